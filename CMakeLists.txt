@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+project(Chorus VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+option(CHORUS_WERROR "Treat warnings as errors" OFF)
+option(CHORUS_TESTS "Build the tests, which need GoogleTest" OFF)
+set(CHORUS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/Compiler.cmake)
+
+# The build tree is laid out like an installation, so its wrappers and launcher work in place.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_subdirectory(src)
+
+if(CHORUS_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

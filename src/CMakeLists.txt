@@ -1,0 +1,52 @@
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+
+# Generating at configure time gives editors and linters the headers before anything is built.
+set(generated ${PROJECT_BINARY_DIR}/gen)
+file(GLOB_RECURSE generator_inputs CONFIGURE_DEPENDS ../spec/*.txt ../tools/generat*.py ../tools/generator/*.py abi/*.in)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_inputs})
+execute_process(COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/tools/generate.py ${generated}
+                COMMAND_ERROR_IS_FATAL ANY)
+configure_file(${generated}/standard/mpi.h ${PROJECT_BINARY_DIR}/include/mpi.h COPYONLY)
+
+add_library(chorus_headers INTERFACE)
+target_include_directories(chorus_headers INTERFACE . ${generated})
+target_include_directories(chorus_headers SYSTEM INTERFACE $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(chorus_headers INTERFACE CHORUS_VERSION="${PROJECT_VERSION}")
+target_compile_options(chorus_headers INTERFACE -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    # Processors that cannot prefetch for writing ignore the instruction.
+    target_compile_options(chorus_headers INTERFACE -mprfchw)
+endif()
+
+# An object library of every source file in some rooms.
+function(chorus_rooms target)
+    list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+    add_library(${target} OBJECT ${sources})
+    target_link_libraries(${target} PUBLIC chorus_headers)
+    target_precompile_headers(${target} PRIVATE <algorithm> <atomic> <coroutine> <functional> <memory> <optional> <span>
+                              <string> <thread> <vector> <fmt/core.h>)
+endfunction()
+
+chorus_rooms(chorus_base base boot)
+chorus_rooms(chorus_core object datatype transport engine comm coll construct)
+target_link_libraries(chorus_core PRIVATE nlohmann_json::nlohmann_json)
+# A fused multiply-add would make a reduction's bits depend on the instruction set.
+set_source_files_properties(datatype/kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off")
+
+# src/api/ is compiled once for each binary interface, and linked with the same core.
+chorus_rooms(chorus_api_standard api)
+target_include_directories(chorus_api_standard PRIVATE abi/standard ${generated}/standard)
+
+add_library(mpi_abi SHARED)
+target_link_libraries(mpi_abi PRIVATE chorus_api_standard chorus_core chorus_base)
+target_include_directories(mpi_abi INTERFACE ${PROJECT_BINARY_DIR}/include)
+target_link_options(mpi_abi PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abi/exports.map -Wl,--no-undefined -Wl,-z,nodelete)
+set_target_properties(mpi_abi PROPERTIES SOVERSION 1)
+chorus_link_lean(mpi_abi)
+install(TARGETS mpi_abi LIBRARY DESTINATION lib)
+install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h DESTINATION include)
+
+add_subdirectory(launcher)

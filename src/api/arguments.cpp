@@ -1,0 +1,62 @@
+#include "api/arguments.hpp"
+
+#include "construct/lifecycle.hpp"
+
+namespace chorus::api {
+
+void refuse_handle(Name name, Kind kind, Number number, std::uintptr_t value, bool null, Err error_class) {
+    if (null) {
+        constexpr std::array spellings{"COMM", "GROUP",      "DATATYPE", "OP",     "REQUEST", "MESSAGE",
+                                       "INFO", "ERRHANDLER", "SESSION",  "KEYVAL", "WIN",     "FILE"};
+        fail(error_class, "{} is MPI_{}_NULL", name.spelled(), spellings.at(static_cast<int>(kind) - 1));
+    }
+    if (kind == Kind::comm && (number == comm_world || number == comm_self)) {
+        fail(error_class, "{} is {}, which does not exist {}", name.spelled(),
+             number == comm_world ? "MPI_COMM_WORLD" : "MPI_COMM_SELF",
+             lifecycle.finalized ? "after MPI_Finalize" : "before MPI_Init");
+    }
+    if (Object::was_issued(number, kind))
+        fail(error_class, "{} is {:#x}, but that {} has been freed", name.spelled(), value, noun_for(kind));
+    fail(error_class, "{} is {:#x}, which is no {}'s handle", name.spelled(), value, noun_for(kind));
+}
+
+void refuse_negative(Count value, Name name, Err error_class) {
+    fail(error_class, "{} is {}, but must not be negative", name.spelled(), value);
+}
+
+void refuse_rank(Rank rank, Name name, int size, std::string_view among, Err error_class) {
+    const char* special = rank == any_source  ? "MPI_ANY_SOURCE"
+                          : rank == proc_null ? "MPI_PROC_NULL"
+                          : rank == root      ? "MPI_ROOT"
+                                              : nullptr;
+    const std::string value =
+        special != nullptr ? text("{} ({})", Abi::from_core<RankFamily>(rank), special) : std::to_string(rank);
+    fail(error_class, "{} is {}, but {} has {}", name.spelled(), value, among,
+         size == 0 ? "no ranks" : text("ranks 0 to {}", size - 1));
+}
+
+void CommittedType::refuse(Name name) {
+    fail(Err::type, "{} is not committed; call MPI_Type_commit on a datatype before communicating with it",
+         name.spelled());
+}
+
+const Hints& OptionalInfo::in(MPI_Info handle, const char* name) {
+    static Immortal<Hints> none;
+    return is_null<Info>(handle) ? *none : object<Info>(handle, name).hints;
+}
+
+int String::Out::write(std::string_view value, std::size_t capacity) const {
+    const std::size_t length = value.copy(&required(destination_, name_), capacity - 1);
+    destination_[length] = '\0';
+    return static_cast<int>(length);
+}
+
+void require_intra(const Comm& comm, const char* name) {
+    if (comm.inter()) fail(Err::comm, "{} is an intercommunicator, but must be an intracommunicator", name);
+}
+
+void require_inter(const Comm& comm, const char* name) {
+    if (!comm.inter()) fail(Err::comm, "{} is an intracommunicator, but must be an intercommunicator", name);
+}
+
+}  // namespace chorus::api

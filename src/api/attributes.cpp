@@ -1,0 +1,131 @@
+// Attributes and names.
+#include <climits>
+
+#include "api/entry.hpp"
+#include "object/user_errors.hpp"
+
+namespace chorus::api {
+namespace {
+
+template <class T>
+using CopyFunction = int(Handle<T>, int, void*, void*, void*, int*);
+template <class T>
+using DeleteFunction = int(Handle<T>, int, void*, void*);
+
+/// The key in a callback is the program's number for it, whether or not the program has freed that.
+template <class T>
+void create_keyval(Named<CopyFunction<T>*> copy, Named<DeleteFunction<T>*> erase, Out<BuiltinKey> result, void* state) {
+    const Ref<Keyval> key = make<Keyval>(T::kind);
+    if (reinterpret_cast<void*>(copy.value) == reinterpret_cast<void*>(MPI_COMM_DUP_FN)) {
+        key->on_copy = [](Object& /*owner*/, Keyval& /*key*/, void* value) { return std::optional(value); };
+    } else if (copy.value != nullptr) {
+        key->on_copy = [function = copy.value, state](Object& owner, Keyval& keyval, void* value) {
+            void* copied = nullptr;
+            int flag = 0;
+            check_callback(function(handle_for<T>(owner.number()), static_cast<int>(keyval.number()), state, value,
+                                    &copied, &flag));
+            return flag != 0 ? std::optional(copied) : std::nullopt;
+        };
+    }
+    if (erase.value != nullptr) {
+        key->on_delete = [function = erase.value, state](Object& owner, Keyval& keyval, void* value) {
+            const LentHandle lent(owner);
+            check_callback(function(handle_for<T>(lent.number()), static_cast<int>(keyval.number()), value, state));
+        };
+    }
+    result.set(key->open_handle());
+}
+
+template <class T>
+Keyval& key_for(Named<int> keyval) {
+    if (const char* builtin = name_of(static_cast<BuiltinKey>(keyval.value))) {
+        fail(Err::keyval, "{} is {}, which is not a key that the program has created", keyval.name, builtin);
+    }
+    Keyval* key = Object::find<Keyval>(keyval.value);
+    if (key == nullptr) fail(Err::keyval, "{} is {}, which is not a key, or has been freed", keyval.name, keyval.value);
+    if (key->owner_kind != T::kind)
+        fail(Err::keyval, "{} was made for a {}, not a {}", keyval.name, noun_for(key->owner_kind), noun_for(T::kind));
+    return *key;
+}
+
+template <class T>
+void free_keyval(Out<BuiltinKey> keyval) {
+    key_for<T>(keyval.get()).close_handle();
+    keyval.set(BuiltinKey::keyval_invalid);
+}
+
+template <class T>
+void set_attr(T& owner, Named<int> keyval, void* value) {
+    owner.attributes.set(owner, key_for<T>(keyval), value);
+}
+
+template <class T>
+void delete_attr(T& owner, Named<int> keyval) {
+    owner.attributes.erase(owner, key_for<T>(keyval));
+}
+
+/// Null for a key that is not one of a communicator's own.
+int* builtin_attribute(BuiltinKey key) {
+    static int largest_tag = INT_MAX;
+    static int host = MPI_PROC_NULL;
+    static int io = MPI_ANY_SOURCE;
+    static int clocks_agree = 0;
+    static int app_number = job().app_number;
+    static int universe_size = job().size;
+    switch (key) {
+        case BuiltinKey::tag_ub: return &largest_tag;
+        case BuiltinKey::host: return &host;
+        case BuiltinKey::io: return &io;
+        case BuiltinKey::wtime_is_global: return &clocks_agree;
+        case BuiltinKey::appnum: return &app_number;
+        case BuiltinKey::universe_size: return &universe_size;
+        case BuiltinKey::lastusedcode: return &last_used_error_class();
+        default: return nullptr;
+    }
+}
+
+template <class T>
+void get_attr(T& owner, Named<int> keyval, void*& value, int& flag) {
+    int* builtin = std::is_same_v<T, Comm> ? builtin_attribute(static_cast<BuiltinKey>(keyval.value)) : nullptr;
+    const std::optional<void*> found = builtin != nullptr ? builtin : owner.attributes.get(key_for<T>(keyval));
+    flag = found.has_value();
+    if (found) value = *found;
+}
+
+template <class T>
+void set_name(T& named, std::string_view name) {
+    name = name.substr(0, MPI_MAX_OBJECT_NAME - 1);
+    named.name = name.substr(0, name.find_last_not_of(' ') + 1);
+}
+
+template <class T>
+void get_name(const T& named, String::Out name, int& length) {
+    length = name.write(named.name, MPI_MAX_OBJECT_NAME);
+}
+
+constexpr auto comm_create_keyval = create_keyval<Comm>;
+constexpr auto comm_free_keyval = free_keyval<Comm>;
+constexpr auto comm_set_attr = set_attr<Comm>;
+constexpr auto comm_get_attr = get_attr<Comm>;
+constexpr auto comm_delete_attr = delete_attr<Comm>;
+constexpr auto comm_set_name = set_name<Comm>;
+constexpr auto comm_get_name = get_name<Comm>;
+
+constexpr auto keyval_create = comm_create_keyval;
+constexpr auto keyval_free = comm_free_keyval;
+constexpr auto attr_put = comm_set_attr;
+constexpr auto attr_get = comm_get_attr;
+constexpr auto attr_delete = comm_delete_attr;
+
+constexpr auto type_create_keyval = create_keyval<Datatype>;
+constexpr auto type_free_keyval = free_keyval<Datatype>;
+constexpr auto type_set_attr = set_attr<Datatype>;
+constexpr auto type_get_attr = get_attr<Datatype>;
+constexpr auto type_delete_attr = delete_attr<Datatype>;
+constexpr auto type_set_name = set_name<Datatype>;
+constexpr auto type_get_name = get_name<Datatype>;
+
+}  // namespace
+}  // namespace chorus::api
+
+#include "generated/attributes.inc"

@@ -1,0 +1,92 @@
+// Collectives that move data.
+#include "api/form.hpp"
+
+namespace chorus::api {
+namespace {
+
+void barrier(Form& form, Comm& comm) { form.run(comm, coll::barrier, {}); }
+
+void bcast(Form& form, const Data& data, Named<Rank> root, Comm& comm) {
+    const Rooted role(root, comm);
+    const Buffer buffer = role.root != proc_null ? form.buffer(data) : Buffer();
+    form.run(comm, coll::bcast, {.bytes = buffer.size()}, buffer, role.root);
+}
+
+/// The arguments of a gather or scatter: each rank's own block, and at the root all blocks.
+struct Star {
+    template <class All>
+    Star(Form& form, const Data& own_data, const All& all_data, Named<Rank> given_root, const Comm& comm) {
+        const Rooted role(given_root, comm);
+        root = role.root;
+        if (role.is_root) all = form.blocks(all_data, comm.partners->size());
+        if (role.has_own_block) own = role.is_root && own_data.memory.in_place() ? all[root] : form.buffer(own_data);
+        if (std::is_same_v<All, Data>) demand.bytes = role.is_root ? all[0].size() : own.size();
+    }
+
+    Buffer own;
+    Blocks all;
+    Rank root;
+    Demand demand;
+};
+
+void gather(Form& form, const Data& send, const Data& receive, Named<Rank> root, Comm& comm) {
+    const Star star(form, send, receive, root, comm);
+    form.run(comm, coll::gather, star.demand, star.own, star.all, star.root);
+}
+
+void gatherv(Form& form, const Data& send, const auto& receive, Named<Rank> root, Comm& comm) {
+    const Star star(form, send, receive, root, comm);
+    form.run(comm, coll::gatherv, star.demand, star.own, star.all, star.root);
+}
+
+void scatter(Form& form, const Data& send, const Data& receive, Named<Rank> root, Comm& comm) {
+    const Star star(form, receive, send, root, comm);
+    form.run(comm, coll::scatter, star.demand, star.all, star.own, star.root);
+}
+
+void scatterv(Form& form, const auto& send, const Data& receive, Named<Rank> root, Comm& comm) {
+    const Star star(form, receive, send, root, comm);
+    form.run(comm, coll::scatterv, star.demand, star.all, star.own, star.root);
+}
+
+template <class All>
+void allgather(Form& form, const Data& send, const All& receive, Comm& comm) {
+    constexpr bool uniform = std::is_same_v<All, Data>;
+    const int ranks = comm.partners->size();
+    const Blocks all = form.blocks(receive, ranks);
+    const Buffer own = in_place(send.memory, comm) ? all[comm.rank()] : form.buffer(send);
+    form.run(comm, uniform ? coll::allgather : coll::allgatherv,
+             {.bytes = uniform ? all[0].size() : all.total_size(ranks) / ranks}, own, all);
+}
+
+void allgatherv(Form& form, const Data& send, const auto& receive, Comm& comm) { allgather(form, send, receive, comm); }
+
+void exchange(Form& form, const Catalog<Blocks, Blocks>& operation, const auto& send, const auto& receive, Comm& comm) {
+    const int ranks = comm.partners->size();
+    const bool one_buffer = in_place(send.memory, comm);
+    const Blocks incoming = form.blocks(receive, ranks);
+    const Blocks outgoing = one_buffer ? incoming : form.blocks(send, ranks);
+    if (send.memory.address == receive.memory.address && !comm.inter()) {
+        // One base address is fine with displacements that keep the blocks apart, so look at the blocks.
+        for (Rank rank = 0; rank < ranks; ++rank) {
+            if (!incoming[rank].empty() && incoming[rank] == outgoing[rank]) refuse_alias(send.memory, receive.memory);
+        }
+    }
+    form.run(comm, operation, {.bytes = operation.sized ? incoming[0].size() : Demand::unknown, .in_place = one_buffer},
+             outgoing, incoming);
+}
+
+void alltoall(Form& form, const Data& send, const Data& receive, Comm& comm) {
+    exchange(form, coll::alltoall, send, receive, comm);
+}
+void alltoallv(Form& form, const auto& send, const auto& receive, Comm& comm) {
+    exchange(form, coll::alltoallv, send, receive, comm);
+}
+void alltoallw(Form& form, const auto& send, const auto& receive, Comm& comm) {
+    exchange(form, coll::alltoallw, send, receive, comm);
+}
+
+}  // namespace
+}  // namespace chorus::api
+
+#include "generated/collectives.inc"

@@ -1,0 +1,172 @@
+// Communicators.
+#include "construct/communicators.hpp"
+
+#include "api/entry.hpp"
+
+namespace chorus::api {
+namespace {
+
+void comm_rank(const Comm& comm, Out<RankFamily> rank) { rank.set(comm.rank()); }
+void comm_size(const Comm& comm, int& size) { size = comm.size(); }
+void comm_group(const Comm& comm, HandleOut<Group> group) { group.set(comm.group); }
+void comm_test_inter(const Comm& comm, int& flag) { flag = comm.inter(); }
+void comm_compare(const Comm& left, const Comm& right, Out<Comparison> result) { result.set(compare(left, right)); }
+void comm_set_info(Comm& comm, const Hints& hints) { comm.apply_hints(hints); }
+void comm_get_info(const Comm& comm, HandleOut<Info> info) { info.set(make<Info>(comm.hints_in_use())); }
+
+void comm_remote_size(const Comm& comm, int& size) {
+    require_inter(comm, "comm");
+    size = comm.partners->size();
+}
+
+void comm_remote_group(const Comm& comm, HandleOut<Group> group) {
+    require_inter(comm, "comm");
+    group.set(comm.partners);
+}
+
+void comm_free(HandleInOut<Comm> comm) {
+    if (comm->predefined())
+        fail(Err::comm, "comm is {}, which is predefined",
+             comm->number() == comm_world ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
+    comm->attributes.clear(*comm);
+    comm->send_buffer.detach();
+    comm.close();
+}
+
+void comm_dup_with_info(Comm& comm, const Hints& hints, HandleOut<Comm> result) {
+    result.set({});  // In case an attribute refuses to be copied.
+    const Ref<Comm> copy = duplicate(comm);
+    copy->apply_hints(hints);
+    result.set(copy);
+}
+
+/// Duplicating needs no messages, so the request is complete from the start.
+void comm_idup_with_info(Comm& comm, const Hints& hints, HandleOut<Comm> result, HandleOut<Request> out) {
+    comm_dup_with_info(comm, hints, result);
+    const Ref<Request> request = make<FinishedRequest>();
+    request->start();
+    out.set(request);
+}
+
+void comm_dup(Comm& comm, HandleOut<Comm> result) { comm_dup_with_info(comm, {}, result); }
+void comm_idup(Comm& comm, HandleOut<Comm> result, HandleOut<Request> request) {
+    comm_idup_with_info(comm, {}, result, request);
+}
+
+void comm_split(Comm& comm, int color, int key, HandleOut<Comm> result) {
+    if (color < 0 && color != MPI_UNDEFINED)
+        fail(Err::arg, "color is {}, but must be MPI_UNDEFINED or not negative", color);
+    result.set(split(comm, color, key));
+}
+
+void comm_split_type(Comm& comm, Named<int> type, int key, const Hints& hints, HandleOut<Comm> result) {
+    int color = undefined;
+    if (type.value != MPI_UNDEFINED) {
+        const SplitType wanted = Constant<SplitType>::in(type.value, type.name);
+        const bool guided = wanted == SplitType::hw_guided || wanted == SplitType::resource_guided;
+        const bool by_machine =
+            wanted == SplitType::shared || (guided && hints.get("mpi_hw_resource_type") == "mpi_shared_memory");
+        const std::string set =
+            wanted == SplitType::resource_guided ? lower_case(hints.get("mpi_pset_name").value_or("")) : "";
+        // A job is on one machine. For a resource that the library does not know, the standard gives MPI_COMM_NULL.
+        if (by_machine || set == "mpi://world") color = 0;
+        if (set == "mpi://self") color = comm.rank();
+    }
+    result.set(split(comm, color, key));
+}
+
+void require_subgroup(const Group& group, const Comm& comm) {
+    if (const int strangers = difference_of(group, *comm.group)->size(); strangers > 0) {
+        fail(Err::group, "group has {} processes that are not in {}", strangers, comm.label());
+    }
+}
+
+void comm_create(Comm& comm, Group& group, HandleOut<Comm> result) {
+    require_subgroup(group, comm);
+    result.set(create(comm, group));
+}
+
+void comm_create_group(Comm& comm, Group& group, Named<int> tag, HandleOut<Comm> result) {
+    require_intra(comm, "comm");
+    require_subgroup(group, comm);
+    const Ref<Comm> created =
+        create_from_group(group, mix(comm.context(Channel::leaders), not_negative(tag.value, tag.name, Err::tag)));
+    if (created) created->error_handler = comm.error_handler;
+    result.set(created);
+}
+
+std::uint64_t label_for(std::string_view stringtag) {
+    if (stringtag.size() > MPI_MAX_STRINGTAG_LEN)
+        fail(Err::arg, "stringtag has {} characters, but the limit is {}", stringtag.size(), MPI_MAX_STRINGTAG_LEN);
+    return fingerprint_of(stringtag);
+}
+
+Ref<Comm> equipped(Ref<Comm> comm, const Hints& hints, ErrorHandler& handler) {
+    if (!comm) return comm;
+    comm->apply_hints(hints);
+    comm->error_handler = handler;
+    return comm;
+}
+
+void comm_create_from_group(Group& group, std::string_view stringtag, const Hints& hints, ErrorHandler& handler,
+                            HandleOut<Comm> result) {
+    suited_to(Kind::comm, handler);
+    result.set(equipped(create_from_group(group, label_for(stringtag)), hints, handler));
+}
+
+/// Only the leader's arguments say how to reach the other group. If they are bad, its own group is told so.
+Ref<Comm> join_groups(Comm& local, Named<Rank> leader, auto make_bridge) {
+    Bridge bridge{};
+    ErrorCode error = 0;
+    if (partner(leader, local) == local.rank()) {
+        try {
+            bridge = make_bridge();
+        } catch (const Error& bad_argument) {
+            error = bad_argument.code();
+        }
+    }
+    return create_intercomm(local, leader.value, bridge, error);
+}
+
+void intercomm_create(Comm& local, Named<Rank> leader, Named<MPI_Comm> peer_comm, Named<Rank> remote_leader,
+                      Named<int> tag, HandleOut<Comm> result) {
+    require_intra(local, "local_comm");
+    result.set(join_groups(local, leader, [&] {
+        const Comm& via = object<Comm>(peer_comm.value, peer_comm.name);
+        const Context context = via.context(Channel::leaders);
+        not_negative(tag.value, tag.name, Err::tag);
+        return Bridge{(*via.partners)[partner(remote_leader, via)],
+                      {context, via.rank(), tag.value},
+                      {context, remote_leader.value, tag.value}};
+    }));
+}
+
+void intercomm_create_from_groups(Group& group, Named<Rank> leader, Named<MPI_Group> remote_group,
+                                  Named<Rank> remote_leader, std::string_view stringtag, const Hints& hints,
+                                  ErrorHandler& handler, HandleOut<Comm> result) {
+    suited_to(Kind::comm, handler);
+    const std::uint64_t label = label_for(stringtag);
+    const bool empty_side = group.size() == 0 || number_of<Group>(remote_group.value) == group_empty;
+    if (empty_side) return result.set({});
+    if (group.own_rank == undefined) fail(Err::group, "local_group does not contain this process");
+    const Ref<Comm> joined = join_groups(*create_from_group(group, ~label), leader, [&] {
+        const Group& remote = object<Group>(remote_group.value, remote_group.name);
+        const PeerId other =
+            remote[checked_rank(remote_leader.value, remote_leader.name, remote.size(), "remote_group")];
+        const auto from = [&](PeerId sender) {
+            return Envelope{mix(label, fingerprint_of(identity_of(sender))), 0, 0};
+        };
+        return Bridge{other, from(group[group.own_rank]), from(other)};
+    });
+    result.set(equipped(joined, hints, handler));
+}
+
+void intercomm_merge(Comm& comm, bool high, HandleOut<Comm> result) {
+    require_inter(comm, "intercomm");
+    result.set(merge(comm, high));
+}
+
+}  // namespace
+}  // namespace chorus::api
+
+#include "generated/communicators.inc"

@@ -1,0 +1,72 @@
+// Buffer arguments, with their counts and datatypes. They are checked on demand, because many are significant only at
+// a root, or only when not in place.
+#pragma once
+
+#include "api/arguments.hpp"
+
+namespace chorus::api {
+
+struct Memory {
+    std::byte* address;
+    const char* name;
+
+    static Memory in(const void* address, const char* name) { return {displace(address, 0), name}; }
+    static Memory out(const void* address, const char* name) { return in(address, name); }
+    static Memory inout(const void* address, const char* name) { return in(address, name); }
+
+    [[nodiscard]] bool in_place() const { return address == MPI_IN_PLACE; }
+
+    /// `count` elements, `offset` bytes in. A null address is MPI_BOTTOM, for datatypes that hold addresses.
+    [[nodiscard]] Array array(Count count, const Datatype& type, Aint offset = 0) const {
+        if (in_place() || (address == nullptr && offset + type.true_bounds().lower == 0)) [[unlikely]] {
+            if (count > 0 && type.size() > 0)
+                fail(Err::buffer, "{} is {}", name,
+                     in_place() ? "MPI_IN_PLACE, which is not allowed here" : "a null pointer");
+        }
+        return {displace(address, offset), count, &type};
+    }
+};
+
+/// A checked buffer. Holding the datatype lets another thread free it meanwhile.
+struct Typed {
+    Ref<const Datatype> type;
+    Buffer buffer;
+};
+
+struct Data {
+    Memory memory;
+    Named<Count> count;
+    Named<MPI_Datatype> type;
+
+    /// For `blocks` times the count.
+    [[nodiscard]] Typed checked(Count blocks = 1) const {
+        const Count elements = checked_product(not_negative(count.value, count.name, Err::count), blocks);
+        const Datatype& committed = CommittedType::in(type.value, type.name);
+        return {committed, memory.array(elements, committed)};
+    }
+};
+
+/// A buffer with a count and a displacement for each rank. `Types` is one datatype, or an array of them.
+template <class CountType, class Displacement, class Types>
+struct Spread {
+    Memory memory;
+    ArrayArgument<const CountType> counts;
+    ArrayArgument<const Displacement> displacements;
+    Named<Types> types;
+};
+
+template <class Address, std::integral CountType>
+Data bundle(Named<Address> address, Named<CountType> count, Named<MPI_Datatype> type) {
+    return {Memory::in(address.value, address.name), {count.value, count.name}, type};
+}
+
+template <class Address, class CountType, class Displacement, class Types>
+Spread<CountType, Displacement, Types> bundle(Named<Address> address, Named<const CountType*> counts,
+                                              Named<const Displacement*> displacements, Named<Types> types) {
+    return {Memory::in(address.value, address.name),
+            {counts.value, counts.name},
+            {displacements.value, displacements.name},
+            types};
+}
+
+}  // namespace chorus::api

@@ -1,0 +1,53 @@
+#include "api/entry.hpp"
+
+#include "base/log.hpp"
+#include "object/user_errors.hpp"
+
+namespace chorus::api {
+namespace {
+
+/// Since MPI 4.0 that is MPI_COMM_SELF. Older programs set their handler on MPI_COMM_WORLD alone, so it stands in.
+Comm* scope_of_stray_errors() {
+    Comm* self = predefined_comm(comm_self);
+    return self != nullptr && self->error_handler ? self : predefined_comm(comm_world);
+}
+
+std::string explain(ErrorCode code) {
+    if (is_library_code(code) && code != code_of(class_of(code))) return describe(code);
+    const std::string meaning = is_error_code(code) ? error_string(code) : "";
+    return text("{}{}: error code {}{}{}", speaker(), Call::current()->name(), code, meaning.empty() ? "" : ": ",
+                meaning);
+}
+
+}  // namespace
+
+void handle_error(const ErrorHandler* handler, const ErrorScope* scope, ErrorCode code) {
+    if (handler != nullptr && handler->number() == errors_return) return;
+    if (handler == nullptr || handler->predefined()) {
+        abort_job(is_library_code(code) && code != 0 ? Abi::from_core<Err>(code_of(class_of(code))) : 1, explain(code));
+    }
+    const Ref<const ErrorHandler> keep(handler);
+    handler->callback(scope, code);
+}
+
+int Entry::raise() {
+    name_failing_call(error_, name());
+    if (!scope_ && handler_ == nullptr) scope_ = scope_of_stray_errors();
+    handle_error(scope_ ? scope_->error_handler.get() : handler_, scope_.get(), error_);
+    return Abi::from_core<Err>(error_);
+}
+
+void refuse_call() {
+    fail(Err::other, "{}",
+         lifecycle.finalized ? "called after MPI_Finalize" : "called before MPI_Init, and with no session open");
+}
+
+ErrorHandler& suited_to(Kind kind, ErrorHandler& handler) {
+    if (handler.owner_kind.value_or(kind) != kind) {
+        fail(Err::errhandler, "errhandler was made for a {}, not a {}", noun_for(handler.owner_kind.value_or(kind)),
+             noun_for(kind));
+    }
+    return handler;
+}
+
+}  // namespace chorus::api

@@ -1,0 +1,83 @@
+// Starting, stopping and asking about MPI.
+#include <bit>
+#include <cstdlib>
+#include <unordered_set>
+
+#include "api/entry.hpp"
+#include "base/clock.hpp"
+#include "base/log.hpp"
+
+namespace chorus::api {
+namespace {
+
+void init(Named<int*> /*argc*/, Named<char***> /*argv*/) { initialize_world(ThreadLevel::single); }
+
+void init_thread(Named<int*> /*argc*/, Named<char***> /*argv*/, ThreadLevel required, Out<ThreadLevel> provided) {
+    initialize_world(required);
+    provided.set(required);
+}
+
+void finalize() { finalize_world(); }
+void initialized(int& flag) { flag = lifecycle.initialized; }
+void finalized(int& flag) { flag = lifecycle.finalized; }
+void query_thread(Out<ThreadLevel> provided) { provided.set(lifecycle.thread_level); }
+void is_thread_main(int& flag) { flag = lifecycle.main_thread == std::this_thread::get_id(); }
+
+/// The whole job ends, whatever the communicator.
+void abort(Named<MPI_Comm> /*comm*/, int code) {
+    abort_job(code, text("{}MPI_Abort was called with error code {}", speaker(), code));
+}
+
+/// It exists for profilers to intercept.
+void pcontrol(int /*level*/) {}
+
+void get_version(int& version, int& subversion) {
+    version = MPI_VERSION;
+    subversion = MPI_SUBVERSION;
+}
+
+void get_library_version(String::Out version, int& length) {
+    length = version.write(text("Chorus {} (MPI {}.{})", CHORUS_VERSION, MPI_VERSION, MPI_SUBVERSION),
+                           MPI_MAX_LIBRARY_VERSION_STRING);
+}
+
+void get_processor_name(String::Out name, int& length) { length = name.write(host_name(), MPI_MAX_PROCESSOR_NAME); }
+
+double wtime() { return static_cast<double>(now()) / second; }
+
+double wtick() {
+    timespec resolution{};
+    clock_getres(CLOCK_MONOTONIC, &resolution);
+    return static_cast<double>(resolution.tv_sec * second + resolution.tv_nsec) / second;
+}
+
+/// Complemented, so that a leak checker still sees a block that the program has lost.
+std::unordered_set<std::uintptr_t>& allocations() {
+    static Immortal<std::unordered_set<std::uintptr_t>> live;
+    return *live;
+}
+
+void alloc_mem(Aint size, const Hints& hints, void*& base) {
+    not_negative(size, "size", Err::size);
+    const std::string_view wanted = hints.get("mpi_minimum_memory_alignment").value_or("1");
+    const auto alignment = static_cast<std::size_t>(std::max<Count>(parse_integer(wanted).value_or(0), 0));
+    if (!std::has_single_bit(alignment))
+        fail(Err::info_value, "info has mpi_minimum_memory_alignment '{}', which is not a power of two", wanted);
+    if (posix_memalign(&base, std::max<std::size_t>(alignment, cache_line), std::max<Aint>(size, 1)) != 0) {
+        fail(Err::no_mem, "size is {}, which is more memory than there is", size);
+    }
+    allocations().insert(~reinterpret_cast<std::uintptr_t>(base));
+}
+
+void free_mem(Memory base) {
+    if (base.address != nullptr && allocations().erase(~reinterpret_cast<std::uintptr_t>(base.address)) == 0) {
+        fail(Err::base, "base is {}, which is not from MPI_Alloc_mem, or has been freed",
+             static_cast<void*>(base.address));
+    }
+    std::free(base.address);
+}
+
+}  // namespace
+}  // namespace chorus::api
+
+#include "generated/environment.inc"

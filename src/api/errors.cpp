@@ -1,0 +1,66 @@
+// Error handlers, classes and codes.
+#include "api/entry.hpp"
+#include "object/user_errors.hpp"
+
+namespace chorus::api {
+namespace {
+
+template <class T>
+void create_errhandler(Named<void (*)(Handle<T>*, int*, ...)> function, HandleOut<ErrorHandler> result) {
+    const Ref<ErrorHandler> handler = make<ErrorHandler>();
+    handler->owner_kind = T::kind;
+    handler->callback = [function = &required(function.value, function.name)](const Object* owner, ErrorCode error) {
+        std::optional<LentHandle> lent;
+        Handle<T> handle = handle_for<T>(owner != nullptr ? lent.emplace(*owner).number() : Facts<T>::null);
+        int code = Abi::from_core<Err>(error);
+        function(&handle, &code);
+    };
+    result.set(handler);
+}
+
+void set_errhandler(ErrorScope& scope, ErrorHandler& handler) {
+    scope.error_handler = suited_to(scope.object_kind(), handler);
+}
+
+void get_errhandler(const ErrorScope& scope, HandleOut<ErrorHandler> handler) {
+    scope.error_handler ? handler.set(scope.error_handler) : handler.set_predefined(errors_are_fatal);
+}
+
+void call_errhandler(const ErrorScope& scope, Named<ErrorCode> code) {
+    handle_error(scope.error_handler.get(), &scope, code.value);
+}
+
+constexpr auto comm_create_errhandler = create_errhandler<Comm>;
+constexpr auto comm_set_errhandler = set_errhandler;
+constexpr auto comm_get_errhandler = get_errhandler;
+constexpr auto comm_call_errhandler = call_errhandler;
+constexpr auto session_create_errhandler = create_errhandler<Session>;
+constexpr auto session_set_errhandler = set_errhandler;
+constexpr auto session_get_errhandler = get_errhandler;
+constexpr auto session_call_errhandler = call_errhandler;
+
+void errhandler_free(HandleInOut<ErrorHandler> handler) { handler.close(); }
+
+void error_class(Named<ErrorCode> code, Out<Err> result) { result.set(error_class_of(code.value)); }
+
+void error_string(Named<ErrorCode> code, String::Out string, int& length) {
+    length = string.write(chorus::error_string(code.value), MPI_MAX_ERROR_STRING);
+}
+
+void add_error_class(Out<Err> added) { added.set(chorus::add_error_class()); }
+void add_error_code(Named<ErrorCode> of_class, Out<Err> added) { added.set(chorus::add_error_code(of_class.value)); }
+
+void add_error_string(Named<ErrorCode> code, std::string_view string) {
+    if (string.size() >= MPI_MAX_ERROR_STRING)
+        fail(Err::arg, "string has {} characters, but the limit is {}", string.size(), MPI_MAX_ERROR_STRING - 1);
+    chorus::add_error_string(code.value, string);
+}
+
+void remove_error_class(Named<ErrorCode> removed) { chorus::remove_error_class(removed.value); }
+void remove_error_code(Named<ErrorCode> code) { chorus::remove_error_code(code.value); }
+void remove_error_string(Named<ErrorCode> code) { chorus::remove_error_string(code.value); }
+
+}  // namespace
+}  // namespace chorus::api
+
+#include "generated/errors.inc"

@@ -1,0 +1,104 @@
+// A collective call's form, so that one body checks the arguments for blocking, nonblocking and persistent calls.
+#pragma once
+
+#include "api/entry.hpp"
+#include "coll/operations.hpp"
+#include "coll/selection.hpp"
+
+namespace chorus::api {
+
+class Form {
+public:
+    Form() = default;
+    explicit Form(HandleOut<Request> request) : request_(request) {}
+    Form(const Hints& /*hints*/, HandleOut<Request> request) : request_(request), persistent_(true) {}
+
+    // Each of these checks an argument, and keeps what it refers to for as long as the collective may run.
+
+    template <class T>
+    const T& hold(const T& object) {
+        if (!object.predefined()) holdings_.objects.emplace_back(&object);
+        return object;
+    }
+
+    Buffer buffer(const Data& data, Count blocks = 1) {
+        const Typed typed = data.checked(blocks);
+        hold(*typed.type);
+        return typed.buffer;
+    }
+
+    Blocks blocks(const Data& data, int ranks) {
+        const Buffer whole = buffer(data, ranks);
+        return {whole, ranks > 0 ? whole.size() / ranks : 0};
+    }
+
+    template <class CountType, class Displacement, class Types>
+    Blocks blocks(const Spread<CountType, Displacement, Types>& data, int ranks) {
+        constexpr bool one_type = std::is_same_v<Types, MPI_Datatype>;
+        const auto counts = data.counts.first(ranks);
+        const auto displacements = data.displacements.first(ranks);
+        const Datatype* type = nullptr;
+        if constexpr (one_type) type = &hold(CommittedType::in(data.types.value, data.types.name));
+        PoolVector<Buffer>& each = holdings_.blocks[holdings_.blocks[0].empty() ? 0 : 1];
+        each.resize(ranks);
+        for (Rank rank = 0; rank < ranks; ++rank) {
+            // Programs leave the datatype of an empty block null, and the other MPIs accept that.
+            if (not_negative(counts[rank], counts.name_of(rank), Err::count) == 0) continue;
+            if constexpr (!one_type)
+                type = &hold(
+                    CommittedType::in((&required(data.types.value, data.types.name))[rank], {data.types.name, rank}));
+            each[rank] = data.memory.array(counts[rank], *type,
+                                           checked_product(displacements[rank], one_type ? type->extent() : 1));
+        }
+        return Blocks(each.data());
+    }
+
+    template <class CountType>
+    Partition partition(Span<const CountType> counts) {
+        PoolVector<Count>& bounds = holdings_.bounds;
+        bounds.resize(counts.size() + 1);
+        for (std::size_t rank = 0; rank < counts.size(); ++rank) {
+            bounds[rank + 1] = checked_sum(bounds[rank], not_negative(counts[rank], counts.name_of(rank), Err::count));
+        }
+        return Partition(bounds.data());
+    }
+
+    template <class... Arguments>
+    void run(Comm& comm, const Catalog<Arguments...>& operation, const Demand& demand,
+             const std::type_identity_t<Arguments>&... arguments) {
+        if (!request_) return run_blocking(comm, operation, demand, arguments...);
+        const Ref<Request> request =
+            make_request(comm, operation, demand, persistent_, std::move(holdings_), arguments...);
+        request_->set(request);
+        if (!persistent_) request->start();
+    }
+
+private:
+    std::optional<HandleOut<Request>> request_;
+    bool persistent_ = false;
+    Holdings holdings_;
+};
+
+/// This rank's part in a collective that has a root.
+struct Rooted {
+    Rooted(Named<Rank> given, const Comm& comm)
+        : root(comm.inter() && (given.value == chorus::root || given.value == proc_null)
+                   ? given.value
+                   : partner(given, comm, Err::root)),
+          is_root(root == (comm.inter() ? chorus::root : comm.rank())),
+          has_own_block(root >= 0) {}
+
+    Rank root;
+    bool is_root;
+    bool has_own_block;  ///< False in the root's group of an intercommunicator.
+};
+
+/// Only an intracommunicator allows it; elsewhere, checking the buffer reports it.
+inline bool in_place(const Memory& memory, const Comm& comm) { return memory.in_place() && !comm.inter(); }
+
+[[noreturn]] inline void refuse_alias(const Memory& send, const Memory& receive) {
+    fail(Err::buffer, "{} and {} are both {}; to use one buffer, pass MPI_IN_PLACE as {}", send.name, receive.name,
+         static_cast<const void*>(send.address), send.name);
+}
+
+}  // namespace chorus::api

@@ -1,0 +1,48 @@
+// Neighbourhood collectives.
+#include "api/form.hpp"
+
+namespace chorus::api {
+namespace {
+
+const Topology& topology_of(const Comm& comm) {
+    if (!comm.topology) fail(Err::topology, "comm has no topology, so its ranks have no neighbours");
+    return *comm.topology;
+}
+
+/// A buffer with no neighbour to serve is not looked at.
+Blocks blocks_for(Form& form, const auto& data, const Adjacency& neighbors) {
+    return neighbors.degree() > 0 ? form.blocks(data, neighbors.degree()) : Blocks();
+}
+
+void gather(Form& form, const Catalog<Blocks, Blocks>& operation, const Data& send, const auto& receive, Comm& comm) {
+    const Topology& topology = topology_of(comm);
+    const Buffer own = topology.destinations.degree() > 0 ? form.buffer(send) : Buffer();
+    form.run(comm, operation, {}, Blocks::repeating(own), blocks_for(form, receive, topology.sources));
+}
+
+void exchange(Form& form, const Catalog<Blocks, Blocks>& operation, const auto& send, const auto& receive, Comm& comm) {
+    const Topology& topology = topology_of(comm);
+    const Blocks outgoing = blocks_for(form, send, topology.destinations);
+    form.run(comm, operation, {}, outgoing, blocks_for(form, receive, topology.sources));
+}
+
+void neighbor_allgather(Form& form, const Data& send, const Data& receive, Comm& comm) {
+    gather(form, coll::neighbor_allgather, send, receive, comm);
+}
+void neighbor_allgatherv(Form& form, const Data& send, const auto& receive, Comm& comm) {
+    gather(form, coll::neighbor_allgatherv, send, receive, comm);
+}
+void neighbor_alltoall(Form& form, const Data& send, const Data& receive, Comm& comm) {
+    exchange(form, coll::neighbor_alltoall, send, receive, comm);
+}
+void neighbor_alltoallv(Form& form, const auto& send, const auto& receive, Comm& comm) {
+    exchange(form, coll::neighbor_alltoallv, send, receive, comm);
+}
+void neighbor_alltoallw(Form& form, const auto& send, const auto& receive, Comm& comm) {
+    exchange(form, coll::neighbor_alltoallw, send, receive, comm);
+}
+
+}  // namespace
+}  // namespace chorus::api
+
+#include "generated/neighbors.inc"

@@ -1,0 +1,60 @@
+// Packing, in the machine's own representation and in external32.
+#include "api/entry.hpp"
+#include "datatype/external32.hpp"
+
+namespace chorus::api {
+namespace {
+
+/// The next `size` bytes of a packed buffer. Moves `position` past them.
+template <class Position>
+std::byte* advance(Memory packed, Count capacity, Position& position, Count size) {
+    if (position < 0 || position > capacity)
+        fail(Err::arg, "position is {}, but {} has {} bytes", position, packed.name, capacity);
+    if (size > capacity - position) {
+        fail(Err::truncate, "the data takes {} bytes, but {} has only {} from position {} on", size, packed.name,
+             capacity - position, position);
+    }
+    if (size > 0) required(packed.address, packed.name, Err::buffer);
+    return displace(packed.address, std::exchange(position, static_cast<Position>(position + size)));
+}
+
+void pack(const Data& data, Memory packed, Count capacity, auto& position, const Comm& /*comm*/) {
+    const Buffer buffer = data.checked().buffer;
+    buffer.pack(advance(packed, capacity, position, buffer.size()));
+}
+
+void unpack(Memory packed, Count capacity, auto& position, const Data& data, const Comm& /*comm*/) {
+    const Buffer buffer = data.checked().buffer;
+    buffer.unpack(advance(packed, capacity, position, buffer.size()));
+}
+
+void pack_size(Count count, const Datatype& type, const Comm& /*comm*/, auto& size) {
+    set_or_undefined(size, checked_product(count, type.size()));
+}
+
+Count external_size(std::string_view representation, Count count, const Datatype& type) {
+    if (representation != "external32")
+        fail(Err::unsupported_datarep, "datarep is '{}', but must be 'external32'", representation);
+    return checked_product(count, external32_size(type));
+}
+
+void pack_external(std::string_view representation, const Data& data, Memory packed, Count capacity, Aint& position) {
+    const Ref<const Datatype> type = data.checked().type;
+    const Count size = external_size(representation, data.count.value, *type);
+    to_external32(data.memory.address, data.count.value, *type, advance(packed, capacity, position, size));
+}
+
+void unpack_external(std::string_view representation, Memory packed, Count capacity, Aint& position, const Data& data) {
+    const Ref<const Datatype> type = data.checked().type;
+    const Count size = external_size(representation, data.count.value, *type);
+    from_external32(advance(packed, capacity, position, size), data.memory.address, data.count.value, *type);
+}
+
+void pack_external_size(std::string_view representation, Count count, const Datatype& type, Aint& size) {
+    size = external_size(representation, count, type);
+}
+
+}  // namespace
+}  // namespace chorus::api
+
+#include "generated/packing.inc"

@@ -1,0 +1,283 @@
+// Sending, receiving and probing.
+#include "api/entry.hpp"
+#include "engine/wait.hpp"
+
+namespace chorus::api {
+namespace {
+
+constexpr Status from_nobody{.source = proc_null};
+
+enum class Mode : std::uint8_t { standard, synchronous, buffered };
+
+[[noreturn]] void refuse_tag(Named<int> tag) {
+    if (tag.value == any_tag)
+        fail(Err::tag, "{} is {} (MPI_ANY_TAG), which only a receive may use", tag.name, MPI_ANY_TAG);
+    refuse_negative(tag.value, tag.name, Err::tag);
+}
+
+/// A checked send. `to` is null for MPI_PROC_NULL.
+struct Outbound {
+    Outbound(const Data& given, Named<Rank> dest, Named<int> tag, const Comm& comm)
+        : data(given.checked()),
+          to(dest.value != proc_null ? &comm.peer_at(partner(dest, comm)) : nullptr),
+          envelope{comm.context(Channel::point_to_point), comm.rank(), tag.value} {
+        if (tag.value < 0) [[unlikely]]
+            refuse_tag(tag);
+    }
+
+    /// Does the send if that takes no waiting.
+    [[nodiscard]] bool done_at_once(Mode mode, Comm& comm) const {
+        if (to != nullptr && mode == Mode::buffered) comm.send_buffer_in_use().send(*to, envelope, data.buffer);
+        return to == nullptr || mode == Mode::buffered ||
+               (mode == Mode::standard && Send::at_once(*to, envelope, data.buffer));
+    }
+
+    void send_and_wait(Mode mode, Comm& comm) const {
+        if (done_at_once(mode, comm)) return;
+        Send send(*to, envelope, data.buffer, mode == Mode::synchronous);
+        send.start();
+        wait_for(send);
+    }
+
+    Typed data;
+    Peer* to;
+    Envelope envelope;
+};
+
+Envelope wanted(Named<Rank> source, Named<int> tag, const Comm& comm) {
+    if (source.value != any_source && source.value != proc_null) partner(source, comm);
+    if (tag.value < 0 && tag.value != any_tag) [[unlikely]]
+        refuse_tag(tag);
+    return {comm.context(Channel::point_to_point), source.value, tag.value};
+}
+
+void report(const Status& status, StatusOut out) {
+    out.set(status);
+    if (status.error != 0) throw Error(status.error);
+}
+
+/// The handle comes first, because once a request has started there must be no failing.
+void begin(const Ref<Request>& request, HandleOut<Request> out) {
+    out.set(request);
+    request->start();
+}
+
+void keep_for_starting(const Ref<Request>& request, HandleOut<Request> out) {
+    request->persistent = true;
+    out.set(request);
+}
+
+// Sending. A ready send is a standard one.
+
+class BufferedSendRequest final : public Request {
+public:
+    BufferedSendRequest(Comm& comm, Outbound message)
+        : Request(&comm, outcome_), comm_(comm), message_(std::move(message)) {}
+
+private:
+    void launch() override {
+        message_.send_and_wait(Mode::buffered, comm_);
+        outcome_.finish();
+    }
+    Comm& comm_;
+    Outbound message_;
+    Operation outcome_;
+};
+
+Ref<Request> request_for(const Outbound& message, Mode mode, Comm& comm) {
+    if (message.to == nullptr) return make<FinishedRequest>();
+    if (mode == Mode::buffered) return make<BufferedSendRequest>(comm, message);
+    return make<SendRequest>(comm, *message.data.type, *message.to, message.envelope, message.data.buffer,
+                             mode == Mode::synchronous);
+}
+
+template <Mode mode>
+void send_in(const Data& data, Named<Rank> dest, Named<int> tag, Comm& comm) {
+    Outbound(data, dest, tag, comm).send_and_wait(mode, comm);
+}
+
+template <Mode mode>
+void isend_in(const Data& data, Named<Rank> dest, Named<int> tag, Comm& comm, HandleOut<Request> request) {
+    const Outbound message(data, dest, tag, comm);
+    begin(message.done_at_once(mode, comm) ? Ref<Request>(make<FinishedRequest>()) : request_for(message, mode, comm),
+          request);
+}
+
+template <Mode mode>
+void send_init_in(const Data& data, Named<Rank> dest, Named<int> tag, Comm& comm, HandleOut<Request> request) {
+    keep_for_starting(request_for(Outbound(data, dest, tag, comm), mode, comm), request);
+}
+
+constexpr auto send = send_in<Mode::standard>;
+constexpr auto rsend = send_in<Mode::standard>;
+constexpr auto ssend = send_in<Mode::synchronous>;
+constexpr auto bsend = send_in<Mode::buffered>;
+constexpr auto isend = isend_in<Mode::standard>;
+constexpr auto irsend = isend_in<Mode::standard>;
+constexpr auto issend = isend_in<Mode::synchronous>;
+constexpr auto ibsend = isend_in<Mode::buffered>;
+constexpr auto send_init = send_init_in<Mode::standard>;
+constexpr auto rsend_init = send_init_in<Mode::standard>;
+constexpr auto ssend_init = send_init_in<Mode::synchronous>;
+constexpr auto bsend_init = send_init_in<Mode::buffered>;
+
+// Receiving.
+
+void receive_during(auto meanwhile, const Buffer& buffer, Envelope envelope, StatusOut status) {
+    Receive receive(envelope, buffer);
+    if (envelope.source != proc_null) receive.start();
+    meanwhile();
+    if (envelope.source != proc_null) wait_for(receive);
+    report(envelope.source != proc_null ? receive.status : from_nobody, status);
+}
+
+void recv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, StatusOut status) {
+    receive_during([] {}, data.checked().buffer, wanted(source, tag, comm), status);
+}
+
+Ref<Request> receive_request(const Typed& data, Envelope envelope, Comm& comm) {
+    if (envelope.source == proc_null) return make<FinishedRequest>(from_nobody);
+    return make<ReceiveRequest>(comm, *data.type, envelope, data.buffer);
+}
+
+void irecv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<Request> request) {
+    begin(receive_request(data.checked(), wanted(source, tag, comm), comm), request);
+}
+
+void recv_init(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<Request> request) {
+    keep_for_starting(receive_request(data.checked(), wanted(source, tag, comm), comm), request);
+}
+
+// Both at once.
+
+/// A checked send and receive. To replace, the outgoing data is copied first.
+struct Swap {
+    Swap(Outbound message, Typed room, Envelope envelope, bool replace)
+        : outbound(std::move(message)),
+          incoming(std::move(room)),
+          envelope(envelope),
+          saved(replace ? incoming.buffer.size() : 0) {
+        if (!replace) return;
+        incoming.buffer.pack(saved.data());
+        outbound.data.buffer = bytes_of_all(saved);
+    }
+
+    void run(Comm& comm, StatusOut status) const {
+        receive_during([&] { outbound.send_and_wait(Mode::standard, comm); }, incoming.buffer, envelope, status);
+    }
+
+    Task post(Schedule& schedule) const {
+        if (outbound.to != nullptr) schedule.send(*outbound.to, outbound.envelope, outbound.data.buffer);
+        if (envelope.source != proc_null) schedule.receive_for_status(envelope, incoming.buffer);
+        if (envelope.source == proc_null) schedule.status = from_nobody;
+        co_return;
+    }
+
+    void start(Comm& comm, HandleOut<Request> request) && {
+        begin(make_task_request(&comm, [swap = std::move(*this)](Schedule& schedule) { return swap.post(schedule); }),
+              request);
+    }
+
+    Outbound outbound;
+    Typed incoming;
+    Envelope envelope;
+    Scratch saved;
+};
+
+void sendrecv(const Data& send, Named<Rank> dest, Named<int> sendtag, const Data& receive, Named<Rank> source,
+              Named<int> recvtag, Comm& comm, StatusOut status) {
+    Swap({send, dest, sendtag, comm}, receive.checked(), wanted(source, recvtag, comm), false).run(comm, status);
+}
+
+void sendrecv_replace(const Data& data, Named<Rank> dest, Named<int> sendtag, Named<Rank> source, Named<int> recvtag,
+                      Comm& comm, StatusOut status) {
+    Swap({data, dest, sendtag, comm}, data.checked(), wanted(source, recvtag, comm), true).run(comm, status);
+}
+
+void isendrecv(const Data& send, Named<Rank> dest, Named<int> sendtag, const Data& receive, Named<Rank> source,
+               Named<int> recvtag, Comm& comm, HandleOut<Request> request) {
+    Swap({send, dest, sendtag, comm}, receive.checked(), wanted(source, recvtag, comm), false).start(comm, request);
+}
+
+void isendrecv_replace(const Data& data, Named<Rank> dest, Named<int> sendtag, Named<Rank> source, Named<int> recvtag,
+                       Comm& comm, HandleOut<Request> request) {
+    Swap({data, dest, sendtag, comm}, data.checked(), wanted(source, recvtag, comm), true).start(comm, request);
+}
+
+// Probing.
+
+class Probe {
+public:
+    Probe(Named<Rank> source, Named<int> tag, Comm& comm) : comm_(comm), envelope_(wanted(source, tag, comm)) {}
+
+    bool operator()() const { return envelope_.source == proc_null || Unexpected::peek(envelope_) != nullptr; }
+    [[nodiscard]] Status status() const {
+        return envelope_.source == proc_null ? from_nobody : Unexpected::peek(envelope_)->status();
+    }
+
+    void take(HandleOut<MatchedMessage> message, StatusOut out) const {
+        out.set(status());
+        if (envelope_.source == proc_null) return message.set_predefined(message_no_proc);
+        message.set(make<MatchedMessage>(comm_, Unexpected::take(envelope_)));
+    }
+
+private:
+    Comm& comm_;
+    Envelope envelope_;
+};
+
+void probe(Named<Rank> source, Named<int> tag, Comm& comm, StatusOut status) {
+    const Probe found(source, tag, comm);
+    wait_until(found);
+    status.set(found.status());
+}
+
+void iprobe(Named<Rank> source, Named<int> tag, Comm& comm, int& flag, StatusOut status) {
+    const Probe found(source, tag, comm);
+    flag = test(found);
+    if (flag != 0) status.set(found.status());
+}
+
+void mprobe(Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<MatchedMessage> message, StatusOut status) {
+    const Probe found(source, tag, comm);
+    wait_until(found);
+    found.take(message, status);
+}
+
+void improbe(Named<Rank> source, Named<int> tag, Comm& comm, int& flag, HandleOut<MatchedMessage> message,
+             StatusOut status) {
+    const Probe found(source, tag, comm);
+    flag = test(found);
+    flag != 0 ? found.take(message, status) : message.set({});
+}
+
+Ref<Request> matched_request(const Data& data, HandleInOut<MatchedMessage> message) {
+    if (number_of<MatchedMessage>(message.handle) == message_no_proc) {
+        static_cast<void>(data.checked());
+        message.handle = MPI_MESSAGE_NULL;
+        return make<FinishedRequest>(from_nobody);
+    }
+    Entry::current().raise_on(*message->comm);
+    const Typed room = data.checked();
+    const Envelope envelope = message->message->envelope;
+    Ref<Request> request =
+        make<ReceiveRequest>(*message->comm, *room.type, envelope, room.buffer, std::move(message->message));
+    message.close();
+    return request;
+}
+
+void mrecv(const Data& data, HandleInOut<MatchedMessage> message, StatusOut status) {
+    const Ref<Request> request = matched_request(data, message);
+    request->start();
+    wait_until([&] { return request->done(); });
+    report(request->collect(), status);
+}
+
+void imrecv(const Data& data, HandleInOut<MatchedMessage> message, HandleOut<Request> request) {
+    begin(matched_request(data, message), request);
+}
+
+}  // namespace
+}  // namespace chorus::api
+
+#include "generated/point_to_point.inc"

@@ -1,0 +1,79 @@
+// The few types and helpers that every room uses.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+namespace chorus {
+
+using Count = std::int64_t;  ///< A number of elements or bytes.
+using Aint = std::int64_t;   ///< An address or a distance in bytes.
+using Rank = int;
+
+inline constexpr Count KiB = 1024;
+inline constexpr Count MiB = 1024 * KiB;
+inline constexpr Count cache_line = 64;
+
+constexpr Count divide_up(Count value, Count unit) { return (value + unit - 1) / unit; }
+constexpr Count round_up(Count value, Count unit) { return divide_up(value, unit) * unit; }
+
+/// Adds through integers, because MPI_BOTTOM is a null pointer that datatypes add addresses to.
+inline std::byte* displace(const void* base, Aint bytes) {
+    return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(bytes));
+}
+
+/// Reads a value from memory of any alignment.
+template <class T>
+T load(const void* from) {
+    T value;
+    std::memcpy(&value, from, sizeof value);
+    return value;
+}
+
+template <class T>
+void store(void* to, const T& value) {
+    std::memcpy(to, &value, sizeof value);
+}
+
+/// memcpy that allows null pointers when there is nothing to copy, and makes no call for a few words.
+inline void copy_bytes(std::byte* to, const std::byte* from, Count size) {
+    if (size >= 8 && size <= 16) {
+        store(to, load<std::uint64_t>(from));
+        store(to + size - 8, load<std::uint64_t>(from + size - 8));
+    } else if (size > 0) {
+        std::memcpy(to, from, static_cast<std::size_t>(size));
+    }
+}
+
+/// Folds `value` into `hash`. Every input bit reaches every output bit (the SplitMix64 finaliser).
+constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
+    const auto scramble = [](std::uint64_t bits) {
+        bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+        bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+        return bits ^ (bits >> 31);
+    };
+    return scramble(hash ^ scramble(value + 0x9e3779b97f4a7c15));
+}
+
+/// A base for objects whose address others hold.
+struct Pinned {
+    Pinned() = default;
+    Pinned(const Pinned&) = delete;
+    Pinned& operator=(const Pinned&) = delete;
+};
+
+/// Global state that is never destroyed, because programs call MPI from exit handlers and detached threads.
+template <class T>
+union Immortal {
+    template <class... Arguments>
+    constexpr explicit Immortal(Arguments&&... arguments) : value(std::forward<Arguments>(arguments)...) {}
+    constexpr ~Immortal() {}
+    T& operator*() { return value; }
+    T* operator->() { return &value; }
+    T value;
+};
+
+}  // namespace chorus

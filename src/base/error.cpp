@@ -1,0 +1,90 @@
+#include "base/error.hpp"
+
+#include <array>
+#include <cerrno>
+#include <mutex>
+#include <new>
+#include <system_error>
+
+#include "base/basics.hpp"
+#include "base/log.hpp"
+
+namespace chorus {
+namespace {
+
+// Together these fill the range up to MPI_ERR_LASTCODE.
+constexpr int class_bits = 7;
+constexpr int message_slots = 128;
+static_assert(message_slots << class_bits == code_of(Err::lastcode) + 1);
+
+struct Message {
+    ErrorCode code = 0;
+    const char* call = nullptr;
+    std::string cause;
+};
+
+struct RecentMessages {
+    std::mutex mutex;
+    std::array<Message, message_slots> slots;  ///< Slot 0 stays empty: it stands for a bare class.
+    int newest = 0;
+};
+
+RecentMessages& recent() {
+    static Immortal<RecentMessages> messages;
+    return *messages;
+}
+
+Message& slot_of(ErrorCode code) { return recent().slots[(code >> class_bits) & (message_slots - 1)]; }
+
+Message message_of(ErrorCode code) {
+    const std::lock_guard lock(recent().mutex);
+    return slot_of(code).code == code ? slot_of(code) : Message{};
+}
+
+}  // namespace
+
+Error::Error(ErrorCode code) : code_(code), cause_(message_of(code).cause) {}
+
+ErrorCode record_error(Err error_class, std::string cause) {
+    const std::lock_guard lock(recent().mutex);
+    recent().newest = recent().newest % (message_slots - 1) + 1;
+    const ErrorCode code = recent().newest << class_bits | code_of(error_class);
+    slot_of(code) = {.code = code, .call = nullptr, .cause = std::move(cause)};
+    return code;
+}
+
+void fail_system(std::string_view action, Err error_class) {
+    const int number = errno;
+    const char* advice = number == EMFILE ? "; raise the limit with `ulimit -n`" : "";
+    fail(number == ENOMEM ? Err::no_mem : error_class, "cannot {}: {}{}", action,
+         std::generic_category().message(number), advice);
+}
+
+ErrorCode code_of(const std::exception& exception) {
+    if (const auto* error = dynamic_cast<const Error*>(&exception)) return error->code();
+    if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) return record_error(Err::no_mem, "out of memory");
+    return record_error(Err::other, exception.what());
+}
+
+void name_failing_call(ErrorCode code, const char* call) {
+    const std::lock_guard lock(recent().mutex);
+    if (slot_of(code).code == code) slot_of(code).call = call;
+}
+
+bool is_library_code(ErrorCode code) {
+    return code >= 0 && code <= code_of(Err::lastcode) && name_of(class_of(code)) != nullptr;
+}
+
+Err class_of(ErrorCode code) {
+    return code == code_of(Err::lastcode) ? Err::lastcode : static_cast<Err>(code & ((1 << class_bits) - 1));
+}
+
+std::string describe(ErrorCode code) {
+    const Message message = message_of(code);
+    const Err error_class = class_of(code);
+    if (message.cause.empty()) return text("{} ({})", meaning_of(error_class), name_of(error_class));
+    const std::string call = message.call != nullptr ? text("{}: ", message.call) : "";
+    return text("{}{}{} ({})", speaker(), call, message.cause, name_of(error_class));
+}
+
+}  // namespace chorus

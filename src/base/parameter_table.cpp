@@ -1,0 +1,42 @@
+// Every run-time parameter, a row each.
+#include "base/basics.hpp"
+#include "base/parameters.hpp"
+#include "base/text.hpp"
+
+namespace chorus {
+
+std::vector<Parameter> make_parameter_table() {
+    using enum Parameter::Type;
+    // clang-format off
+    std::vector<Parameter> table{
+        {"log", choices, "", "Topics to explain on standard error.", "coll"},
+
+        {"eager_limit", bytes, "16KiB", "The longest message that is sent before its receive is posted.", {}, 0, 32 * KiB},
+        {"unexpected_limit", bytes, "64MiB", "How much a rank holds of messages that it has not asked for yet; past that, data stays with the senders."},
+        {"single_copy", flag, "1", "Copy long messages straight between processes, where the kernel allows it."},
+        {"single_copy_from", bytes, "256KiB", "The shortest message to copy that way when every rank has a CPU of its own."},
+        {"inbox_slots", integer, "1024", "How many frames a rank's shared-memory inbox holds, rounded up to a power of two.", {}, 8, 65536},
+        {"spin_time", duration, "50us", "How long a waiting rank with a CPU of its own polls before it yields."},
+        {"yield_time", duration, "2ms", "How long a waiting rank then yields before it sleeps."},
+
+        {"reproducible", flag, "0", "Make the bits of a reduction independent of placement, transport and message length."},
+        {"coll_rules", text, "", "A rules file that chooses collective algorithms, as `chorus tune` writes."},
+        {"coll_crossover", integer, "4", "Up to this many ranks the general barrier, broadcast and reduce are linear; above it, logarithmic."},
+        {"coll_self_priority", integer, "75", "Priority of the collectives for one-rank communicators; 0 turns them off.", {}, 0, 100},
+        {"coll_shared_priority", integer, "50", "Priority of the shared-memory collectives; 0 turns them off.", {}, 0, 100},
+        {"coll_general_priority", integer, "10", "Priority of the collectives built on messages, which remain the last resort at 0.", {}, 0, 100},
+        {"coll_inter_priority", integer, "10", "Priority of the collectives for intercommunicators, which have no rival.", {}, 0, 100},
+    };
+    // clang-format on
+    constexpr std::string_view collectives =
+        "barrier,bcast,gather,gatherv,scatter,scatterv,allgather,allgatherv,alltoall,alltoallv,alltoallw,reduce,"
+        "allreduce,reduce_scatter,reduce_scatter_block,scan,exscan,neighbor_allgather,neighbor_allgatherv,"
+        "neighbor_alltoall,neighbor_alltoallv,neighbor_alltoallw";
+    for (const std::string_view operation : split(collectives, ',')) {
+        table.push_back({chorus::text("coll_{}", operation), text, "auto",
+                         chorus::text("The algorithm to force for {}.", operation)});
+    }
+    return table;
+}
+
+}  // namespace chorus

@@ -1,0 +1,49 @@
+#include "boot/job_page.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+
+namespace chorus {
+
+std::byte* map_shared(int file, Count offset, Count size) {
+    rlimit file_limit{};
+    getrlimit(RLIMIT_FSIZE, &file_limit);
+    if (static_cast<rlim_t>(offset + size) > file_limit.rlim_cur) {
+        fail(Err::no_mem, "the job's shared memory spans {} KiB, more than `ulimit -f` allows", (offset + size) / KiB);
+    }
+    // The file is sealed against shrinking, so EPERM means that it is large enough already.
+    if (ftruncate(file, offset + size) != 0 && errno != EPERM) fail_system("size the job's shared memory");
+    void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file, offset);
+    if (memory == MAP_FAILED) fail_system(text("map {} MiB of shared memory (see `ulimit -v`)", divide_up(size, MiB)));
+    madvise(memory, size, MADV_DONTDUMP);  // Dumping core would fill in every untouched page.
+    return static_cast<std::byte*>(memory);
+}
+
+JobMemory create_job_memory(int size, bool crowded) {
+    Descriptor file(memfd_create("chorus-job", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    if (!file || fcntl(*file, F_ADD_SEALS, F_SEAL_SHRINK) != 0) fail_system("create the job's shared memory");
+    std::uint64_t id = 0;
+    if (getrandom(&id, sizeof id, 0) != sizeof id) fail_system("draw a random job id");
+    auto* page = new (map_shared(*file, 0, JobPage::bytes_for(size)))
+        JobPage{.version = protocol_version, .size = size, .id = id, .launcher = getpid(), .crowded = crowded};
+    return {std::move(file), page};
+}
+
+JobMemory open_job_memory(Descriptor file) {
+    JobPage head{};
+    if (pread(*file, &head, sizeof head, 0) != sizeof head) fail_system("read the job's shared memory");
+    if (head.version != protocol_version) {
+        fail(Err::other, "mpiexec speaks protocol {} and this library {}: they are from different releases of Chorus",
+             head.version, protocol_version);
+    }
+    auto* page = reinterpret_cast<JobPage*>(map_shared(*file, 0, JobPage::bytes_for(head.size)));
+    return {std::move(file), page};
+}
+
+}  // namespace chorus

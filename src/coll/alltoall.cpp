@@ -1,0 +1,158 @@
+// Alltoall, alltoallv and alltoallw, which differ only in how their blocks are described. In place, `send == receive`.
+#include "coll/board.hpp"
+#include "coll/operations.hpp"
+
+namespace chorus::coll {
+namespace {
+
+/// Exchanges with the peers at distances [first, last), posting every receive before any send.
+void post_exchanges(const Collective& coll, const Blocks& send, const Blocks& receive, int first, int last) {
+    for (int step = first; step < last; ++step) coll.post_receive(receive[coll.left(step)], coll.left(step));
+    for (int step = first; step < last; ++step) coll.post_send(send[coll.right(step)], coll.right(step));
+}
+
+/// Everything at once: one step, with up to 2(P - 1) operations pending.
+Task alltoall_linear(Collective coll, Blocks send, Blocks receive) {
+    post_exchanges(coll, send, receive, 1, coll.size());
+    coll.copy_own(send[coll.rank()], receive[coll.rank()]);
+    co_return;
+}
+
+/// Like linear, but a peer is added only as earlier ones finish, so about 2 * window operations are pending at most.
+Task alltoall_windowed(Collective coll, Blocks send, Blocks receive) {
+    constexpr int window = 16;
+    coll.copy_own(send[coll.rank()], receive[coll.rank()]);
+    for (int step = 1; step < coll.size(); ++step) {
+        post_exchanges(coll, send, receive, step, step + 1);
+        co_await coll.wait(2 * (window - 1));
+    }
+}
+
+/// Ranks whose numbers add up to `step` swap blocks, a segment at a time: P steps, and one segment of scratch.
+Task swap_in_place(Collective coll, Blocks blocks) {
+    for (int step = 0; step < coll.size(); ++step) {
+        const Rank partner = (step + coll.size() - coll.rank()) % coll.size();
+        const Buffer block = partner != coll.rank() ? blocks[partner] : Buffer();
+        const Scratch outgoing(std::min(block.size(), segment_bytes));
+        for (Count offset = 0; offset < block.size(); offset += segment_bytes) {
+            const Buffer segment = block.slice(offset, segment_bytes);
+            segment.pack(outgoing.data());
+            co_await coll.exchange(bytes_of_all(outgoing).first(segment.size()), partner, segment, partner);
+        }
+    }
+}
+
+/// One peer each way per step, so no rank is flooded: P - 1 steps, and empty blocks cost nothing.
+Task shift_pairwise(Collective coll, Blocks send, Blocks receive) {
+    coll.copy_own(send[coll.rank()], receive[coll.rank()]);
+    for (int step = 1; step < coll.size(); ++step) {
+        const Rank to = coll.right(step);
+        const Rank from = coll.left(step);
+        co_await coll.exchange(send[to], to, receive[from], from);
+    }
+}
+
+Task alltoall_pairwise(Collective coll, Blocks send, Blocks receive) {
+    return send == receive ? swap_in_place(coll, receive) : shift_pairwise(coll, send, receive);
+}
+
+/// A block that has d places to go makes a hop for each bit of d: ceil(log P) steps, each with half of all blocks.
+Task alltoall_bruck(Collective coll, Blocks send, Blocks receive) {
+    const Count size = receive[0].size();
+    const Scratch scratch(2 * size * coll.size());
+    const Blocks by_distance(bytes_of_all(scratch), size);
+    const Buffer outgoing = bytes_of_all(scratch).after(size * coll.size());
+    const Buffer incoming = outgoing.after(size * (coll.size() / 2));
+    for (int distance = 0; distance < coll.size(); ++distance)
+        coll.copy_own(send[coll.right(distance)], by_distance[distance]);
+    for (int hop = 1; hop < coll.size(); hop *= 2) {
+        Count moved = 0;
+        for (int distance = hop; distance < coll.size(); distance = (distance + 1) | hop, moved += size) {
+            copy(by_distance[distance], outgoing.after(moved));
+        }
+        co_await coll.exchange(outgoing.first(moved), coll.right(hop), incoming.first(moved), coll.left(hop));
+        moved = 0;
+        for (int distance = hop; distance < coll.size(); distance = (distance + 1) | hop, moved += size) {
+            copy(incoming.after(moved), by_distance[distance]);
+        }
+    }
+    for (int distance = 0; distance < coll.size(); ++distance)
+        copy(by_distance[distance], receive[coll.left(distance)]);
+}
+
+/// Each rank packs its short blocks into its cell, behind a directory: one meeting. Longer blocks go as messages
+/// meanwhile; both ends of a block know its size, so they agree on its route.
+Task alltoall_board(Collective coll, Blocks send, Blocks receive) {
+    struct Entry {
+        std::uint32_t offset;
+        std::uint32_t size;
+    };
+    Board& board = coll.board();
+    const Board::Turn turn(board);
+    const Count longest = Board::large_cell / coll.size() - Count{sizeof(Entry)};
+    std::byte* own = board.own_cell(Board::large_cell);
+    Count used = coll.size() * Count{sizeof(Entry)};
+    for (int step = 1; step < coll.size(); ++step) {
+        const Rank to = coll.right(step);
+        const Buffer incoming = receive[coll.left(step)];
+        const Buffer outgoing = send[to];
+        if (incoming.size() > longest) coll.post_receive(incoming, coll.left(step));
+        store(own + to * sizeof(Entry), Entry{static_cast<std::uint32_t>(used),
+                                              static_cast<std::uint32_t>(std::min(outgoing.size(), longest + 1))});
+        if (outgoing.size() > longest) {
+            coll.post_send(outgoing, to);
+        } else {
+            outgoing.pack(own + used);
+            used += outgoing.size();
+        }
+    }
+    const Schedule::Until meeting = board.meet(coll);
+    coll.copy_own(send[coll.rank()], receive[coll.rank()]);
+    co_await meeting;
+    for (int step = 1; step < coll.size(); ++step) {
+        const Rank from = coll.left(step);
+        const Buffer incoming = receive[from];
+        if (incoming.size() > longest) continue;
+        const std::byte* cell = board.cell(from, Board::large_cell);
+        const auto entry = load<Entry>(cell + coll.rank() * sizeof(Entry));
+        if (entry.size > incoming.size()) coll.report_mismatch(from, entry.size, incoming.size());
+        if (entry.size <= longest) incoming.first(entry.size).unpack(cell + entry.offset);
+    }
+}
+
+Task alltoall_shared(Collective coll, Blocks send, Blocks receive) {
+    return on_board(coll, Board::large_cell, alltoall_board, alltoall_windowed, send, receive);
+}
+
+/// Everything at once, as the groups' sizes may differ.
+Task alltoall_inter(Collective coll, Blocks send, Blocks receive) {
+    post_exchanges(coll, send, receive, 0, coll.size());
+    co_return;
+}
+
+using Exchange = Catalog<Blocks, Blocks>;
+
+constexpr Exchange::Row self{"self", Provider::self, alltoall_pairwise};
+constexpr Exchange::Row shared{
+    "shared",
+    Provider::shared,
+    alltoall_shared,
+    {.when = [](Situation s) { return s.ranks > 2 && s.ranks <= 1024; }, .needs_separate_buffers = true}};
+constexpr Exchange::Row linear{
+    "linear",
+    Provider::general,
+    alltoall_linear,
+    {.when = [](Situation s) { return s.crowded || s.ranks <= 32; }, .needs_separate_buffers = true}};
+constexpr Exchange::Row windowed{"windowed", Provider::general, alltoall_windowed, {.needs_separate_buffers = true}};
+constexpr Exchange::Row pairwise{"pairwise", Provider::general, alltoall_pairwise};
+constexpr Exchange::Row inter{"inter", Provider::inter, alltoall_inter};
+constexpr Exchange::Row bruck{
+    "bruck", Provider::general, alltoall_bruck, {.when = [](Situation s) { return s.ranks > 32 && s.bytes <= 256; }}};
+
+}  // namespace
+
+const Exchange alltoall{"alltoall", common_size, {self, shared, bruck, linear, windowed, pairwise, inter}};
+const Exchange alltoallv{"alltoallv", no_common_size, {self, shared, linear, windowed, pairwise, inter}};
+const Exchange alltoallw{"alltoallw", no_common_size, {self, shared, linear, windowed, pairwise, inter}};
+
+}  // namespace chorus::coll

@@ -1,0 +1,93 @@
+// Broadcast.
+#include "coll/board.hpp"
+#include "coll/operations.hpp"
+
+namespace chorus::coll {
+
+/// ceil(log P) steps of n bytes.
+Task bcast_binomial(Collective coll, Buffer data, Rank root) {
+    const BinomialTree tree(coll, root);
+    co_await coll.receive(data, tree.parent());
+    for (int distance = tree.farthest_child(); distance > 0; distance /= 2) coll.post_send(data, coll.right(distance));
+    co_await coll.wait();
+}
+
+namespace {
+
+Task bcast_self(Collective /*coll*/, Buffer /*data*/, Rank /*root*/) { co_return; }
+
+/// One step, with (P - 1)n bytes leaving the root.
+Task bcast_linear(Collective coll, Buffer data, Rank root) {
+    if (coll.rank() != root) coll.post_receive(data, root);
+    for (int step = 1; coll.rank() == root && step < coll.size(); ++step) coll.post_send(data, coll.right(step));
+    co_return;
+}
+
+/// The root deals out P pieces, which then go round a ring: P steps, and 2n bytes through each rank.
+Task bcast_scatter_allgather(Collective coll, Buffer data, Rank root) {
+    const Blocks pieces(data, divide_up(data.size(), coll.size()));
+    co_await scatter_linear(coll, pieces, pieces[coll.rank()], root);
+    const Rank to = coll.right(1) != root ? coll.right(1) : proc_null;
+    const Rank from = coll.rank() != root ? coll.left(1) : proc_null;
+    for (int step = 1; step < coll.size(); ++step)
+        co_await coll.exchange(pieces[coll.left(step - 1)], to, pieces[coll.left(step)], from);
+}
+
+/// Segments flow down a chain: P + n / segment steps, and n bytes through each rank.
+Task bcast_pipeline(Collective coll, Buffer data, Rank root) {
+    const Rank to = coll.right(1) != root ? coll.right(1) : proc_null;
+    const Rank from = coll.rank() != root ? coll.left(1) : proc_null;
+    for (Count offset = 0; offset < data.size(); offset += segment_bytes) {
+        co_await coll.receive(data.slice(offset, segment_bytes), from);
+        coll.post_send(data.slice(offset, segment_bytes), to);
+    }
+}
+
+/// The root writes a piece, over all ranks' cells, while the others read the one before: each byte is written once.
+Task bcast_board(Collective coll, Buffer data, Rank root) {
+    Board& board = coll.board();
+    const Board::Turn turn(board);
+    // Small pieces overlap the two sides' copying. Where ranks take turns on a CPU, large ones save task switches.
+    const Count step = job().crowded ? std::min(coll.size(), 8) * Board::large_cell : Board::large_cell / 2;
+    Count offset = 0;
+    do {
+        const Buffer piece = data.slice(offset, step);
+        if (coll.rank() == root)
+            piece.pack(board.coming_cell(data.size() <= Board::small_cell ? root : 0, data.size()));
+        co_await board.meet(coll, data.size());
+        board.check_note(coll, root, data.size());
+        if (coll.rank() != root) piece.unpack(board.cell(data.size() <= Board::small_cell ? root : 0, data.size()));
+    } while ((offset += step) < data.size());
+}
+
+Task bcast_shared(Collective coll, Buffer data, Rank root) {
+    return on_board(coll, data.size(), bcast_board, bcast_binomial, data, root);
+}
+
+/// To rank 0 of the other group, and down a tree from there.
+Task bcast_inter(Collective coll, Buffer data, Rank root) {
+    if (root == chorus::root) coll.post_send(data, 0);
+    if (root < 0) co_return;
+    if (coll.rank() == 0) co_await coll.receive(data, root);
+    co_await bcast_binomial(coll.local(), data, 0);
+}
+
+}  // namespace
+
+// clang-format off
+const Catalog<Buffer, Rank> bcast{"bcast", common_size, {
+    {"self", Provider::self, bcast_self},
+    {"shared", Provider::shared, bcast_shared,
+     {.when = [](Situation s) { return s.ranks > 2 && s.bytes > 16 * KiB; }}},
+    {"linear", Provider::general, bcast_linear,
+     {.when = [](Situation s) { return s.few_ranks; }}},
+    {"pipeline", Provider::general, bcast_pipeline,
+     {.when = [](Situation s) { return s.bytes >= 4 * segment_bytes * s.ranks; }}},
+    {"scatter_allgather", Provider::general, bcast_scatter_allgather,
+     {.when = [](Situation s) { return !s.crowded && s.bytes >= 16 * KiB * s.ranks; }}},
+    {"binomial", Provider::general, bcast_binomial},
+    {"inter", Provider::inter, bcast_inter},
+}};
+// clang-format on
+
+}  // namespace chorus::coll

@@ -1,0 +1,61 @@
+#include "coll/board.hpp"
+
+#include "coll/operations.hpp"
+#include "engine/progress.hpp"
+
+namespace chorus {
+namespace {
+
+struct Reached final : Schedule::Condition {
+    Reached(const std::uint64_t& counter, std::uint64_t value) : counter(counter), value(value) {}
+    bool holds() override { return counter == value; }
+    const std::uint64_t& counter;
+    std::uint64_t value;
+};
+
+}  // namespace
+
+Board::~Board() {
+    if (small_ == nullptr || header().departures.fetch_add(1) + 1 < size_) return;
+    Arena& arena = shared_memory().arena();
+    if (large_ != nullptr) arena.release(large_ - arena.address(0), large_bytes());
+    arena.release(small_ - arena.address(0), small_bytes());
+}
+
+Task Board::prepare(Collective coll, std::uint64_t turn, Count bytes) {
+    Reached our_turn(turns_done_, turn);
+    co_await coll.schedule().until(our_turn);
+    Arena& arena = shared_memory().arena();
+    while (!refused_ && !has_cells(bytes)) {
+        const bool first = small_ == nullptr;
+        Arena::Offset block = rank_ == 0 ? arena.allocate(first ? small_bytes() : large_bytes()) : 0;
+        co_await coll::bcast_binomial(coll, bytes_of(block), 0);
+        co_await coll.wait();
+        refused_ = block == 0;
+        if (!refused_) (first ? small_ : large_) = arena.address(block);
+    }
+}
+
+void Board::arrive(Count note) {
+    SmallCell& own = head(++round_, rank_);
+    own.note = note;
+    if (size_ <= most_ranks_with_flags) {
+        own.round.store(round_);
+        __builtin_prefetch(&head(round_ + 1, rank_), 1);
+    } else if (header().arrivals.fetch_add(1) + 1 == round_ * size_) {
+        header().rounds_complete.store(round_);
+    } else {
+        return;
+    }
+    for (const PeerId member : group_.members) doorbell_of(member).ring();
+}
+
+bool Board::holds() {
+    if (size_ > most_ranks_with_flags) return header().rounds_complete.load() == round_;
+    for (Rank rank = 0; rank < size_; ++rank) {
+        if (head(round_, rank).round.load() != round_) return false;
+    }
+    return true;
+}
+
+}  // namespace chorus

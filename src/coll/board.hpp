@@ -1,0 +1,126 @@
+// A board: shared memory through which the ranks of a communicator run collectives without messages.
+//
+// Work goes in rounds. Each rank writes its own cell, awaits `meet`, and then reads whichever cells it likes. There are
+// two sets of cells, used alternately: whoever writes a cell again has been through the meeting in between, to which
+// every rank came only after it had finished reading.
+#pragma once
+
+#include <atomic>
+
+#include "coll/collective.hpp"
+#include "transport/shm/arena.hpp"
+#include "transport/shm/inbox.hpp"
+
+namespace chorus {
+
+class Board final : Schedule::Condition, Pinned, public Pooled {
+public:
+    static constexpr Count small_cell = 240;
+    static constexpr Count large_cell = 128 * KiB;
+
+    explicit Board(const Group& group) : group_(group), rank_(group.own_rank), size_(group.size()) {}
+    ~Board();
+
+    /// Collectives use the board one at a time, in the order of their calls, which is the same on every rank.
+    std::uint64_t take_turn() { return turns_taken_++; }
+
+    /// Held by an algorithm while it uses the board.
+    class Turn : Pinned {
+    public:
+        explicit Turn(Board& board) : board_(board) {}
+        ~Turn() { ++board_.turns_done_; }
+
+    private:
+        Board& board_;
+    };
+
+    /// Whether cells of `bytes` bytes exist. The largest that can is `large_cell`; more means as many rounds.
+    [[nodiscard]] bool has_cells(Count bytes) const { return (bytes <= small_cell ? small_ : large_) != nullptr; }
+    [[nodiscard]] bool ready(std::uint64_t turn, Count bytes) const { return turn == turns_done_ && has_cells(bytes); }
+
+    /// Waits for `turn`, then has rank 0 take the memory if that is still to do. If it cannot, every rank knows.
+    Task prepare(Collective coll, std::uint64_t turn, Count bytes);
+
+    /// This rank's cell for the coming meeting. Every rank passes the same `bytes`, which chooses the kind of cell.
+    [[nodiscard]] std::byte* own_cell(Count bytes) const { return cell(round_ + 1, rank_, bytes); }
+
+    /// A cell as it was written for the last meeting. A rank's large cell is followed by the next rank's.
+    [[nodiscard]] std::byte* cell(Rank rank, Count bytes) const { return cell(round_, rank, bytes); }
+    [[nodiscard]] std::byte* coming_cell(Rank rank, Count bytes) const { return cell(round_ + 1, rank, bytes); }
+
+    /// Awaits all ranks. `note` is for others to check against their own idea of the message's size.
+    [[nodiscard]] Schedule::Until meet(const Collective& coll, Count note = 0) {
+        arrive(note);
+        return coll.schedule().until(*this);
+    }
+
+    void check_note(const Collective& coll, Rank rank, Count expected) const {
+        if (const Count note = head(round_, rank).note; note != expected) coll.report_mismatch(rank, note, expected);
+    }
+
+private:
+    /// Up to this many ranks, each watches every other's flag, which shares a cache line with the start of its small
+    /// cell. More ranks count themselves in, and watch one word.
+    static constexpr int most_ranks_with_flags = 4;
+
+    struct alignas(contention_distance) SmallCell {
+        std::atomic<std::uint64_t> round;
+        Count note;
+        std::array<std::byte, small_cell> data;
+    };
+
+    /// Followed by the small cells.
+    struct Header {
+        alignas(contention_distance) std::atomic<std::uint64_t> arrivals;
+        alignas(contention_distance) std::atomic<std::uint64_t> rounds_complete;
+        std::atomic<int> departures;
+    };
+
+    [[nodiscard]] Count small_bytes() const {
+        return Count{sizeof(Header)} + 2 * Count{size_} * Count{sizeof(SmallCell)};
+    }
+    [[nodiscard]] Count large_bytes() const { return 2 * Count{size_} * large_cell; }
+    [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(small_); }
+    [[nodiscard]] Count index(std::uint64_t round, Rank rank) const {
+        return static_cast<Count>(round % 2) * size_ + rank;
+    }
+    [[nodiscard]] SmallCell& head(std::uint64_t round, Rank rank) const {
+        return reinterpret_cast<SmallCell*>(&header() + 1)[index(round, rank)];
+    }
+    [[nodiscard]] std::byte* cell(std::uint64_t round, Rank rank, Count bytes) const {
+        return bytes <= small_cell ? head(round, rank).data.data() : large_ + index(round, rank) * large_cell;
+    }
+
+    void arrive(Count note);
+    bool holds() override;
+
+    const Group& group_;
+    Rank rank_;
+    int size_;
+    std::byte* small_ = nullptr;
+    std::byte* large_ = nullptr;
+    bool refused_ = false;  ///< The arena was full, so no more is asked of it.
+    std::uint64_t round_ = 0;
+    std::uint64_t turns_taken_ = 0;
+    std::uint64_t turns_done_ = 0;
+};
+
+template <class... Arguments>
+Task prepare_and_run(Collective coll, std::uint64_t turn, Count bytes, Task (*algorithm)(Collective, Arguments...),
+                     Task (*fallback)(Collective, Arguments...), Arguments... arguments) {
+    co_await coll.board().prepare(coll, turn, bytes);
+    const bool has_cells = coll.board().has_cells(bytes);
+    if (!has_cells) const Board::Turn passed_on(coll.board());
+    co_await (has_cells ? algorithm : fallback)(coll, arguments...);
+}
+
+/// Starts `algorithm`, which needs cells of `bytes` bytes, when its turn comes; or `fallback` if there is no memory.
+template <class... Arguments>
+Task on_board(Collective coll, Count bytes, Task (*algorithm)(Collective, Arguments...),
+              Task (*fallback)(Collective, Arguments...), Arguments... arguments) {
+    const std::uint64_t turn = coll.board().take_turn();
+    if (coll.board().ready(turn, bytes)) return algorithm(coll, arguments...);
+    return prepare_and_run(coll, turn, bytes, algorithm, fallback, arguments...);
+}
+
+}  // namespace chorus

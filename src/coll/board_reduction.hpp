@@ -1,0 +1,14 @@
+// Reducing on a board, for reduce and allreduce.
+#pragma once
+
+#include "coll/collective.hpp"
+
+namespace chorus::coll {
+
+/// As a root: the result goes to every rank.
+inline constexpr Rank everyone = any_source;
+
+/// For predefined operations. Combines as reduce_linear does, which takes over if there is no memory for a board.
+Task reduce_shared(Collective coll, Array input, Array result, Reduction op, Rank root);
+
+}  // namespace chorus::coll

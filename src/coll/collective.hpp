@@ -1,0 +1,185 @@
+// What an algorithm is written in terms of: its place among the ranks, and a few ways to communicate.
+#pragma once
+
+#include <bit>
+
+#include "comm/comm.hpp"
+#include "datatype/reduction.hpp"
+
+namespace chorus {
+
+class Board;
+
+/// One rank's part in one collective. Between two ranks, its messages match in the order in which they are posted.
+/// Empty messages are skipped on both sides, and so are those for proc_null.
+class Collective {
+public:
+    Collective(Schedule& schedule, const Comm& comm, int tag, Board* board = nullptr)
+        : schedule_(&schedule),
+          comm_(&comm),
+          partners_(comm.partners.get()),
+          board_(board),
+          context_(comm.context(Channel::collective)),
+          tag_(tag),
+          rank_(comm.rank()) {}
+
+    [[nodiscard]] const Comm& comm() const { return *comm_; }
+    [[nodiscard]] Schedule& schedule() const { return *schedule_; }
+    [[nodiscard]] Board& board() const { return *board_; }
+
+    /// On an intercommunicator, the rank is in the local group, and the size and all other ranks are the remote one's.
+    [[nodiscard]] Rank rank() const { return rank_; }
+    [[nodiscard]] int size() const { return partners_->size(); }
+    [[nodiscard]] Rank right(int steps) const { return (rank_ + steps) % size(); }
+    [[nodiscard]] Rank left(int steps) const { return (rank_ + size() - steps) % size(); }
+
+    /// The same collective, within the local group of an intercommunicator.
+    [[nodiscard]] Collective local() const {
+        Collective within = *this;
+        within.partners_ = comm_->group.get();
+        within.context_ = comm_->context(Channel::local_collective);
+        return within;
+    }
+
+    void post_send(const Buffer& data, Rank to) const {
+        if (!data.empty() && to != proc_null) schedule_->send(peer((*partners_)[to]), {context_, rank_, tag_}, data);
+    }
+    void post_receive(const Buffer& buffer, Rank from) const {
+        if (!buffer.empty() && from != proc_null) schedule_->receive({context_, from, tag_}, buffer);
+    }
+
+    /// A message with no data, which is not skipped.
+    void post_signal(Rank to) const { schedule_->send(peer((*partners_)[to]), {context_, rank_, tag_}, {}); }
+    void expect_signal(Rank from) const { schedule_->receive({context_, from, tag_}, {}); }
+
+    /// Awaits everything posted so far, or all but `most`. An algorithm need not do so at its end.
+    [[nodiscard]] Schedule::Pending wait(int most = 0) const { return schedule_->pending(most); }
+
+    // Each of these also awaits what was posted before it.
+    [[nodiscard]] Schedule::Pending send(const Buffer& data, Rank to) const {
+        return exchange(data, to, {}, proc_null);
+    }
+    [[nodiscard]] Schedule::Pending receive(const Buffer& buffer, Rank from) const {
+        return exchange({}, proc_null, buffer, from);
+    }
+    [[nodiscard]] Schedule::Pending exchange(const Buffer& data, Rank to, const Buffer& buffer, Rank from) const {
+        post_send(data, to);
+        post_receive(buffer, from);
+        return wait();
+    }
+
+    /// This rank's message to itself, which like any other is an error if it does not fit.
+    void copy_own(const Buffer& from, const Buffer& to) const {
+        if (from.size() > to.size()) report_mismatch(rank_, from.size(), to.size());
+        copy(from, to);
+    }
+
+    [[gnu::cold]] void report_mismatch(Rank from, Count sent, Count expected) const {
+        schedule_->record(
+            record_error(sent > expected ? Err::truncate : Err::count,
+                         text("rank {} sends {} bytes where this rank expects {}", from, sent, expected)));
+    }
+
+private:
+    Schedule* schedule_;
+    const Comm* comm_;
+    const Group* partners_;
+    Board* board_;
+    Context context_;
+    int tag_;
+    Rank rank_;
+};
+
+/// A buffer for each rank.
+class Blocks {
+public:
+    Blocks() = default;
+
+    /// Consecutive blocks of `block_size` bytes. Those that pass the end of `whole` are cut short.
+    Blocks(const Buffer& whole, Count block_size) : whole_(whole), block_size_(block_size), step_(block_size) {}
+
+    /// `each` outlives the collective.
+    explicit Blocks(const Buffer* each) : each_(each) {}
+
+    /// The same buffer for every rank.
+    static Blocks repeating(const Buffer& buffer) {
+        Blocks blocks(buffer, buffer.size());
+        blocks.step_ = 0;
+        return blocks;
+    }
+
+    Buffer operator[](Rank rank) const {
+        return each_ != nullptr ? each_[rank] : whole_.slice(rank * step_, block_size_);
+    }
+
+    [[nodiscard]] Count total_size(int ranks) const {
+        Count total = 0;
+        for (Rank rank = 0; rank < ranks; ++rank) total += (*this)[rank].size();
+        return total;
+    }
+
+    bool operator==(const Blocks&) const = default;
+
+private:
+    Buffer whole_;
+    Count block_size_ = 0;
+    Count step_ = 0;
+    const Buffer* each_ = nullptr;
+};
+
+/// How the elements of an array are shared among ranks, in rank order.
+class Partition {
+public:
+    /// `each` elements a rank, as far as the array goes.
+    explicit Partition(Count each) : each_(each) {}
+    /// Rank r has elements [bounds[r], bounds[r + 1]). `bounds` outlives the collective.
+    explicit Partition(const Count* bounds) : bounds_(bounds) {}
+    static Partition even(Count count, int ranks) { return Partition(divide_up(count, ranks)); }
+
+    [[nodiscard]] Count first(Rank rank) const { return bounds_ != nullptr ? bounds_[rank] : rank * each_; }
+    [[nodiscard]] Array of(const Array& array, Rank rank) const {
+        return array.part(first(rank), first(rank + 1) - first(rank));
+    }
+
+    /// The parts, for Blocks to refer to.
+    [[nodiscard]] PoolVector<Buffer> buffers(const Array& array, int ranks) const {
+        PoolVector<Buffer> parts(ranks);
+        for (Rank rank = 0; rank < ranks; ++rank) parts[rank] = of(array, rank);
+        return parts;
+    }
+
+private:
+    Count each_ = 0;
+    const Count* bounds_ = nullptr;
+};
+
+/// This rank's place in a binomial tree. A subtree is a range of consecutive ranks, counted round from the root.
+class BinomialTree {
+public:
+    BinomialTree(const Collective& coll, Rank root)
+        : place_(coll.left(root)),
+          span_(place_ == 0 ? coll.size() : std::min(place_ & -place_, coll.size() - place_)),
+          parent_(place_ == 0 ? proc_null : coll.left(place_ & -place_)) {}
+
+    [[nodiscard]] bool is_root() const { return place_ == 0; }
+    [[nodiscard]] Rank parent() const { return parent_; }
+
+    /// How many ranks this one's subtree has. Its children lie 1, 2, 4... to its right, as far as that goes.
+    [[nodiscard]] int span() const { return span_; }
+    [[nodiscard]] int farthest_child() const { return static_cast<int>(std::bit_floor<unsigned>(span_ - 1)); }
+    [[nodiscard]] int span_of_child(int distance) const { return std::min(distance, span_ - distance); }
+
+private:
+    int place_;
+    int span_;
+    Rank parent_;
+};
+
+/// The size of the pieces that pipelines pass on, and that bounds their scratch memory.
+inline constexpr Count segment_bytes = 128 * KiB;
+
+inline Count elements_per_segment(const Array& array) {
+    return std::max<Count>(segment_bytes / std::max<Count>(array.type->size(), 1), 1);
+}
+
+}  // namespace chorus

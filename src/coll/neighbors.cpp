@@ -1,0 +1,32 @@
+// The neighbourhood collectives. All five are one exchange; in the allgathers every block to send is the same.
+#include "coll/operations.hpp"
+
+namespace chorus::coll {
+namespace {
+
+/// Everything at once: one step, with a message for each edge. Order pairs the k-th edge to a rank with the k-th from
+/// it.
+Task neighbor_linear(Collective coll, Blocks send, Blocks receive) {
+    const Topology& topology = *coll.comm().topology;
+    for (int edge = 0; edge < topology.destinations.degree(); ++edge)
+        coll.post_send(send[edge], topology.destinations.ranks[edge]);
+    // In a grid, what goes downwards arrives from above. That matters where one rank is the neighbour on both sides.
+    const int opposite = topology.kind == TopologyKind::cart ? 1 : 0;
+    for (int edge = 0; edge < topology.sources.degree(); ++edge)
+        coll.post_receive(receive[edge ^ opposite], topology.sources.ranks[edge ^ opposite]);
+    co_return;
+}
+
+Catalog<Blocks, Blocks> catalog_for(std::string_view name) {
+    return {name, no_common_size, {{"linear", Provider::general, neighbor_linear}}};
+}
+
+}  // namespace
+
+const Catalog<Blocks, Blocks> neighbor_allgather = catalog_for("neighbor_allgather");
+const Catalog<Blocks, Blocks> neighbor_allgatherv = catalog_for("neighbor_allgatherv");
+const Catalog<Blocks, Blocks> neighbor_alltoall = catalog_for("neighbor_alltoall");
+const Catalog<Blocks, Blocks> neighbor_alltoallv = catalog_for("neighbor_alltoallv");
+const Catalog<Blocks, Blocks> neighbor_alltoallw = catalog_for("neighbor_alltoallw");
+
+}  // namespace chorus::coll

@@ -1,0 +1,109 @@
+// Choosing an algorithm for a call on a communicator, and starting it.
+#pragma once
+
+#include "coll/board.hpp"
+#include "coll/catalog.hpp"
+#include "engine/wait.hpp"
+
+namespace chorus {
+
+/// Reads the parameters and the rules file, and warns of forced algorithms that do not exist.
+void set_up_selection();
+
+/// A communicator's providers and its table of choices. Made at its first collective, so idle ones cost nothing.
+class Selection final : public Comm::Extension, public Pooled {
+public:
+    static Selection& of(Comm& comm) {
+        if (!comm.collectives) comm.collectives = std::make_unique<Selection>(comm);
+        return static_cast<Selection&>(*comm.collectives);
+    }
+
+    explicit Selection(const Comm& comm);
+
+    const Algorithm& choose(const AnyCatalog& operation, const Demand& demand) {
+        Choice& last = choices_[operation.index];
+        if (last.algorithm == nullptr || last.demand != demand) last = {demand, &choose_afresh(operation, demand)};
+        return *last.algorithm;
+    }
+
+    /// Each collective has a tag of its own. A persistent one keeps it, so those come from a range that does not wrap
+    /// around until 2^30 more have been made.
+    int next_tag() { return static_cast<int>(calls_++ % tags_of_a_kind); }
+    int next_persistent_tag() { return static_cast<int>(tags_of_a_kind + persistent_calls_++ % tags_of_a_kind); }
+
+    Board board;
+
+private:
+    static constexpr unsigned tags_of_a_kind = 1U << 30;
+
+    struct Choice {
+        Demand demand;
+        const Algorithm* algorithm = nullptr;
+    };
+
+    struct Verdict {
+        const Algorithm* algorithm = nullptr;
+        std::string reason;
+    };
+
+    void hints_changed() override { choices_ = {}; }
+    [[nodiscard]] const Algorithm& choose_afresh(const AnyCatalog& operation, const Demand& demand) const;
+    [[nodiscard]] Verdict forced(const AnyCatalog& operation, const Demand& demand) const;
+    [[nodiscard]] Verdict by_rules_file(const AnyCatalog& operation, const Demand& demand) const;
+    [[nodiscard]] Verdict built_in(const AnyCatalog& operation, const Demand& demand) const;
+    [[nodiscard]] const char* obstacle(const AnyCatalog& operation, const Algorithm& algorithm,
+                                       const Demand& demand) const;
+    [[nodiscard]] bool serves(Provider provider) const;
+
+    const Comm& comm_;
+    bool one_machine_;
+    unsigned calls_ = 0;
+    unsigned persistent_calls_ = 0;
+    std::array<Choice, AnyCatalog::capacity> choices_{};
+};
+
+/// Runs `make_task(collective)` on `comm` to its end, as the communicator's next collective. Throws its error.
+template <class MakeTask>
+void run_blocking(Comm& comm, MakeTask make_task) {
+    Selection& selection = Selection::of(comm);
+    Schedule schedule;
+    schedule.start(make_task(Collective(schedule, comm, selection.next_tag(), &selection.board)));
+    wait_for(schedule);
+    if (schedule.status.error != 0) throw Error(schedule.status.error);
+}
+
+template <class... Arguments>
+void run_blocking(Comm& comm, const Catalog<Arguments...>& operation, const Demand& demand,
+                  const std::type_identity_t<Arguments>&... arguments) {
+    const auto algorithm = operation.function_of(Selection::of(comm).choose(operation, demand));
+    run_blocking(comm, [&](const Collective& coll) { return algorithm(coll, arguments...); });
+}
+
+/// What a collective's arguments refer to, kept for as long as it may run.
+struct Holdings {
+    PoolVector<Ref<const Object>> objects;
+    std::array<PoolVector<Buffer>, 2> blocks;
+    PoolVector<Count> bounds;
+};
+
+/// A collective's request, not yet started. Its algorithm and tag are settled now, and a persistent one gets a board of
+/// its own, because ranks may start persistent collectives in different orders.
+template <class... Arguments>
+Ref<Request> make_request(Comm& comm, const Catalog<Arguments...>& operation, const Demand& demand, bool persistent,
+                          Holdings holdings, const std::type_identity_t<Arguments>&... arguments) {
+    Selection& selection = Selection::of(comm);
+    const Algorithm& chosen = selection.choose(operation, demand);
+    auto own_board = persistent && chosen.provider == Provider::shared ? std::make_unique<Board>(*comm.group) : nullptr;
+    Board* board = own_board ? own_board.get() : &selection.board;
+    const int tag = persistent ? selection.next_persistent_tag() : selection.next_tag();
+    Ref<Request> request = make_task_request(
+        &comm, [algorithm = operation.function_of(chosen), &comm, tag, board, own_board = std::move(own_board),
+                holdings = std::move(holdings), arguments...](Schedule& schedule) {
+            return algorithm(Collective(schedule, comm, tag, board), arguments...);
+        });
+    request->persistent = persistent;
+    request->collective = true;
+    return request;
+}
+
+}  // namespace chorus

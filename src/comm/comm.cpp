@@ -1,0 +1,44 @@
+#include "comm/comm.hpp"
+
+namespace chorus {
+namespace {
+
+constexpr std::string_view assertions[] = {"mpi_assert_no_any_tag", "mpi_assert_no_any_source",
+                                           "mpi_assert_exact_length", "mpi_assert_allow_overtaking",
+                                           "mpi_assert_strict_persistent_collective_ordering"};
+
+}  // namespace
+
+void Comm::apply_hints(const Hints& given) {
+    for (const auto& [key, value] : given.entries()) {
+        const std::string lower = lower_case(key);
+        const bool assertion = std::ranges::count(assertions, key) > 0 && (value == "true" || value == "false");
+        if (assertion || lower.starts_with("coll_") || lower.starts_with("chorus_coll_")) {
+            hints.erase(key);  // Of two spellings of one key, the later counts.
+            hints.set(key, value);
+        }
+    }
+    if (collectives) collectives->hints_changed();
+}
+
+Hints Comm::hints_in_use() const {
+    Hints in_use = hints;
+    for (const std::string_view key : assertions) in_use.set(key, hints.get(key).value_or("false"));
+    in_use.set(memory_kinds_hint.key, memory_kinds_hint.value);
+    return in_use;
+}
+
+SendBuffer& Comm::send_buffer_in_use() {
+    if (send_buffer.attached()) return send_buffer;
+    if (group->session && group->session->send_buffer.attached()) return group->session->send_buffer;
+    return process_send_buffer();
+}
+
+Comparison compare(const Comm& left, const Comm& right) {
+    if (&left == &right) return Comparison::ident;
+    if (left.inter() != right.inter()) return Comparison::unequal;
+    const Comparison worse = std::max(compare(*left.group, *right.group), compare(*left.partners, *right.partners));
+    return worse == Comparison::ident ? Comparison::congruent : worse;
+}
+
+}  // namespace chorus

@@ -1,0 +1,73 @@
+// Communicators: a group or two, and a context that keeps their messages apart from all others.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "comm/group.hpp"
+#include "comm/topology.hpp"
+#include "object/attributes.hpp"
+
+namespace chorus {
+
+/// The separate uses of a communicator. Each has its own context.
+enum class Channel : std::uint8_t { point_to_point, collective, local_collective, leaders };
+
+/// A context is a hash of how its communicator was made: from which parent, and as which of its children. Every member
+/// works that out alone, so no ids are agreed, recycled or exhausted. The hash has 60 bits and starts from the job's
+/// random id; among 100,000 live communicators, the chance that two collide is 4 in a billion.
+class Comm : public ErrorScope, public Pooled {
+public:
+    static constexpr Kind kind = Kind::comm;
+
+    /// With a `remote_group`, an intercommunicator.
+    Comm(std::uint64_t lineage, Ref<Group> group, Ref<Group> remote_group = {})
+        : ErrorScope(kind),
+          group(std::move(group)),
+          partners(remote_group ? std::move(remote_group) : this->group),
+          lineage_(lineage) {}
+
+    [[nodiscard]] Rank rank() const { return group->own_rank; }
+    [[nodiscard]] int size() const { return group->size(); }
+    [[nodiscard]] bool inter() const { return partners.get() != group.get(); }
+    [[nodiscard]] Peer& peer_at(Rank rank) const { return peer((*partners)[rank]); }
+
+    [[nodiscard]] Context context(Channel channel) const { return lineage_ << 4 | static_cast<Context>(channel); }
+
+    /// The lineage of the next communicator that all members make from this one.
+    std::uint64_t next_child() { return mix(lineage_, ++children_); }
+
+    /// Takes over the hints that mean something to a communicator.
+    void apply_hints(const Hints& given);
+    /// Those, with the defaults of the standard's.
+    [[nodiscard]] Hints hints_in_use() const;
+
+    /// For messages: its name, or "the communicator".
+    [[nodiscard]] std::string_view label() const { return name.empty() ? "the communicator" : std::string_view(name); }
+
+    /// The buffer that a buffered send on this communicator uses.
+    SendBuffer& send_buffer_in_use();
+
+    /// What the collectives keep for a communicator, from its first collective on.
+    struct Extension : chorus::Pinned {
+        virtual ~Extension() = default;
+        virtual void hints_changed() = 0;
+    };
+
+    const Ref<Group> group;
+    const Ref<Group> partners;  ///< What ranks in calls refer to: the remote group if there is one, else `group`.
+    std::unique_ptr<Extension> collectives;
+    std::shared_ptr<const Topology> topology;
+    std::string name;
+    Hints hints;
+    Attributes attributes;
+    SendBuffer send_buffer;
+
+private:
+    std::uint64_t lineage_;
+    std::uint64_t children_ = 0;
+};
+
+Comparison compare(const Comm& left, const Comm& right);
+
+}  // namespace chorus

@@ -1,0 +1,42 @@
+// Groups: ordered sets of processes. A group never changes.
+#pragma once
+
+#include <span>
+
+#include "comm/session.hpp"
+
+namespace chorus {
+
+class Group : public Object, public Pooled {
+public:
+    static constexpr Kind kind = Kind::group;
+    using Members = PoolVector<PeerId>;
+
+    Group(Members members, Ref<Session> session);
+
+    [[nodiscard]] int size() const { return static_cast<int>(members.size()); }
+    PeerId operator[](Rank rank) const { return members[rank]; }
+
+    /// The members with these ranks, in that order.
+    [[nodiscard]] Ref<Group> select(std::span<const Rank> ranks) const;
+
+    /// For each member, its rank in `other`, or undefined.
+    [[nodiscard]] std::vector<Rank> ranks_in(const Group& other) const;
+
+    /// The same on every process.
+    [[nodiscard]] std::uint64_t fingerprint() const;
+
+    const Members members;
+    const Rank own_rank;         ///< Or undefined.
+    const Ref<Session> session;  ///< Null in the world model.
+};
+
+/// Ranks [first, first + count) of this job.
+Ref<Group> job_ranks(Rank first, int count, Ref<Session> session = {});
+
+Comparison compare(const Group& left, const Group& right);
+Ref<Group> union_of(const Group& left, const Group& right);
+Ref<Group> intersection_of(const Group& left, const Group& right);
+Ref<Group> difference_of(const Group& left, const Group& right);
+
+}  // namespace chorus

@@ -1,0 +1,38 @@
+// Starting and stopping: MPI_Init's world, sessions, and the library that runs while either is open.
+#pragma once
+
+#include <thread>
+
+#include "comm/comm.hpp"
+
+namespace chorus {
+
+struct Lifecycle {
+    int users = 0;  ///< The world, and each open session.
+    bool initialized = false;
+    bool finalized = false;
+    ThreadLevel thread_level = ThreadLevel::single;
+    std::thread::id main_thread;
+};
+inline Lifecycle lifecycle;
+
+void initialize_world(ThreadLevel level);
+void finalize_world();
+
+/// Null unless the world is initialized.
+inline Comm* predefined_comm(Number number) { return Object::find<Comm>(number); }
+
+Ref<Session> open_session(const Hints& requested);
+void close_session(Session& session);
+
+inline constexpr std::array<std::string_view, 2> process_set_names{"mpi://WORLD", "mpi://SELF"};
+
+/// Fails if there is no such set.
+Ref<Group> process_set(Session& session, std::string_view name);
+
+/// What MPI_INFO_ENV holds.
+Hints describe_environment();
+
+std::string host_name();
+
+}  // namespace chorus

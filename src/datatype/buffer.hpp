@@ -1,0 +1,85 @@
+// A buffer, its count and its datatype as one value: a sequence of bytes that can be cut anywhere.
+#pragma once
+
+#include <span>
+
+#include "datatype/datatype.hpp"
+
+namespace chorus {
+
+class Buffer {
+public:
+    Buffer() = default;
+
+    /// Plain bytes.
+    Buffer(const void* address, Count size) : address_(displace(address, 0)), size_(size) {}
+
+    /// `type` is committed, and outlives the buffer.
+    Buffer(const void* base, Count count, const Datatype& type) : size_(checked_product(count, type.size())) {
+        const bool one_stretch = type.contiguous(count);
+        address_ = displace(base, one_stretch ? type.true_bounds().lower : 0);
+        layout_ = one_stretch ? nullptr : &type.array();
+    }
+
+    [[nodiscard]] Count size() const { return size_; }
+    [[nodiscard]] bool empty() const { return size_ == 0; }
+    [[nodiscard]] bool contiguous() const { return layout_ == nullptr; }
+
+    /// The first byte of a contiguous buffer.
+    [[nodiscard]] std::byte* data() const { return address_; }
+
+    /// At most `size` bytes, from `offset` on. Both count packed bytes.
+    [[nodiscard]] Buffer slice(Count offset, Count size) const {
+        Buffer part = *this;
+        offset = std::min(offset, size_);
+        part.size_ = std::min(size, size_ - offset);
+        if (contiguous()) {
+            part.address_ = displace(address_, offset);
+        } else {
+            part.skip_ += offset;
+        }
+        return part;
+    }
+
+    [[nodiscard]] Buffer first(Count size) const { return slice(0, size); }
+    [[nodiscard]] Buffer after(Count offset) const { return slice(offset, size_); }
+
+    void pack(std::byte* packed) const { contiguous() ? copy_bytes(packed, address_, size_) : gather(packed); }
+    void unpack(const std::byte* packed) const { contiguous() ? copy_bytes(address_, packed, size_) : scatter(packed); }
+
+    /// Calls visit(address, bytes, repeats, stride) for the buffer's stretches of memory, in order.
+    template <class Visit>
+    void for_each_stretch(Visit visit) const {
+        if (empty()) return;
+        const auto base = reinterpret_cast<Aint>(address_);
+        contiguous() ? visit(base, size_, 1, 0) : walk(*layout_, base, skip_, size_, visit);
+    }
+
+    bool operator==(const Buffer&) const = default;
+
+private:
+    void gather(std::byte* packed) const;
+    void scatter(const std::byte* packed) const;
+
+    std::byte* address_ = nullptr;
+    const Run* layout_ = nullptr;
+    Count skip_ = 0;
+    Count size_ = 0;
+};
+
+/// The bytes of a plain value, or of an array of them.
+template <class T>
+Buffer bytes_of(const T& value) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    return {&value, sizeof value};
+}
+
+template <class Array>
+Buffer bytes_of_all(const Array& values) {
+    return {values.data(), static_cast<Count>(values.size() * sizeof *values.data())};
+}
+
+/// Copies as much as fits. A buffer copied to itself is left alone.
+void copy(Buffer from, Buffer to);
+
+}  // namespace chorus

@@ -1,0 +1,112 @@
+#include "datatype/constructors.hpp"
+
+#include <cfloat>
+#include <map>
+#include <tuple>
+
+namespace chorus {
+namespace {
+
+struct FortranKind {
+    Basic type;
+    int precision;
+    int range;
+};
+
+std::span<const FortranKind> fortran_kinds(TypeClass type_class) {
+    using enum Basic;
+    static constexpr FortranKind integers[] = {
+        {integer1, 0, 2}, {integer2, 0, 4}, {integer4, 0, 9}, {integer8, 0, 18}, {integer16, 0, 38}};
+    static constexpr FortranKind reals[] = {
+        {real4, 6, 37}, {real8, 15, 307}, {long_double, LDBL_DIG, -LDBL_MIN_10_EXP}, {real16, 33, 4931}};
+    static constexpr FortranKind complexes[] = {{complex8, 6, 37},
+                                                {complex16, 15, 307},
+                                                {c_long_double_complex, LDBL_DIG, -LDBL_MIN_10_EXP},
+                                                {complex32, 33, 4931}};
+    if (type_class == TypeClass::integer) return integers;
+    return type_class == TypeClass::real ? reals : complexes;
+}
+
+/// The same arguments always give the same handle, which stays valid for ever.
+template <class Make>
+Datatype& unnamed_predefined(Datatype::Recipe recipe, Make make_type) {
+    static Immortal<std::map<std::tuple<Combiner, std::vector<int>, std::vector<Number>>, Datatype*>> made;
+    std::vector<Number> parts;
+    for (const Ref<Datatype>& part : recipe.types) parts.push_back(part->number());
+    Datatype*& known = (*made)[{recipe.combiner, recipe.integers, parts}];
+    if (known == nullptr) {
+        const Ref<Datatype> type = make_type();
+        type->recipe = std::move(recipe);
+        type->commit();
+        type->open_handle();
+        known = type.get();
+    }
+    return *known;
+}
+
+}  // namespace
+
+Ref<Datatype> make_array_part(std::vector<Slice> slices, Order order, const Datatype& element) {
+    if (order == Order::c) std::ranges::reverse(slices);
+    Ref<Datatype> part;
+    for (const Slice& slice : slices) {
+        const Datatype& row = part ? *part : element;
+        const Aint step = row.extent();
+        const Aint whole_extent = checked_product(slice.size, step);
+        const Count remaining = std::max<Count>(slice.size - slice.start, 0);
+        const Count full_periods = remaining / slice.period;
+        const Count last_length = std::min(slice.length, remaining % slice.period);
+        const Aint first = std::min(slice.start, slice.size) * step;
+        const Aint stride = full_periods > 0 ? slice.period * step : 0;
+        part = make<Datatype>(std::vector<Datatype::Piece>{{row, slice.length, first, full_periods, stride},
+                                                           {row, last_length, first + full_periods * stride}},
+                              Datatype::Bounds{0, whole_extent});
+    }
+    return part;
+}
+
+Ref<Datatype> make_pair_type(const Datatype& value, const Datatype& index) {
+    return make<Datatype>(std::vector<Datatype::Piece>{{value}, {index, 1, round_up(value.size(), index.alignment())}});
+}
+
+Datatype* find_pair_type(Datatype& value, Datatype& index) {
+    if (value.basic() == nullptr || index.basic() == nullptr) return nullptr;
+    for (const PairType& pair : pair_types()) {
+        if (pair.value == value.basic()->id && pair.index == index.basic()->id) return &datatype(pair.id);
+    }
+    const auto is_integer = [](Family family) {
+        return family == Family::c_integer || family == Family::fortran_integer;
+    };
+    const bool ordered = is_integer(value.basic()->family) || value.basic()->family == Family::real;
+    if (!ordered || !is_integer(index.basic()->family)) return nullptr;
+    return &unnamed_predefined({.combiner = Combiner::value_index, .types = {value, index}},
+                               [&] { return make_pair_type(value, index); });
+}
+
+Datatype& fortran_kind_type(TypeClass type_class, int precision, int range) {
+    if (precision == undefined && range == undefined) fail(Err::arg, "neither a precision p nor a range r is given");
+    for (const FortranKind& kind : fortran_kinds(type_class)) {
+        if (precision > kind.precision || range > kind.range) continue;
+        Datatype::Recipe recipe{.combiner = Combiner::f90_integer, .integers = {range}};
+        if (type_class != TypeClass::integer) {
+            recipe = {.combiner = type_class == TypeClass::real ? Combiner::f90_real : Combiner::f90_complex,
+                      .integers = {precision, range}};
+        }
+        return unnamed_predefined(recipe, [&] { return make<Datatype>(*datatype(kind.type).basic()); });
+    }
+    fail(Err::arg, "no Fortran kind has precision p = {} and range r = {}", std::max(precision, 0), std::max(range, 0));
+}
+
+Datatype* sized_type(TypeClass type_class, int size) {
+    for (const FortranKind& kind : fortran_kinds(type_class)) {
+        Datatype& type = datatype(kind.type);
+        if (type.size() == size && type.basic()->format != Format::long_double) return &type;
+    }
+    return nullptr;
+}
+
+bool is_permanent(const Datatype& type) {
+    return type.basic() != nullptr || type.predefined() || type.recipe.combiner == Combiner::value_index;
+}
+
+}  // namespace chorus

@@ -1,0 +1,110 @@
+// Datatypes, as trees whose leaves are predefined types.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "datatype/basic_types.hpp"
+#include "datatype/plan.hpp"
+#include "object/attributes.hpp"
+
+namespace chorus {
+
+class Datatype : public Object {
+public:
+    static constexpr Kind kind = Kind::datatype;
+
+    /// `blocks` blocks, `stride` bytes apart, each of `length` consecutive elements. Every constructor reduces to
+    /// these.
+    struct Piece {
+        Ref<const Datatype> type;
+        Count length = 1;
+        Aint displacement = 0;
+        Count blocks = 1;
+        Aint stride = 0;
+    };
+
+    struct Bounds {
+        Aint lower = 0;
+        Aint upper = 0;
+    };
+
+    /// The constructor's arguments, for MPI_Type_get_contents.
+    struct Recipe {
+        Combiner combiner = Combiner::named;
+        std::vector<int> integers;
+        std::vector<Aint> addresses;
+        std::vector<Count> large_counts;
+        std::vector<Ref<Datatype>> types;
+    };
+
+    explicit Datatype(const BasicType& basic);
+
+    /// Fails if a size or bound overflows. `resized` sets the bounds outright.
+    explicit Datatype(std::vector<Piece> pieces, std::optional<Bounds> resized = {});
+
+    [[nodiscard]] Count size() const { return size_; }
+    [[nodiscard]] Aint extent() const { return bounds_.upper - bounds_.lower; }
+    [[nodiscard]] Bounds bounds() const { return bounds_; }
+    [[nodiscard]] Bounds true_bounds() const { return true_bounds_; }
+    [[nodiscard]] int alignment() const { return alignment_; }
+    [[nodiscard]] const std::vector<Piece>& pieces() const { return pieces_; }
+
+    /// Null unless this is a leaf.
+    [[nodiscard]] const BasicType* basic() const { return basic_; }
+
+    /// How many predefined values the first `bytes` packed bytes of an array hold; nothing if that ends inside one.
+    [[nodiscard]] std::optional<Count> values_in(Count bytes) const;
+    /// The packed size of the first `values` predefined values of an array.
+    [[nodiscard]] Count size_of_values(Count values) const;
+
+    void commit();
+    [[nodiscard]] bool committed() const { return committed_; }
+
+    /// Once committed: whether `count` elements are one stretch of memory, in order, from the true lower bound on.
+    [[nodiscard]] bool contiguous(Count count) const { return count <= most_contiguous_; }
+    /// Once committed: an endless array of this type.
+    [[nodiscard]] const Run& array() const { return array_; }
+
+    Recipe recipe;
+    std::string name;
+    Attributes attributes;
+
+private:
+    [[nodiscard]] const std::shared_ptr<const Plan>& plan() const;
+    [[nodiscard]] std::optional<Count> convert_prefix(Count amount, Count Datatype::* from, Count Datatype::* to) const;
+
+    bool committed_ = false;
+    bool explicit_bounds_ = false;  ///< Set by resizing, and inherited: such bounds get no padding.
+    int alignment_ = 1;
+    Count size_ = 0;
+    Count most_contiguous_ = 0;
+    Bounds true_bounds_;
+    Bounds bounds_;
+    Count values_ = 0;
+    const BasicType* basic_ = nullptr;
+    std::vector<Piece> pieces_;  ///< Only those that hold data.
+    mutable std::shared_ptr<const Plan> plan_;
+    Run array_;
+};
+
+/// Makes the predefined datatypes, if that is still to do.
+void predefine_datatypes();
+
+inline Datatype& datatype(Basic id) { return *Object::find<Datatype>(static_cast<Number>(id)); }
+
+/// Products and sums of sizes that come from the program. They fail instead of overflowing.
+inline Count checked_product(Count left, Count right) {
+    Count product = 0;
+    if (__builtin_mul_overflow(left, right, &product)) fail(Err::count, "{} times {} overflows 64 bits", left, right);
+    return product;
+}
+
+inline Count checked_sum(Count left, Count right) {
+    Count sum = 0;
+    if (__builtin_add_overflow(left, right, &sum)) fail(Err::count, "{} plus {} overflows 64 bits", left, right);
+    return sum;
+}
+
+}  // namespace chorus

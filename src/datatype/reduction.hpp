@@ -1,0 +1,73 @@
+// Reduction operations, and the arrays that they work on.
+#pragma once
+
+#include <functional>
+
+#include "datatype/buffer.hpp"
+#include "datatype/kernels.hpp"
+
+namespace chorus {
+
+/// Elements of a committed datatype. Unlike a Buffer, it is cut only between elements.
+struct Array {
+    std::byte* base = nullptr;
+    Count count = 0;
+    const Datatype* type = nullptr;
+
+    /// At most `length` elements, from `first` on.
+    [[nodiscard]] Array part(Count first, Count length) const {
+        first = std::min(first, count);
+        return {displace(base, first * type->extent()), std::min(length, count - first), type};
+    }
+
+    /// The same elements at another address.
+    [[nodiscard]] Array at(std::byte* other_base) const { return {other_base, count, type}; }
+
+    explicit(false) operator Buffer() const { return count > 0 ? Buffer(base, count, *type) : Buffer(); }
+};
+
+/// Temporary memory for an array like `model`.
+class ScratchArray : public Array {
+public:
+    explicit ScratchArray(Array model);
+
+private:
+    Scratch memory_;
+};
+
+struct Op : Object {
+    static constexpr Kind kind = Kind::op;
+    Op() : Object(kind) {}
+
+    bool commutative = true;
+    /// For the program's own operations: inout[i] = in[i] op inout[i].
+    std::function<void(Array in, Array inout)> callback;
+};
+
+void predefine_operations();
+
+/// An operation, made ready for one datatype.
+class Reduction {
+public:
+    /// Fails if `op` is not defined on `type`. Both outlive the reduction.
+    Reduction(const Op& op, const Datatype& type);
+
+    [[nodiscard]] bool commutative() const { return op_->commutative; }
+    [[nodiscard]] bool predefined() const { return kernel_ != nullptr; }
+
+    /// result[i] = left[i] op right[i], where `result` may be either operand.
+    void combine(const Array& left, const Array& right, const Array& result) const {
+        if (result.count == 0) return;
+        if (kernel_ == nullptr) return call_program(left, right, result);
+        kernel_(left.base, right.base, result.base, result.count, *element_);
+    }
+
+private:
+    void call_program(Array left, Array right, Array result) const;
+
+    const Op* op_;
+    const Datatype* element_;
+    Kernel kernel_ = nullptr;
+};
+
+}  // namespace chorus

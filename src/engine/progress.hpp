@@ -1,0 +1,24 @@
+// Starting the engine, and turning it: delivering frames, sending what had to wait, resuming tasks.
+#pragma once
+
+#include "transport/shm/shm_transport.hpp"
+
+namespace chorus {
+
+/// Joins the job and opens the transport, the first time. The engine then runs until the process ends.
+void start_engine();
+
+ShmTransport& shared_memory();
+
+/// Does a little of whatever there is to do, and says whether there was anything. It delivers one frame at most, so
+/// that a waiting caller can stop at its own message and leave the next in the inbox until its receive is posted.
+/// A failure here belongs to no call in particular, so it ends the job.
+bool progress() noexcept;
+
+/// Catches up with what has arrived, but returns even under a flood.
+bool catch_up();
+
+/// Delivers the frames that have arrived, and resumes no task, so a task may call it.
+void listen() noexcept;
+
+}  // namespace chorus

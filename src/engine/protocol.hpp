@@ -1,0 +1,86 @@
+// The frames that engines exchange.
+//
+// A short message is one `eager` frame. A long one is an `offer`; once it is matched, the receiver reads the data
+// itself, or `accept`s a range for the sender to deliver, or both. Each side counts bytes until all are accounted for.
+#pragma once
+
+#include <vector>
+
+#include "engine/operation.hpp"
+
+namespace chorus {
+
+enum class FrameKind : std::uint8_t {
+    eager,      ///< Envelope; the data. With the sender's token if it wants to hear of the match.
+    offer,      ///< Envelope and sender's token; an Offer.
+    accept,     ///< Sender's token; an Acceptance.
+    chunk,      ///< Receiver's token and an offset; the data.
+    written,    ///< Receiver's token and how many bytes the sender has written straight into its memory.
+    settled,    ///< Sender's token and how many bytes the receiver has taken, or does not want.
+    cancel,     ///< Envelope and sender's token.
+    cancelled,  ///< Sender's token.
+    throttle,   ///< Whether to stop sending data that has not been asked for.
+};
+
+/// Names an operation in frames. Never zero.
+using Token = std::uint32_t;
+
+struct Offer {
+    Count size;
+    Aint address;  ///< Zero unless the data is contiguous.
+};
+
+struct Acceptance {
+    Count offset;
+    Count size;
+    Aint address;  ///< If not zero: where the sender may write the range, provided that it takes `ticket`.
+    Token receiver;
+    std::uint32_t ticket;
+};
+
+inline Frame frame(FrameKind kind, Token token, Count amount = 0) {
+    return {static_cast<std::uint8_t>(kind), token, static_cast<std::uint64_t>(amount)};
+}
+
+inline Frame frame(FrameKind kind, Token token, Envelope envelope) {
+    const std::uint64_t source_and_tag =
+        static_cast<std::uint64_t>(envelope.tag) << 32 | static_cast<std::uint32_t>(envelope.source);
+    return {static_cast<std::uint8_t>(kind), token, envelope.context, source_and_tag};
+}
+
+inline Count amount_in(const Frame& frame) { return static_cast<Count>(frame.first); }
+inline Envelope envelope_in(const Frame& frame) {
+    return {frame.first, static_cast<Rank>(frame.second), static_cast<int>(frame.second >> 32)};
+}
+
+/// Says what to do with frames of a kind. A handler may send, but must not wait.
+void on_frame(FrameKind kind, Deliver handler);
+
+/// The operations that peers know by token.
+template <class T>
+class Tokens {
+public:
+    Token issue(T& operation) {
+        if (vacant_.empty()) {
+            operations_.push_back(nullptr);
+            vacant_.push_back(operations_.size());
+        }
+        const Token token = vacant_.back();
+        vacant_.pop_back();
+        operations_[token - 1] = &operation;
+        return token;
+    }
+
+    void retire(Token token) {
+        operations_[token - 1] = nullptr;
+        vacant_.push_back(token);
+    }
+
+    T& operator[](Token token) const { return *operations_[token - 1]; }
+
+private:
+    std::vector<T*> operations_;
+    std::vector<Token> vacant_;
+};
+
+}  // namespace chorus

@@ -1,0 +1,40 @@
+// The receiver's side of a message.
+#pragma once
+
+#include "engine/peer.hpp"
+#include "engine/unexpected.hpp"
+
+namespace chorus {
+
+class Receive final : public Operation, public Pooled {
+public:
+    Receive(Envelope wanted, const Buffer& buffer) : envelope(wanted), buffer_(buffer) {}
+
+    void start();
+
+    /// Receives a message that has been matched already.
+    void accept(const Message& message);
+
+    /// Succeeds if nothing has matched yet.
+    void cancel();
+
+    [[nodiscard]] bool awaits_match() const { return neighbors[exact].next != nullptr; }
+
+    /// Reads the parameters and registers the frame handlers.
+    static void set_up();
+
+    // For the table of posted receives.
+    const Envelope envelope;
+    std::array<Neighbors<Receive>, 1> neighbors;
+    std::uint64_t sequence = 0;
+
+private:
+    void fetch(const Message& offer);
+    void arrived(Count bytes);
+
+    Buffer buffer_;
+    Count missing_ = 0;
+    Token token_ = 0;
+};
+
+}  // namespace chorus

@@ -1,0 +1,139 @@
+// Requests: operations that the program holds a handle to.
+#pragma once
+
+#include <functional>
+
+#include "engine/schedule.hpp"
+#include "object/error_handler.hpp"
+
+namespace chorus {
+
+class Request : public Object, public Pooled {
+public:
+    static constexpr Kind kind = Kind::request;
+
+    /// Whether it has been started, and its result not yet collected.
+    [[nodiscard]] bool active() const { return active_; }
+    [[nodiscard]] bool done() const { return operation_.done(); }
+
+    void start() {
+        launch();
+        active_ = true;
+    }
+
+    /// The result of a request that is done. Collecting it also makes the request inactive.
+    virtual Status peek() { return operation_.status; }
+    virtual Status collect() {
+        active_ = false;
+        return operation_.status;
+    }
+
+    virtual void cancel() {}
+
+    /// For when the program frees its handle: keeps an active request alive until it is done.
+    virtual void abandon();
+
+    /// Waits for the abandoned requests that can still finish.
+    static void finish_abandoned();
+
+    const Ref<ErrorScope> scope;  ///< Where its errors are raised. May be null.
+    bool persistent = false;
+    bool collective = false;  ///< It may be neither cancelled nor freed while it is active.
+
+protected:
+    /// `operation` is a member of the derived class.
+    Request(ErrorScope* scope, Operation& operation) : Object(kind), scope(scope), operation_(operation) {}
+
+    virtual void launch() = 0;
+
+    /// Whether it waits for something that may never come, so that finalizing must not wait for it.
+    [[nodiscard]] virtual bool open_ended() const { return false; }
+
+private:
+    bool active_ = false;
+    Operation& operation_;
+};
+
+/// Has nothing to wait for: a short send that has gone, or a transfer with MPI_PROC_NULL.
+class FinishedRequest final : public Request {
+public:
+    explicit FinishedRequest(const Status& status = {}) : Request(nullptr, outcome_) { outcome_.status = status; }
+
+private:
+    void launch() override { outcome_.finish(); }
+    Operation outcome_;
+};
+
+class SendRequest final : public Request {
+public:
+    SendRequest(ErrorScope& scope, const Datatype& type, Peer& to, Envelope envelope, const Buffer& data,
+                bool synchronous)
+        : Request(&scope, send_), type_(type), send_(to, envelope, data, synchronous) {}
+    void cancel() override { send_.cancel(); }
+
+private:
+    void launch() override { send_.start(); }
+    Ref<const Datatype> type_;
+    Send send_;
+};
+
+class ReceiveRequest final : public Request {
+public:
+    /// With a `matched` message, it receives that one.
+    ReceiveRequest(ErrorScope& scope, const Datatype& type, Envelope wanted, const Buffer& buffer,
+                   Unexpected::Owned matched = {})
+        : Request(&scope, receive_), type_(type), matched_(std::move(matched)), receive_(wanted, buffer) {}
+    void cancel() override { receive_.cancel(); }
+
+private:
+    void launch() override { matched_ ? receive_.accept(*std::exchange(matched_, {})) : receive_.start(); }
+    [[nodiscard]] bool open_ended() const override { return receive_.awaits_match(); }
+    Ref<const Datatype> type_;
+    Unexpected::Owned matched_;
+    Receive receive_;
+};
+
+/// Runs `make_task(schedule)` at each start. What `make_task` has captured lives as long as the request.
+template <class MakeTask>
+class TaskRequest final : public Request {
+public:
+    TaskRequest(ErrorScope* scope, MakeTask make_task) : Request(scope, schedule_), make_task_(std::move(make_task)) {}
+
+private:
+    void launch() override { schedule_.start(make_task_(schedule_)); }
+    MakeTask make_task_;
+    Schedule schedule_;
+};
+
+template <class MakeTask>
+Ref<Request> make_task_request(ErrorScope* scope, MakeTask make_task) {
+    return new TaskRequest<MakeTask>(scope, std::move(make_task));
+}
+
+/// A request whose work the program does itself. The binding wraps the program's callbacks.
+class GeneralizedRequest final : public Request {
+public:
+    struct Callbacks {
+        std::function<Status()> query;
+        std::function<ErrorCode()> free;
+        std::function<ErrorCode(bool complete)> cancel;
+    };
+
+    explicit GeneralizedRequest(Callbacks callbacks) : Request(nullptr, outcome_), callbacks_(std::move(callbacks)) {}
+
+    void complete();
+    Status peek() override { return callbacks_.query(); }
+    Status collect() override;
+    void cancel() override;
+    void abandon() override;
+
+private:
+    void launch() override {}
+    void free_state();
+
+    Callbacks callbacks_;
+    Operation outcome_;
+    bool abandoned_ = false;
+};
+
+}  // namespace chorus

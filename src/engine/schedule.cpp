@@ -1,0 +1,59 @@
+#include "engine/schedule.hpp"
+
+#include "base/log.hpp"
+
+namespace chorus {
+
+constinit Immortal<Queue<Schedule>> Schedule::ready;
+constinit Immortal<Queue<Schedule>> Schedule::watching;
+
+ErrorCode Task::code_of_current_exception() {
+    try {
+        throw;
+    } catch (const std::exception& exception) {
+        return code_of(exception);
+    }
+}
+
+void Operation::report_to_schedule() {
+    schedule->part_finished(*this);
+    delete this;
+}
+
+void Schedule::part_finished(const Operation& part) {
+    if (&part == status_from_) status = std::exchange(status_from_, nullptr)->status;
+    record(part.status.error);
+    if (--pending_ != resume_at_) return;
+    resume_at_ = never;
+    ready->push(*this);
+}
+
+void Schedule::resume(std::coroutine_handle<> where) {
+    if (!task_.handle_.done()) where.resume();
+    if (!task_.handle_.done()) return;
+    const ErrorCode thrown = task_.handle_.promise().error;
+    if (pending_ > 0) {
+        // A task may leave its last operations to the schedule. But if it threw, the memory that they use may be gone.
+        if (thrown != 0) abort_job(1, text("{} (with messages in flight, so the job cannot go on)", describe(thrown)));
+        resume_at_ = 0;
+        return;
+    }
+    record(thrown);
+    task_ = {};
+    finish();
+}
+
+bool Schedule::resume_all_ready() {
+    for (Queue<Schedule> unchecked = std::exchange(*watching, {}); !unchecked.empty();) {
+        Schedule& schedule = unchecked.pop();
+        (schedule.condition_->holds() ? ready : watching)->push(schedule);
+    }
+    const bool any = !ready->empty();
+    while (!ready->empty()) {
+        Schedule& schedule = ready->pop();
+        schedule.resume(schedule.paused_);
+    }
+    return any;
+}
+
+}  // namespace chorus

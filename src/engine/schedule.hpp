@@ -1,0 +1,108 @@
+// Schedule: the operation that runs a Task, and owns the sends and receives that the task starts.
+#pragma once
+
+#include "engine/receive.hpp"
+#include "engine/send.hpp"
+#include "engine/task.hpp"
+
+namespace chorus {
+
+/// A failed send or receive does not stop the task, so that no peer is stranded; the schedule reports the first error.
+class Schedule final : public Operation {
+public:
+    /// Runs `task` up to its first pause. The engine does the rest.
+    void start(Task task) {
+        reset();
+        task_ = std::move(task);
+        resume(task_.handle_);
+    }
+
+    void send(Peer& to, Envelope envelope, const Buffer& data) {
+        if (!Send::at_once(to, envelope, data)) adopt(new Send(to, envelope, data)).start();
+    }
+
+    void receive(Envelope wanted, const Buffer& buffer) { adopt(new Receive(wanted, buffer)).start(); }
+
+    /// The same, and the schedule reports that message's source, tag and size as its own.
+    void receive_for_status(Envelope wanted, const Buffer& buffer) {
+        Receive& receive = adopt(new Receive(wanted, buffer));
+        status_from_ = &receive;
+        receive.start();
+    }
+
+    void record(ErrorCode error) {
+        if (status.error == 0) status.error = error;
+    }
+
+    struct Pending {
+        [[nodiscard]] bool await_ready() const { return schedule->pending_ <= most; }
+        void await_suspend(std::coroutine_handle<> task) const {
+            schedule->paused_ = task;
+            schedule->resume_at_ = most;
+        }
+        void await_resume() const {}
+
+        Schedule* schedule;
+        int most;
+    };
+
+    /// Pauses the task until at most this many of its sends and receives are pending.
+    [[nodiscard]] Pending pending(int most = 0) { return {this, most}; }
+
+    /// Something that no frame announces, such as a flag in shared memory. Whoever brings it about rings our doorbell.
+    class Condition {
+    public:
+        virtual bool holds() = 0;
+
+    protected:
+        ~Condition() = default;
+    };
+
+    struct Until {
+        [[nodiscard]] bool await_ready() const { return condition->holds(); }
+        void await_suspend(std::coroutine_handle<> task) const {
+            schedule->paused_ = task;
+            schedule->condition_ = condition;
+            watching->push(*schedule);
+        }
+        void await_resume() const {}
+
+        Schedule* schedule;
+        Condition* condition;
+    };
+
+    [[nodiscard]] Until until(Condition& condition) { return {this, &condition}; }
+
+    /// Resumes every task that can go on, and says whether there was one.
+    static bool resume_ready() { return (!ready->empty() || !watching->empty()) && resume_all_ready(); }
+
+    Schedule* next = nullptr;  ///< In `ready` or `watching`.
+
+private:
+    friend class Operation;
+
+    template <class Part>
+    Part& adopt(Part* part) {
+        part->schedule = this;
+        ++pending_;
+        return *part;
+    }
+
+    static bool resume_all_ready();
+    void resume(std::coroutine_handle<> where);
+    void part_finished(const Operation& part);
+
+    static Immortal<Queue<Schedule>> ready;
+    static Immortal<Queue<Schedule>> watching;
+
+    static constexpr int never = -1;
+
+    Task task_;
+    std::coroutine_handle<> paused_;
+    Condition* condition_ = nullptr;
+    const Operation* status_from_ = nullptr;
+    int pending_ = 0;
+    int resume_at_ = never;
+};
+
+}  // namespace chorus

@@ -1,0 +1,55 @@
+// The sender's side of a message.
+#pragma once
+
+#include "engine/peer.hpp"
+
+namespace chorus {
+
+class Send final : public Operation, Outgoing, public Pooled {
+public:
+    /// A synchronous send completes only once it is matched.
+    Send(Peer& to, Envelope envelope, const Buffer& data, bool synchronous = false)
+        : to_(to), envelope_(envelope), data_(data), synchronous_(synchronous) {}
+
+    /// The fast path: sends a short message outright, with no operation, if it can go now.
+    static bool at_once(Peer& to, Envelope envelope, const Buffer& data) {
+        if (--sends_until_listening < 0) [[unlikely]] {
+            return false;
+        }
+        return goes_eagerly(to, data) && to.try_send(frame(FrameKind::eager, 0, envelope), data);
+    }
+
+    void start();
+
+    /// Succeeds if the message has not left, or if it waits for a match that has not happened.
+    void cancel();
+
+    /// Whether this process has messages that it has offered and that are not yet taken.
+    static bool any_on_offer() { return on_offer > 0; }
+
+    /// Reads the parameters and registers the frame handlers.
+    static void set_up();
+
+private:
+    class Stream;
+
+    static bool goes_eagerly(const Peer& to, const Buffer& data) { return data.size() <= eager_limit && !to.throttled; }
+
+    bool emit(Peer& peer) override;
+    void emitted() override;
+    void deliver(const Acceptance& range);
+    void settle(Count bytes);
+
+    static inline Count eager_limit = 0;
+    static inline int sends_until_listening = 0;
+    static inline Count on_offer = 0;
+
+    Peer& to_;
+    Envelope envelope_;
+    Buffer data_;
+    Count unsettled_ = 0;
+    Token token_ = 0;
+    bool synchronous_;
+};
+
+}  // namespace chorus

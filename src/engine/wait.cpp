@@ -1,0 +1,119 @@
+#include "engine/wait.hpp"
+
+#include <sched.h>
+
+#include "base/call.hpp"
+#include "base/parameters.hpp"
+
+namespace chorus {
+namespace {
+
+constexpr int polls_per_look_at_clock = 32;
+
+Nanoseconds spin_time = 0;
+Nanoseconds yield_time = 0;
+Doorbell* own_doorbell = nullptr;
+int sleeping_threads = 0;
+
+/// Yielding is the cheapest way to let another rank run, until a busy process shares the CPU: that one then keeps it
+/// for a whole time slice, whereas it would have to make way for a sleeper that is woken. So a slow yield stops all
+/// yielding for a while, and for longer each time that the next attempt is slow as well.
+class YieldRecord {
+public:
+    [[nodiscard]] bool advisable(Nanoseconds time) const { return time >= barred_until_; }
+
+    void note(Nanoseconds began, Nanoseconds ended) {
+        if (ended - began < time_slice) {
+            ++quick_in_a_row_;
+            return;
+        }
+        penalty_ = quick_in_a_row_ < 16 ? std::min(2 * penalty_, longest_penalty) : time_slice;
+        barred_until_ = ended + penalty_;
+        quick_in_a_row_ = 0;
+    }
+
+private:
+    static constexpr Nanoseconds time_slice = millisecond;
+    static constexpr Nanoseconds longest_penalty = 128 * millisecond;
+
+    Nanoseconds barred_until_ = 0;
+    Nanoseconds penalty_ = time_slice;
+    Count quick_in_a_row_ = 0;
+} yields;
+
+void pause() {
+    const Call::Unlocked unlocked;
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+}
+
+void yield() {
+    const Call::Unlocked unlocked;
+    sched_yield();
+}
+
+/// One thread may do what another sleeps for: complete its request, or take in the message that it probes for.
+void wake_other_threads() {
+    if (std::exchange(Operation::news, false) && sleeping_threads > 0) own_doorbell->ring();
+}
+
+}  // namespace
+
+void Waiter::set_up() {
+    spin_time = job().crowded ? 0 : parameter("spin_time").number;
+    yield_time = parameter("yield_time").number;
+    own_doorbell = &shared_memory().doorbell(job().rank);
+    Call::before_unlock = wake_other_threads;
+}
+
+void Waiter::idle() {
+    if (armed_) return sleep();
+    if (empty_polls_++ == 0) {
+        spinning_ = spin_time > 0;
+        idle_since_ = 0;
+    }
+    if (spinning_ && empty_polls_ % polls_per_look_at_clock != 0) return pause();
+
+    const Nanoseconds time = now();
+    if (idle_since_ == 0) idle_since_ = time;
+    spinning_ = time - idle_since_ < spin_time;
+    if (spinning_) return;
+    if (time - idle_since_ < spin_time + yield_time && yields.advisable(time)) {
+        yield();
+        yields.note(time, now());
+        return;
+    }
+    // The caller now looks at its condition and polls once more, holding the lock, before the next step sleeps.
+    wake_other_threads();
+    armed_ = own_doorbell->arm();
+}
+
+void Waiter::sleep() {
+    const Doorbell::Armed armed = armed_.value_or(0);
+    // A sender that has stopped half way will not ring, so look again at intervals that grow with the wait.
+    const Nanoseconds interval = std::clamp((now() - idle_since_) / 8, 50 * microsecond, 100 * millisecond);
+    const Nanoseconds limit = shared_memory().frame_on_its_way() ? interval : 0;
+    ++sleeping_threads;
+    {
+        const Call::Unlocked unlocked;
+        own_doorbell->sleep(armed, limit);
+    }
+    --sleeping_threads;
+    stand_down();
+}
+
+void Waiter::stand_down() {
+    armed_.reset();
+    if (sleeping_threads == 0) own_doorbell->disarm();
+}
+
+void note_empty_test() {
+    static unsigned empty_tests = 0;
+    const unsigned between_yields = spin_time == 0 ? 2 : 1024;
+    if (++empty_tests % between_yields == 0) yield();
+}
+
+}  // namespace chorus

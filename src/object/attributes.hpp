@@ -1,0 +1,46 @@
+// Attributes: values that a program caches on a communicator, datatype or window, under keys with callbacks.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "base/error.hpp"
+#include "object/object.hpp"
+
+namespace chorus {
+
+/// The binding that made the key wraps the program's callbacks, so the core never sees its handles or languages.
+struct Keyval : Object {
+    static constexpr Kind kind = Kind::keyval;
+    explicit Keyval(Kind owner_kind) : Object(kind), owner_kind(owner_kind) {}
+
+    Kind owner_kind;
+    /// Gives the value for a duplicate of `owner`, or nothing if it gets none. Either callback may throw.
+    std::function<std::optional<void*>(Object& owner, Keyval& key, void* value)> on_copy;
+    std::function<void(Object& owner, Keyval& key, void* value)> on_delete;
+};
+
+class Attributes {
+public:
+    [[nodiscard]] std::optional<void*> get(const Keyval& key) const;
+    void set(Object& owner, Keyval& key, void* value);
+
+    /// The attribute stays if its callback fails.
+    void erase(Object& owner, Keyval& key);
+
+    /// Deletes the newest first, as MPI requires of MPI_COMM_SELF.
+    void clear(Object& owner);
+
+    /// Fills the empty `copies` for `duplicate`. If a callback fails, it is left empty again.
+    void copy_to(Object& owner, Attributes& copies, Object& duplicate) const;
+
+private:
+    struct Entry {
+        Ref<Keyval> key;
+        void* value;
+    };
+    std::vector<Entry> entries_;
+};
+
+}  // namespace chorus

@@ -1,0 +1,26 @@
+// Error handlers, and the objects that have one.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/error.hpp"
+#include "object/object.hpp"
+
+namespace chorus {
+
+struct ErrorHandler : Object {
+    static constexpr Kind kind = Kind::errhandler;
+    ErrorHandler() : Object(kind) {}
+
+    std::optional<Kind> owner_kind;  ///< What the program made it for. The predefined ones suit everything.
+    std::function<void(const Object* owner, ErrorCode code)> callback;  ///< The owner is null if making it failed.
+};
+
+/// A communicator, session, window or file: what an error is raised on.
+struct ErrorScope : Object {
+    using Object::Object;
+    Ref<ErrorHandler> error_handler;  ///< Null until one is set or inherited: errors are then fatal.
+};
+
+}  // namespace chorus

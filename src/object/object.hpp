@@ -1,0 +1,182 @@
+// Reference-counted objects, and the 32-bit numbers that stand for them in every language and binary interface.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "base/basics.hpp"
+#include "base/pool.hpp"
+
+namespace chorus {
+
+enum class Kind : std::uint8_t {
+    comm = 1,
+    group,
+    datatype,
+    op,
+    request,
+    message,
+    info,
+    errhandler,
+    session,
+    keyval,
+    win,
+    file,
+};
+
+/// Below 4096: a predefined object, with its value in the standard ABI. Otherwise 30 bits: kind, generation, index.
+/// So a stale or junk handle can be reported instead of followed.
+using Number = std::uint32_t;
+
+class Object : Pinned {
+public:
+    explicit Object(Kind kind) : kind_(kind) {}
+    virtual ~Object() {
+        if (number_ >= first_dynamic) table().vacate(number_);
+    }
+
+    void retain() const { ++references_; }
+    void release() const {
+        if (--references_ == 0) delete this;
+    }
+
+    /// Gives the program a handle, which counts as a reference. An object has the same number all its life.
+    Number open_handle() {
+        if (number_ == 0) number_ = table().seat(*this);
+        if (!predefined()) {
+            ++handles_;
+            retain();
+        }
+        return number_;
+    }
+
+    void close_handle() {
+        if (predefined()) return;
+        --handles_;
+        release();
+    }
+
+    /// Makes this the object behind a predefined handle, for ever.
+    void predefine(Number number) {
+        number_ = number;
+        handles_ = 1;
+        retain();
+        predefined_objects[number] = this;
+    }
+
+    /// Makes a predefined handle invalid.
+    void retire() { handles_ = 0; }
+
+    [[nodiscard]] Kind object_kind() const { return kind_; }
+    [[nodiscard]] Number number() const { return number_; }
+    [[nodiscard]] bool predefined() const { return number_ != 0 && number_ < first_dynamic; }
+    [[nodiscard]] bool last_handle() const { return handles_ == 1; }
+
+    /// The object that the program holds under `number`, or null.
+    template <class T>
+    static T* find(Number number) {
+        Object* object = number < predefined_objects.size() ? predefined_objects[number]
+                                                            : tables->at(static_cast<int>(T::kind)).occupant(number);
+        const bool valid = object != nullptr && object->number_ == number && object->kind_ == T::kind;
+        return valid && object->handles_ > 0 ? static_cast<T*>(object) : nullptr;
+    }
+
+    /// Whether `number` could once have been a handle of this kind, as opposed to junk.
+    static bool was_issued(Number number, Kind kind) { return number >> kind_shift == static_cast<Number>(kind); }
+
+private:
+    static constexpr Number first_dynamic = 4096;
+    static constexpr int index_bits = 22;
+    static constexpr int kind_shift = 26;
+    static constexpr Number index_mask = (1U << index_bits) - 1;
+    static constexpr Number generation_mask = ((1U << kind_shift) - 1) & ~index_mask;
+
+    /// The numbered objects of one kind.
+    class Table {
+    public:
+        [[nodiscard]] Object* occupant(Number number) const {
+            return (number & index_mask) < seats_.size() ? seats_[number & index_mask] : nullptr;
+        }
+
+        Number seat(Object& object) {
+            if (vacant_.empty()) add_seat(object.kind_);
+            const Number number = vacant_.back();
+            vacant_.pop_back();
+            seats_[number & index_mask] = &object;
+            return number;
+        }
+
+        void vacate(Number number) {
+            seats_[number & index_mask] = nullptr;
+            vacant_.push_back((number & ~generation_mask) | ((number + index_mask + 1) & generation_mask));
+        }
+
+    private:
+        void add_seat(Kind kind);
+        std::vector<Object*> seats_;
+        std::vector<Number> vacant_;  ///< The next number of each empty seat.
+    };
+
+    [[nodiscard]] Table& table() const { return (*tables)[static_cast<int>(kind_)]; }
+
+    static inline std::array<Object*, 1024> predefined_objects{};
+    static Immortal<std::array<Table, 16>> tables;
+
+    mutable std::uint32_t references_ = 0;
+    std::uint32_t handles_ = 0;
+    Number number_ = 0;
+    Kind kind_;
+};
+
+/// "communicator", "datatype" and so on.
+const char* noun_for(Kind kind);
+
+/// An owning pointer to an Object.
+template <class T>
+class Ref {
+public:
+    Ref() = default;
+    explicit(false) Ref(T* object) : object_(object) {
+        if (object_ != nullptr) object_->retain();
+    }
+    explicit(false) Ref(T& object) : Ref(&object) {}
+    template <class Derived>
+    explicit(false) Ref(const Ref<Derived>& other) : Ref(other.get()) {}
+    Ref(const Ref& other) : Ref(other.object_) {}
+    Ref(Ref&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
+    Ref& operator=(Ref other) noexcept {
+        std::swap(object_, other.object_);
+        return *this;
+    }
+    ~Ref() {
+        if (object_ != nullptr) object_->release();
+    }
+
+    [[nodiscard]] T* get() const { return object_; }
+    T& operator*() const { return *object_; }
+    T* operator->() const { return object_; }
+    explicit operator bool() const { return object_ != nullptr; }
+
+private:
+    T* object_ = nullptr;
+};
+
+template <class T, class... Arguments>
+Ref<T> make(Arguments&&... arguments) {
+    return Ref<T>(new T(std::forward<Arguments>(arguments)...));
+}
+
+/// Lends a callback a valid handle, even to an object that the program has freed.
+class LentHandle : Pinned {
+public:
+    explicit LentHandle(const Object& object) : object_(const_cast<Object&>(object)) { object_.open_handle(); }
+    ~LentHandle() { object_.close_handle(); }
+    [[nodiscard]] Number number() const { return object_.number(); }
+
+private:
+    Object& object_;
+};
+
+}  // namespace chorus

@@ -1,0 +1,176 @@
+// A process's inbox: a ring in shared memory that any process may write and only its owner reads.
+//
+// A frame takes one cache line, its slot, which also holds the ready flag and a short payload, so a short message moves
+// one line between cores. A longer payload goes in a second ring. One compare-and-swap claims room in both, and only
+// room that is free, so a sender that stalls holds up this inbox but corrupts nothing. All zeroes is an empty inbox.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "transport/doorbell.hpp"
+#include "transport/transport.hpp"
+
+namespace chorus {
+
+/// Processors fetch lines in pairs, so words that different processes write are kept this far apart.
+inline constexpr Count contention_distance = 2 * cache_line;
+
+struct Inbox {
+    static constexpr std::uint32_t data_bytes = 256 * KiB;
+
+    /// A place in both rings. The counts run on and wrap around.
+    struct alignas(8) Position {
+        std::uint32_t slots;
+        std::uint32_t bytes;
+
+        /// Where the frame after one of `size` bytes goes. A payload is never split: it skips the ring's end instead.
+        [[nodiscard]] Position after(Count size) const {
+            if (size <= Slot::capacity) return {slots + 1, bytes};
+            const std::uint32_t to_end = data_bytes - bytes % data_bytes;
+            return {slots + 1, bytes + footprint(size) + (footprint(size) > to_end ? to_end : 0)};
+        }
+    };
+
+    struct alignas(cache_line) Slot {
+        static constexpr Count capacity = 32;
+
+        std::atomic<std::uint32_t> ready;  ///< The frame's number, from 1. An earlier lap's value never equals it.
+        PeerId from;
+        std::uint32_t token;
+        std::uint16_t size;
+        std::uint8_t kind;
+        std::uint64_t first;
+        std::uint64_t second;
+        std::array<std::byte, capacity> payload;
+    };
+
+    struct Control {
+        alignas(contention_distance) std::atomic<Position> claimed;
+        alignas(contention_distance) std::atomic<Position> consumed;  ///< Lags, by up to a quarter of either ring.
+        std::atomic<std::uint64_t> blocked_senders;                   ///< Bit i: a peer whose id is i modulo 64.
+        alignas(contention_distance) Doorbell doorbell;
+    };
+
+    static std::uint32_t footprint(Count size) { return static_cast<std::uint32_t>(round_up(size, cache_line)); }
+
+    /// The slot and the payload of the frame that ends at `end`.
+    [[nodiscard]] Slot& slot(Position end) const { return slots[(end.slots - 1) & (slot_count - 1)]; }
+    [[nodiscard]] std::byte* payload(Position end, Count size) const {
+        return size <= Slot::capacity ? slot(end).payload.data() : data + (end.bytes - footprint(size)) % data_bytes;
+    }
+
+    Control* control;
+    Slot* slots;
+    std::byte* data;
+    std::uint32_t slot_count;  ///< A power of two.
+};
+
+static_assert(sizeof(Inbox::Slot) == cache_line);
+static_assert(std::atomic<Inbox::Position>::is_always_lock_free);
+static_assert(2 * max_payload <= Inbox::data_bytes * 3 / 4, "an inbox that has been read must take any frame");
+
+class InboxWriter {
+public:
+    InboxWriter(Inbox inbox, PeerId own_id)
+        : inbox_(inbox), own_id_(own_id), consumed_(inbox.control->consumed.load()) {}
+
+    /// If this returns false, the owner will ring our doorbell when it has made room.
+    bool try_write(const Frame& frame, const Buffer& payload) {
+        Inbox::Control& control = *inbox_.control;
+        Inbox::Position start = control.claimed.load(std::memory_order_relaxed);
+        Inbox::Position end{};
+        do {
+            end = start.after(payload.size());
+            if (!known_free(end) && !find_room(start, payload.size(), end)) return false;
+        } while (!control.claimed.compare_exchange_weak(start, end));
+
+        // In a stream, the line that the next claim would otherwise wait for. Not the next slot: the owner polls that.
+        if (start.slots == last_written_) __builtin_prefetch(&inbox_.slot({end.slots + prefetch_distance, 0}), 1);
+        last_written_ = end.slots;
+
+        payload.pack(inbox_.payload(end, payload.size()));
+        Inbox::Slot& slot = inbox_.slot(end);
+        slot.from = own_id_;
+        slot.token = frame.token;
+        slot.size = static_cast<std::uint16_t>(payload.size());
+        slot.kind = frame.kind;
+        slot.first = frame.first;
+        slot.second = frame.second;
+        slot.ready.store(end.slots, std::memory_order_release);
+        // The claim, not this store, is the waker's first step: the owner does not sleep for long on a claimed slot.
+        control.doorbell.ring();
+        return true;
+    }
+
+private:
+    static constexpr std::uint32_t prefetch_distance = 4;
+
+    [[nodiscard]] bool known_free(Inbox::Position end) const {
+        return end.slots - consumed_.slots <= inbox_.slot_count && end.bytes - consumed_.bytes <= Inbox::data_bytes;
+    }
+
+    bool find_room(Inbox::Position& start, Count size, Inbox::Position& end);
+
+    Inbox inbox_;
+    PeerId own_id_;
+    /// As last seen. To mislead, it would have to be stale by a multiple of 2^32 frames, to within one ring.
+    Inbox::Position consumed_;
+    std::uint32_t last_written_ = 0;
+};
+
+class InboxReader {
+public:
+    explicit InboxReader(Inbox inbox) : inbox_(inbox) {}
+
+    [[nodiscard]] bool has_frame() const {
+        return next_slot().ready.load(std::memory_order_acquire) == read_.slots + 1;
+    }
+
+    /// Whether a sender has claimed the next slot. Sequentially consistent, as the sleeper's second step.
+    [[nodiscard]] bool frame_on_its_way() const { return inbox_.control->claimed.load().slots != read_.slots; }
+
+    /// Delivers the frame that has_frame() found. Returns the senders to wake, as in Control::blocked_senders.
+    std::uint64_t read(Deliver deliver) {
+        const Inbox::Slot& slot = next_slot();
+        read_ = read_.after(slot.size);
+        deliver(
+            {{slot.kind, slot.token, slot.first, slot.second}, slot.from, inbox_.payload(read_, slot.size), slot.size});
+
+        // A blocked sender has seen more than a quarter of a ring unread, so reading on is sure to get here.
+        if (read_.slots - published_.slots < inbox_.slot_count / 4 &&
+            read_.bytes - published_.bytes < Inbox::data_bytes / 4) {
+            return 0;
+        }
+        Inbox::Control& control = *inbox_.control;
+        control.consumed.store(published_ = read_);
+        return control.blocked_senders.load() != 0 ? control.blocked_senders.exchange(0) : 0;
+    }
+
+private:
+    [[nodiscard]] const Inbox::Slot& next_slot() const { return inbox_.slot({read_.slots + 1, 0}); }
+
+    Inbox inbox_;
+    Inbox::Position read_{};
+    Inbox::Position published_{};
+};
+
+inline bool InboxWriter::find_room(Inbox::Position& start, Count size, Inbox::Position& end) {
+    Inbox::Control& control = *inbox_.control;
+    const auto look_again = [&] {
+        // `claimed` is read last, so it is not behind `consumed`; and if the two do not move meanwhile they belong
+        // together.
+        do {
+            consumed_ = control.consumed.load();
+            start = control.claimed.load();
+        } while (consumed_.slots != control.consumed.load().slots);
+        end = start.after(size);
+        return known_free(end);
+    };
+    if (look_again()) return true;
+    const std::uint64_t own_bit = std::uint64_t{1} << (own_id_ % 64);
+    if ((control.blocked_senders.load() & own_bit) == 0) control.blocked_senders.fetch_or(own_bit);
+    return look_again();
+}
+
+}  // namespace chorus

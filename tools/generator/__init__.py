@@ -1,0 +1,1 @@
+"""Turns spec/ into headers and entry points."""

@@ -1,0 +1,127 @@
+"""Reads the files of spec/, whose syntax spec/README.md describes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+
+class SpecError(Exception):
+    """A mistake in a spec file."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    c_type: str
+    large_c_type: str | None
+    converter: str
+
+
+@dataclass(frozen=True)
+class Parameter:
+    kind: Kind
+    name: str
+    direction: str = "in"
+    length: str | None = None  # None: not an array. Empty: an array whose length the body knows.
+    raw: bool = False
+    large_only: bool = False
+    bundle: int | None = None  # Which pair of braces it is in.
+
+
+@dataclass(frozen=True)
+class Function:
+    """One C function. A line of the spec gives up to six."""
+
+    name: str
+    body: str
+    parameters: tuple[Parameter, ...]
+    result: Kind | None
+    anytime: bool
+    large: bool = False
+    form: tuple[Parameter, ...] | None = None  # For a collective: the parameters that its form adds.
+
+
+@dataclass
+class Family:
+    c_type: str
+    options: dict[str, str]
+    values: dict[str, dict[str, int]] = field(default_factory=dict)  # By name, then by interface.
+
+
+def content_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Each line that is not blank or a comment, after its place for messages."""
+    for number, line in enumerate(path.read_text().splitlines(), start=1):
+        if line.strip() and not line.startswith("#"):
+            yield f"{path}:{number}", line
+
+
+def read_constants(path: Path) -> list[Family]:
+    families: list[Family] = []
+    interfaces: list[str] = []
+    for _, line in content_lines(path):
+        first, *rest = line.strip("[]").split()
+        if first == "interfaces":
+            interfaces = rest
+        elif line.startswith("["):
+            families.append(Family(first, dict(word.partition("=")[::2] for word in rest)))
+        else:
+            families[-1].values[first] = dict(zip(interfaces, map(int, rest), strict=True))
+    return families
+
+
+def read_kinds(path: Path) -> dict[str, Kind]:
+    rows = (line.split() for _, line in content_lines(path))
+    return {name: Kind(name, c_type, None if large == "-" else large, how) for name, c_type, large, how in rows}
+
+
+def find_kind(kinds: dict[str, Kind], name: str) -> Kind:
+    if name[0].isupper():
+        has_large_form = name in ("User_function", "Datarep_conversion_function")
+        return Kind(name, f"MPI_{name}*", f"MPI_{name}_c*" if has_large_form else None, "Callback")
+    if name not in kinds:
+        raise SpecError(f"unknown kind '{name}'")
+    return kinds[name]
+
+
+def parse_parameters(kinds: dict[str, Kind], text: str) -> Iterator[Parameter]:
+    bundle = None
+    for position, item in enumerate(filter(None, text.split(", "))):
+        parts = re.fullmatch(r"(\{)?(large )?(raw )?(?:(out|inout) )?(\w+)(?: (\w+))?(?:\[(\w*)\])?(\})?", item)
+        if not parts:
+            raise SpecError(f"cannot read the parameter '{item}'")
+        opens, large, raw, direction, kind, name, length, closes = parts.groups()
+        bundle = position if opens else bundle
+        yield Parameter(find_kind(kinds, kind), name or kind, direction or "in", length, bool(raw), bool(large), bundle)
+        bundle = None if closes else bundle
+
+
+def parse_line(kinds: dict[str, Kind], line: str) -> Iterator[Function]:
+    parts = re.fullmatch(r"(\w+)\((.*)\)(?: -> (\w+))?(?: (anytime|collective))?", line)
+    if not parts:
+        raise SpecError("expected Name(parameters) [-> kind] [anytime|collective]")
+    name, parameter_text, result, flag = parts.groups()
+    parameters = tuple(parse_parameters(kinds, parameter_text))
+    plain = Function(name, name.lower(), parameters, find_kind(kinds, result) if result else None, flag == "anytime")
+    forms = [plain]
+    if flag == "collective":
+        request, info = Parameter(kinds["request"], "request", "out"), Parameter(kinds["hints"], "info")
+        forms = [
+            replace(plain, form=()),
+            replace(plain, name=f"I{name.lower()}", form=(request,)),
+            replace(plain, name=f"{name}_init", form=(info, request)),
+        ]
+    for form in forms:
+        yield replace(form, parameters=tuple(p for p in parameters if not p.large_only))
+        if any(p.kind.large_c_type for p in parameters):
+            yield replace(form, name=f"{form.name}_c", large=True)
+
+
+def read_functions(kinds: dict[str, Kind], path: Path) -> list[Function]:
+    functions: list[Function] = []
+    for place, line in content_lines(path):
+        try:
+            functions += parse_line(kinds, line)
+        except SpecError as mistake:
+            raise SpecError(f"{place}: {mistake}") from None
+    return functions
