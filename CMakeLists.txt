@@ -10,10 +10,7 @@ option(CHORUS_TESTS "Build the tests, which need GoogleTest" OFF)
 set(CHORUS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Compiler.cmake)
-
-# The build tree is laid out like an installation, so its wrappers and launcher work in place.
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+include(cmake/Layout.cmake)
 
 add_subdirectory(src)
 

@@ -47,6 +47,9 @@ target_link_options(mpi_abi PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1)
 chorus_link_lean(mpi_abi)
 install(TARGETS mpi_abi LIBRARY DESTINATION lib)
+# Programs linked with early builds of MPICH 5.0 ask for this name.
+chorus_alias(lib libmpi_abi.so.0 libmpi_abi.so.1)
 install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h DESTINATION include)
 
 add_subdirectory(launcher)
+add_subdirectory(wrappers)

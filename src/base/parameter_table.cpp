@@ -26,6 +26,9 @@ std::vector<Parameter> make_parameter_table() {
         {"coll_shared_priority", integer, "50", "Priority of the shared-memory collectives; 0 turns them off.", {}, 0, 100},
         {"coll_general_priority", integer, "10", "Priority of the collectives built on messages, which remain the last resort at 0.", {}, 0, 100},
         {"coll_inter_priority", integer, "10", "Priority of the collectives for intercommunicators, which have no rival.", {}, 0, 100},
+
+        {"cc", text, "", "The compiler that mpicc runs; if empty, MPICH_CC, OMPI_CC or cc."},
+        {"cxx", text, "", "The compiler that mpicxx runs; if empty, MPICH_CXX, OMPI_CXX or c++."},
     };
     // clang-format on
     constexpr std::string_view collectives =
