@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "base/queue.hpp"
@@ -90,7 +91,25 @@ inline bool shares_memory_with(PeerId id) { return island_of(id) == island_of(jo
 /// For a peer that shares memory with this process.
 Doorbell& doorbell_of(PeerId id);
 
+/// Equal for processes on one machine, whatever their jobs and transport.
+std::uint64_t machine_of(PeerId id);
+
 ProcessId identity_of(PeerId id);
+
+/// Fails for a process of another job whose card we have not seen.
 PeerId peer_with(ProcessId identity);
+
+enum class Reach { this_machine, any_machine };
+
+/// What a process of another job needs to reach this one; starts listening for it. The card holds this job's secret.
+/// Either of two processes may send first, but only once it has the other's card.
+std::string own_card(Reach reach);
+
+/// Finds the process in the table of peers, or adds it. Fails if `card` is not one, or is from another release.
+PeerId peer_from_card(std::string_view card);
+
+/// Gives up the descriptors and mappings that lead to these peers, once what was sent to them has gone, and lets
+/// them exit. Their ids stay valid, and sending to one connects again. Ranks of our own job are left as they are.
+void forget_peers(std::span<const PeerId> ids);
 
 }  // namespace chorus

@@ -1,7 +1,10 @@
 // Waiting: spin while an answer may be a moment away, then yield, then sleep until the doorbell rings.
 #pragma once
 
+#include <poll.h>
+
 #include <optional>
+#include <span>
 
 #include "engine/operation.hpp"
 #include "engine/progress.hpp"
@@ -45,6 +48,9 @@ void wait_until(Condition done) {
 inline void wait_for(const Operation& operation) {
     wait_until([&] { return operation.done(); });
 }
+
+/// poll(2), with the engine running meanwhile. False if none was ready by `deadline`: a time of now(), or 0 for never.
+bool wait_for_descriptors(std::span<pollfd> descriptors, Nanoseconds deadline = 0);
 
 /// Counts a test that found nothing. A program that keeps testing is waiting, and should let others run.
 void note_empty_test();

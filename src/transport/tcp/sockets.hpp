@@ -1,0 +1,64 @@
+// Addresses, listening and connecting. Every socket made here is nonblocking and closes on exec.
+#pragma once
+
+#include <poll.h>
+
+#include <array>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/basics.hpp"
+#include "base/clock.hpp"
+#include "base/descriptor.hpp"
+
+namespace chorus {
+
+struct IpAddress {
+    std::array<std::uint8_t, 16> bytes{};  ///< IPv6, or IPv4 as ::ffff:a.b.c.d.
+
+    static std::optional<IpAddress> parse(std::string_view numeric);
+    [[nodiscard]] std::string numeric() const;
+    [[nodiscard]] std::string with_port(std::uint16_t port) const;
+    [[nodiscard]] bool is_ipv4() const;
+    [[nodiscard]] bool is_loopback() const;
+    bool operator==(const IpAddress&) const = default;
+};
+
+/// This machine's addresses that the `interfaces` parameter allows, loopback last. Fails if there is none.
+std::vector<IpAddress> own_addresses();
+
+/// Another process's addresses, the likeliest first. Loopback leads there only on the same machine.
+std::vector<IpAddress> in_order_of_promise(std::vector<IpAddress> addresses, bool same_machine);
+
+/// Equal for processes that share a kernel, a host name, and loopback and abstract Unix sockets.
+std::uint64_t this_machine();
+
+struct Listener {
+    Descriptor socket;
+    std::uint16_t port = 0;
+};
+
+/// One socket for IPv4 and IPv6, on a port that the kernel picks.
+Listener listen_on_ip();
+
+/// The next connection, or none with errno set: EAGAIN if none is waiting.
+Descriptor accept_from(int listener);
+
+/// None, with errno set, if it fails at once. Else the socket turns writable, and pending_error() has the outcome.
+/// Fails if there is no descriptor to be had.
+Descriptor start_connecting(IpAddress address, std::uint16_t port);
+int pending_error(int socket);
+
+/// As the engine's wait_for_descriptors.
+using WaitForDescriptors = bool (*)(std::span<pollfd>, Nanoseconds deadline);
+
+/// Tries the addresses in turn, each for its share of the time left. On failure returns none, and `tried` lists each
+/// address with what went wrong.
+Descriptor connect_to_any(std::span<const IpAddress> addresses, std::uint16_t port, Nanoseconds deadline,
+                          WaitForDescriptors wait, std::string& tried);
+
+/// Sends small writes at once, and makes the kernel report a link that has been cut for `link_timeout`.
+void tune_connection(int socket);
+
+}  // namespace chorus
