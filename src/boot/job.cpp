@@ -1,13 +1,14 @@
 #include "boot/job.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "boot/own_launcher.hpp"
 
 namespace chorus {
 namespace {
@@ -24,32 +25,23 @@ void refuse_foreign_launcher() {
     }
 }
 
-Descriptor find_job_file(std::int64_t launcher, int number) {
-    if (fcntl(number, F_GET_SEALS) == F_SEAL_SHRINK) return Descriptor(fcntl(number, F_DUPFD_CLOEXEC, 0));
-    // A wrapper between the launcher and this process has closed the descriptor.
-    Descriptor file(open(text("/proc/{}/fd/{}", launcher, number).c_str(), O_RDWR | O_CLOEXEC));
-    if (!file) fail_system(text("reach mpiexec (process {})", launcher));
-    return file;
+Job start_alone() {
+    refuse_foreign_launcher();
+    Job alone;
+    alone.memory = create_job_memory(1, false);
+    alone.memory.page->report(0).pid = getpid();
+    alone.id = alone.memory.page->id;
+    return alone;
 }
 
 Job join() {
-    Job joined;
-    if (const char* variable = std::getenv(job_variable)) {
-        const auto fields = split(variable, ':');
-        const auto field = [&](std::size_t i) { return static_cast<int>(parse_integer(fields.at(i)).value_or(-1)); };
-        joined.memory = open_job_memory(find_job_file(field(0), field(1)));
-        joined.rank = field(2);
-    } else {
-        refuse_foreign_launcher();
-        joined.memory = create_job_memory(1, false);
-    }
-    JobPage& page = *joined.memory.page;
-    own_report = &page.report(joined.rank);
-    own_report->pid = getpid();
-    joined.id = page.id;
-    joined.size = page.size;
-    joined.app_number = own_report->app_number;
-    joined.crowded = page.crowded;
+    std::optional<Job> launched = join_own_launcher();
+    Job joined = launched ? std::move(*launched) : start_alone();
+    const auto& machines = joined.machines;
+    const auto local_rank = machines.empty()
+                                ? joined.rank
+                                : std::count(machines.begin(), machines.begin() + joined.rank, machines[joined.rank]);
+    own_report = &joined.memory.page->report(static_cast<int>(local_rank));
     set_speaker(joined.rank);
     return joined;
 }

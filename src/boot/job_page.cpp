@@ -11,12 +11,22 @@
 
 namespace chorus {
 
-std::byte* map_shared(int file, Count offset, Count size) {
-    rlimit file_limit{};
-    getrlimit(RLIMIT_FSIZE, &file_limit);
-    if (static_cast<rlim_t>(offset + size) > file_limit.rlim_cur) {
-        fail(Err::no_mem, "the job's shared memory spans {} KiB, more than `ulimit -f` allows", (offset + size) / KiB);
+Descriptor create_shared_file(const char* name) {
+    Descriptor file(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    if (!file || fcntl(*file, F_ADD_SEALS, F_SEAL_SHRINK) != 0) fail_system("create the job's shared memory");
+    return file;
+}
+
+void check_file_size_limit(Count size) {
+    rlimit limit{};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    if (static_cast<rlim_t>(size) > limit.rlim_cur) {
+        fail(Err::no_mem, "the job's shared memory spans {} KiB, more than `ulimit -f` allows", size / KiB);
     }
+}
+
+std::byte* map_shared(int file, Count offset, Count size) {
+    check_file_size_limit(offset + size);
     // The file is sealed against shrinking, so EPERM means that it is large enough already.
     if (ftruncate(file, offset + size) != 0 && errno != EPERM) fail_system("size the job's shared memory");
     void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file, offset);
@@ -26,8 +36,7 @@ std::byte* map_shared(int file, Count offset, Count size) {
 }
 
 JobMemory create_job_memory(int size, bool crowded) {
-    Descriptor file(memfd_create("chorus-job", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-    if (!file || fcntl(*file, F_ADD_SEALS, F_SEAL_SHRINK) != 0) fail_system("create the job's shared memory");
+    Descriptor file = create_shared_file(job_memory_name);
     std::uint64_t id = 0;
     if (getrandom(&id, sizeof id, 0) != sizeof id) fail_system("draw a random job id");
     auto* page = new (map_shared(*file, 0, JobPage::bytes_for(size)))

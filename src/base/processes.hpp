@@ -1,0 +1,25 @@
+// Other processes of this machine, as /proc shows them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+namespace chorus {
+
+struct ProcessStatus {
+    pid_t pid;
+    pid_t parent;
+    std::string name;
+    bool ended;  ///< It only waits to be reaped.
+};
+
+std::optional<ProcessStatus> status_of_process(pid_t pid);
+
+bool is_running(pid_t pid);
+
+/// Whether `ancestor` is this process's parent, or its parent's, and so on.
+bool descends_from(pid_t ancestor);
+
+}  // namespace chorus
