@@ -24,6 +24,7 @@ std::vector<Parameter> make_parameter_table() {
         {"coll_crossover", integer, "4", "Up to this many ranks the general barrier, broadcast and reduce are linear; above it, logarithmic."},
         {"coll_self_priority", integer, "75", "Priority of the collectives for one-rank communicators; 0 turns them off.", {}, 0, 100},
         {"coll_shared_priority", integer, "50", "Priority of the shared-memory collectives; 0 turns them off.", {}, 0, 100},
+        {"coll_hierarchical_priority", integer, "40", "Priority of the collectives that put one leader a machine on the network; 0 turns them off.", {}, 0, 100},
         {"coll_general_priority", integer, "10", "Priority of the collectives built on messages, which remain the last resort at 0.", {}, 0, 100},
         {"coll_inter_priority", integer, "10", "Priority of the collectives for intercommunicators, which have no rival.", {}, 0, 100},
 

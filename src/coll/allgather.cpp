@@ -1,5 +1,6 @@
 // Allgather and allgatherv, which share their algorithms: every rank knows every block's size.
 #include "coll/board.hpp"
+#include "coll/hierarchical.hpp"
 #include "coll/operations.hpp"
 
 namespace chorus::coll {
@@ -77,6 +78,8 @@ Catalog<Buffer, Blocks> catalog_for(std::string_view name) {
     return {name, common_size, {
         {"self", Provider::self, allgather_ring},
         {"shared", Provider::shared, allgather_shared},
+        {"hierarchical", Provider::hierarchical, allgather_hierarchical,
+         {.when = [](Situation s) { return s.bytes * s.ranks <= 16 * MiB; }}},
         {"bruck", Provider::general, allgather_bruck,
          {.when = [](Situation s) { return s.ranks > 3 && s.bytes <= 4 * KiB; }}},
         {"ring", Provider::general, allgather_ring},

@@ -1,6 +1,7 @@
 // Allreduce. In place, `input` is `result`. Every algorithm gives all ranks the same bits: either one rank computes an
 // element and the others copy it, or all compute it from the same operands in the same order.
 #include "coll/board_reduction.hpp"
+#include "coll/hierarchical.hpp"
 #include "coll/operations.hpp"
 
 namespace chorus::coll {
@@ -121,6 +122,7 @@ Task allreduce_inter(Collective coll, Array input, Array result, Reduction op) {
 const Catalog<Array, Array, Reduction> allreduce{"allreduce", common_size, {
     {"self", Provider::self, allreduce_self},
     {"shared", Provider::shared, allreduce_shared, {.needs_predefined_op = true}},
+    {"hierarchical", Provider::hierarchical, allreduce_hierarchical, {.needs_commutative_op = true}},
     {"reduce_bcast", Provider::general, allreduce_reduce_bcast,
      {.when = [](Situation s) { return s.crowded && s.ranks > 4 && s.bytes <= 64 * KiB; }, .reproducible = true}},
     {"recursive_doubling", Provider::general, on_hypercube<recursive_doubling>,

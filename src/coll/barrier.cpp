@@ -1,5 +1,6 @@
 // Barrier.
 #include "coll/board.hpp"
+#include "coll/hierarchical.hpp"
 #include "coll/operations.hpp"
 
 namespace chorus::coll {
@@ -50,6 +51,7 @@ Task barrier_inter(Collective coll) {
 const Catalog<> barrier{"barrier", no_common_size, {
     {"self", Provider::self, barrier_self},
     {"shared", Provider::shared, barrier_shared},
+    {"hierarchical", Provider::hierarchical, barrier_hierarchical},
     {"linear", Provider::general, barrier_linear,
      {.when = [](Situation s) { return s.few_ranks; }}},
     {"dissemination", Provider::general, barrier_dissemination},

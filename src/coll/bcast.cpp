@@ -1,5 +1,6 @@
 // Broadcast.
 #include "coll/board.hpp"
+#include "coll/hierarchical.hpp"
 #include "coll/operations.hpp"
 
 namespace chorus::coll {
@@ -79,6 +80,7 @@ const Catalog<Buffer, Rank> bcast{"bcast", common_size, {
     {"self", Provider::self, bcast_self},
     {"shared", Provider::shared, bcast_shared,
      {.when = [](Situation s) { return s.ranks > 2 && s.bytes > 16 * KiB; }}},
+    {"hierarchical", Provider::hierarchical, bcast_hierarchical},
     {"linear", Provider::general, bcast_linear,
      {.when = [](Situation s) { return s.few_ranks; }}},
     {"pipeline", Provider::general, bcast_pipeline,

@@ -21,6 +21,8 @@ public:
     explicit Board(const Group& group) : group_(group), rank_(group.own_rank), size_(group.size()) {}
     ~Board();
 
+    [[nodiscard]] const Group& group() const { return group_; }
+
     /// Collectives use the board one at a time, in the order of their calls, which is the same on every rank.
     std::uint64_t take_turn() { return turns_taken_++; }
 

@@ -10,8 +10,8 @@
 namespace chorus {
 
 /// Who offers an algorithm. Each provider serves some communicators, at a priority.
-enum class Provider : std::uint8_t { self, shared, general, inter };
-inline constexpr std::array provider_names{"self", "shared", "general", "inter"};
+enum class Provider : std::uint8_t { self, shared, hierarchical, general, inter };
+inline constexpr std::array provider_names{"self", "shared", "hierarchical", "general", "inter"};
 
 /// What every rank knows alike about a call, and so all that an algorithm may be chosen by.
 struct Demand {

@@ -41,6 +41,9 @@ public:
         return within;
     }
 
+    /// The same collective, among the ranks of `part`.
+    [[nodiscard]] Collective on(const Comm& part) const { return {*schedule_, part, tag_, board_}; }
+
     void post_send(const Buffer& data, Rank to) const {
         if (!data.empty() && to != proc_null) schedule_->send(peer((*partners_)[to]), {context_, rank_, tag_}, data);
     }

@@ -1,5 +1,6 @@
 // Reduce. In place, `input` is `result`; away from the root, `result` is not used.
 #include "coll/board_reduction.hpp"
+#include "coll/hierarchical.hpp"
 #include "coll/operations.hpp"
 
 namespace chorus::coll {
@@ -96,6 +97,7 @@ const Catalog<Array, Array, Reduction, Rank> reduce{"reduce", common_size, {
     {"self", Provider::self, reduce_linear},
     {"shared", Provider::shared, reduce_shared,
      {.when = [](Situation s) { return s.bytes > 16 * KiB; }, .needs_predefined_op = true}},
+    {"hierarchical", Provider::hierarchical, reduce_hierarchical, {.needs_commutative_op = true}},
     {"linear", Provider::general, reduce_linear,
      {.when = [](Situation s) { return s.few_ranks; }}},
     {"pipeline", Provider::general, reduce_pipeline, {.when = on_request}},

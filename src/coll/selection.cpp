@@ -56,12 +56,16 @@ void set_up_selection() {
 }
 
 Selection::Selection(const Comm& comm)
-    : board(*comm.group), comm_(comm), one_machine_(std::ranges::all_of(comm.group->members, shares_memory_with)) {}
+    : comm_(comm),
+      islands_(std::ranges::all_of(comm.group->members, shares_memory_with) ? nullptr
+                                                                            : std::make_unique<Islands>(comm)),
+      board_(islands_ ? *islands_->home->group : *comm.group) {}
 
 bool Selection::serves(Provider provider) const {
     switch (provider) {
         case Provider::self: return !comm_.inter() && comm_.size() == 1;
-        case Provider::shared: return !comm_.inter() && one_machine_;
+        case Provider::shared: return !comm_.inter() && !islands_;
+        case Provider::hierarchical: return !comm_.inter() && islands_ && std::ssize(islands_->members) < comm_.size();
         case Provider::general: return !comm_.inter();
         case Provider::inter: return comm_.inter();
     }
@@ -111,7 +115,7 @@ Selection::Verdict Selection::by_rules_file(const AnyCatalog& operation, const D
 }
 
 Selection::Verdict Selection::built_in(const AnyCatalog& operation, const Demand& demand) const {
-    const Situation situation{demand.bytes, comm_.size(), one_machine_ && job().crowded,
+    const Situation situation{demand.bytes, comm_.size(), !islands_ && job().crowded,
                               comm_.size() <= settings->crossover};
     const Algorithm* last_resort = nullptr;
     for (const Provider provider : settings->best_first) {

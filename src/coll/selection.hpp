@@ -3,6 +3,7 @@
 
 #include "coll/board.hpp"
 #include "coll/catalog.hpp"
+#include "coll/islands.hpp"
 #include "engine/wait.hpp"
 
 namespace chorus {
@@ -18,6 +19,8 @@ public:
         return static_cast<Selection&>(*comm.collectives);
     }
 
+    static const Selection& of(const Collective& coll) { return static_cast<Selection&>(*coll.comm().collectives); }
+
     explicit Selection(const Comm& comm);
 
     const Algorithm& choose(const AnyCatalog& operation, const Demand& demand) {
@@ -26,12 +29,21 @@ public:
         return *last.algorithm;
     }
 
+    /// For a step of another collective, which the user's choices are not about.
+    [[nodiscard]] const Algorithm& choose_for_step(const AnyCatalog& operation, const Demand& demand) const {
+        return *built_in(operation, demand).algorithm;
+    }
+
     /// Each collective has a tag of its own. A persistent one keeps it, so those come from a range that does not wrap
     /// around until 2^30 more have been made.
     int next_tag() { return static_cast<int>(calls_++ % tags_of_a_kind); }
     int next_persistent_tag() { return static_cast<int>(tags_of_a_kind + persistent_calls_++ % tags_of_a_kind); }
 
-    Board board;
+    /// Only where the ranks do not all share memory.
+    [[nodiscard]] const Islands& islands() const { return *islands_; }
+
+    /// Among the ranks that share memory with this one.
+    Board& board() { return board_; }
 
 private:
     static constexpr unsigned tags_of_a_kind = 1U << 30;
@@ -56,7 +68,8 @@ private:
     [[nodiscard]] bool serves(Provider provider) const;
 
     const Comm& comm_;
-    bool one_machine_;
+    std::unique_ptr<Islands> islands_;
+    Board board_;
     unsigned calls_ = 0;
     unsigned persistent_calls_ = 0;
     std::array<Choice, AnyCatalog::capacity> choices_{};
@@ -67,7 +80,7 @@ template <class MakeTask>
 void run_blocking(Comm& comm, MakeTask make_task) {
     Selection& selection = Selection::of(comm);
     Schedule schedule;
-    schedule.start(make_task(Collective(schedule, comm, selection.next_tag(), &selection.board)));
+    schedule.start(make_task(Collective(schedule, comm, selection.next_tag(), &selection.board())));
     wait_for(schedule);
     if (schedule.status.error != 0) throw Error(schedule.status.error);
 }
@@ -93,8 +106,9 @@ Ref<Request> make_request(Comm& comm, const Catalog<Arguments...>& operation, co
                           Holdings holdings, const std::type_identity_t<Arguments>&... arguments) {
     Selection& selection = Selection::of(comm);
     const Algorithm& chosen = selection.choose(operation, demand);
-    auto own_board = persistent && chosen.provider == Provider::shared ? std::make_unique<Board>(*comm.group) : nullptr;
-    Board* board = own_board ? own_board.get() : &selection.board;
+    const bool uses_board = chosen.provider == Provider::shared || chosen.provider == Provider::hierarchical;
+    auto own_board = persistent && uses_board ? std::make_unique<Board>(selection.board().group()) : nullptr;
+    Board* board = own_board ? own_board.get() : &selection.board();
     const int tag = persistent ? selection.next_persistent_tag() : selection.next_tag();
     Ref<Request> request = make_task_request(
         &comm, [algorithm = operation.function_of(chosen), &comm, tag, board, own_board = std::move(own_board),
