@@ -81,15 +81,18 @@ struct Name {
 
 [[noreturn]] void refuse_handle(Name name, Kind kind, Number number, std::uintptr_t value, bool null, Err error_class);
 
+template <class T>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(Handle<T> handle, Name name) {
+    std::uintptr_t value = 0;
+    std::memcpy(&value, &handle, sizeof(Handle<T>));
+    refuse_handle(name, T::kind, number_of<T>(handle), value, is_null<T>(handle), Facts<T>::error);
+}
+
 /// Fails on a handle that is null, freed or junk.
 template <class T>
 T& object(Handle<T> handle, Name name) {
     T* found = Object::find<T>(number_of<T>(handle));
-    if (found == nullptr) [[unlikely]] {
-        std::uintptr_t value = 0;
-        std::memcpy(&value, &handle, sizeof(Handle<T>));
-        refuse_handle(name, T::kind, number_of<T>(handle), value, is_null<T>(handle), Facts<T>::error);
-    }
+    if (found == nullptr) refuse<T>(handle, name);
     return *found;
 }
 

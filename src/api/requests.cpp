@@ -12,7 +12,7 @@ Request* active(MPI_Request handle, Name name) {
     return request.active() ? &request : nullptr;
 }
 
-void blame(const Request& request) {
+[[gnu::noinline]] void blame(const Request& request) {
     if (request.scope) Entry::current().raise_on(*request.scope);
 }
 
@@ -61,13 +61,7 @@ public:
 
     void add(const Status& status, Name name) {
         at(count_).set(status);
-        if (status.error != 0 && failure_.empty()) {
-            failure_ = text("{} failed with {}: {}", name.spelled(),
-                            is_library_code(status.error) ? name_of(class_of(status.error)) : "the program's code",
-                            Error(status.error).what());
-            for (int earlier = 0; earlier < count_; ++earlier) at(earlier).set_error(0);
-        }
-        if (status.error != 0) name_failing_call(status.error, Call::current()->name());
+        if (status.error != 0) note_failure(status.error, name);
         if (!failure_.empty()) at(count_).set_error(status.error);
         ++count_;
     }
@@ -79,6 +73,14 @@ public:
 private:
     [[nodiscard]] StatusOut at(int index) const {
         return StatusOut(array_ != nullptr ? array_ + index : MPI_STATUS_IGNORE);
+    }
+
+    [[gnu::cold, gnu::noinline]] void note_failure(ErrorCode error, Name name) {
+        name_failing_call(error, Call::current()->name());
+        if (!failure_.empty()) return;
+        const char* error_class = is_library_code(error) ? name_of(class_of(error)) : "the program's code";
+        failure_ = text("{} failed with {}: {}", name.spelled(), error_class, Error(error).what());
+        for (int earlier = 0; earlier < count_; ++earlier) at(earlier).set_error(0);
     }
 
     MPI_Status* array_;

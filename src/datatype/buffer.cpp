@@ -41,7 +41,7 @@ void Buffer::scatter(const std::byte* packed) const {
     });
 }
 
-void copy(Buffer from, Buffer to) {
+void copy_piecewise(Buffer from, Buffer to) {
     from = from.first(to.size());
     to = to.first(from.size());
     if (from == to) return;

@@ -79,7 +79,12 @@ Buffer bytes_of_all(const Array& values) {
     return {values.data(), static_cast<Count>(values.size() * sizeof *values.data())};
 }
 
+void copy_piecewise(Buffer from, Buffer to);
+
 /// Copies as much as fits. A buffer copied to itself is left alone.
-void copy(Buffer from, Buffer to);
+inline void copy(const Buffer& from, const Buffer& to) {
+    if (!from.contiguous() || !to.contiguous()) return copy_piecewise(from, to);
+    if (from.data() != to.data()) copy_bytes(to.data(), from.data(), std::min(from.size(), to.size()));
+}
 
 }  // namespace chorus

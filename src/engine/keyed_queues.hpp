@@ -1,6 +1,7 @@
 // A hash table of first-in, first-out queues, keyed by envelope. Every operation takes constant time.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <vector>
 
@@ -40,7 +41,7 @@ public:
     [[nodiscard]] Node* front(Envelope key) const { return empty() ? nullptr : fronts_[find(key)]; }
 
     void push(Node& node) {
-        if (2 * queues_ >= fronts_.size()) grow();
+        if (2 * queues_ >= mask_) grow();
         Node*& first = fronts_[find(key_of(node))];
         if (first == nullptr) {
             first = &node;
@@ -52,17 +53,15 @@ public:
         ring(*ring(node).previous).next = ring(*first).previous = &node;
     }
 
-    void erase(Node& node) {
-        const auto [previous, next] = ring(node);
-        ring(*previous).next = next;
-        ring(*next).previous = previous;
-        const std::size_t place = find(key_of(node));
-        if (next == &node) {
-            vacate(place);
-        } else if (fronts_[place] == &node) {
-            fronts_[place] = next;
-        }
-        ring(node) = {};
+    void erase(Node& node) { erase(node, find(key_of(node))); }
+
+    /// Takes out the front of a queue, if there is one.
+    Node* pop(Envelope key) {
+        if (empty()) return nullptr;
+        const std::size_t place = find(key);
+        Node* first = fronts_[place];
+        if (first != nullptr) erase(*first, place);
+        return first;
     }
 
     /// Visits one queue, or all of them, oldest node first. `visit` must not change this table.
@@ -75,8 +74,12 @@ public:
     }
 
 private:
-    [[nodiscard]] Neighbors<Node>& ring(Node& node) const { return node.neighbors[pattern_]; }
-    [[nodiscard]] Envelope key_of(const Node& node) const { return with_wildcards(node.envelope, pattern_); }
+    /// A node with one pair of neighbours is only ever in an exact table, and saying so spares the work of wildcards.
+    [[nodiscard]] Pattern pattern() const {
+        return std::tuple_size_v<decltype(Node::neighbors)> == 1 ? exact : pattern_;
+    }
+    [[nodiscard]] Neighbors<Node>& ring(Node& node) const { return node.neighbors[pattern()]; }
+    [[nodiscard]] Envelope key_of(const Node& node) const { return with_wildcards(node.envelope, pattern()); }
     [[nodiscard]] std::size_t after(std::size_t place) const { return (place + 1) & mask_; }
 
     [[nodiscard]] std::size_t home(Envelope key) const {
@@ -89,6 +92,18 @@ private:
         std::size_t place = home(key);
         while (fronts_[place] != nullptr && key_of(*fronts_[place]) != key) place = after(place);
         return place;
+    }
+
+    void erase(Node& node, std::size_t place) {
+        const auto [previous, next] = ring(node);
+        if (next == &node) {
+            vacate(place);
+        } else {
+            ring(*previous).next = next;
+            ring(*next).previous = previous;
+            if (fronts_[place] == &node) fronts_[place] = next;
+        }
+        ring(node) = {};
     }
 
     /// Moves later entries back, so that no search ends early at the hole.

@@ -24,8 +24,9 @@ public:
     }
 
     Node* take_match(Envelope message) {
-        Node* oldest = queues_.front(message);
-        for (Pattern pattern = 1; with_wildcards_ > 0 && pattern < pattern_count; ++pattern) {
+        if (with_wildcards_ == 0) return queues_.pop(message);
+        Node* oldest = nullptr;
+        for (Pattern pattern = 0; pattern < pattern_count; ++pattern) {
             Node* candidate = queues_.front(with_wildcards(message, pattern));
             if (candidate != nullptr && (oldest == nullptr || candidate->sequence < oldest->sequence))
                 oldest = candidate;
@@ -58,8 +59,14 @@ public:
     }
 
     /// The oldest message that matches.
-    Node* find(Envelope wanted) {
-        if (tables_[all_wild].empty()) return nullptr;
+    Node* find(Envelope wanted) { return empty() ? nullptr : find_among_some(wanted); }
+    [[nodiscard]] bool empty() const { return tables_[all_wild].empty(); }
+
+    /// Visits every message that matches, oldest first.
+    void for_each(Envelope wanted, auto visit) { tables_[pattern_of(wanted)].for_each(find(wanted), visit); }
+
+private:
+    Node* find_among_some(Envelope wanted) {
         const Pattern pattern = pattern_of(wanted);
         if (!std::exchange(in_use_[pattern], true)) {
             tables_[all_wild].for_each([&](Node& message) { tables_[pattern].push(message); });
@@ -67,10 +74,6 @@ public:
         return tables_[pattern].front(wanted);
     }
 
-    /// Visits every message that matches, oldest first.
-    void for_each(Envelope wanted, auto visit) { tables_[pattern_of(wanted)].for_each(find(wanted), visit); }
-
-private:
     void for_tables_in_use(auto change) {
         for (Pattern pattern = 0; pattern < pattern_count; ++pattern) {
             if (in_use_[pattern]) change(tables_[pattern]);

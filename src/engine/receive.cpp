@@ -11,13 +11,13 @@ constinit Immortal<Tokens<Receive>> receives;
 
 Count single_copy_from = 0;
 
-[[gnu::cold]] ErrorCode truncation(const Message& message, Count room) {
+[[gnu::cold, gnu::noinline]] ErrorCode truncation(const Message& message, Count room) {
     return record_error(Err::truncate,
                         text("the message from rank {} has {} bytes, but the receive buffer holds only {}",
                              message.envelope.source, message.size, room));
 }
 
-void on_message(const Arrival& arrival) {
+[[gnu::flatten]] void on_message(const Arrival& arrival) {
     const Message message = Message::in(arrival);
     if (Receive* receive = posted->take_match(message.envelope)) return receive->accept(message);
     Unexpected::keep(message);
@@ -25,10 +25,15 @@ void on_message(const Arrival& arrival) {
 
 }  // namespace
 
-void Receive::start() {
+[[gnu::flatten]] void Receive::start() {
     reset();
-    if (const Unexpected::Owned message = Unexpected::take(envelope)) return accept(*message);
-    posted->post(*this);
+    if (Unexpected::none() || !accept_unexpected()) posted->post(*this);
+}
+
+[[gnu::noinline, gnu::flatten]] bool Receive::accept_unexpected() {
+    const Unexpected::Owned message = Unexpected::take(envelope);
+    if (message) accept(*message);
+    return message != nullptr;
 }
 
 void Receive::accept(const Message& message) {
@@ -43,7 +48,7 @@ void Receive::accept(const Message& message) {
     finish();
 }
 
-void Receive::fetch(const Message& offer) {
+[[gnu::noinline]] void Receive::fetch(const Message& offer) {
     Peer& sender = peer(offer.from);
     const Count size = missing_ = status.bytes;
     token_ = receives->issue(*this);

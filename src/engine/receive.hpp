@@ -29,6 +29,7 @@ public:
     std::uint64_t sequence = 0;
 
 private:
+    bool accept_unexpected();
     void fetch(const Message& offer);
     void arrived(Count bytes);
 

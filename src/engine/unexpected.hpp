@@ -39,6 +39,8 @@ struct Unexpected : Message {
 
     static void keep(const Message& message);
 
+    static bool none() { return store->empty(); }
+
     /// The oldest that matches, or null. Taking it hides it from every later search.
     static const Unexpected* peek(Envelope wanted) { return store->find(wanted); }
     static Owned take(Envelope wanted) {

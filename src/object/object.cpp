@@ -10,9 +10,8 @@ void Object::Table::add_seat(Kind kind) {
     if (seats_.size() > index_mask) {
         fail(Err::no_mem, "this rank already holds {} {} handles, which is the limit", seats_.size(), noun_for(kind));
     }
-    vacant_.reserve(seats_.capacity() + 1);  // So that vacating, in a destructor, cannot fail.
-    vacant_.push_back(static_cast<Number>(kind) << kind_shift | static_cast<Number>(seats_.size()));
-    seats_.push_back(nullptr);
+    seats_.push_back({});
+    first_vacant_ = static_cast<Number>(kind) << kind_shift | count_++;
 }
 
 const char* noun_for(Kind kind) {

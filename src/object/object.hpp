@@ -77,10 +77,11 @@ public:
     /// The object that the program holds under `number`, or null.
     template <class T>
     static T* find(Number number) {
-        Object* object = number < predefined_objects.size() ? predefined_objects[number]
-                                                            : tables->at(static_cast<int>(T::kind)).occupant(number);
-        const bool valid = object != nullptr && object->number_ == number && object->kind_ == T::kind;
-        return valid && object->handles_ > 0 ? static_cast<T*>(object) : nullptr;
+        const bool is_predefined = number < predefined_objects.size();
+        Object* object =
+            is_predefined ? predefined_objects[number] : (*tables)[static_cast<int>(T::kind)].occupant(number);
+        if (object == nullptr || (is_predefined ? object->kind_ != T::kind : object->number_ != number)) return nullptr;
+        return object->handles_ > 0 ? static_cast<T*>(object) : nullptr;
     }
 
     /// Whether `number` could once have been a handle of this kind, as opposed to junk.
@@ -97,26 +98,34 @@ private:
     class Table {
     public:
         [[nodiscard]] Object* occupant(Number number) const {
-            return (number & index_mask) < seats_.size() ? seats_[number & index_mask] : nullptr;
+            return (number & index_mask) < count_ ? seats_[number & index_mask].occupant : nullptr;
         }
 
         Number seat(Object& object) {
-            if (vacant_.empty()) add_seat(object.kind_);
-            const Number number = vacant_.back();
-            vacant_.pop_back();
-            seats_[number & index_mask] = &object;
+            if (first_vacant_ == 0) add_seat(object.kind_);
+            const Number number = first_vacant_;
+            seats_[number & index_mask].occupant = &object;
+            first_vacant_ = seats_[number & index_mask].next_vacant;
             return number;
         }
 
         void vacate(Number number) {
-            seats_[number & index_mask] = nullptr;
-            vacant_.push_back((number & ~generation_mask) | ((number + index_mask + 1) & generation_mask));
+            seats_[number & index_mask] = {nullptr, first_vacant_};
+            first_vacant_ = (number & ~generation_mask) | ((number + index_mask + 1) & generation_mask);
         }
 
     private:
+        /// Empty seats form a list, linked by the number that each will have next.
+        struct Seat {
+            Object* occupant;
+            Number next_vacant;
+        };
+
         void add_seat(Kind kind);
-        std::vector<Object*> seats_;
-        std::vector<Number> vacant_;  ///< The next number of each empty seat.
+
+        std::vector<Seat> seats_;
+        Number count_ = 0;
+        Number first_vacant_ = 0;
     };
 
     [[nodiscard]] Table& table() const { return (*tables)[static_cast<int>(kind_)]; }

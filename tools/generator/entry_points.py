@@ -66,9 +66,10 @@ def definition(function: Function) -> str:
     body = "".join(f"    {line}\n" for line in lines)
     # The weak alias lets a profiler define MPI_X and call PMPI_X.
     alias = f'[[gnu::weak, gnu::alias("PMPI_{function.name}")]] {prototype(function, "MPI_")};'
-    return f"{prototype(function, 'PMPI_')} {{\n{body}}}\n{alias}\n\n"
+    inlining = "[[gnu::flatten]] " if function.hot else ""
+    return f"{inlining}{prototype(function, 'PMPI_')} {{\n{body}}}\n{alias}\n\n"
 
 
 def entry_points(chapter: str, functions: list[Function]) -> str:
-    head = f'// Generated from spec/functions/{chapter}.txt.\nusing namespace chorus;\nusing namespace chorus::api;\n\nextern "C" {{\n\n'
-    return "".join([head, *map(definition, functions), "}\n"])
+    head = f"// Generated from spec/functions/{chapter}.txt.\nusing namespace chorus;\nusing namespace chorus::api;\n\n"
+    return "".join([head, 'extern "C" {\n\n', *map(definition, functions), "}\n"])

@@ -38,6 +38,7 @@ class Function:
     parameters: tuple[Parameter, ...]
     result: Kind | None
     anytime: bool
+    hot: bool
     large: bool = False
     form: tuple[Parameter, ...] | None = None  # For a collective: the parameters that its form adds.
 
@@ -97,24 +98,25 @@ def parse_parameters(kinds: dict[str, Kind], text: str) -> Iterator[Parameter]:
 
 
 def parse_line(kinds: dict[str, Kind], line: str) -> Iterator[Function]:
-    parts = re.fullmatch(r"(\w+)\((.*)\)(?: -> (\w+))?(?: (anytime|collective))?", line)
+    parts = re.fullmatch(r"(\w+)\((.*)\)(?: -> (\w+))?((?: (?:anytime|collective|hot))*)", line)
     if not parts:
-        raise SpecError("expected Name(parameters) [-> kind] [anytime|collective]")
-    name, parameter_text, result, flag = parts.groups()
+        raise SpecError("expected Name(parameters) [-> kind] [anytime] [collective] [hot]")
+    name, parameter_text, result, flags = parts.groups()
     parameters = tuple(parse_parameters(kinds, parameter_text))
-    plain = Function(name, name.lower(), parameters, find_kind(kinds, result) if result else None, flag == "anytime")
+    result_kind = find_kind(kinds, result) if result else None
+    plain = Function(name, name.lower(), parameters, result_kind, "anytime" in flags, "hot" in flags)
     forms = [plain]
-    if flag == "collective":
+    if "collective" in flags:
         request, info = Parameter(kinds["request"], "request", "out"), Parameter(kinds["hints"], "info")
         forms = [
             replace(plain, form=()),
             replace(plain, name=f"I{name.lower()}", form=(request,)),
-            replace(plain, name=f"{name}_init", form=(info, request)),
+            replace(plain, name=f"{name}_init", form=(info, request), hot=False),
         ]
     for form in forms:
         yield replace(form, parameters=tuple(p for p in parameters if not p.large_only))
         if any(p.kind.large_c_type for p in parameters):
-            yield replace(form, name=f"{form.name}_c", large=True)
+            yield replace(form, name=f"{form.name}_c", large=True, hot=False)
 
 
 def read_functions(kinds: dict[str, Kind], path: Path) -> list[Function]:

@@ -76,7 +76,7 @@ public:
         : inbox_(inbox), own_id_(own_id), consumed_(inbox.control->consumed.load()) {}
 
     /// If this returns false, the owner will ring our doorbell when it has made room.
-    bool try_write(const Frame& frame, const Buffer& payload) {
+    [[gnu::always_inline]] bool try_write(const Frame& frame, const Buffer& payload) {
         Inbox::Control& control = *inbox_.control;
         Inbox::Position start = control.claimed.load(std::memory_order_relaxed);
         Inbox::Position end{};
@@ -155,7 +155,7 @@ private:
     Inbox::Position published_{};
 };
 
-inline bool InboxWriter::find_room(Inbox::Position& start, Count size, Inbox::Position& end) {
+[[gnu::noinline]] inline bool InboxWriter::find_room(Inbox::Position& start, Count size, Inbox::Position& end) {
     Inbox::Control& control = *inbox_.control;
     const auto look_again = [&] {
         // `claimed` is read last, so it is not behind `consumed`; and if the two do not move meanwhile they belong
