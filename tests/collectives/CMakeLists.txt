@@ -1,0 +1,16 @@
+# The serial references, which the tests of intercommunicators and topologies use too. They touch every byte that the
+# sweep sends, so they are worth optimising.
+add_library(collective_trials STATIC side.cpp trial.cpp data_trials.cpp reduction_trials.cpp forcing.cpp)
+target_link_libraries(collective_trials PUBLIC test_support)
+set_source_files_properties(side.cpp trial.cpp reduction_trials.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
+function(chorus_trials_program name)
+    chorus_mpi_program(${name} ${ARGN})
+    target_link_libraries(${name} PRIVATE collective_trials)
+endfunction()
+
+chorus_trials_program(coll_sweep sweep.cpp)
+chorus_mpi_test(coll_sweep RANKS 1 2 3 4 5 6 7 8 9 16 33 ARGS over_shared_memory ENV CHORUS_LOG=coll LABELS shm TIMEOUT 300)
+chorus_mpi_test(coll_sweep RANKS 5 AS anywhere ARGS over_any_transport ENV CHORUS_LOG=coll SEED=1 TIMEOUT 300)
+chorus_mpi_test(coll_sweep RANKS 6 AS unbuffered ARGS over_shared_memory
+                ENV CHORUS_LOG=coll SEED=2 CHORUS_EAGER_LIMIT=0 LABELS shm TIMEOUT 300)
