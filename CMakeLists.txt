@@ -13,6 +13,7 @@ include(cmake/Compiler.cmake)
 include(cmake/Layout.cmake)
 
 add_subdirectory(src)
+add_subdirectory(examples)
 
 if(CHORUS_TESTS)
     enable_testing()
