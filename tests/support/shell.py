@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 PREFIX = Path(os.environ["PREFIX"])
@@ -22,3 +23,17 @@ def run(*command, env=None, timeout=60, **options):
 
 def mpiexec(*arguments, **options):
     return run(MPIEXEC, *arguments, **options)
+
+
+def output_of(*command, **options):
+    """What a command that must succeed prints."""
+    result = run(*command, **options)
+    assert result.returncode == 0, f"{result.args} ended with {result.returncode}:\n{result.stdout}{result.stderr}"
+    return result.stdout
+
+
+def scratch_folder(add_cleanup):
+    """A new folder, for a test's `addCleanup` or `addClassCleanup` to remove."""
+    folder = tempfile.TemporaryDirectory()
+    add_cleanup(folder.cleanup)
+    return Path(folder.name).resolve()

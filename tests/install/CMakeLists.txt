@@ -1,0 +1,2 @@
+chorus_script_test(wrappers.py)
+chorus_script_test(binary_interface.py)

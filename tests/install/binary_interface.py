@@ -1,0 +1,62 @@
+"""The header suits every dialect, the library exports what it declares and no more, and profilers can step in."""
+
+import re
+import unittest
+from pathlib import Path
+
+from shell import MPIEXEC, PREFIX, output_of, scratch_folder
+
+PROJECT = Path(__file__).parent / "project"
+MPICC = PREFIX / "bin/mpicc"
+LIBRARY = PREFIX / "lib/libmpi_abi.so.1"
+HEADER = (PREFIX / "include/mpi.h").read_text()
+
+
+class Header(unittest.TestCase):
+    def check(self, language, standards, warnings):
+        constants = re.findall(r"^#define (MPI_[A-Z0-9_]+) ", HEADER, re.MULTILINE)
+        self.assertIn("MPI_COMM_WORLD", constants)
+        uses = "".join(f"(void){name};\n" for name in constants)
+        source = f"#include <mpi.h>\n#include <mpi.h>\nint main(void) {{\n{uses}return 0;\n}}\n"
+        strict = ["-pedantic-errors", "-Wall", "-Wextra", "-Wshadow", "-Wundef", "-Wconversion", "-Werror", *warnings]
+        for standard in standards:
+            with self.subTest(standard):
+                output_of(MPICC, f"-std={standard}", *strict, "-fsyntax-only", "-x", language, "-", input=source)
+
+    def test_c(self):
+        self.check("c", ["c89", "c99", "c11", "c17", "c2x"], ["-Wstrict-prototypes"])
+
+    def test_cxx(self):
+        self.check("c++", ["c++98", "c++11", "c++14", "c++17", "c++20"], [])
+
+
+class Library(unittest.TestCase):
+    def test_exports_are_the_declared_functions_and_their_twins(self):
+        declared = set(re.findall(r"^\w+ P?(MPI_\w+)\(", HEADER, re.MULTILINE))
+        self.assertIn("MPI_Send_c", declared)
+        exported = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only", LIBRARY).splitlines()}
+        self.assertEqual(exported, declared | {f"P{name}" for name in declared})
+
+    def test_soname(self):
+        self.assertIn("soname: [libmpi_abi.so.1]", output_of("readelf", "-d", LIBRARY, env={"LC_ALL": "C"}))
+
+
+class Profiler(unittest.TestCase):
+    def check(self, program):
+        lines = output_of(MPIEXEC, "-n", 2, program).splitlines()
+        self.assertCountEqual(lines, ["2 ranks"] + 2 * ["1 reductions, 0 barriers"])
+
+    def test_in_the_program(self):
+        program = scratch_folder(self.addCleanup) / "ranks"
+        output_of(MPICC, PROJECT / "ranks.c", PROJECT / "profiler.c", "-o", program)
+        self.check(program)
+
+    def test_in_a_shared_library(self):
+        folder = scratch_folder(self.addCleanup)
+        output_of(MPICC, "-shared", "-fPIC", PROJECT / "profiler.c", "-o", folder / "profiler.so")
+        output_of(MPICC, PROJECT / "ranks.c", folder / "profiler.so", "-o", folder / "ranks")
+        self.check(folder / "ranks")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.22)
+project(Ranks LANGUAGES C CXX)
+find_package(MPI 5.0 REQUIRED COMPONENTS C CXX)
+add_executable(ranks ranks.c)
+target_link_libraries(ranks PRIVATE MPI::MPI_C)

@@ -1,0 +1,2 @@
+project('ranks', 'c')
+executable('ranks', 'ranks.c', dependencies: dependency('mpi', language: 'c', method: 'config-tool'))
