@@ -34,6 +34,10 @@ public:
         return *built_in(operation, demand).algorithm;
     }
 
+    /// Why `algorithm` cannot run such a call, or null if it can.
+    [[nodiscard]] const char* obstacle(const AnyCatalog& operation, const Algorithm& algorithm,
+                                       const Demand& demand) const;
+
     /// Each collective has a tag of its own. A persistent one keeps it, so those come from a range that does not wrap
     /// around until 2^30 more have been made.
     int next_tag() { return static_cast<int>(calls_++ % tags_of_a_kind); }
@@ -63,8 +67,6 @@ private:
     [[nodiscard]] Verdict forced(const AnyCatalog& operation, const Demand& demand) const;
     [[nodiscard]] Verdict by_rules_file(const AnyCatalog& operation, const Demand& demand) const;
     [[nodiscard]] Verdict built_in(const AnyCatalog& operation, const Demand& demand) const;
-    [[nodiscard]] const char* obstacle(const AnyCatalog& operation, const Algorithm& algorithm,
-                                       const Demand& demand) const;
     [[nodiscard]] bool serves(Provider provider) const;
 
     const Comm& comm_;
