@@ -51,5 +51,6 @@ install(TARGETS mpi_abi LIBRARY DESTINATION lib)
 chorus_alias(lib libmpi_abi.so.0 libmpi_abi.so.1)
 install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h DESTINATION include)
 
+add_subdirectory(cli)
 add_subdirectory(launcher)
 add_subdirectory(wrappers)

@@ -1,0 +1,24 @@
+// The subcommands of `chorus`. Each takes the words after its name, and throws Error when it fails.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace chorus::cli {
+
+using Words = std::span<const std::string_view>;
+
+void info(Words words);
+void tune(Words words);
+
+/// What `tune` runs on each rank.
+void measure(Words words);
+
+/// Writes to standard output.
+void print(std::string_view output);
+
+/// The absolute path of this program.
+std::string own_path();
+
+}  // namespace chorus::cli

@@ -1,0 +1,108 @@
+// `chorus info`: the build, the parameters and the collective algorithms.
+#include <mpi.h>
+
+#include "base/log.hpp"
+#include "base/parameters.hpp"
+#include "cli/commands.hpp"
+#include "cli/plan.hpp"
+#include "coll/selection.hpp"
+
+namespace chorus::cli {
+namespace {
+
+constexpr std::string_view manual_introduction = R"(# Parameters
+
+<!-- Generated from src/base/parameter_table.cpp by: build/bin/chorus info --markdown > docs/parameters.md -->
+
+Set a parameter with a variable or a launcher flag. `chorus info` shows each value and where it came from.
+
+```sh
+CHORUS_EAGER_LIMIT=8KiB mpiexec -n 4 ./program
+mpiexec --set eager_limit=8KiB -n 4 ./program
+```
+
+A bad value stops the job, and a misspelt variable gets a warning; both name the nearest valid one. An empty variable
+counts as unset. A size takes `B`, `KiB`, `MiB` or `GiB`, and is in bytes without; a time takes `us`, `ms`, `s` or `m`,
+and is in seconds without.
+
+| Parameter | Default | Takes | Meaning |
+|---|---|---|---|
+)";
+
+std::string valid_values(const Parameter& row) {
+    const bool bounded = row.most != Parameter{}.most;
+    const std::string options = join(split(row.options, ','), ", ");
+    switch (row.type) {
+        using enum Parameter::Type;
+        case flag: return "0 or 1";
+        case integer:
+            return bounded ? chorus::text("{} to {}", row.least, row.most) : chorus::text("{} or more", row.least);
+        case bytes:
+            return bounded ? chorus::text("a size, {} to {}", size_in_words(row.least), size_in_words(row.most))
+                           : "a size";
+        case duration: return "a time";
+        case choice: return "one of " + options;
+        case choices: return "any of " + options + ", separated by commas";
+        case text: break;
+    }
+    for (const AnyCatalog* operation : AnyCatalog::all()) {
+        if (row.name == text("coll_{}", operation->name)) return "auto, " + operation->algorithm_names();
+    }
+    return "text";
+}
+
+std::string manual() {
+    std::string page(manual_introduction);
+    for (const Parameter& row : parameters()) {
+        page += text("| `{}` | {} | {} | {} |\n", row.name,
+                     row.default_value.empty() ? "" : text("`{}`", row.default_value), valid_values(row),
+                     join(split(row.help, '|'), "\\|"));
+    }
+    return page;
+}
+
+std::string setting(const Parameter& row) {
+    return text("{:<28} {:<12} {}\n", row.name, row.value.empty() ? "\"\"" : row.value, row.origin);
+}
+
+std::string algorithms_by_provider(const AnyCatalog& operation) {
+    std::string line;
+    for (std::size_t provider = 0; provider < provider_names.size(); ++provider) {
+        std::vector<std::string_view> names;
+        for (const Algorithm& algorithm : operation.algorithms()) {
+            if (algorithm.provider == static_cast<Provider>(provider)) names.push_back(algorithm.name);
+        }
+        if (!names.empty())
+            line += text("{}{}: {}", line.empty() ? "" : "; ", provider_names[provider], join(names, ", "));
+    }
+    return line;
+}
+
+std::string overview() {
+    const std::string path = own_path();
+    std::string page =
+        text("Chorus {}: MPI {}.{}, standard ABI {}.{}\nBuild: {}\nInstalled in: {}\n", CHORUS_VERSION, MPI_VERSION,
+             MPI_SUBVERSION, MPI_ABI_VERSION, MPI_ABI_SUBVERSION, CHORUS_BUILD, path.substr(0, path.rfind("/bin/")));
+    page += "\nParameters, with value and origin (`chorus info NAME` explains one):\n";
+    for (const Parameter& row : parameters()) page += "  " + setting(row);
+    page += "\nCollective algorithms, by provider:\n";
+    for (const AnyCatalog* operation : AnyCatalog::all())
+        page += text("  {:<21} {}\n", operation->name, algorithms_by_provider(*operation));
+    return page;
+}
+
+}  // namespace
+
+void info(Words words) {
+    if (words.size() == 1 && words[0] == "--markdown") return print(manual());
+    for (const std::string& warning : read_parameters_from_environment()) print_line("warning: " + warning);
+    set_up_selection();  // Checks the rules file and the forced algorithms, as a job would.
+    if (words.empty()) return print(overview());
+    for (const std::string_view name : words) {
+        if (name.starts_with('-')) fail(Err::arg, "info takes names of parameters, or --markdown alone, not {}", name);
+        const Parameter& row = parameter(name);
+        print(text("{}  {}\n  {} takes {}.\n", setting(row), row.help, row.variable(), valid_values(row)));
+    }
+}
+
+}  // namespace chorus::cli
