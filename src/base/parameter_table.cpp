@@ -30,6 +30,10 @@ std::vector<Parameter> make_parameter_table() {
 
         {"cc", text, "", "The compiler that mpicc runs; if empty, MPICH_CC, OMPI_CC or cc."},
         {"cxx", text, "", "The compiler that mpicxx runs; if empty, MPICH_CXX, OMPI_CXX or c++."},
+
+        {"kill_delay", duration, "1s", "How long mpiexec lets ranks handle the signal that ends their job before it kills them.", {}, 0, 36'000'000'000'000},
+        {"launch_timeout", duration, "60s", "How long mpiexec waits for its agent on another host to start.", {}, 1'000'000, 36'000'000'000'000},
+        {"agent_timeout", duration, "60s", "How long mpiexec and an agent may hear nothing of each other before the job ends.", {}, 100'000'000, 36'000'000'000'000},
     };
     // clang-format on
     constexpr std::string_view collectives =

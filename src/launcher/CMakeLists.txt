@@ -1,4 +1,6 @@
-add_executable(mpiexec main.cpp)
-target_link_libraries(mpiexec PRIVATE chorus_base)
+chorus_rooms(chorus_launcher .)
+add_executable(mpiexec)
+target_link_libraries(mpiexec PRIVATE chorus_launcher chorus_base)
 chorus_link_lean(mpiexec)
 install(TARGETS mpiexec RUNTIME DESTINATION bin)
+chorus_alias(bin mpirun mpiexec)

@@ -1,42 +1,43 @@
+// mpiexec. The front end (front_end.hpp) plans the job and gives orders to each host; a LocalHost carries them out,
+// inside mpiexec for this machine and inside an agent, at the far end of a Link, for any other.
 #include <fcntl.h>
-#include <sched.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <cstdlib>
+#include "base/error.hpp"
+#include "launcher/agent.hpp"
+#include "launcher/front_end.hpp"
+#include "launcher/keeper.hpp"
 
-#include "base/text.hpp"
-#include "boot/job_directory.hpp"
-#include "boot/job_page.hpp"
+namespace chorus::launcher {
+namespace {
 
-int main(int /*argc*/, char** argv) {
-    using namespace chorus;
-    const int size = std::atoi(argv[2]);
-    const JobMemory memory = create_job_memory(size, size > 2);
-    const JobDirectory directory({memory.page->id, {mix(memory.page->id, 1), 2}, size},
-                                 std::vector(size, memory.page->id));
-    const auto inherit = [](int number) {
-        struct stat file{};
-        fstat(number, &file);
-        fcntl(number, F_SETFD, 0);
-        return InheritedFile{number, file.st_ino};
-    };
-    for (int rank = 0; rank < size; ++rank) {
-        setenv(job_variable,
-               Ticket{getpid(), inherit(*memory.file), inherit(directory.file()), rank, rank}.spelling().c_str(), 1);
-        if (fork() != 0) continue;
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        cpu_set_t cpus;
-        CPU_ZERO(&cpus);
-        CPU_SET(rank * 2 / size, &cpus);
-        sched_setaffinity(0, sizeof cpus, &cpus);
-        execvp(argv[3], argv + 3);
-        _exit(127);
+/// Otherwise a file that we open could take the number of a closed stream.
+void open_standard_streams() {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) fail_system("open /dev/null");
     }
-    for (int status = 0; wait(&status) > 0;) {
-        if (status != 0) return 1;
+}
+
+int launch(const Words& arguments) {
+    open_standard_streams();
+    if (arguments == Words{agent_flag}) run_agent();
+    const Options options = parse_options(arguments);
+    if (!options.answer.empty()) return write_all(STDOUT_FILENO, options.answer) ? 0 : 1;
+    apply_parameters(options);
+    std::optional<Spawner> spawner;
+    if (options.spawned_by != 0) spawner.emplace(options.spawned_by);
+    Layout layout = lay_out(options);
+    run_kept([&] { return run_job(options, std::move(layout), spawner); });
+}
+
+}  // namespace
+}  // namespace chorus::launcher
+
+int main(int argc, char** argv) {
+    try {
+        return chorus::launcher::launch({argv + 1, argv + argc});
+    } catch (const std::exception& error) {
+        chorus::write_all(STDERR_FILENO, chorus::text("mpiexec: {}\n", error.what()));
+        return 1;
     }
 }

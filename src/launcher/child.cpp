@@ -1,0 +1,115 @@
+#include "launcher/child.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <climits>
+
+#include "base/error.hpp"
+#include "launcher/keeper.hpp"
+
+namespace chorus::launcher {
+namespace {
+
+Pipe make_pipe(int our_end) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_system("make a pipe (mpiexec needs two descriptors a rank)");
+    fcntl(ends[our_end], F_SETFL, O_NONBLOCK);
+    return {Descriptor(ends[our_end]), Descriptor(ends[1 - our_end])};
+}
+
+std::vector<char*> pointers_to(const Words& words) {
+    std::vector<char*> pointers;
+    for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+std::string within(std::string_view folder, std::string_view path) {
+    return path.starts_with('/') || folder.empty() ? std::string(path) : text("{}/{}", folder, path);
+}
+
+}  // namespace
+
+Pipe Pipe::to_child() { return make_pipe(1); }
+Pipe Pipe::from_child() { return make_pipe(0); }
+
+Environment::Environment() {
+    for (char** entry = environ; *entry != nullptr; ++entry) assignments_.emplace_back(*entry);
+}
+
+void Environment::set(std::string assignment) {
+    remove_all(std::string_view(assignment).substr(0, assignment.find('=') + 1));
+    assignments_.push_back(std::move(assignment));
+}
+
+void Environment::remove_all(std::string_view prefix) {
+    std::erase_if(assignments_, [&](const std::string& assignment) { return assignment.starts_with(prefix); });
+}
+
+std::optional<std::string_view> Environment::get(std::string_view name) const {
+    for (const std::string_view assignment : assignments_) {
+        if (assignment.starts_with(name) && assignment.substr(name.size()).starts_with('=')) {
+            return assignment.substr(name.size() + 1);
+        }
+    }
+    return std::nullopt;
+}
+
+pid_t start_child(const Launch& launch) {
+    const std::vector<char*> arguments = pointers_to(launch.command);
+    const std::vector<char*> variables = pointers_to(launch.environment.assignments());
+    const pid_t parent = getpid();
+    const pid_t child = fork();
+    if (child < 0) fail_system("start a process (see `ulimit -u`)");
+    if (child > 0) return child;
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(1);
+    for (int stream = 0; stream < std::ssize(launch.streams); ++stream) dup2(launch.streams[stream], stream);
+    launch.prepare();
+    restore_inheritance();
+    execvpe(launch.file.c_str(), arguments.data(), variables.data());
+    const int reason = errno;
+    write_all(STDERR_FILENO, text("mpiexec: cannot run {}: {}\n", launch.file, std::strerror(reason)));
+    _exit(reason == ENOENT ? status_not_found : status_not_executable);
+}
+
+std::optional<std::string> find_program(const Program& program, const Environment& environment) {
+    const std::string& name = program.command.front();
+    std::vector<std::string_view> folders;
+    if (name.find('/') == std::string::npos) {
+        folders = split(program.search_path, ':');
+        for (const auto folder : split(environment.get("PATH").value_or("/bin:/usr/bin"), ':'))
+            folders.push_back(folder);
+    }
+    // Both Open MPI and Hydra run `mpiexec a.out` without "./".
+    if (!program.directory.empty()) folders.emplace_back(program.directory);
+    folders.emplace_back(".");
+
+    std::optional<std::string> not_executable;
+    for (const std::string_view folder : folders) {
+        std::string file = within(folder.empty() ? "." : folder, name);
+        if (!program.directory.empty()) file = within(current_directory(), file);
+        if (struct stat found{}; stat(file.c_str(), &found) != 0 || S_ISDIR(found.st_mode)) continue;
+        if (access(file.c_str(), X_OK) == 0) return file.starts_with("././") ? file.substr(2) : file;
+        if (!not_executable) not_executable = file;
+    }
+    return not_executable;
+}
+
+std::string current_directory() {
+    std::array<char, PATH_MAX> path{};
+    return getcwd(path.data(), path.size()) != nullptr ? path.data() : "";
+}
+
+std::string own_host_name() {
+    utsname names{};
+    uname(&names);
+    return names.nodename;
+}
+
+}  // namespace chorus::launcher

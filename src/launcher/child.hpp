@@ -1,0 +1,59 @@
+// Finding programs and starting them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+
+#include "base/descriptor.hpp"
+#include "launcher/messages.hpp"
+
+namespace chorus::launcher {
+
+/// A pipe between mpiexec, whose end does not block, and a child.
+struct Pipe {
+    Descriptor ours;
+    Descriptor theirs;
+
+    static Pipe to_child();
+    static Pipe from_child();
+};
+
+class Environment {
+public:
+    /// Starts as this process's own.
+    Environment();
+
+    void set(std::string assignment);
+    void remove_all(std::string_view prefix);
+    [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const;
+    [[nodiscard]] const Words& assignments() const { return assignments_; }
+
+private:
+    Words assignments_;
+};
+
+struct Launch {
+    std::string file;  ///< Looked up in mpiexec's PATH if it has no slash.
+    const Words& command;
+    const Environment& environment;
+    std::array<int, 3> streams;
+    std::function<void()> prepare;  ///< Runs in the child.
+};
+
+/// The child is killed if this process dies. If it cannot run the file, it says so and exits as a shell would.
+pid_t start_child(const Launch& launch);
+
+inline constexpr int status_not_executable = 126;
+inline constexpr int status_not_found = 127;
+
+/// The file that a program's command names, which need not be executable if no other is.
+std::optional<std::string> find_program(const Program& program, const Environment& environment);
+
+/// Empty if the directory has been removed.
+std::string current_directory();
+
+std::string own_host_name();
+
+}  // namespace chorus::launcher

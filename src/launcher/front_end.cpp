@@ -1,0 +1,197 @@
+#include "launcher/front_end.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "base/error.hpp"
+#include "launcher/keeper.hpp"
+#include "launcher/local_host.hpp"
+#include "launcher/remote_host.hpp"
+#include "launcher/verdict.hpp"
+
+namespace chorus::launcher {
+namespace {
+
+constexpr int status_timed_out = 124;  // As from timeout(1).
+constexpr Nanoseconds between_retries = 100 * millisecond;
+
+/// After a signal and the kill delay, how long a stalled reader or a silent host may keep mpiexec from exiting.
+constexpr Nanoseconds last_chance = second;
+
+class FrontEnd : Pinned {
+public:
+    FrontEnd(const Options& options, Layout layout, const std::optional<Spawner>& spawner)
+        : layout_(std::move(layout)), spawner_(spawner), timeout_(options.timeout), console_(options.tags) {
+        for (const std::string& remark : options.remarks) console_.say(remark);
+    }
+
+    int run() {
+        start_hosts();
+        while (hosts_done_ < hosts_.size() || !console_.outbox().empty()) {
+            if (now() >= give_up_at_) break;
+            give_orders();
+            for (const auto& host : hosts_) host->prepare(loop_);
+            if (orders_due()) loop_.at(0, [] {});
+            console_.outbox().prepare(loop_);
+            watch_input();
+            watch_times();
+            loop_.turn();
+            check_console();
+        }
+        return verdict_.status();
+    }
+
+private:
+    void start_hosts() {
+        for (int number = 0; number < std::ssize(layout_.hosts); ++number) {
+            const Destination& destination = layout_.hosts[number];
+            const Host::Listener listener = [this, number](Event event) {
+                std::visit([&](auto& which) { hear(number, which); }, event);
+            };
+            Plan plan = layout_.plan;
+            plan.host = number;
+            plan.host_name = destination.name;
+            if (destination.launcher.empty()) {
+                plan.other_ranks = spawner_ ? spawner_->ranks_on_host() : 0;
+                hosts_.push_back(std::make_unique<LocalHost>(listener, LocalHost::InputFrom::own_input));
+            } else {
+                if (plan.input_rank >= 0 && plan.seats[plan.input_rank].host == number) read_input_at_ = 0;
+                hosts_.push_back(std::make_unique<RemoteHost>(listener, destination.launcher));
+            }
+            hosts_.back()->obey(std::move(plan));
+        }
+    }
+
+    void hear(int /*host*/, const Output& output) { console_.show(output); }
+    void hear(int host, const Exit& exit) { verdict_.rank_exited(exit, layout_.hosts[host].name); }
+    void hear(int /*host*/, const Remark& remark) { console_.say(remark.line); }
+    void hear(int /*host*/, const Failure& failure) { verdict_.end_job(failure.status, failure.why); }
+    void hear(int /*host*/, UsesMpi /*event*/) { verdict_.mpi_is_in_use(); }
+    void hear(int /*host*/, InputTaken /*event*/) { read_input_at_ = 0; }
+    void hear(int /*host*/, Done /*event*/) { ++hosts_done_; }
+
+    void hear(int host, Cards& own) {
+        const std::vector<Seat>& seats = layout_.plan.seats;
+        cards_.cards.resize(seats.size());
+        for (std::size_t rank = 0, place = 0; rank < seats.size(); ++rank) {
+            if (seats[rank].host == host) cards_.cards[rank] = std::move(own.cards.at(place++));
+        }
+        ++hosts_with_cards_;
+    }
+
+    void order_all(const Order& order) {
+        for (const auto& host : hosts_) host->obey(order);
+    }
+
+    [[nodiscard]] bool orders_due() const {
+        return (verdict_.must_end() && !ending_) || hosts_with_cards_ == hosts_.size();
+    }
+
+    void give_orders() {
+        if (verdict_.must_end() && !ending_) loop_.reap();  // A rank that is dead already is the likelier cause.
+        if (verdict_.must_end() && !std::exchange(ending_, true)) order_all(End{{SIGTERM}});
+        if (hosts_with_cards_ == hosts_.size()) {
+            hosts_with_cards_ = 0;
+            order_all(std::exchange(cards_, {}));
+        }
+        if (console_.outbox().full() != holding_output_) order_all(HoldOutput{holding_output_ = !holding_output_});
+    }
+
+    void take_signal(Signal signal) {
+        if (!ends_job(signal.number)) {
+            if (signal.number != cards_ready_signal) order_all(signal);
+            return;
+        }
+        // Whoever killed mpiexec knows, and the parent job's launcher gives its own reason.
+        const bool explain = signal.number != SIGKILL && !spawner_;
+        verdict_.end_job(status_for(signal.number),
+                         explain ? text("ending the job on {}", describe_signal(signal.number)) : "");
+        ending_ = true;
+        order_all(End{signal});
+        const Nanoseconds delay = signal.number == SIGKILL ? 0 : layout_.plan.kill_delay;
+        give_up_at_ = std::min(give_up_at_, now() + delay + last_chance);
+    }
+
+    /// For a rank on another host. One on this host reads standard input itself.
+    void watch_input() {
+        if (!read_input_at_) return;
+        if (now() < *read_input_at_) {
+            loop_.at(*read_input_at_, [] {});
+            return;
+        }
+        loop_.when_readable(STDIN_FILENO, [this] {
+            Input input;
+            errno = 0;
+            const auto size = read_some(STDIN_FILENO, input.bytes);
+            const bool in_background = !size && errno == EIO && tcgetpgrp(STDIN_FILENO) > 0;
+            if (size == 0 || in_background) {
+                read_input_at_ = now() + between_retries;
+                return;
+            }
+            read_input_at_.reset();
+            hosts_[layout_.plan.seats[layout_.plan.input_rank].host]->obey(std::move(input));
+        });
+    }
+
+    void watch_times() {
+        loop_.at(give_up_at_, [] {});
+        if (verdict_.must_end() || hosts_done_ == hosts_.size()) return;
+        if (timeout_ > 0) {
+            loop_.at(started_ + std::min(timeout_, never - started_), [this] {
+                verdict_.end_job(status_timed_out, text("the job has reached its time limit of {:g} s",
+                                                        static_cast<double>(timeout_) / second));
+            });
+        }
+        if (spawner_) {
+            loop_.at(look_at_spawner_at_, [this] {
+                look_at_spawner_at_ = now() + between_retries;
+                if (!spawner_->has_failed()) return;
+                verdict_.end_job(1,
+                                 text("process {}, which spawned this job, ended without finalizing", spawner_->pid()));
+            });
+        }
+    }
+
+    void check_console() {
+        const int error = console_.outbox().error();
+        if (error == EPIPE) {
+            verdict_.end_job(status_for(SIGPIPE), "");  // As for any program before `| head`.
+        } else if (error != 0) {
+            verdict_.end_job(1, text("cannot write the job's output: {}", std::strerror(error)));
+        }
+    }
+
+    static constexpr Nanoseconds never = INT64_MAX;
+
+    Layout layout_;
+    const std::optional<Spawner>& spawner_;
+    Nanoseconds timeout_;
+    Console console_;
+    Verdict verdict_{console_};
+    Loop loop_{[this](Signal signal) { take_signal(signal); },
+               [this](const Ending& child) {
+                   for (const auto& host : hosts_) host->child_ended(child);
+               }};
+    std::vector<std::unique_ptr<Host>> hosts_;
+    std::size_t hosts_done_ = 0;
+
+    Cards cards_;
+    std::size_t hosts_with_cards_ = 0;
+    bool holding_output_ = false;
+    bool ending_ = false;
+
+    Nanoseconds started_ = now();
+    Nanoseconds give_up_at_ = never;
+    Nanoseconds look_at_spawner_at_ = 0;
+    std::optional<Nanoseconds> read_input_at_;  ///< Unset while a piece is on its way, and after the last.
+};
+
+}  // namespace
+
+int run_job(const Options& options, Layout layout, const std::optional<Spawner>& spawner) {
+    return FrontEnd(options, std::move(layout), spawner).run();
+}
+
+}  // namespace chorus::launcher

@@ -1,0 +1,155 @@
+#include "launcher/keeper.hpp"
+
+#include <dirent.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "base/error.hpp"
+
+namespace chorus::launcher {
+namespace {
+
+sigset_t inherited_mask;
+rlimit inherited_descriptor_limit;
+
+std::vector<ProcessStatus> all_processes() {
+    std::vector<ProcessStatus> all;
+    DIR* folder = opendir("/proc");
+    if (folder == nullptr) return all;
+    while (const dirent* entry = readdir(folder)) {
+        const auto pid = parse_integer(entry->d_name);
+        if (auto status = pid ? status_of_process(static_cast<pid_t>(*pid)) : std::nullopt) all.push_back(*status);
+    }
+    closedir(folder);
+    return all;
+}
+
+/// Kills children until there are none. Theirs become ours in turn, and a pid that is ours to reap cannot be reused.
+void kill_descendants(std::span<const ProcessStatus> spared) {
+    for (bool killed = true; killed;) {
+        killed = false;
+        std::vector<pid_t> victims;
+        for (const ProcessStatus& process : own_descendants()) {
+            if (process.parent != getpid() || std::ranges::count(spared, process.pid, &ProcessStatus::pid) > 0)
+                continue;
+            if (kill(process.pid, SIGKILL) == 0) victims.push_back(process.pid);
+        }
+        for (const pid_t victim : victims) killed |= waitpid(victim, nullptr, 0) == victim;
+    }
+}
+
+/// Has the signal's default effect on this process.
+void suffer(int signal) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    raise(signal);
+    sigprocmask(SIG_UNBLOCK, &only, nullptr);
+    sigprocmask(SIG_BLOCK, &only, nullptr);
+}
+
+[[noreturn]] void keep(pid_t worker, std::span<const ProcessStatus> strangers) {
+    bool interrupted = false;
+    int status = 0;
+    while (waitpid(worker, &status, WNOHANG) == 0) {
+        siginfo_t cause{};
+        const int signal = sigwaitinfo(&handled_signals(), &cause);
+        if (signal < 0 || signal == SIGCHLD) continue;
+        if (!is_from_terminal(signal, cause.si_code)) kill(worker, signal);
+        interrupted |= signal == SIGINT;
+        if (signal == SIGTSTP) {
+            suffer(SIGTSTP);
+            kill(worker, SIGCONT);  // Where there is no shell to continue us, we have not been stopped either.
+        }
+    }
+    if (WIFSIGNALED(status)) kill_descendants(strangers);
+    // A shell leaves a loop or script only if its command really died of the interrupt.
+    if (interrupted && WEXITSTATUS(status) == status_for(SIGINT)) suffer(SIGINT);
+    _exit(WIFSIGNALED(status) ? status_for(WTERMSIG(status)) : WEXITSTATUS(status));
+}
+
+}  // namespace
+
+const sigset_t& handled_signals() {
+    static const sigset_t handled = [] {
+        sigset_t set;
+        sigemptyset(&set);
+        for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGURG,
+                                 keeper_died_signal}) {
+            sigaddset(&set, signal);
+        }
+        struct sigaction hangup{};
+        sigaction(SIGHUP, nullptr, &hangup);
+        if (hangup.sa_handler != SIG_IGN) sigaddset(&set, SIGHUP);  // Else we run under nohup.
+        return set;
+    }();
+    return handled;
+}
+
+void run_kept(const std::function<int()>& work) {
+    sigset_t blocked = handled_signals();
+    // With these blocked, reads and writes fail instead of stopping or killing us.
+    for (const int signal : {SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ}) sigaddset(&blocked, signal);
+    sigprocmask(SIG_BLOCK, &blocked, &inherited_mask);
+    static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+
+    getrlimit(RLIMIT_NOFILE, &inherited_descriptor_limit);
+    const rlimit raised{inherited_descriptor_limit.rlim_max, inherited_descriptor_limit.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &raised);
+
+    const auto strangers = own_descendants();  // A shell that became mpiexec by exec may have had children.
+    const pid_t keeper = getpid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const pid_t worker = fork();
+    if (worker < 0) fail_system("start a process");
+    if (worker > 0) keep(worker, strangers);
+
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, keeper_died_signal);
+    int status = 1;
+    try {
+        if (getppid() == keeper) status = work();
+    } catch (...) {
+        kill_descendants({});
+        throw;
+    }
+    kill_descendants({});
+    _exit(status);
+}
+
+void restore_inheritance() {
+    setrlimit(RLIMIT_NOFILE, &inherited_descriptor_limit);
+    sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
+}
+
+std::string describe_signal(int signal) {
+    const char* name = sigabbrev_np(signal);
+    return name != nullptr ? text("SIG{} ({})", name, sigdescr_np(signal)) : text("signal {}", signal);
+}
+
+std::vector<ProcessStatus> descendants_of(std::span<const pid_t> roots) {
+    std::set<pid_t> family(roots.begin(), roots.end());
+    std::vector<ProcessStatus> found;
+    const std::vector<ProcessStatus> all = all_processes();
+    for (std::size_t known = 0; known != family.size();) {
+        known = family.size();
+        for (const ProcessStatus& process : all) {
+            if (family.contains(process.parent) && family.insert(process.pid).second) found.push_back(process);
+        }
+    }
+    return found;
+}
+
+std::vector<ProcessStatus> own_descendants() {
+    siginfo_t child{};
+    const bool childless = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != 0;  // Much quicker than /proc.
+    return childless ? std::vector<ProcessStatus>{} : descendants_of(std::array{getpid()});
+}
+
+}  // namespace chorus::launcher

@@ -1,0 +1,46 @@
+// Leaving no process behind, even after SIGKILL. mpiexec is two processes: the keeper, which the user started and
+// which only passes signals on, and its child, which does the work. Both adopt orphans, so whichever of them outlives
+// the other can still find every process of the job.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/processes.hpp"
+
+namespace chorus::launcher {
+
+inline constexpr int keeper_died_signal = SIGPWR;
+
+/// Runs `work` in a child with handled_signals() blocked, kills whatever that leaves, and exits with its status.
+[[noreturn]] void run_kept(const std::function<int()>& work);
+
+const sigset_t& handled_signals();
+
+/// In a new child: undoes what run_kept did to the signal mask and the limit on descriptors.
+void restore_inheritance();
+
+/// Such a signal has gone to the whole process group.
+constexpr bool is_from_terminal(int signal, int code) {
+    return code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT || signal == SIGTSTP);
+}
+
+constexpr bool ends_job(int signal) {
+    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT || signal == SIGKILL;
+}
+
+constexpr int status_for(int signal) { return 128 + signal; }
+
+/// Such as "SIGSEGV (Segmentation fault)".
+std::string describe_signal(int signal);
+
+/// Zombies included.
+std::vector<ProcessStatus> descendants_of(std::span<const pid_t> roots);
+std::vector<ProcessStatus> own_descendants();
+
+}  // namespace chorus::launcher

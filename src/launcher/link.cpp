@@ -1,0 +1,155 @@
+#include "launcher/link.hpp"
+
+#include "base/error.hpp"
+
+// A frame is a length, a body and a newline, without which srun would hold it back. An empty body is a heartbeat.
+// Any other is the index of a kind of message, and its fields. Both ends have the same byte order, as the ranks must.
+namespace chorus::launcher {
+namespace {
+
+using Length = std::uint32_t;
+constexpr Length longest_body = 1024 * MiB;
+constexpr int beats_per_timeout = 10;
+
+template <class T>
+concept Sequence = requires(T sequence) { sequence.resize(0); };
+
+template <class T>
+void encode(std::string& to, T& value) {
+    if constexpr (std::is_scalar_v<T>) {
+        to.append(reinterpret_cast<const char*>(&value), sizeof value);
+    } else if constexpr (Sequence<T>) {
+        auto length = static_cast<Length>(value.size());
+        encode(to, length);
+        if constexpr (std::is_same_v<T, std::string>) {
+            to += value;
+        } else {
+            for (auto& element : value) encode(to, element);
+        }
+    } else {
+        std::apply([&](auto&... fields) { (encode(to, fields), ...); }, value.fields());
+    }
+}
+
+std::string_view take(std::string_view& from, std::size_t size) {
+    if (size > from.size()) fail(Err::other, "a message is cut short");
+    return std::exchange(from, from.substr(size)).substr(0, size);
+}
+
+template <class T>
+void decode(std::string_view& from, T& value) {
+    if constexpr (std::is_scalar_v<T>) {
+        value = load<T>(take(from, sizeof value).data());
+    } else if constexpr (Sequence<T>) {
+        Length length = 0;
+        decode(from, length);
+        if constexpr (std::is_same_v<T, std::string>) {
+            value = take(from, length);
+        } else {
+            while (value.size() < length) decode(from, value.emplace_back());
+        }
+    } else {
+        std::apply([&](auto&... fields) { (decode(from, fields), ...); }, value.fields());
+    }
+}
+
+template <class... Kinds>
+void decode_message(std::string_view body, std::variant<Kinds...>& message) {
+    std::size_t index = static_cast<unsigned char>(take(body, 1).front());
+    if (index >= sizeof...(Kinds)) fail(Err::other, "a message is of no known kind");
+    ((index-- == 0 ? decode(body, message.template emplace<Kinds>()) : void()), ...);
+}
+
+}  // namespace
+
+std::string greeting() { return text("{}{}/{}\n", greeting_start, CHORUS_VERSION, protocol_version); }
+
+template <class Outgoing, class Incoming>
+Link<Outgoing, Incoming>::Link(Descriptor input, Descriptor output, Nanoseconds timeout,
+                               std::function<void(Incoming)> on_message,
+                               std::function<void(const std::string&)> on_loss)
+    : input_(std::move(input)),
+      output_(std::move(output)),
+      on_message_(std::move(on_message)),
+      on_loss_(std::move(on_loss)) {
+    set_timeout(timeout);
+}
+
+template <class Outgoing, class Incoming>
+void Link<Outgoing, Incoming>::set_timeout(Nanoseconds timeout) {
+    timeout_ = timeout;
+    next_beat_ = now() + timeout_ / beats_per_timeout;
+}
+
+template <class Outgoing, class Incoming>
+void Link<Outgoing, Incoming>::send(Outgoing message) {
+    std::string body(1, static_cast<char>(message.index()));
+    std::visit([&](auto& which) { encode(body, which); }, message);
+    send_frame(body);
+}
+
+template <class Outgoing, class Incoming>
+void Link<Outgoing, Incoming>::send_frame(std::string_view body) {
+    if (lost_) return;
+    std::string head;
+    auto length = static_cast<Length>(body.size());
+    encode(head, length);
+    for (const std::string_view part : {std::string_view(head), body, std::string_view("\n")})
+        outbox_.add(*output_, part);
+}
+
+template <class Outgoing, class Incoming>
+void Link<Outgoing, Incoming>::prepare(Loop& loop) {
+    if (lost_) return;
+    outbox_.prepare(loop);
+    loop.when_readable(*input_, [this] {
+        std::string bytes;
+        if (read_some(*input_, bytes)) {
+            receive(bytes);
+        } else {
+            lose("the connection closed");
+        }
+    });
+    loop.at(next_beat_, [this] { beat(); });
+}
+
+template <class Outgoing, class Incoming>
+void Link<Outgoing, Incoming>::receive(std::string_view bytes) {
+    silent_beats_ = 0;
+    received_ += bytes;
+    std::string_view rest = received_;
+    while (!lost_ && rest.size() >= sizeof(Length)) {
+        const auto length = load<Length>(rest.data());
+        if (length <= longest_body && rest.size() <= sizeof length + length) break;
+        Incoming message;
+        try {
+            if (length > longest_body || rest[sizeof length + length] != '\n') fail(Err::other, "a frame is broken");
+            if (length > 0) decode_message(rest.substr(sizeof length, length), message);
+        } catch (const Error& nonsense) {
+            lose(text("something else wrote to the connection ({})", nonsense.what()));
+            return;
+        }
+        rest.remove_prefix(sizeof length + length + 1);
+        if (length > 0) on_message_(std::move(message));
+    }
+    received_.erase(0, received_.size() - rest.size());
+}
+
+template <class Outgoing, class Incoming>
+void Link<Outgoing, Incoming>::beat() {
+    set_timeout(timeout_);
+    send_frame("");
+    if (++silent_beats_ >= beats_per_timeout) {
+        lose(text("nothing was heard for {:g} s (see CHORUS_AGENT_TIMEOUT)", static_cast<double>(timeout_) / second));
+    }
+}
+
+template <class Outgoing, class Incoming>
+void Link<Outgoing, Incoming>::lose(const std::string& why) {
+    if (!std::exchange(lost_, true)) on_loss_(why);
+}
+
+template class Link<Order, Event>;
+template class Link<Event, Order>;
+
+}  // namespace chorus::launcher

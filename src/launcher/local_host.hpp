@@ -1,0 +1,65 @@
+// Runs and watches the ranks of the host that this process is on: in mpiexec itself, or in its agent.
+#pragma once
+
+#include <optional>
+
+#include "launcher/host.hpp"
+#include "launcher/line_reader.hpp"
+#include "launcher/outbox.hpp"
+#include "launcher/rank_starter.hpp"
+
+namespace chorus::launcher {
+
+class LocalHost final : public Host {
+public:
+    enum class InputFrom : std::uint8_t { own_input, orders };
+
+    LocalHost(Listener listener, InputFrom input_from) : listener_(std::move(listener)), input_from_(input_from) {}
+
+    void obey(Order order) override;
+    void prepare(Loop& loop) override;
+    void child_ended(const Ending& child) override;
+
+private:
+    struct Process {
+        pid_t pid;                  ///< 0 once it has ended.
+        bool reported = false;      ///< Its Exit has been told.
+        int looks_since_death = 0;  ///< Of the MPI program that it, a wrapper, has started.
+    };
+
+    void carry_out(Plan& plan);
+    void carry_out(Signal signal);
+    void carry_out(End end);
+    void carry_out(const Input& input);
+    void carry_out(HoldOutput order) { holding_output_ = order.hold; }
+    void carry_out(const Cards& all);
+
+    void start_rank(int place, int no_input);
+    void look_at_reports();
+    void look_behind_wrapper(int place);
+    void offer_cards();
+    void feed_input(Loop& loop);
+    void report_exit(int place, int status, int signal);
+    void finish_when_quiet(Loop& loop);
+
+    Listener listener_;
+    InputFrom input_from_;
+    std::optional<RankStarter> starter_;
+    std::vector<Process> processes_;   ///< By place.
+    std::vector<LineReader> readers_;  ///< Two for each place.
+    int running_ = 0;
+
+    Descriptor input_pipe_;
+    Outbox input_;
+    bool input_pending_ = false;
+
+    bool holding_output_ = false;
+    bool told_of_mpi_ = false;
+    bool cards_to_offer_ = false;
+    bool ending_ = false;
+    bool done_ = false;
+    Nanoseconds next_look_ = 0;
+    std::optional<Nanoseconds> deadline_;  ///< For ranks that were told to end, and for what the ranks leave running.
+};
+
+}  // namespace chorus::launcher

@@ -1,0 +1,141 @@
+// What mpiexec's front end and the part that runs one host's ranks say to each other, in a process or over a link.
+// Each message lists its members in `fields`, which is all that link.cpp needs to carry it.
+#pragma once
+
+#include <array>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "boot/job_page.hpp"
+
+namespace chorus::launcher {
+
+using Words = std::vector<std::string>;
+
+struct Program {
+    Words command;
+    Words environment;        ///< NAME=value; later ones win.
+    std::string directory;    ///< Empty for mpiexec's own.
+    std::string search_path;  ///< Tried before PATH.
+    std::string architecture;
+    auto fields() { return std::tie(command, environment, directory, search_path, architecture); }
+};
+
+/// The parts of a machine, from the smallest.
+enum class Level : std::uint8_t { unset, hwthread, core, l3cache, numa, package, machine };
+
+struct Binding {
+    Level map_by = Level::unset;
+    Level bind_to = Level::unset;
+    int cores_per_rank = 0;  ///< 0 if not given.
+    bool report = false;
+    auto fields() { return std::tie(map_by, bind_to, cores_per_rank, report); }
+};
+
+struct Seat {
+    int host;
+    int program;
+    auto fields() { return std::tie(host, program); }
+};
+
+// Orders, from the front end to a host.
+
+/// Start the ranks that have their seat on `host`.
+struct Plan {
+    std::uint64_t id = 0;
+    std::array<std::uint64_t, 2> secret{};
+    std::vector<Program> programs;
+    std::vector<Seat> seats;  ///< By rank.
+    Binding binding;
+    Rank input_rank = 0;  ///< Negative for none.
+    int other_ranks = 0;  ///< How many ranks of a parent job share the host's CPUs.
+    Nanoseconds kill_delay = 0;
+    Nanoseconds link_timeout = 0;
+
+    int host = 0;
+    std::string host_name;
+    std::string directory;  ///< mpiexec's own, for an agent to adopt,
+    Words environment;      ///< as it does this.
+
+    auto fields() {
+        return std::tie(id, secret[0], secret[1], programs, seats, binding, input_rank, other_ranks, kill_delay,
+                        link_timeout, host, host_name, directory, environment);
+    }
+};
+
+struct Signal {
+    int number;
+    bool from_terminal = false;  ///< So the ranks that share mpiexec's terminal have it already.
+    auto fields() { return std::tie(number); }
+};
+
+/// Send `first`, and kill whatever is left after the delay.
+struct End {
+    Signal first;
+    auto fields() { return std::tie(first); }
+};
+
+/// A piece of standard input, or its end if empty. The next piece waits for InputTaken.
+struct Input {
+    std::string bytes;
+    auto fields() { return std::tie(bytes); }
+};
+
+/// Leave the ranks' output in their pipes, because its reader is behind.
+struct HoldOutput {
+    bool hold;
+    auto fields() { return std::tie(hold); }
+};
+
+/// From a host, the cards of its ranks in order; to a host, those of all ranks.
+struct Cards {
+    Words cards;
+    auto fields() { return std::tie(cards); }
+};
+
+using Order = std::variant<Plan, Signal, End, Input, HoldOutput, Cards>;
+
+// Events, from a host to the front end.
+
+/// Whole lines, unless the rank has left one unfinished for a while.
+struct Output {
+    Rank rank;
+    int stream;
+    std::string bytes;
+    auto fields() { return std::tie(rank, stream, bytes); }
+};
+
+struct Exit {
+    Rank rank;
+    RankReport::Phase phase;
+    int status;  ///< Of the abort if there was one.
+    int signal;  ///< 0 unless one killed it.
+    auto fields() { return std::tie(rank, phase, status, signal); }
+};
+
+/// For the user to read.
+struct Remark {
+    std::string line;
+    auto fields() { return std::tie(line); }
+};
+
+/// The job cannot go on.
+struct Failure {
+    int status;
+    std::string why;
+    auto fields() { return std::tie(status, why); }
+};
+
+struct Bare {
+    static auto fields() { return std::tie(); }
+};
+struct UsesMpi : Bare {};  ///< Some rank is between initializing and finalizing.
+struct InputTaken : Bare {};
+struct Done : Bare {};  ///< The last event.
+
+using Event = std::variant<Output, Exit, Remark, Failure, Cards, UsesMpi, InputTaken, Done>;
+
+}  // namespace chorus::launcher

@@ -1,0 +1,41 @@
+// mpiexec's command line.
+#pragma once
+
+#include "base/open_mpi_parameters.hpp"
+#include "launcher/host_list.hpp"
+#include "launcher/messages.hpp"
+
+namespace chorus::launcher {
+
+/// What stands between two colons.
+struct Section {
+    Program program;
+    std::optional<int> ranks;
+    std::string soft;
+    HostList hosts;
+};
+
+enum class Tags : std::uint8_t { none, hydra, open_mpi };
+
+struct Options {
+    std::vector<Section> sections;
+    Words environment;  ///< For all programs.
+    std::vector<Setting> settings;
+    Words remarks;
+
+    HostList hosts;  ///< For the programs that name none.
+    int ranks_per_host = 0;
+    bool round_robin = false;
+    std::string launcher;
+    Binding binding;
+
+    Tags tags = Tags::none;
+    Rank input_rank = 0;
+    Nanoseconds timeout = 0;
+    pid_t spawned_by = 0;
+    std::string answer;  ///< To print instead of running anything.
+};
+
+Options parse_options(const Words& arguments);
+
+}  // namespace chorus::launcher

@@ -1,0 +1,186 @@
+#include "launcher/planning.hpp"
+
+#include <sys/random.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/parameters.hpp"
+#include "launcher/rank_starter.hpp"
+#include "launcher/words.hpp"
+
+namespace chorus::launcher {
+namespace {
+
+std::string variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+bool in_allocation() { return !variable("SLURM_JOB_ID").empty() && !variable("SLURM_JOB_NODELIST").empty(); }
+
+/// Judged by spelling alone, since a name look-up can take seconds or fail.
+bool names_this_machine(const std::string& name) {
+    const std::string own = lower_case(own_host_name());
+    return name == "localhost" || name == "127.0.0.1" || name == "::1" || name == own || own.starts_with(name + ".");
+}
+
+Destination destination_for(const std::string& name, const Options& options) {
+    const std::string launcher = !options.launcher.empty() ? options.launcher : in_allocation() ? "slurm" : "ssh";
+    // The shell of salloc may be on an allocated node, but only a batch script or a step is inside the allocation.
+    const bool is_local =
+        launcher == "slurm" ? name == variable("SLURMD_NODENAME") || name == "localhost" : names_this_machine(name);
+    return is_local ? Destination{own_host_name(), ""} : Destination{name, launcher};
+}
+
+HostList default_hosts(const Options& options) {
+    if (!options.hosts.empty()) return options.hosts;
+    const bool inside_a_job = options.spawned_by != 0 || !variable(rank_variable).empty();
+    if (in_allocation() && !inside_a_job) {
+        return parse_slurm_allocation(variable("SLURM_JOB_NODELIST"), variable("SLURM_TASKS_PER_NODE"));
+    }
+    const bool fills_machine = options.sections.size() == 1 && !options.sections[0].ranks;
+    return {{"localhost", fills_machine ? usable_cpus(static_cast<int>(allowed_cpus().size())) : 1}};
+}
+
+/// The largest number up to `most` in a set such as "2:10:2,7".
+int largest_in_set(std::string_view set, int most) {
+    int largest = 0;
+    for (const std::string_view triplet : split(set, ',')) {
+        std::vector<Count> parts;
+        for (const std::string_view part : split(triplet, ':'))
+            parts.push_back(parse_count(part, "a number in -soft", -most_ranks));
+        const Count step = parts.size() == 3 ? parts[2] : 1;
+        if (parts.empty() || parts.size() > 3 || step == 0)
+            fail(Err::arg, "-soft has '{}', not A, A:B or A:B:STEP", triplet);
+        const Count last = parts[parts.size() == 1 ? 0 : 1];
+        for (Count size = parts[0]; step > 0 ? size <= last : size >= last; size += step) {
+            if (size <= most) largest = std::max(largest, static_cast<int>(size));
+        }
+    }
+    if (largest == 0) fail(Err::arg, "-soft {} allows no number of ranks from 1 to {}", set, most);
+    return largest;
+}
+
+/// Hands out the slots of a list of hosts in order, and starts over when they are used up.
+class Slots {
+public:
+    Slots(HostList hosts, const Options& options) : hosts_(std::move(hosts)), round_robin_(options.round_robin) {
+        std::erase_if(hosts_, [](const HostEntry& host) { return host.slots == 0; });
+        if (hosts_.empty()) fail(Err::arg, "none of the hosts has a slot");
+        if (options.ranks_per_host == 0) return;
+        std::map<std::string, int> mentions;
+        std::erase_if(hosts_, [&](const HostEntry& host) { return mentions[host.name]++ > 0; });
+        for (HostEntry& host : hosts_) host.slots = options.ranks_per_host;
+    }
+
+    [[nodiscard]] int total() const {
+        Count sum = 0;
+        for (const HostEntry& host : hosts_) sum += host.slots.value_or(1);
+        return static_cast<int>(std::min<Count>(sum, most_ranks));
+    }
+
+    /// The host of each of so many ranks.
+    Words deal(int ranks) const {
+        Words dealt;
+        std::vector<int> taken(hosts_.size());
+        // Where no slots are given, neighbouring ranks stay together, since they tend to talk most.
+        const bool evenly = std::ranges::none_of(hosts_, [](const HostEntry& host) { return host.slots.has_value(); });
+        const int size = static_cast<int>(hosts_.size());
+        for (int round = 1; std::ssize(dealt) < ranks;) {
+            const std::size_t before = dealt.size();
+            for (int i = 0; i < size; ++i) {
+                const HostEntry& host = hosts_[i];
+                const int slots = evenly ? (ranks + size - 1 - i) / size : host.slots.value_or(1);
+                const int room = std::min(slots * round, host.max_slots.value_or(most_ranks)) - taken[i];
+                const int count = std::min({room, round_robin_ ? 1 : room, ranks - static_cast<int>(dealt.size())});
+                dealt.insert(dealt.end(), count, host.name);
+                taken[i] += count;
+            }
+            if (dealt.size() > before) continue;
+            if (std::ranges::equal(taken, hosts_, {}, {}, &HostEntry::max_slots)) {
+                fail(Err::arg, "{} ranks are asked for, but max_slots allows only {}", ranks, dealt.size());
+            }
+            ++round;
+        }
+        return dealt;
+    }
+
+private:
+    HostList hosts_;
+    bool round_robin_;
+};
+
+/// Seats the ranks of the programs from `first` up to `end`, which share their hosts.
+void seat_ranks(const Options& options, std::size_t first, std::size_t end, Layout& layout) {
+    const HostList& named = options.sections[first].hosts;
+    const Slots slots(named.empty() ? default_hosts(options) : named, options);
+    std::vector<int> programs;
+    for (std::size_t i = first; i < end; ++i) {
+        const Section& section = options.sections[i];
+        const int most = section.ranks.value_or(end - first == 1 ? slots.total() : 1);
+        programs.insert(programs.end(), section.soft.empty() ? most : largest_in_set(section.soft, most),
+                        static_cast<int>(i));
+    }
+    std::map<std::string, int> numbers;
+    for (auto program = programs.begin(); const std::string& name : slots.deal(static_cast<int>(programs.size()))) {
+        if (!numbers.contains(name)) {
+            const Destination host = destination_for(name, options);
+            numbers[name] =
+                static_cast<int>(std::ranges::find(layout.hosts, host.name, &Destination::name) - layout.hosts.begin());
+            if (numbers[name] == std::ssize(layout.hosts)) layout.hosts.push_back(host);
+        }
+        layout.plan.seats.push_back({numbers[name], *program++});
+    }
+}
+
+}  // namespace
+
+void apply_parameters(const Options& options) {
+    for (const std::string& assignment : options.environment) {
+        if (!assignment.starts_with("CHORUS_") && !assignment.starts_with(open_mpi_variable_prefix)) continue;
+        const std::size_t equals = assignment.find('=');
+        setenv(assignment.substr(0, equals).c_str(), assignment.c_str() + equals + 1, 1);
+    }
+    std::string names = variable(set_by_launcher_variable);
+    for (const Setting& setting : options.settings) {
+        Parameter& known = parameter(setting.name);
+        known.set(setting.value, "mpiexec --set");
+        setenv(known.variable().c_str(), setting.value.c_str(), 1);
+        names += (names.empty() ? "" : ",") + known.name;
+    }
+    if (!names.empty()) setenv(set_by_launcher_variable, names.c_str(), 1);
+    read_parameters_from_environment();  // Rank 0 prints the warnings, as it does under any launcher.
+}
+
+Layout lay_out(const Options& options) {
+    Layout layout;
+    Plan& plan = layout.plan;
+    const std::vector<Section>& sections = options.sections;
+    for (std::size_t first = 0, end = 0; first < sections.size(); first = end) {
+        for (end = first + 1; end < sections.size() && sections[end].hosts.empty();) ++end;
+        seat_ranks(options, first, end, layout);
+    }
+    for (const Section& section : sections) {
+        Words& own = plan.programs.emplace_back(section.program).environment;
+        own.insert(own.begin(), options.environment.begin(), options.environment.end());
+    }
+    if (options.input_rank >= std::ssize(plan.seats)) {
+        fail(Err::arg, "--stdin names rank {}, but the job has {} ranks", options.input_rank, plan.seats.size());
+    }
+    std::array<std::uint64_t, 3> random{};
+    if (getrandom(random.data(), sizeof random, 0) != sizeof random) fail_system("draw the job's secret");
+    plan.id = random[0];
+    plan.secret = {random[1], random[2]};
+    plan.binding = options.binding;
+    // A spawned job cannot know which CPUs its parent and siblings keep busy.
+    if (options.spawned_by != 0 && plan.binding.bind_to == Level::unset) plan.binding.bind_to = Level::machine;
+    plan.input_rank = options.spawned_by != 0 ? -1 : options.input_rank;
+    plan.kill_delay = parameter("kill_delay").number;
+    plan.link_timeout = parameter("agent_timeout").number;
+    return layout;
+}
+
+}  // namespace chorus::launcher

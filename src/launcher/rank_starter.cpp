@@ -1,0 +1,123 @@
+#include "launcher/rank_starter.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "launcher/binding.hpp"
+
+namespace chorus::launcher {
+namespace {
+
+std::vector<Rank> ranks_on_host(const Plan& plan) {
+    std::vector<Rank> ranks;
+    for (Rank rank = 0; rank < std::ssize(plan.seats); ++rank) {
+        if (plan.seats[rank].host == plan.host) ranks.push_back(rank);
+    }
+    return ranks;
+}
+
+JobDirectory make_directory(const Plan& plan) {
+    std::vector<std::uint64_t> machines(plan.seats.size());
+    std::ranges::transform(plan.seats, machines.begin(), [&](Seat seat) { return plan.id + seat.host; });
+    return {{plan.id, plan.secret, static_cast<int>(machines.size())}, machines};
+}
+
+InheritedFile identify(int descriptor) {
+    struct stat file{};
+    fstat(descriptor, &file);
+    return {descriptor, file.st_ino};
+}
+
+int threads_asked_for(const Environment& environment) {
+    Count most = 1;
+    for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) {
+        const std::string_view levels = environment.get(name).value_or("");
+        most = std::max(most, parse_integer(trimmed(levels.substr(0, levels.find(',')))).value_or(1));
+    }
+    return static_cast<int>(std::min<Count>(most, INT32_MAX));
+}
+
+}  // namespace
+
+RankStarter::RankStarter(Plan plan)
+    : plan_(std::move(plan)),
+      ranks_(ranks_on_host(plan_)),
+      cpus_(arrange(allowed_cpus())),
+      memory_(create_job_memory(static_cast<int>(ranks_.size()),
+                                std::ssize(ranks_) + plan_.other_ranks > usable_cpus(static_cast<int>(cpus_.size())))),
+      directory_(make_directory(plan_)),
+      programs_(plan_.programs.size()) {
+    memory_.page->id = plan_.id + plan_.host;
+    for (const Rank rank : ranks_) {
+        const int program = plan_.seats[rank].program;
+        if (!programs_.at(program)) programs_[program] = prepare(plan_.programs[program]);
+    }
+}
+
+RankStarter::Prepared RankStarter::prepare(const Program& program) const {
+    const auto refuse = [&](int status, const std::string& why) {
+        throw CannotStart{{status, text("cannot run {} on {}: {}", program.command.front(), plan_.host_name, why)}};
+    };
+    Prepared prepared;
+    // A rank's children would take these for an invitation from the launcher that started mpiexec.
+    for (const char* prefix : {"PMI_", "PMIX_RANK=", "PMIX_NAMESPACE=", "OMPI_COMM_WORLD_", "SLURM_STEP_NUM_TASKS="}) {
+        prepared.environment.remove_all(prefix);
+    }
+    for (const std::string& assignment : program.environment) prepared.environment.set(assignment);
+    prepared.environment.set(text("CHORUS_JOB_SIZE={}", plan_.seats.size()));
+    prepared.environment.set(text("CHORUS_JOB_LOCAL_SIZE={}", ranks_.size()));
+    prepared.threads = threads_asked_for(prepared.environment);
+
+    if (utsname system{};
+        !program.architecture.empty() && uname(&system) == 0 && program.architecture != system.machine) {
+        refuse(1, text("-arch asks for {}, but it is {}", program.architecture, +system.machine));
+    }
+    if (const std::string& folder = program.directory; !folder.empty()) {
+        prepared.directory = Descriptor(open((folder + "/.").c_str(), O_PATH | O_CLOEXEC));
+        if (!prepared.directory) refuse(1, text("cannot enter {}: {}", folder, std::strerror(errno)));
+        prepared.environment.set("PWD=" + (folder.starts_with('/') ? folder : current_directory() + "/" + folder));
+    }
+    const auto file = find_program(program, prepared.environment);
+    if (!file) refuse(status_not_found, "there is no such program");
+    if (access(file->c_str(), X_OK) != 0) refuse(status_not_executable, text("{} is not executable", *file));
+    prepared.file = *file;
+    return prepared;
+}
+
+std::vector<int> RankStarter::cpus_for(int place) const {
+    const int threads = programs_[plan_.seats[ranks_[place]].program]->threads;
+    std::vector<int> numbers;
+    for (const Cpu& cpu : cpus_for_rank(cpus_, plan_.binding, place, static_cast<int>(ranks_.size()), threads)) {
+        numbers.push_back(cpu.number());
+    }
+    return numbers;
+}
+
+pid_t RankStarter::start(int place, std::array<int, 3> streams) {
+    const Rank rank = ranks_[place];
+    const int program = plan_.seats[rank].program;
+    Prepared& prepared = *programs_[program];
+    report(place).app_number = program;
+
+    const Ticket ticket{getpid(), identify(*memory_.file), identify(directory_.file()), rank, place};
+    prepared.environment.set(text("{}={}", job_variable, ticket.spelling()));
+    prepared.environment.set(text("{}={}", rank_variable, rank));
+    // Scripts that give each rank a GPU know the place by the last two names.
+    for (const char* name : {"CHORUS_JOB_LOCAL_RANK", "MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK"}) {
+        prepared.environment.set(text("{}={}", name, place));
+    }
+    const std::vector<int> cpus = cpus_for(place);
+    const auto in_child = [&] {
+        for (const InheritedFile file : {ticket.memory, ticket.directory}) fcntl(file.number, F_SETFD, 0);
+        if (prepared.directory && fchdir(*prepared.directory) != 0) _exit(status_not_executable);
+        if (cpus.size() < cpus_.size()) run_on(cpus);
+    };
+    return start_child({prepared.file, plan_.programs[program].command, prepared.environment, streams, in_child});
+}
+
+}  // namespace chorus::launcher

@@ -1,0 +1,49 @@
+// Starting one host's ranks: their shared memory, program, environment, directory and CPUs.
+#pragma once
+
+#include "boot/job_directory.hpp"
+#include "launcher/child.hpp"
+#include "launcher/topology.hpp"
+
+namespace chorus::launcher {
+
+/// Tells scripts which rank they are, and mpiexec that it runs inside a job.
+inline constexpr const char* rank_variable = "CHORUS_JOB_RANK";
+
+struct CannotStart {
+    Failure failure;
+};
+
+class RankStarter {
+public:
+    /// Throws CannotStart for a program that this host cannot run.
+    explicit RankStarter(Plan plan);
+
+    /// This host's ranks. A rank's index here is its place.
+    [[nodiscard]] const std::vector<Rank>& ranks() const { return ranks_; }
+    [[nodiscard]] const Plan& plan() const { return plan_; }
+    [[nodiscard]] RankReport& report(int place) const { return memory_.page->report(place); }
+    JobDirectory& directory() { return directory_; }
+
+    [[nodiscard]] std::vector<int> cpus_for(int place) const;
+    pid_t start(int place, std::array<int, 3> streams);
+
+private:
+    struct Prepared {
+        std::string file;
+        Environment environment;
+        Descriptor directory;
+        int threads = 1;
+    };
+
+    [[nodiscard]] Prepared prepare(const Program& program) const;
+
+    Plan plan_;
+    std::vector<Rank> ranks_;
+    Cpus cpus_;
+    JobMemory memory_;
+    JobDirectory directory_;
+    std::vector<std::optional<Prepared>> programs_;  ///< Those that run here.
+};
+
+}  // namespace chorus::launcher
