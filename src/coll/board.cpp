@@ -1,5 +1,6 @@
 #include "coll/board.hpp"
 
+#include "base/log.hpp"
 #include "coll/operations.hpp"
 #include "engine/progress.hpp"
 
@@ -32,6 +33,8 @@ Task Board::prepare(Collective coll, std::uint64_t turn, Count bytes) {
         co_await coll::bcast_binomial(coll, bytes_of(block), 0);
         co_await coll.wait();
         refused_ = block == 0;
+        if (refused_ && rank_ == 0 && logs("coll"))
+            say(text("coll: the shared memory for collectives is used up, so {} uses messages", coll.comm().label()));
         if (!refused_) (first ? small_ : large_) = arena.address(block);
     }
 }
