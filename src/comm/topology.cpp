@@ -32,8 +32,16 @@ private:
             if (place == trial_.size() || (place > 0 && factor > trial_[place - 1])) return;
             if (rest % factor != 0 || std::pow(factor, trial_.size() - place) < rest) continue;
             trial_[place] = factor;
+            if (!may_improve(place, rest / factor)) return;  // A larger factor here leaves smaller ones for later.
             extend(place + 1, rest / factor);
         }
+    }
+
+    /// Whether the factors after `place` could all be close enough to the first, and still multiply to only `rest`.
+    [[nodiscard]] bool may_improve(std::size_t place, int rest) const {
+        if (best.empty()) return true;
+        const int least = trial_.front() - (best.front() - best.back()) + 1;
+        return std::pow(std::max(least, 1), trial_.size() - place - 1) <= rest;
     }
 
     std::vector<int> divisors_;
