@@ -9,7 +9,30 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// Hands the parser one character at a time, counting lines, because the parser does not tell where a value is.
+struct Mistake {
+    int line;
+    std::string cause;
+};
+
+/// A JSON value that knows its line. An object or array has its members in `parts`, and an empty `value` of its kind.
+struct Node {
+    std::string key;
+    int line = 1;
+    Json value;
+    std::vector<Node> parts;
+
+    [[nodiscard]] const Node* find(std::string_view wanted) const {
+        const auto found = std::ranges::find(parts, wanted, &Node::key);
+        return found != parts.end() ? &*found : nullptr;
+    }
+
+    [[noreturn]] void refuse(std::string_view what, std::string_view expected) const {
+        const std::string actual = value.is_structured() ? text("an {}", value.type_name()) : value.dump();
+        throw Mistake{line, text("{} is {}, but must be {}", what, actual, expected)};
+    }
+};
+
+/// Hands the parser one character at a time, noting the line of the last, because it does not tell where a value is.
 struct LineCounter {
     using iterator_category = std::input_iterator_tag;
     using value_type = char;
@@ -19,153 +42,142 @@ struct LineCounter {
 
     const char& operator*() const { return *place; }
     LineCounter& operator++() {
-        *line += *place++ == '\n' ? 1 : 0;
+        *line += std::exchange(line_ended, *place++ == '\n') ? 1 : 0;
         return *this;
     }
     bool operator==(const LineCounter& other) const { return place == other.place; }
 
     const char* place;
     int* line;
+    bool line_ended = false;
 };
 
-/// Reads { "version": 1, "rules": [ { "operation": ..., "algorithm": ..., limits }, ... ] } as the parser meets it.
-class RulesReader {
-public:
-    explicit RulesReader(std::string_view path) : path_(path) {}
-
-    std::vector<Rule> read(std::string_view content) {
-        const auto on_event = [&](int depth, Json::parse_event_t event, const Json& value) {
-            handle(depth, event, value);
-            return true;
-        };
-        try {
-            const Json whole = Json::parse(LineCounter{content.data(), &line_},
-                                           LineCounter{content.data() + content.size(), &line_}, on_event, true, true);
-        } catch (const Json::exception& problem) {
-            const std::string_view message = problem.what();
-            refuse(line_, text("not valid JSON: {}",
-                               trimmed(message.substr(message.find_first_of(":]", message.find(']') + 1) + 1))));
-        }
-        for (const char* required : {"version", "rules"}) {
-            if (!file_keys_.contains(required)) refuse(1, text("the file has no \"{}\"", required));
-        }
-        return rules_;
-    }
-
-private:
-    static constexpr int file_depth = 1;
-    static constexpr int rule_depth = 3;
-
-    struct Field {
-        Json value;
-        int line;
-    };
-    using Fields = std::map<std::string, Field, std::less<>>;
-
-    [[noreturn]] void refuse(int line, const std::string& cause) const {
-        fail(Err::arg, "rules file {}, line {}: {}", path_, line, cause);
-    }
-
-    void handle(int depth, Json::parse_event_t event, const Json& parsed) {
+Node parse(std::string_view content) {
+    constexpr int deepest = 32;
+    int line = 1;
+    std::vector<Node> open(1);  // The first is a holder for the whole.
+    Node next;
+    const auto on_event = [&](int depth, Json::parse_event_t event, const Json& parsed) {
         using enum Json::parse_event_t;
-        const bool in_rules = field_ != nullptr && (depth > file_depth || field_ == find(file_keys_, "rules"));
+        if (depth > deepest) throw Mistake{line, "the brackets are nested too deeply"};
+        if (event == key || !open.back().value.is_object()) next.line = line;
         if (event == key) {
-            depth == file_depth
-                ? note_key(file_keys_, parsed, "version,comment,rules")
-                : note_key(rule_keys_, parsed, "operation,algorithm,min_ranks,max_ranks,min_bytes,max_bytes,comment");
-        } else if (event == object_start && depth == rule_depth - 1) {
-            rule_keys_.clear();
-            rules_.push_back({.line = line_});
-        } else if (event == object_end && depth == rule_depth - 1) {
-            finish(rules_.back());
-        } else if (event == value && (depth == rule_depth || (depth == file_depth && !in_rules))) {
-            field_->value = parsed;
-            if (field_ == find(file_keys_, "version") && parsed != rules_format_version) {
-                refuse(field_->line, text("the version is {}, but this release reads version {}", parsed.dump(),
-                                          rules_format_version));
-            }
-        } else if (event != object_end && event != array_end && !(event == object_start && depth == 0) &&
-                   !(event == array_start && depth == file_depth && in_rules)) {
-            refuse(line_,
-                   R"(expected the form {"version": 1, "rules": [{"operation": "bcast", "algorithm": "linear"}]})");
+            next.key = lower_case(trimmed(parsed.get<std::string>()));
+            return true;
         }
-    }
-
-    static Field* find(Fields& fields, std::string_view key) {
-        const auto found = fields.find(key);
-        return found != fields.end() ? &found->second : nullptr;
-    }
-
-    void note_key(Fields& fields, const Json& given, std::string_view valid_keys) {
-        const std::string key = lower_case(given.get<std::string>());
-        const auto valid = split(valid_keys, ',');
-        if (std::ranges::count(valid, key) == 0)
-            refuse(line_, text("unknown key {}; did you mean \"{}\"?", given.dump(), nearest(key, valid)));
-        const auto [entry, added] = fields.try_emplace(key, Field{{}, line_});
-        if (!added) refuse(line_, text("{} is given twice", given.dump()));
-        field_ = &entry->second;
-    }
-
-    const Field& word(const Rule& rule, const char* key) {
-        const Field* field = find(rule_keys_, key);
-        if (field == nullptr) refuse(rule.line, text("the rule has no \"{}\"", key));
-        if (!field->value.is_string())
-            refuse(field->line, text("{} is {}, but must be a name in quotes", key, field->value.dump()));
-        return *field;
-    }
-
-    void read_limit(const Rule& rule, std::string_view key, Count& limit) {
-        const Field* field = find(rule_keys_, key);
-        if (field == nullptr) return;
-        if (key.ends_with("bytes") && !rule.operation->sized) {
-            refuse(field->line, text("{} cannot be chosen by {}, because its ranks share no message size",
-                                     rule.operation->name, key));
+        if (event != object_end && event != array_end) {
+            next.value = event == object_start ? Json::object() : event == array_start ? Json::array() : parsed;
+            open.push_back(std::exchange(next, {}));
         }
-        if (!field->value.is_number_unsigned() || field->value.get<Count>() < 0) {
-            refuse(field->line,
-                   text("{} is {}, but must be a whole number, 0 or more, without quotes", key, field->value.dump()));
+        if (event != object_start && event != array_start) {
+            open[open.size() - 2].parts.push_back(std::move(open.back()));
+            open.pop_back();
         }
-        limit = field->value.get<Count>();
+        return true;
+    };
+    if (content.starts_with("\xff\xfe") || content.starts_with("\xfe\xff"))
+        throw Mistake{1, "the file is in UTF-16; save it as UTF-8"};
+    try {
+        std::ignore =
+            Json::parse(LineCounter{content.data(), &line}, LineCounter{content.data() + content.size(), &line},
+                        on_event, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    } catch (const Json::exception& problem) {
+        std::string_view cause = problem.what();  // "[its id] parse error at its idea of the place: the cause"
+        cause.remove_prefix(cause.find("] ") + 2);
+        if (cause.starts_with("parse error")) cause.remove_prefix(cause.find(": ") + 2);
+        throw Mistake{line, text("not valid JSON: {}", cause)};
     }
+    return std::move(open.front().parts.front());
+}
 
-    void finish(Rule& rule) {
-        const Field& operation = word(rule, "operation");
-        const std::string wanted = lower_case(trimmed(operation.value.get<std::string>()));
-        std::vector<std::string_view> names;
-        for (const AnyCatalog* catalog : AnyCatalog::all()) {
-            if (catalog->name == wanted) rule.operation = catalog;
-            names.push_back(catalog->name);
+void check_keys(const Node& object, std::string_view valid_keys) {
+    const std::vector<std::string_view> valid = split(valid_keys, ',');
+    for (const Node& member : object.parts) {
+        if (std::ranges::count(valid, member.key) == 0) {
+            throw Mistake{member.line,
+                          text(R"(unknown key "{}"; did you mean "{}"?)", member.key, nearest(member.key, valid))};
         }
-        if (rule.operation == nullptr) {
-            refuse(operation.line,
-                   text("unknown operation {}; did you mean \"{}\"?", operation.value.dump(), nearest(wanted, names)));
-        }
-        const Field& algorithm = word(rule, "algorithm");
-        rule.algorithm = rule.operation->find(algorithm.value.get<std::string>());
-        if (rule.algorithm == nullptr) {
-            refuse(algorithm.line, text("{} has no algorithm {}; it has {}", wanted, algorithm.value.dump(),
-                                        rule.operation->algorithm_names()));
-        }
-        read_limit(rule, "min_ranks", rule.min_ranks);
-        read_limit(rule, "max_ranks", rule.max_ranks);
-        read_limit(rule, "min_bytes", rule.min_bytes);
-        read_limit(rule, "max_bytes", rule.max_bytes);
-        if (rule.min_ranks > rule.max_ranks || rule.min_bytes > rule.max_bytes)
-            refuse(rule.line, "the rule's minimum is above its maximum");
+        if (object.find(member.key) != &member) throw Mistake{member.line, text("\"{}\" is given twice", member.key)};
     }
+}
 
-    std::string_view path_;
-    int line_ = 1;
-    Fields file_keys_;
-    Fields rule_keys_;
-    Field* field_ = nullptr;  ///< The one whose key came last.
-    std::vector<Rule> rules_;
-};
+const Node& required(const Node& object, std::string_view what, std::string_view key) {
+    const Node* member = object.find(key);
+    if (member == nullptr) throw Mistake{object.line, text("{} has no \"{}\"", what, key)};
+    return *member;
+}
+
+std::string name_in(const Node& member) {
+    if (!member.value.is_string()) member.refuse(member.key, "a name in quotes");
+    return lower_case(trimmed(member.value.get<std::string>()));
+}
+
+const AnyCatalog& operation_in(const Node& member) {
+    const std::string wanted = name_in(member);
+    std::vector<std::string_view> names;
+    for (const AnyCatalog* operation : AnyCatalog::all()) {
+        if (operation->name == wanted) return *operation;
+        names.push_back(operation->name);
+    }
+    throw Mistake{member.line,
+                  text("unknown operation {}; did you mean \"{}\"?", member.value.dump(), nearest(wanted, names))};
+}
+
+const Algorithm& algorithm_in(const Node& member, const AnyCatalog& operation) {
+    if (const Algorithm* algorithm = operation.find(name_in(member))) return *algorithm;
+    throw Mistake{member.line, text("{} has no algorithm {}; it has {}", operation.name, member.value.dump(),
+                                    operation.algorithm_names())};
+}
+
+void read_range(const Node& rule, const AnyCatalog& operation, std::string_view unit, Count& least, Count& most) {
+    for (const auto& [end, limit] : {std::pair("min", &least), std::pair("max", &most)}) {
+        const Node* member = rule.find(text("{}_{}", end, unit));
+        if (member == nullptr) continue;
+        if (unit == "bytes" && !operation.sized) {
+            throw Mistake{member->line, text("{} cannot be chosen by {}, because its ranks share no message size",
+                                             operation.name, member->key)};
+        }
+        if (!member->value.is_number_unsigned() || member->value.get<Count>() < 0)
+            member->refuse(member->key, "a whole number below 2^63, not negative, without quotes");
+        *limit = member->value.get<Count>();
+    }
+    if (least > most) throw Mistake{rule.line, text("min_{0} is {1}, which is above max_{0}, {2}", unit, least, most)};
+}
+
+Rule rule_in(const Node& object) {
+    if (!object.value.is_object()) object.refuse("a rule", R"(like {"operation": "bcast", "algorithm": "linear"})");
+    check_keys(object, "operation,algorithm,min_ranks,max_ranks,min_bytes,max_bytes,comment");
+    const AnyCatalog& operation = operation_in(required(object, "the rule", "operation"));
+    Rule rule{.operation = &operation,
+              .algorithm = &algorithm_in(required(object, "the rule", "algorithm"), operation),
+              .line = object.line};
+    read_range(object, operation, "ranks", rule.min_ranks, rule.max_ranks);
+    read_range(object, operation, "bytes", rule.min_bytes, rule.max_bytes);
+    return rule;
+}
+
+std::vector<Rule> rules_in(const Node& file) {
+    if (!file.value.is_object()) file.refuse("the file", R"(like {"version": 1, "rules": [...]})");
+    // The version comes first, because another may have other keys.
+    if (const Node* version = file.find("version"); version != nullptr && version->value != rules_format_version)
+        version->refuse("version", text("{} for this release", rules_format_version));
+    check_keys(file, "version,comment,rules");
+    required(file, "the file", "version");
+    const Node& list = required(file, "the file", "rules");
+    if (!list.value.is_array()) list.refuse("rules", "an array");
+    std::vector<Rule> rules(list.parts.size());
+    std::ranges::transform(list.parts, rules.begin(), rule_in);
+    return rules;
+}
 
 }  // namespace
 
 std::vector<Rule> parse_rules(std::string_view content, std::string_view path) {
-    return RulesReader(path).read(content);
+    try {
+        return rules_in(parse(content));
+    } catch (const Mistake& mistake) {
+        fail(Err::arg, "rules file {}, line {}: {}", path, mistake.line, mistake.cause);
+    }
 }
 
 std::vector<Rule> read_rules(const std::string& path) {
