@@ -19,6 +19,8 @@ std::vector<Parameter> make_parameter_table() {
         {"spin_time", duration, "50us", "How long a waiting rank with a CPU of its own polls before it yields."},
         {"yield_time", duration, "2ms", "How long a waiting rank then yields before it sleeps."},
 
+        {"pmix_library", text, "", "The PMIx client library to load; by default the launcher's own, or else libpmix.so.2."},
+
         {"reproducible", flag, "0", "Make the bits of a reduction independent of placement, transport and message length."},
         {"coll_rules", text, "", "A rules file that chooses collective algorithms, as `chorus tune` writes."},
         {"coll_crossover", integer, "4", "Up to this many ranks the general barrier, broadcast and reduce are linear; above it, logarithmic."},

@@ -4,46 +4,44 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 
-#include "base/error.hpp"
 #include "base/log.hpp"
+#include "boot/foreign_launcher.hpp"
 #include "boot/own_launcher.hpp"
+#include "boot/raw_bytes.hpp"
 
 namespace chorus {
 namespace {
 
 RankReport* own_report = nullptr;
-
-/// Launchers that we cannot talk to. Carrying on under one would make every process rank 0 of a job of one.
-void refuse_foreign_launcher() {
-    for (const char* name : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-        const char* size = std::getenv(name);
-        if (size == nullptr || parse_integer(size).value_or(1) <= 1) continue;
-        fail(Err::other, "{}={} comes from a launcher that Chorus cannot reach; start the job with Chorus's mpiexec",
-             name, size);
-    }
-}
+Launcher* watching_launcher = nullptr;  ///< Until it has been told that this process will exit.
 
 Job start_alone() {
-    refuse_foreign_launcher();
-    Job alone;
-    alone.memory = create_job_memory(1, false);
-    alone.memory.page->report(0).pid = getpid();
+    Job alone{.secret = draw_random<decltype(Job::secret)>(), .memory = create_job_memory(1, false)};
     alone.id = alone.memory.page->id;
     return alone;
 }
 
 Job join() {
+    // Ours comes first, because it may have been started by another.
     std::optional<Job> launched = join_own_launcher();
+    if (!launched) launched = join_foreign_launcher();
     Job joined = launched ? std::move(*launched) : start_alone();
     const auto& machines = joined.machines;
     const auto local_rank = machines.empty()
                                 ? joined.rank
                                 : std::count(machines.begin(), machines.begin() + joined.rank, machines[joined.rank]);
     own_report = &joined.memory.page->report(static_cast<int>(local_rank));
+    own_report->pid = getpid();
+    watching_launcher = joined.launcher.get();
     set_speaker(joined.rank);
     return joined;
+}
+
+/// A program that uses only sessions may always open another, so its launcher is told as late as this.
+[[gnu::destructor]] void leave_at_exit() {
+    const bool is_rank = own_report != nullptr && own_report->pid == getpid();  // A forked child is not.
+    if (is_rank) leave_launcher();
 }
 
 }  // namespace
@@ -55,6 +53,11 @@ const Job& job() {
 
 void report_phase(RankReport::Phase phase) { own_report->phase = phase; }
 
+void leave_launcher() {
+    if (watching_launcher == nullptr || own_report->phase != RankReport::Phase::finished) return;
+    std::exchange(watching_launcher, nullptr)->leave();
+}
+
 void abort_job(int status, std::string_view why) {
     static_cast<void>(std::fflush(nullptr));
     print_line(why);
@@ -64,6 +67,7 @@ void abort_job(int status, std::string_view why) {
         own_report->abort_status = status & 0xff;
         report_phase(RankReport::Phase::aborted);
     }
+    if (watching_launcher != nullptr) watching_launcher->abort(status & 0xff);
     _exit(status);
 }
 

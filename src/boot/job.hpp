@@ -28,6 +28,10 @@ public:
 
     /// Every rank's `card`, by rank. All ranks call this once, and only if the job needs a network.
     virtual std::vector<std::string> exchange(std::string_view card) = 0;
+
+    // For a launcher that does not read the ranks' reports. After either, it is told nothing more.
+    virtual void leave() {}
+    virtual void abort(int /*status*/) {}
 };
 
 struct Job {
@@ -49,6 +53,9 @@ const Job& job();
 
 /// Tells the launcher whether exiting now would strand the other ranks.
 void report_phase(RankReport::Phase phase);
+
+/// If MPI is not in use, tells the launcher for good that this process may exit. Exiting normally does the same.
+void leave_launcher();
 
 /// Ends the whole job with `status`, after saying `why`.
 [[noreturn]] void abort_job(int status, std::string_view why);

@@ -100,6 +100,7 @@ void finalize_world() {
     remove_user();
     for (Comm* comm : comms) comm->retire();
     lifecycle.finalized = true;
+    leave_launcher();
 }
 
 Ref<Session> open_session(const Hints& requested) {

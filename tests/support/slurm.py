@@ -1,0 +1,106 @@
+"""A real Slurm with one node, inside a network namespace of its own."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+import shell
+
+CONFIGURATION = """\
+ClusterName=test
+SlurmctldHost={host}(127.0.0.1)
+SlurmUser=root
+AuthInfo=socket={folder}/munge.sock
+StateSaveLocation={folder}/state
+SlurmdSpoolDir={folder}/spool
+SlurmctldPidFile={folder}/ctld.pid
+SlurmdPidFile={folder}/d.pid
+TmpFS={folder}
+ProctrackType=proctrack/linuxproc
+SlurmdParameters=config_overrides
+MpiDefault=none
+KillWait=1
+NodeName={host} NodeAddr=127.0.0.1 CPUs=8
+PartitionName=p Nodes={host} Default=YES OverSubscribe=FORCE
+"""
+
+
+def require(*programs):
+    """Skips the test unless it may make namespaces, and these programs are installed."""
+    for program in ("unshare", "nsenter", "ip", *programs):
+        if shutil.which(program) is None:
+            raise unittest.SkipTest(f"{program} is not installed")
+    if os.geteuid() != 0 or shell.run("unshare", "--net", "true").returncode != 0:
+        raise unittest.SkipTest("making a network namespace needs root")
+
+
+def wait_until(condition, what, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.05)
+
+
+class Isolated(contextlib.ExitStack):
+    """A network namespace that has only loopback. `enter` is the words that run a command in it."""
+
+    def __init__(self):
+        super().__init__()
+        require()
+        # Slurm's address look-ups fail unless there is an address besides 127.0.0.1.
+        script = "ip link set lo up && ip addr add 127.0.0.2/8 dev lo && echo ready && exec cat"
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        holder = self.enter_context(subprocess.Popen(["unshare", "--net", "sh", "-c", script], **pipes))
+        if holder.stdout.readline() != b"ready\n":
+            raise RuntimeError("cannot set up a network namespace")
+        self.enter = ["nsenter", f"--net=/proc/{holder.pid}/ns/net"]
+        self.env = {}
+
+    def run(self, *command, env=None, **options):
+        return shell.run(*self.enter, *command, env=self.env | (env or {}), **options)
+
+
+class Slurm(Isolated):
+    """`with Slurm() as slurm: slurm.run("srun", ...)`. The node has 8 CPUs."""
+
+    def __init__(self):
+        require("munged", "mungekey", "slurmctld", "slurmd", "srun", "sinfo", "setpriv")
+        super().__init__()
+        try:
+            self._start()
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self):
+        self.folder = folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="slurm")))
+        folder.chmod(0o755)
+        for name in ("state", "spool"):
+            (folder / name).mkdir()
+        self.host = socket.gethostname().partition(".")[0]
+        (folder / "slurm.conf").write_text(CONFIGURATION.format(host=self.host, folder=folder))
+        self.env = {"SLURM_CONF": str(folder / "slurm.conf")}
+
+        self.run("mungekey", "--create", f"--keyfile={folder}/key").check_returncode()
+        files = {"key-file": "key", "socket": "munge.sock", "pid-file": "munge.pid", "seed-file": "munge.seed"}
+        self._daemon(
+            "munged", "--foreground", "--force", *(f"--{flag}={folder}/{name}" for flag, name in files.items())
+        )
+        wait_until((folder / "munge.sock").exists, "munged")
+        self._daemon("slurmctld", "-D")
+        self._daemon("slurmd", "-D")
+        wait_until(lambda: self.run("sinfo", "--noheader", "--format=%t").stdout.strip() == "idle", "Slurm's node")
+
+    def _daemon(self, *command):
+        log = self.enter_context((self.folder / f"{command[0]}.log").open("w"))
+        words = [*self.enter, "setpriv", "--pdeathsig", "KILL", *command]
+        daemon = subprocess.Popen(words, env=os.environ | self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        self.callback(daemon.wait)
+        self.callback(daemon.kill)
