@@ -84,6 +84,17 @@ public:
         return object->handles_ > 0 ? static_cast<T*>(object) : nullptr;
     }
 
+    /// Those that the program has been given a handle to, even if it has freed that since. None is predefined.
+    template <class T>
+    static std::vector<T*> all() {
+        std::vector<T*> objects;
+        const Table& table = (*tables)[static_cast<int>(T::kind)];
+        for (Number index = 0; index < table.size(); ++index) {
+            if (Object* object = table.occupant(index)) objects.push_back(static_cast<T*>(object));
+        }
+        return objects;
+    }
+
     /// Whether `number` could once have been a handle of this kind, as opposed to junk.
     static bool was_issued(Number number, Kind kind) { return number >> kind_shift == static_cast<Number>(kind); }
 
@@ -97,6 +108,7 @@ private:
     /// The numbered objects of one kind.
     class Table {
     public:
+        [[nodiscard]] Number size() const { return count_; }
         [[nodiscard]] Object* occupant(Number number) const {
             return (number & index_mask) < count_ ? seats_[number & index_mask].occupant : nullptr;
         }
