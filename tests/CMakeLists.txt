@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(fmt REQUIRED)  # Unit tests include the core's headers.
 
 # Tests are built to be quick to compile; the library under test keeps its own optimisation.
 add_compile_options(-O0)
