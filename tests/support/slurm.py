@@ -49,13 +49,17 @@ def wait_until(condition, what, seconds=60):
 
 
 class Isolated(contextlib.ExitStack):
-    """A network namespace that has only loopback. `enter` is the words that run a command in it."""
+    """A network namespace that leads nowhere. `enter` is the words that run a command in it."""
 
     def __init__(self):
         super().__init__()
         require()
         # Slurm's address look-ups fail unless there is an address besides 127.0.0.1.
-        script = "ip link set lo up && ip addr add 127.0.0.2/8 dev lo && echo ready && exec cat"
+        # Open MPI 4 also wants an interface besides loopback; both ends of this one are inside.
+        script = (
+            "ip link set lo up && ip addr add 127.0.0.2/8 dev lo && ip link add near type veth peer name far && "
+            "ip addr add 10.77.0.1/24 dev near && ip link set near up && ip link set far up && echo ready && exec cat"
+        )
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         holder = self.enter_context(subprocess.Popen(["unshare", "--net", "sh", "-c", script], **pipes))
         if holder.stdout.readline() != b"ready\n":
