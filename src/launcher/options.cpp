@@ -254,7 +254,11 @@ Options parse_options(const Words& arguments) {
             if (!parser.options.answer.empty()) return parser.options;
         }
         if (!rest.empty() && rest.front() == "--") rest.pop_front();
-        while (!rest.empty() && rest.front() != ":") parser.section.program.command.push_back(parser.take());
+        while (!rest.empty() && rest.front() != ":") {
+            // MPI_Comm_spawn puts a backslash before an argument that is a colon, or begins with a backslash.
+            const bool escaped = parser.options.spawned_by != 0 && rest.front().starts_with('\\');
+            parser.section.program.command.push_back(parser.take().substr(escaped ? 1 : 0));
+        }
         if (parser.section.program.command.empty()) fail(Err::arg, "no program to run; see mpiexec --help");
         parser.options.sections.push_back(std::exchange(parser.section, {}));
         more = !rest.empty();

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/parameters.hpp"
+#include "boot/soft_set.hpp"
 #include "launcher/rank_starter.hpp"
 #include "launcher/words.hpp"
 
@@ -45,21 +46,8 @@ HostList default_hosts(const Options& options) {
     return {{"localhost", fills_machine ? usable_cpus(static_cast<int>(allowed_cpus().size())) : 1}};
 }
 
-/// The largest number up to `most` in a set such as "2:10:2,7".
-int largest_in_set(std::string_view set, int most) {
-    int largest = 0;
-    for (const std::string_view triplet : split(set, ',')) {
-        std::vector<Count> parts;
-        for (const std::string_view part : split(triplet, ':'))
-            parts.push_back(parse_count(part, "a number in -soft", -most_ranks));
-        const Count step = parts.size() == 3 ? parts[2] : 1;
-        if (parts.empty() || parts.size() > 3 || step == 0)
-            fail(Err::arg, "-soft has '{}', not A, A:B or A:B:STEP", triplet);
-        const Count last = parts[parts.size() == 1 ? 0 : 1];
-        for (Count size = parts[0]; step > 0 ? size <= last : size >= last; size += step) {
-            if (size <= most) largest = std::max(largest, static_cast<int>(size));
-        }
-    }
+int soft_size(std::string_view set, int most) {
+    const int largest = largest_in_set(set, most).value_or(0);
     if (largest == 0) fail(Err::arg, "-soft {} allows no number of ranks from 1 to {}", set, most);
     return largest;
 }
@@ -121,7 +109,7 @@ void seat_ranks(const Options& options, std::size_t first, std::size_t end, Layo
     for (std::size_t i = first; i < end; ++i) {
         const Section& section = options.sections[i];
         const int most = section.ranks.value_or(end - first == 1 ? slots.total() : 1);
-        programs.insert(programs.end(), section.soft.empty() ? most : largest_in_set(section.soft, most),
+        programs.insert(programs.end(), section.soft.empty() ? most : soft_size(section.soft, most),
                         static_cast<int>(i));
     }
     std::map<std::string, int> numbers;
