@@ -120,6 +120,16 @@ class OpenMpiHabits(unittest.TestCase):
         [warning] = Probe("bcast", OMPI_MCA_coll_tuned_bcast_algorithm=4).warnings
         self.assertIn("'4' (from OMPI_MCA_coll_tuned_bcast_algorithm) does not exist", warning)
 
+    def test_flags(self):
+        flags = ["--mca", "coll_tuned_alltoallv_algorithm", 2, "--mca", "coll_basic_priority", 100]
+        probe = Probe("alltoallv barrier", flags=[*flags, "--mca", "coll_basic_crossover", 2])
+        self.assertEqual((probe.algorithms, probe.warnings), (["pairwise", "dissemination"], []))
+
+    def test_another_flag_gets_one_line(self):
+        probe = Probe("barrier", flags=["--mca", "btl", "self,vader"])
+        self.assertEqual((probe.status, len(probe.warnings)), (0, 1), probe.said)
+        self.assertRegex(probe.warnings[0], "btl.*no effect")
+
 
 if __name__ == "__main__":
     unittest.main()
