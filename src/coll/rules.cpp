@@ -1,5 +1,6 @@
 #include "coll/rules.hpp"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/descriptor.hpp"
@@ -112,6 +113,14 @@ std::string name_in(const Node& member) {
     return lower_case(trimmed(member.value.get<std::string>()));
 }
 
+/// Takes 1e6 and 4096.0 too, which is how scripts often write them.
+Count count_in(const Node& member) {
+    const long double number = member.value.is_number() ? member.value.get<long double>() : -1;
+    if (number < 0 || number >= 0x1p63L || number != std::floor(number))
+        member.refuse(member.key, "a whole number below 2^63, not negative, without quotes");
+    return static_cast<Count>(number);
+}
+
 const AnyCatalog& operation_in(const Node& member) {
     const std::string wanted = name_in(member);
     std::vector<std::string_view> names;
@@ -137,9 +146,7 @@ void read_range(const Node& rule, const AnyCatalog& operation, std::string_view 
             throw Mistake{member->line, text("{} cannot be chosen by {}, because its ranks share no message size",
                                              operation.name, member->key)};
         }
-        if (!member->value.is_number_unsigned() || member->value.get<Count>() < 0)
-            member->refuse(member->key, "a whole number below 2^63, not negative, without quotes");
-        *limit = member->value.get<Count>();
+        *limit = count_in(*member);
     }
     if (least > most) throw Mistake{rule.line, text("min_{0} is {1}, which is above max_{0}, {2}", unit, least, most)};
 }

@@ -82,8 +82,9 @@ class Rules(unittest.TestCase):
         probe = self.probe(GOOD, "bcast allreduce alltoallv", ranks=4, CHORUS_COLL_BCAST="linear")
         self.assertEqual([reason.split()[0] for reason in probe.reasons], ["forced", "rules", "built-in"])
 
-    def test_files_as_editors_save_them(self):
-        for content in ["\ufeff" + GOOD, GOOD.replace("\n", "\r\n"), GOOD.upper(), GOOD.replace("[", "[ // Tuned.")]:
+    def test_files_as_editors_and_scripts_save_them(self):
+        edits = [("\n", "\r\n"), ("[", "[ // Tuned."), ("24", "24.0"), ("36", "1e6")]
+        for content in ["\ufeff" + GOOD, GOOD.upper(), *(GOOD.replace(*edit) for edit in edits)]:
             probe = self.probe(content, "2 bcast")
             self.assertEqual((probe.algorithms, probe.reasons), (["pipeline"], [f"rules file {self.path}, line 5"]))
 
