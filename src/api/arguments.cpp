@@ -4,12 +4,14 @@
 
 namespace chorus::api {
 
+std::string null_handle_name(Kind kind) {
+    constexpr std::array spellings{"COMM", "GROUP",      "DATATYPE", "OP",     "REQUEST", "MESSAGE",
+                                   "INFO", "ERRHANDLER", "SESSION",  "KEYVAL", "WIN",     "FILE"};
+    return text("MPI_{}_NULL", spellings.at(static_cast<int>(kind) - 1));
+}
+
 void refuse_handle(Name name, Kind kind, Number number, std::uintptr_t value, bool null, Err error_class) {
-    if (null) {
-        constexpr std::array spellings{"COMM", "GROUP",      "DATATYPE", "OP",     "REQUEST", "MESSAGE",
-                                       "INFO", "ERRHANDLER", "SESSION",  "KEYVAL", "WIN",     "FILE"};
-        fail(error_class, "{} is MPI_{}_NULL", name.spelled(), spellings.at(static_cast<int>(kind) - 1));
-    }
+    if (null) fail(error_class, "{} is {}", name.spelled(), null_handle_name(kind));
     if (kind == Kind::comm && (number == comm_world || number == comm_self)) {
         fail(error_class, "{} is {}, which does not exist {}", name.spelled(),
              number == comm_world ? "MPI_COMM_WORLD" : "MPI_COMM_SELF",

@@ -36,12 +36,13 @@ void create_keyval(Named<CopyFunction<T>*> copy, Named<DeleteFunction<T>*> erase
     result.set(key->open_handle());
 }
 
+/// A freed key lasts as long as its attributes, so that they can still be read and deleted.
 template <class T>
-Keyval& key_for(Named<int> keyval) {
+Keyval& key_for(Named<int> keyval, Keyval* (*find)(Number) = Object::find_even_if_freed<Keyval>) {
     if (const char* builtin = name_of(static_cast<BuiltinKey>(keyval.value))) {
         fail(Err::keyval, "{} is {}, which is not a key that the program has created", keyval.name, builtin);
     }
-    Keyval* key = Object::find<Keyval>(keyval.value);
+    Keyval* key = find(keyval.value);
     if (key == nullptr) fail(Err::keyval, "{} is {}, which is not a key, or has been freed", keyval.name, keyval.value);
     if (key->owner_kind != T::kind)
         fail(Err::keyval, "{} was made for a {}, not a {}", keyval.name, noun_for(key->owner_kind), noun_for(T::kind));
@@ -50,7 +51,7 @@ Keyval& key_for(Named<int> keyval) {
 
 template <class T>
 void free_keyval(Out<BuiltinKey> keyval) {
-    key_for<T>(keyval.get()).close_handle();
+    key_for<T>(keyval.get(), Object::find<Keyval>).close_handle();
     keyval.set(BuiltinKey::keyval_invalid);
 }
 
@@ -99,7 +100,13 @@ void set_name(T& named, std::string_view name) {
 }
 
 template <class T>
-void get_name(const T& named, String::Out name, int& length) {
+void get_name(Named<Handle<T>> handle, String::Out name, int& length) {
+    if (is_null<T>(handle.value)) {
+        length = name.write(null_handle_name(T::kind), MPI_MAX_OBJECT_NAME);
+        return;
+    }
+    T& named = object<T>(handle.value, handle.name);
+    if constexpr (std::is_base_of_v<ErrorScope, T>) Entry::current().raise_on(named);
     length = name.write(named.name, MPI_MAX_OBJECT_NAME);
 }
 

@@ -79,6 +79,9 @@ struct Name {
     Count index;
 };
 
+/// "MPI_COMM_NULL" and so on.
+std::string null_handle_name(Kind kind);
+
 [[noreturn]] void refuse_handle(Name name, Kind kind, Number number, std::uintptr_t value, bool null, Err error_class);
 
 template <class T>

@@ -77,11 +77,18 @@ public:
     /// The object that the program holds under `number`, or null.
     template <class T>
     static T* find(Number number) {
+        T* object = find_even_if_freed<T>(number);
+        return object != nullptr && object->handles_ > 0 ? object : nullptr;
+    }
+
+    /// The same, or one that the program has freed while something still uses it.
+    template <class T>
+    static T* find_even_if_freed(Number number) {
         const bool is_predefined = number < predefined_objects.size();
         Object* object =
             is_predefined ? predefined_objects[number] : (*tables)[static_cast<int>(T::kind)].occupant(number);
         if (object == nullptr || (is_predefined ? object->kind_ != T::kind : object->number_ != number)) return nullptr;
-        return object->handles_ > 0 ? static_cast<T*>(object) : nullptr;
+        return static_cast<T*>(object);
     }
 
     /// Those that the program has been given a handle to, even if it has freed that since. None is predefined.
