@@ -7,7 +7,7 @@ namespace {
 void attach(SendBuffer& buffer, Memory memory, Count size) {
     const bool automatic = memory.address == MPI_BUFFER_AUTOMATIC;
     if (memory.address == nullptr && size > 0) fail(Err::buffer, "buffer is a null pointer");
-    buffer.attach({memory.address, automatic ? 0 : size, automatic});
+    buffer.attach({memory.address, automatic ? 0 : not_negative(size, "size", Err::count), automatic});
 }
 
 void detach(SendBuffer& buffer, void*& address, auto& size) {

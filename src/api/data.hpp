@@ -41,7 +41,9 @@ struct Data {
     /// For `blocks` times the count.
     [[nodiscard]] Typed checked(Count blocks = 1) const {
         const Count elements = checked_product(not_negative(count.value, count.name, Err::count), blocks);
-        const Datatype& committed = CommittedType::in(type.value, type.name);
+        // Programs written for MPICH give no datatype where there is no data.
+        const bool untyped = count.value == 0 && is_null<Datatype>(type.value);
+        const Datatype& committed = CommittedType::in(untyped ? MPI_BYTE : type.value, type.name);
         return {committed, memory.array(elements, committed)};
     }
 };
