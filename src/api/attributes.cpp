@@ -38,11 +38,11 @@ void create_keyval(Named<CopyFunction<T>*> copy, Named<DeleteFunction<T>*> erase
 
 /// A freed key lasts as long as its attributes, so that they can still be read and deleted.
 template <class T>
-Keyval& key_for(Named<int> keyval, Keyval* (*find)(Number) = Object::find_even_if_freed<Keyval>) {
+Keyval& key_for(Named<int> keyval) {
     if (const char* builtin = name_of(static_cast<BuiltinKey>(keyval.value))) {
         fail(Err::keyval, "{} is {}, which is not a key that the program has created", keyval.name, builtin);
     }
-    Keyval* key = find(keyval.value);
+    Keyval* key = Object::find_even_if_freed<Keyval>(keyval.value);
     if (key == nullptr) fail(Err::keyval, "{} is {}, which is not a key, or has been freed", keyval.name, keyval.value);
     if (key->owner_kind != T::kind)
         fail(Err::keyval, "{} was made for a {}, not a {}", keyval.name, noun_for(key->owner_kind), noun_for(T::kind));
@@ -51,7 +51,9 @@ Keyval& key_for(Named<int> keyval, Keyval* (*find)(Number) = Object::find_even_i
 
 template <class T>
 void free_keyval(Out<BuiltinKey> keyval) {
-    key_for<T>(keyval.get(), Object::find<Keyval>).close_handle();
+    // Some programs free a key in its delete callback, and so once for each of its attributes.
+    Keyval& key = key_for<T>(keyval.get());
+    if (key.last_handle()) key.close_handle();
     keyval.set(BuiltinKey::keyval_invalid);
 }
 
@@ -100,14 +102,13 @@ void set_name(T& named, std::string_view name) {
 }
 
 template <class T>
-void get_name(Named<Handle<T>> handle, String::Out name, int& length) {
-    if (is_null<T>(handle.value)) {
-        length = name.write(null_handle_name(T::kind), MPI_MAX_OBJECT_NAME);
-        return;
+void get_name(Named<Handle<T>> handle, String::Out name, Named<int*> length) {
+    T* named = is_null<T>(handle.value) ? nullptr : &object<T>(handle.value, handle.name);
+    if constexpr (std::is_base_of_v<ErrorScope, T>) {
+        if (named != nullptr) Entry::current().raise_on(*named);
     }
-    T& named = object<T>(handle.value, handle.name);
-    if constexpr (std::is_base_of_v<ErrorScope, T>) Entry::current().raise_on(named);
-    length = name.write(named.name, MPI_MAX_OBJECT_NAME);
+    int& written = required(length.value, length.name);
+    written = name.write(named != nullptr ? named->name : null_handle_name(T::kind), MPI_MAX_OBJECT_NAME);
 }
 
 constexpr auto comm_create_keyval = create_keyval<Comm>;
