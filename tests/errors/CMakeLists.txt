@@ -1,0 +1,7 @@
+chorus_mpi_program(errors arguments.cpp handlers.cpp)
+chorus_mpi_test(errors RANKS 2)
+
+add_executable(misuse misuse.c)
+target_link_libraries(misuse PRIVATE mpi_abi)
+set_target_properties(misuse PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+chorus_script_test(fatal_errors.py)

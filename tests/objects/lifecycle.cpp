@@ -1,0 +1,126 @@
+// Sessions before, during and after the world of MPI_Init, at the thread level that THREAD_LEVEL names.
+#include <cstdlib>
+#include <map>
+#include <thread>
+
+#include "inspect.hpp"
+
+using namespace test;
+
+namespace {
+
+const char* level_name() {
+    const char* name = std::getenv("THREAD_LEVEL");
+    return name != nullptr ? name : "MPI_THREAD_SINGLE";
+}
+
+/// An open session, with a communicator of all ranks.
+struct Session {
+    Session() {
+        Group group;
+        MPI_Session_init(Info("thread_level", level_name()).handle, MPI_ERRORS_ARE_FATAL, &handle);
+        MPI_Group_from_session_pset(handle, "mpi://WORLD", &group.handle);
+        MPI_Comm_create_from_group(group.handle, "lifecycle", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+        check_traffic();
+    }
+    Session(const Session&) = delete;
+    ~Session() {
+        check_traffic();
+        MPI_Comm_free(&comm);
+        MPI_Session_finalize(&handle);
+        CHECK(handle == MPI_SESSION_NULL);
+    }
+
+    void check_traffic() const {
+        int ranks = 0;
+        int sum = 1;
+        MPI_Comm_size(comm, &ranks);
+        MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm);
+        CHECK(ranks > 1 && sum == ranks);
+    }
+
+    MPI_Session handle = MPI_SESSION_NULL;
+    MPI_Comm comm = MPI_COMM_NULL;
+};
+
+void check_phase(int initialized, int finalized) {
+    for (int round = 0; round < 3; ++round) {
+        const Session outer;
+        const Session inner;
+    }
+    int flags[2] = {-1, -1};
+    MPI_Initialized(&flags[0]);
+    MPI_Finalized(&flags[1]);
+    CHECK(flags[0] == initialized && flags[1] == finalized);
+}
+
+std::string deleted_by_finalize;
+
+/// The harness's main runs between this object's constructor and its destructor.
+const struct AroundTheWorld {
+    AroundTheWorld() {
+        thread_level = std::map<std::string, int>{{"MPI_THREAD_SINGLE", MPI_THREAD_SINGLE},
+                                                  {"MPI_THREAD_FUNNELED", MPI_THREAD_FUNNELED},
+                                                  {"MPI_THREAD_SERIALIZED", MPI_THREAD_SERIALIZED},
+                                                  {"MPI_THREAD_MULTIPLE", MPI_THREAD_MULTIPLE}}
+                           .at(level_name());
+        check_phase(0, 0);
+        spanning = new Session;
+    }
+    ~AroundTheWorld() {
+        CHECK_EQ(deleted_by_finalize, "second first ");
+        delete spanning;
+        check_phase(1, 1);
+    }
+
+    Session* spanning;
+} around_the_world;
+
+}  // namespace
+
+CASE(sessions_inside_the_world) { check_phase(1, 0); }
+
+CASE(thread_level_is_the_one_asked_for) {
+    int level = -1;
+    MPI_Query_thread(&level);
+    CHECK_EQ(level, thread_level);
+    if (level >= MPI_THREAD_SERIALIZED) std::thread([] { check_phase(1, 0); }).join();
+}
+
+CASE(session_describes_itself_and_its_process_sets) {
+    const Session session;
+    Info used;
+    MPI_Session_get_info(MPI_Session_fromint(MPI_Session_toint(session.handle)), &used.handle);
+    CHECK_EQ(value_in(used.handle, "thread_level"), level_name());
+
+    std::map<std::string, std::string> sizes;
+    int count = 0;
+    MPI_Session_get_num_psets(session.handle, MPI_INFO_NULL, &count);
+    for (int n = 0; n < count; ++n) {
+        int length = 0;
+        Info about;
+        MPI_Session_get_nth_pset(session.handle, MPI_INFO_NULL, n, &length, nullptr);
+        std::string name(length - 1, '?');
+        MPI_Session_get_nth_pset(session.handle, MPI_INFO_NULL, n, &length, name.data());
+        MPI_Session_get_pset_info(session.handle, name.c_str(), &about.handle);
+        sizes[name] = value_in(about.handle, "mpi_size");
+    }
+    CHECK(sizes["mpi://WORLD"] == show(size) && sizes["mpi://SELF"] == "1");
+}
+
+/// Libraries clean up this way, and still communicate while they do.
+CASE(finalize_first_deletes_the_attributes_of_self_newest_first) {
+    const auto on_delete = [](MPI_Comm /*comm*/, int /*key*/, void* name, void* /*state*/) {
+        int finalized = 1;
+        MPI_Finalized(&finalized);
+        CHECK_EQ(finalized, 0);
+        deleted_by_finalize += static_cast<const char*>(name);
+        return MPI_Barrier(MPI_COMM_WORLD);
+    };
+    for (const char* name : {"first ", "second "}) {
+        int key = 0;
+        MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr);
+        MPI_Comm_set_attr(MPI_COMM_SELF, key, const_cast<char*>(name));
+        MPI_Comm_free_keyval(&key);
+    }
+}
