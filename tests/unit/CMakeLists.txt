@@ -1,0 +1,1 @@
+chorus_unit_test(rooms matching.cpp shared_memory.cpp handles.cpp datatype.cpp parameters.cpp)

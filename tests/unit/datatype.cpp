@@ -1,0 +1,132 @@
+// Copy plans and reduction kernels.
+#include <gtest/gtest.h>
+
+#include <numeric>
+#include <random>
+
+#include "datatype/buffer.hpp"
+#include "datatype/kernels.hpp"
+
+namespace chorus {
+namespace {
+
+using Pieces = std::vector<Datatype::Piece>;
+using Bytes = std::vector<std::byte>;
+
+class Datatypes : public testing::Test {
+protected:
+    Datatypes() { predefine_datatypes(); }
+
+    static Ref<Datatype> committed(Pieces pieces) {
+        Ref<Datatype> type = make<Datatype>(std::move(pieces));
+        type->commit();
+        return type;
+    }
+
+    /// How many steps of copying one element takes.
+    static int stretches_in(const Datatype& type) {
+        int count = 0;
+        Buffer(nullptr, 1, type).for_each_stretch([&](auto... /*stretch*/) { ++count; });
+        return count;
+    }
+
+    /// The place of every byte, straight from the tree.
+    static void list_bytes(const Datatype& type, Aint base, std::vector<Aint>& places) {
+        for (Aint i = 0; type.basic() != nullptr && i < type.size(); ++i) places.push_back(base + i);
+        for (const Datatype::Piece& piece : type.pieces()) {
+            for (Count i = 0; i < piece.blocks * piece.length; ++i) {
+                const Aint offset = i / piece.length * piece.stride + i % piece.length * piece.type->extent();
+                list_bytes(*piece.type, base + piece.displacement + offset, places);
+            }
+        }
+    }
+
+    Ref<Datatype> random_type(int depth) {
+        if (depth == 0) return datatype(below(2) == 0 ? Basic::byte : Basic::short_);
+        Pieces pieces(depth == 1 && below(4) == 0 ? 12 : 1 + below(2));
+        for (Datatype::Piece& piece : pieces)
+            piece = {random_type(depth - 1), 1 + below(2), below(12), 1 + below(3), below(12) - 3};
+        return committed(std::move(pieces));
+    }
+
+    Count below(Count limit) { return static_cast<Count>(random_() % limit); }
+
+private:
+    std::mt19937 random_{1};
+};
+
+TEST_F(Datatypes, PlansMergeWhatIsAdjacentOrEvenlySpaced) {
+    const Datatype& integer = datatype(Basic::int_);
+    EXPECT_TRUE(committed({{integer, 2, 0, 5, 8}, {integer, 1, 40}})->contiguous(1000));
+    EXPECT_FALSE(committed({{integer, 1, 4}, {integer, 1, 0}})->contiguous(1));
+
+    Pieces spaced;
+    for (Aint i = 0; i < 100; ++i) spaced.push_back({integer, 1, 12 * i});
+    const Ref<Datatype> column = committed(spaced);
+    EXPECT_EQ(stretches_in(*column), 1);
+    EXPECT_EQ(stretches_in(*committed({{column, 1, 0, 7, 1200}})), 1);
+    EXPECT_EQ(stretches_in(*committed({{column, 1, 0, 7, 4}})), 7);
+}
+
+TEST_F(Datatypes, BufferCanBeCutAtAnyByte) {
+    for (int round = 0; round < 300; ++round) {
+        const Ref<Datatype> type = random_type(1 + round % 3);
+        std::vector<Aint> expected;
+        for (int i = 0; i < 2; ++i) list_bytes(*type, i * type->extent(), expected);
+        const Buffer whole(nullptr, 2, *type);
+        for (Count skip = 0; skip <= whole.size(); skip += 1 + whole.size() / 64) {
+            const Buffer part = whole.after(skip).first(below(100));
+            std::vector<Aint> visited;
+            part.for_each_stretch([&](Aint address, Count bytes, Count repeats, Aint stride) {
+                for (Count i = 0; i < bytes * repeats; ++i) visited.push_back(address + i / bytes * stride + i % bytes);
+            });
+            ASSERT_TRUE(std::ranges::equal(visited, std::span(expected).subspan(skip, part.size())))
+                << "round " << round << ", from byte " << skip;
+        }
+    }
+}
+
+TEST_F(Datatypes, CopyBetweenTwoGappedLayouts) {
+    constexpr Count count = 9000;
+    const Datatype& integer = datatype(Basic::int_);
+    std::vector<int> from(2 * count);
+    std::vector<int> to(3 * count, -1);
+    std::iota(from.begin(), from.end(), 0);
+    copy(Buffer(from.data(), 1, *committed({{integer, 1, 0, count, 8}})),
+         Buffer(to.data(), 1, *committed({{integer, 1, 0, count, 12}})));
+    for (int i = 0; i < 3 * count; ++i) ASSERT_EQ(to[i], i % 3 == 0 ? i / 3 * 2 : -1);
+}
+
+/// Random bits include NaNs, subnormals and top bits; some zeroes and infinities of both signs are added.
+TEST_F(Datatypes, VectorAndBaselineKernelsGiveTheSameBits) {
+    constexpr Count size = 4 * KiB;
+    std::array operands{Bytes(size + 1), Bytes(size + 1)};
+    for (Bytes& operand : operands) {
+        constexpr std::uint64_t special[] = {0, 0x8000000080000000, 0x8000000000000000, 0x7ff0000000000000,
+                                             0xff8000007f800000};
+        for (std::byte& byte : operand) byte = static_cast<std::byte>(below(256));
+        for (Count at = 1; at < size; at += 16) store(&operand[at], special[below(5)]);
+    }
+    int compared = 0;
+    for (const BasicType& basic : basic_types()) {
+        if (basic.format == Format::long_double) continue;  // Its padding is not part of the value.
+        for (const OpKind op : Members<OpKind>::all) {
+            const Datatype& type = datatype(basic.id);
+            if (op == OpKind::op_null || op == OpKind::replace || op == OpKind::no_op ||
+                find_kernel(op, type) == nullptr)
+                continue;
+            const auto result = [&](InstructionSet instructions) {
+                Bytes inout = operands[1];  // Used from its second byte on, so nothing is aligned.
+                find_kernel(op, type, instructions)(&operands[0][1], &inout[1], &inout[1], size / basic.size - 1, type);
+                return inout;
+            };
+            EXPECT_TRUE(result(InstructionSet::baseline) == result(InstructionSet::widest_available))
+                << name_of(op) << " on " << type.name;
+            ++compared;
+        }
+    }
+    EXPECT_GT(compared, 300);
+}
+
+}  // namespace
+}  // namespace chorus

@@ -1,0 +1,177 @@
+// The lock-free structures in shared memory, with threads in the place of processes.
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+
+#include <thread>
+
+#include "transport/shm/arena.hpp"
+#include "transport/shm/inbox.hpp"
+
+namespace chorus {
+namespace {
+
+class Mapping : Pinned {
+public:
+    explicit Mapping(Count size)
+        : bytes(
+              static_cast<std::byte*>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0))),
+          size(size) {}
+    ~Mapping() { munmap(bytes, size); }
+
+    std::byte* const bytes;
+    const Count size;
+};
+
+/// A sender's frames are numbered from 0, and each one's payload starts that far into a common pattern.
+class InboxTest : public testing::Test {
+protected:
+    static constexpr int senders = 3;
+    static constexpr std::uint32_t slot_count = 16;
+
+    InboxTest() { expected.fill(0); }
+
+    static const std::byte* payload_of(std::uint64_t number) {
+        static const std::vector<std::byte> pattern = [] {
+            std::vector<std::byte> bytes(max_payload + 256);
+            for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<std::byte>(mix(0, i));
+            return bytes;
+        }();
+        return &pattern[number % 256];
+    }
+    static bool write(InboxWriter& writer, std::uint64_t number, Count size) {
+        return writer.try_write({.first = number, .second = static_cast<std::uint64_t>(size)},
+                                {payload_of(number), size});
+    }
+    static Count varied_size(std::uint64_t number) {
+        constexpr Count limits[] = {2 * Inbox::Slot::capacity, 1000, max_payload, max_payload};
+        return static_cast<Count>(mix(1, number) % (limits[mix(2, number) % 4] + 1));
+    }
+    std::uint64_t read() {
+        return reader.read([](const Arrival& arrival) {
+            ASSERT_EQ(arrival.frame.first, expected.at(arrival.from)++);
+            ASSERT_EQ(arrival.size, static_cast<Count>(arrival.frame.second));
+            ASSERT_EQ(std::memcmp(arrival.payload, payload_of(arrival.frame.first), arrival.size), 0);
+        });
+    }
+
+    static inline std::array<std::uint64_t, senders> expected;
+    Inbox::Control control{};
+    std::array<Inbox::Slot, slot_count> slots{};
+    Mapping data{Inbox::data_bytes};
+    Inbox inbox{&control, slots.data(), data.bytes, slot_count};
+    InboxReader reader{inbox};
+};
+
+TEST_F(InboxTest, WrapsAroundBothRings) {
+    InboxWriter writer(inbox, 0);
+    for (std::uint64_t number = 0; number < 3000;) {
+        while (write(writer, number, varied_size(number))) ++number;
+        for (std::uint64_t reads = 1 + number % 20; reads > 0 && reader.has_frame(); --reads) read();
+    }
+    while (reader.has_frame()) read();
+    EXPECT_GE(expected[0], 3000U);
+    EXPECT_FALSE(reader.frame_on_its_way());
+}
+
+TEST_F(InboxTest, WakesTheSendersThatFoundItFull) {
+    InboxWriter first(inbox, 1);
+    InboxWriter second(inbox, 2);
+    std::uint64_t number = 0;
+    for (const auto& [size, capacity] :
+         {std::pair<Count, Count>(0, slot_count), {max_payload, Inbox::data_bytes / max_payload}}) {
+        const std::uint64_t start = number;
+        while (write(first, number, size)) ++number;
+        EXPECT_EQ(static_cast<Count>(number - start), capacity);
+        EXPECT_FALSE(write(second, 0, size));
+        std::uint64_t woken = 0;
+        while (woken == 0 && reader.has_frame()) woken = read();
+        EXPECT_EQ(woken, 0b110U);
+        while (reader.has_frame()) EXPECT_EQ(read(), 0U);
+    }
+}
+
+TEST_F(InboxTest, ClaimedSlotHoldsUpLaterFramesAndIsSeenComing) {
+    control.claimed = Inbox::Position{}.after(0);
+    InboxWriter writer(inbox, 1);
+    ASSERT_TRUE(write(writer, 0, 100));
+    EXPECT_FALSE(reader.has_frame());
+    EXPECT_TRUE(reader.frame_on_its_way());
+    slots[0].ready = 1;
+    while (reader.has_frame()) read();
+    EXPECT_EQ(expected[1], 1U);
+}
+
+/// Nobody spins or sets a time limit, so a lost wake-up is a hang.
+TEST_F(InboxTest, SleepersMissNothing) {
+    constexpr std::uint64_t frames = 10'000;
+    std::array<Doorbell, senders> doorbells{};
+    const auto sleep_until = [](Doorbell& doorbell, auto done) {
+        while (!done()) {
+            const Doorbell::Armed armed = doorbell.arm();
+            if (done()) return doorbell.disarm();
+            doorbell.sleep(armed, 0);
+        }
+    };
+    std::array<std::jthread, senders> threads;
+    for (PeerId id = 0; id < senders; ++id) {
+        threads[id] = std::jthread([&, id] {
+            InboxWriter writer(inbox, id);
+            for (std::uint64_t number = 0; number < frames; ++number) {
+                sleep_until(doorbells[id], [&] { return write(writer, number, varied_size(number)); });
+            }
+        });
+    }
+    for (std::uint64_t received = 0; received < senders * frames; ++received) {
+        sleep_until(control.doorbell, [&] { return reader.frame_on_its_way(); });
+        while (!reader.has_frame()) std::this_thread::yield();
+        const std::uint64_t blocked = read();
+        for (PeerId id = 0; id < senders; ++id) {
+            if ((blocked >> id & 1) != 0) doorbells[id].ring();
+        }
+    }
+    for (const std::uint64_t count : expected) EXPECT_EQ(count, frames);
+}
+
+bool all_are(const std::byte* bytes, Count size, int value) {
+    return std::vector(size, static_cast<std::byte>(value)) == std::vector(bytes, bytes + size);
+}
+
+TEST(Arena, RefusesWhenFullAndReusesBlocksZeroed) {
+    for (const Count size : {Count{300}, 100 * KiB}) {
+        const Mapping memory(MiB);
+        Arena arena(memory.bytes, memory.size);
+        Arena::Offset last = 0;
+        while (const Arena::Offset block = arena.allocate(size)) {
+            ASSERT_TRUE(all_are(arena.address(block), size, 0));
+            std::memset(arena.address(last = block), 1, size);
+        }
+        ASSERT_GT(static_cast<Count>(last), memory.size / 2);
+        arena.release(last, size);
+        EXPECT_EQ(arena.allocate(size), last);
+        EXPECT_TRUE(all_are(arena.address(last), size, 0));
+    }
+}
+
+TEST(Arena, NeverGivesOneBlockToTwo) {
+    const Mapping memory(64 * KiB);
+    Arena arena(memory.bytes, memory.size);
+    std::array<std::jthread, 4> threads;
+    for (int id = 1; std::jthread & thread : threads) {
+        thread = std::jthread([&arena, id = id++] {
+            for (int round = 0; round < 50'000; ++round) {
+                const std::array blocks{arena.allocate(64), arena.allocate(64)};
+                for (const Arena::Offset block : blocks) {
+                    ASSERT_TRUE(block != 0 && load<Count>(arena.address(block)) == 0);
+                    store<Count>(arena.address(block), id);
+                }
+                for (const Arena::Offset block : blocks) {
+                    ASSERT_EQ(load<Count>(arena.address(block)), id);
+                    arena.release(block, 64);
+                }
+            }
+        });
+    }
+}
+
+}  // namespace
+}  // namespace chorus
