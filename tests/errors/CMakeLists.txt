@@ -1,4 +1,5 @@
-chorus_mpi_program(errors arguments.cpp handlers.cpp)
+# A case in handlers.cpp needs MPI_COMM_SELF as it starts out, with no handler set, so that file comes first.
+chorus_mpi_program(errors handlers.cpp arguments.cpp)
 chorus_mpi_test(errors RANKS 2)
 
 add_executable(misuse misuse.c)
