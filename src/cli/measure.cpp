@@ -47,13 +47,15 @@ public:
         calls_ = std::max<Count>(1, static_cast<Count>(static_cast<double>(calls_) * lap / taken));
     }
 
-    /// Returns the seconds that it took.
-    double run_lap() { return laps_.emplace_back(time_calls()); }
+    void run_lap() { laps_.push_back(time_calls()); }
 
-    Timing median() {
+    /// The lower quartile, because whatever else the machine does can only add time.
+    Timing timing() {
         std::ranges::sort(laps_);
-        return {&algorithm_, laps_[(laps_.size() - 1) / 2] / static_cast<double>(calls_)};
+        return {&algorithm_, laps_[laps_.size() / 4] / static_cast<double>(calls_)};
     }
+
+    double seconds_spent = 0;
 
 private:
     /// The root moves on with each call, or it could run ahead and hide the time that its data takes to arrive.
@@ -65,6 +67,7 @@ private:
         MPI_Barrier(MPI_COMM_WORLD);
         double taken = MPI_Wtime() - start;
         MPI_Allreduce(MPI_IN_PLACE, &taken, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+        seconds_spent += taken;
         return taken;
     }
 
@@ -90,12 +93,16 @@ Result run(const Race& race, double seconds) {
     // Warming up takes about one lap.
     for (const auto& runner : runners)
         runner->warm_up(seconds / static_cast<double>(runners.size() * (most_rounds + 1)));
-    for (int round = 0; round < least_rounds || (round < most_rounds && seconds > 0); ++round) {
-        for (std::size_t turn = 0; turn < runners.size(); ++turn)
-            seconds -= runners[(round + turn) % runners.size()]->run_lap();
+    const auto time_is_left = [&] {
+        double left = seconds;
+        for (const auto& runner : runners) left -= runner->seconds_spent;
+        return left > 0;
+    };
+    for (int round = 0; round < least_rounds || (round < most_rounds && time_is_left()); ++round) {
+        for (std::size_t turn = 0; turn < runners.size(); ++turn) runners[(round + turn) % runners.size()]->run_lap();
     }
     Result result{race, &automatic.selection().choose(operation, demand)};
-    for (const auto& runner : runners) result.timings.push_back(runner->median());
+    for (const auto& runner : runners) result.timings.push_back(runner->timing());
     return result;
 }
 
