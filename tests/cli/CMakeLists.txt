@@ -1,0 +1,2 @@
+chorus_script_test(chorus_info.py)
+chorus_script_test(chorus_tune.py)
