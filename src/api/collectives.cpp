@@ -12,6 +12,16 @@ void bcast(Form& form, const Data& data, Named<Rank> root, Comm& comm) {
     form.run(comm, coll::bcast, {.bytes = buffer.size()}, buffer, role.root);
 }
 
+/// Programs often pass a rank's own block of the other buffer instead of MPI_IN_PLACE, which does no harm. Another
+/// rank's block would be overwritten while it is in use.
+void require_apart(const Memory& own_memory, const Buffer& own, const Memory& all_memory, const Blocks& all,
+                   const Comm& comm) {
+    if (own_memory.address != all_memory.address || own.empty() || comm.inter() || own == all[comm.rank()]) return;
+    for (Rank rank = 0; rank < comm.size(); ++rank) {
+        if (own == all[rank]) refuse_alias(own_memory, all_memory);
+    }
+}
+
 /// The arguments of a gather or scatter: each rank's own block, and at the root all blocks.
 struct Star {
     template <class All>
@@ -20,6 +30,7 @@ struct Star {
         root = role.root;
         if (role.is_root) all = form.blocks(all_data, comm.partners->size());
         if (role.has_own_block) own = role.is_root && own_data.memory.in_place() ? all[root] : form.buffer(own_data);
+        if (role.is_root) require_apart(own_data.memory, own, all_data.memory, all, comm);
         if (std::is_same_v<All, Data>) demand.bytes = role.is_root ? all[0].size() : own.size();
     }
 
@@ -55,6 +66,7 @@ void allgather(Form& form, const Data& send, const All& receive, Comm& comm) {
     const int ranks = comm.partners->size();
     const Blocks all = form.blocks(receive, ranks);
     const Buffer own = in_place(send.memory, comm) ? all[comm.rank()] : form.buffer(send);
+    require_apart(send.memory, own, receive.memory, all, comm);
     form.run(comm, uniform ? coll::allgather : coll::allgatherv,
              {.bytes = uniform ? all[0].size() : all.total_size(ranks) / ranks}, own, all);
 }
