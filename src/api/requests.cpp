@@ -235,7 +235,8 @@ void cancel(HandleInOut<Request> request) {
 
 void request_free(HandleInOut<Request> handle) {
     const Ref<Request> request(*handle);
-    refuse_if_collective(*request, "freed");
+    // Programs free one that MPI_Request_get_status has found complete, which does no harm.
+    if (!request->done()) refuse_if_collective(*request, "freed");
     handle.close();
     request->abandon();
 }

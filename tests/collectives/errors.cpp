@@ -111,9 +111,31 @@ CASE(bad_communicators_and_requests) {
     MPI_Start(&f.request);
     CHECK_ERROR(MPI_Start(&f.request), MPI_ERR_REQUEST, "still active");
     CHECK_ERROR(MPI_Cancel(&f.request), MPI_ERR_REQUEST, "cannot be cancelled");
-    CHECK_ERROR(MPI_Request_free(&f.request), MPI_ERR_REQUEST, "cannot be freed");
     CHECK_EQ(MPI_Wait(&f.request, MPI_STATUS_IGNORE), MPI_SUCCESS);
     CHECK_EQ(MPI_Request_free(&f.request), MPI_SUCCESS);
+}
+
+CASE(a_collective_may_be_freed_only_once_it_is_complete) {
+    Fixture f;
+    const bool early = rank == 0 && size > 1;
+    if (early) MPI_Ibarrier(f.world, &f.request);
+    if (early) CHECK_ERROR(MPI_Request_free(&f.request), MPI_ERR_REQUEST, "cannot be freed");
+    if (early) MPI_Send(nullptr, 0, MPI_INT, 1, 0, f.world);
+    if (rank == 1) MPI_Recv(nullptr, 0, MPI_INT, 0, 0, f.world, MPI_STATUS_IGNORE);
+    if (!early) MPI_Ibarrier(f.world, &f.request);
+    for (int done = 0; done == 0;) MPI_Request_get_status(f.request, &done, MPI_STATUS_IGNORE);
+    CHECK_EQ(MPI_Request_free(&f.request), MPI_SUCCESS);
+}
+
+CASE(a_ranks_buffer_may_be_its_own_block_but_not_anothers) {
+    Fixture f;
+    f.in[rank] = rank + 1;
+    CHECK_EQ(MPI_Allgather(&f.in[rank], 1, MPI_INT, f.in, 1, MPI_INT, f.world), MPI_SUCCESS);
+    for (int other = 0; other < size; ++other) CHECK_EQ(f.in[other], other + 1);
+    if (rank == 0) return;
+    CHECK_ERROR(MPI_Allgather(f.in, 1, MPI_INT, f.in, 1, MPI_INT, f.world), MPI_ERR_BUFFER, "IN_PLACE as sendbuf");
+    CHECK_ERROR(MPI_Gather(f.in, 1, MPI_INT, f.in, 1, MPI_INT, rank, f.world), MPI_ERR_BUFFER, "IN_PLACE as sendbuf");
+    CHECK_ERROR(MPI_Scatter(f.in, 1, MPI_INT, f.in, 1, MPI_INT, rank, f.world), MPI_ERR_BUFFER, "IN_PLACE as recvbuf");
 }
 
 CASE(a_block_that_does_not_fit_is_cut_short_and_reported) {
