@@ -13,6 +13,8 @@ struct Renaming {
 constexpr Renaming renamings[] = {
     {"coll_basic_crossover", "coll_crossover"},
     {"coll_basic_priority", "coll_general_priority"},
+    {"mpi_preconnect_all", "preconnect"},
+    {"mpi_preconnect_mpi", "preconnect"},
 };
 
 /// A value of coll_tuned_<operation>_algorithm, which Open MPI takes by number or by name.

@@ -9,9 +9,9 @@ std::vector<Parameter> make_parameter_table() {
     using enum Parameter::Type;
     // clang-format off
     std::vector<Parameter> table{
-        {"log", choices, "", "Topics to explain on standard error.", "coll"},
+        {"log", choices, "", "Topics to explain on standard error.", "connect,coll"},
 
-        {"eager_limit", bytes, "16KiB", "The longest message that is sent before its receive is posted.", {}, 0, 32 * KiB},
+        {"eager_limit", bytes, "16KiB", "The longest message that is sent before its receive is posted. Unless this is set, it is 64KiB over a network.", {}, 0, 32 * KiB},
         {"unexpected_limit", bytes, "64MiB", "How much a rank holds of messages that it has not asked for yet; past that, data stays with the senders."},
         {"single_copy", flag, "1", "Copy long messages straight between processes, where the kernel allows it."},
         {"single_copy_from", bytes, "256KiB", "The shortest message to copy that way when every rank has a CPU of its own."},
@@ -20,6 +20,11 @@ std::vector<Parameter> make_parameter_table() {
         {"yield_time", duration, "2ms", "How long a waiting rank then yields before it sleeps."},
 
         {"pmix_library", text, "", "The PMIx client library to load; by default the launcher's own, or else libpmix.so.2."},
+        {"transport", choice, "auto", "How ranks talk: auto is shared memory within a machine and, between machines, libfabric where there is RDMA hardware, else TCP.", "auto,shm,tcp,ofi"},
+        {"interfaces", text, "", "The network interfaces for TCP: names (with wildcards), addresses or subnets, separated by commas; ^ before one leaves it out."},
+        {"preconnect", flag, "0", "Open every connection inside MPI_Init instead of on first use."},
+        {"connect_timeout", duration, "20s", "How long each of a peer's addresses has to answer, and a caller to prove the job's secret.", {}, 1'000'000},
+        {"link_timeout", duration, "60s", "How long a peer's machine may leave a connection unanswered before the job ends.", {}, 1'000'000'000, 36'000'000'000'000},
 
         {"reproducible", flag, "0", "Make the bits of a reduction independent of placement, transport and message length."},
         {"coll_rules", text, "", "A rules file that chooses collective algorithms, as `chorus tune` writes."},

@@ -10,6 +10,7 @@
 #include "base/parameters.hpp"
 #include "coll/operations.hpp"
 #include "coll/selection.hpp"
+#include "engine/directory.hpp"
 
 namespace chorus {
 namespace {
@@ -56,7 +57,10 @@ void finish_sending() {
 }
 
 void remove_user() {
-    if (lifecycle.users == 1) finish_sending();
+    if (lifecycle.users == 1) {
+        finish_sending();
+        take_leave_of_peers();
+    }
     if (--lifecycle.users == 0) report_phase(RankReport::Phase::finished);
 }
 

@@ -1,7 +1,5 @@
 #include "engine/peer.hpp"
 
-#include "engine/progress.hpp"
-
 namespace chorus {
 namespace {
 
@@ -45,8 +43,9 @@ void Peer::note_backlog() {
 
 bool Peer::retry() {
     bool finished_any = false;
+    // A peer that has closed its connection may have exited, and is not called for this.
     if (throttle_wanted_ != throttle_sent_ &&
-        link->try_send(frame(FrameKind::throttle, 0, throttle_wanted_ ? 1 : 0), {})) {
+        (link->dormant() || link->try_send(frame(FrameKind::throttle, 0, throttle_wanted_ ? 1 : 0), {}))) {
         throttle_sent_ = throttle_wanted_;
     }
     for (Queue<Outgoing>* queue : {&in_order_, &bulk_}) {
@@ -70,19 +69,6 @@ bool Peer::retry_backlogged() {
 bool Peer::all_sent() {
     return std::ranges::all_of(
         *backlogged, [](const Peer* waiting) { return waiting->in_order_.empty() && waiting->bulk_.empty(); });
-}
-
-Peer& meet(PeerId id) { return *((*peer_table)[id] = std::make_unique<Peer>(id, shared_memory().connect(id))); }
-
-std::uint64_t island_of(PeerId /*id*/) { return job().id; }
-
-Doorbell& doorbell_of(PeerId id) { return shared_memory().doorbell(id); }
-
-ProcessId identity_of(PeerId id) { return {job().id, id}; }
-
-PeerId peer_with(ProcessId identity) {
-    if (identity.job != job().id) fail(Err::comm, "a process of another job cannot be reached");
-    return static_cast<PeerId>(identity.rank);
 }
 
 }  // namespace chorus

@@ -10,9 +10,15 @@ void start_engine();
 
 ShmTransport& shared_memory();
 
-/// Does a little of whatever there is to do, and says whether there was anything. It delivers one frame at most, so
-/// that a waiting caller can stop at its own message and leave the next in the inbox until its receive is posted.
-/// A failure here belongs to no call in particular, so it ends the job.
+/// From now on the engine also attends to the poller.
+void start_poller();
+
+/// Takes frames from a network, which it checks first.
+Recipient network_recipient();
+
+/// Does a little of whatever there is to do, and says whether there was anything. It delivers one frame at most from
+/// shared memory, so that a waiting caller can stop at its own message and leave the next in the inbox until its
+/// receive is posted. A failure here belongs to no call in particular, so it ends the job.
 bool progress() noexcept;
 
 /// Catches up with what has arrived, but returns even under a flood.

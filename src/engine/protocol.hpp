@@ -53,6 +53,13 @@ inline Envelope envelope_in(const Frame& frame) {
     return {frame.first, static_cast<Rank>(frame.second), static_cast<int>(frame.second >> 32)};
 }
 
+/// The part of `whole` that a peer has named.
+inline Buffer named_part(const Buffer& whole, Count offset, Count size) {
+    if (offset < 0 || size < 0 || size > whole.size() - offset)
+        fail(Err::other, "a frame names {} bytes at {} in a message of {}", size, offset, whole.size());
+    return whole.slice(offset, size);
+}
+
 /// Says what to do with frames of a kind. A handler may send, but must not wait.
 void on_frame(FrameKind kind, Deliver handler);
 
@@ -76,7 +83,12 @@ public:
         vacant_.push_back(token);
     }
 
-    T& operator[](Token token) const { return *operations_[token - 1]; }
+    /// The token comes from a peer.
+    T& operator[](Token token) const {
+        if (token - 1 >= operations_.size() || operations_[token - 1] == nullptr)
+            fail(Err::other, "a frame names operation {}, which is not under way", token);
+        return *operations_[token - 1];
+    }
 
 private:
     std::vector<T*> operations_;

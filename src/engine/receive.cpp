@@ -100,14 +100,18 @@ void Receive::cancel() {
     finish();
 }
 
+Buffer Receive::place_for(const Arrival& chunk) {
+    return named_part((*receives)[chunk.frame.token].buffer_, amount_in(chunk.frame), chunk.size);
+}
+
 void Receive::set_up() {
     single_copy_from = parameter("single_copy_from").number;
     on_frame(FrameKind::eager, on_message);
     on_frame(FrameKind::offer, on_message);
     on_frame(FrameKind::chunk, [](const Arrival& arrival) {
-        Receive& receive = (*receives)[arrival.frame.token];
-        receive.buffer_.slice(amount_in(arrival.frame), arrival.size).unpack(arrival.payload);
-        receive.arrived(arrival.size);
+        const Buffer place = place_for(arrival);
+        if (!place.contiguous() || place.data() != arrival.payload) place.unpack(arrival.payload);
+        (*receives)[arrival.frame.token].arrived(arrival.size);
     });
     on_frame(FrameKind::written,
              [](const Arrival& arrival) { (*receives)[arrival.frame.token].arrived(amount_in(arrival.frame)); });

@@ -20,6 +20,9 @@ public:
 
     [[nodiscard]] bool awaits_match() const { return neighbors[exact].next != nullptr; }
 
+    /// Where the data of a `chunk` frame belongs.
+    static Buffer place_for(const Arrival& chunk);
+
     /// Reads the parameters and registers the frame handlers.
     static void set_up();
 

@@ -41,6 +41,7 @@ private:
     void settle(Count bytes);
 
     static inline Count eager_limit = 0;
+    static inline Count network_eager_limit = 0;
     static inline int sends_until_listening = 0;
     static inline Count on_offer = 0;
 
@@ -50,6 +51,7 @@ private:
     Count unsettled_ = 0;
     Token token_ = 0;
     bool synchronous_;
+    bool on_loan_ = false;  ///< The link has taken the message, and is still sending from its buffer.
 };
 
 }  // namespace chorus

@@ -1,9 +1,13 @@
 #include "engine/wait.hpp"
 
+#include <fcntl.h>
 #include <sched.h>
+
+#include <list>
 
 #include "base/call.hpp"
 #include "base/parameters.hpp"
+#include "transport/poller.hpp"
 
 namespace chorus {
 namespace {
@@ -14,6 +18,7 @@ Nanoseconds spin_time = 0;
 Nanoseconds yield_time = 0;
 Doorbell* own_doorbell = nullptr;
 int sleeping_threads = 0;
+bool poller_watched = false;  ///< One of those threads sleeps on the descriptors too.
 
 /// Yielding is the cheapest way to let another rank run, until a busy process shares the CPU: that one then keeps it
 /// for a whole time slice, whereas it would have to make way for a sleeper that is woken. So a slow yield stops all
@@ -42,6 +47,7 @@ private:
 } yields;
 
 void pause() {
+    if (Poller::running != nullptr) Poller::running->hurry();
     const Call::Unlocked unlocked;
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -58,6 +64,18 @@ void yield() {
 /// One thread may do what another sleeps for: complete its request, or take in the message that it probes for.
 void wake_other_threads() {
     if (std::exchange(Operation::news, false) && sleeping_threads > 0) own_doorbell->ring();
+}
+
+void sleep_watching(Poller& poller, Doorbell::Armed armed, Nanoseconds limit) {
+    const Nanoseconds longest = poller.longest_sleep();
+    if (longest == 0) return;
+    poller_watched = true;
+    {
+        const Call::Unlocked unlocked;
+        poller.sleep(*own_doorbell, armed, limit > 0 ? std::min(limit, longest) : longest);
+    }
+    poller_watched = false;
+    if (sleeping_threads > 1) own_doorbell->ring();  // This thread may be done waiting, so another takes over.
 }
 
 }  // namespace
@@ -97,7 +115,9 @@ void Waiter::sleep() {
     const Nanoseconds interval = std::clamp((now() - idle_since_) / 8, 50 * microsecond, 100 * millisecond);
     const Nanoseconds limit = shared_memory().frame_on_its_way() ? interval : 0;
     ++sleeping_threads;
-    {
+    if (Poller::running != nullptr && !poller_watched) {
+        sleep_watching(*Poller::running, armed, limit);
+    } else {
         const Call::Unlocked unlocked;
         own_doorbell->sleep(armed, limit);
     }
@@ -108,6 +128,27 @@ void Waiter::sleep() {
 void Waiter::stand_down() {
     armed_.reset();
     if (sleeping_threads == 0) own_doorbell->disarm();
+}
+
+bool wait_for_descriptors(std::span<pollfd> descriptors, Nanoseconds deadline) {
+    start_poller();
+    while (poll(descriptors.data(), descriptors.size(), 0) <= 0) {
+        if (deadline != 0 && now() >= deadline) return false;
+        bool woken = false;
+        std::list<Watch> watches;
+        for (const pollfd& wanted : descriptors) {
+            if (wanted.fd < 0) continue;
+            // A copy, because another thread may be waiting for the same one. The events have epoll's numbers.
+            Descriptor copy(fcntl(wanted.fd, F_DUPFD_CLOEXEC, 0));
+            if (!copy) fail_system("wait for a socket");
+            watches.emplace_back(std::move(copy), wanted.events | EPOLLONESHOT,
+                                 [&](std::uint32_t) { return woken = true; });
+        }
+        Alarm alarm;
+        if (deadline != 0) alarm.set(deadline, [&] { woken = true; });
+        wait_until([&] { return woken; });
+    }
+    return true;
 }
 
 void note_empty_test() {

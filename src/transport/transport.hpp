@@ -22,6 +22,11 @@ struct Frame {
 /// Every link takes a payload of this size.
 inline constexpr Count max_payload = 32 * KiB;
 
+/// Networks deliver a payload of up to this size whole. A longer one is bulk data, which arrives in pieces: each has
+/// the frame's header, with `first` advanced by the piece's offset.
+inline constexpr Count longest_whole_payload = 64 * KiB;
+inline constexpr Count longest_bulk_payload = 16 * MiB;
+
 struct Arrival {
     Frame frame;
     PeerId from;
@@ -30,6 +35,14 @@ struct Arrival {
 };
 
 using Deliver = void (*)(const Arrival&);
+
+/// The engine, as a network sees it. Both functions fail if the frame makes no sense.
+struct Recipient {
+    Deliver deliver;
+
+    /// Where bulk data belongs, if that is one stretch of memory. It may be put there before it is delivered.
+    std::byte* (*place_for)(const Arrival& bulk);
+};
 
 /// Copying straight between this process's memory and a peer's.
 class DirectAccess : Pinned {
@@ -55,8 +68,22 @@ public:
     /// False if there is no room now; this process's doorbell rings when there may be.
     virtual bool try_send(const Frame& frame, const Buffer& payload) = 0;
 
+    enum class Loan : std::uint8_t { refused, returned, kept };
+
+    /// Like try_send, but the link may keep the payload, and go on sending from it for as long as it is borrowing().
+    virtual Loan try_lend(const Frame& frame, const Buffer& payload) {
+        return try_send(frame, payload) ? Loan::returned : Loan::refused;
+    }
+    [[nodiscard]] virtual bool borrowing() const { return false; }
+
     /// Null where that is not possible.
     virtual DirectAccess* direct_access() { return nullptr; }
+
+    /// Whether sending would first have to make a connection.
+    [[nodiscard]] virtual bool dormant() const { return false; }
+
+    /// If so, try_lend takes up to `longest_whole_payload`, and contiguous bulk data up to `longest_bulk_payload`.
+    bool takes_long_payloads = false;
 };
 
 }  // namespace chorus

@@ -1,5 +1,8 @@
 #include "transport/shm/shm_transport.hpp"
 
+#include <sys/mman.h>
+#include <sys/stat.h>
+
 #include <bit>
 
 #include "base/parameters.hpp"
@@ -19,12 +22,26 @@ private:
     KernelCopy kernel_copy_;
 };
 
-/// Hands out consecutive parts of the job's memory. Every rank asks for the same parts in the same order.
-std::byte* map_next(const Job& job, Count size) {
-    static Count end = JobPage::bytes_for(job.size);
-    size = round_up(size, 64 * KiB);
-    return map_shared(*job.memory.file, std::exchange(end, end + size), size);
-}
+/// Whole pages of any size.
+constexpr Count granule = 64 * KiB;
+
+/// A part of another job's memory.
+class Mapping : Pinned {
+public:
+    Mapping(int file, Count offset, Count size) : skipped_(offset % granule), size_(skipped_ + size) {
+        struct stat status{};
+        if (fstat(file, &status) != 0 || offset < 0 || offset % cache_line != 0 || offset > status.st_size - size)
+            fail(Err::other, "the memory that it offers holds no inbox");
+        pages_ = map_shared(file, offset - skipped_, size_);
+    }
+    ~Mapping() { munmap(pages_, size_); }
+    [[nodiscard]] std::byte* data() const { return pages_ + skipped_; }
+
+private:
+    Count skipped_;
+    Count size_;
+    std::byte* pages_;
+};
 
 /// The first rank to arrive decides, in case ranks were given different parameters.
 std::uint32_t agree_on_slot_count(std::atomic<std::uint32_t>& agreed) {
@@ -33,36 +50,99 @@ std::uint32_t agree_on_slot_count(std::atomic<std::uint32_t>& agreed) {
     return agreed;
 }
 
-Arena map_arena(const Job& job) {
-    const Count size = 32 * MiB + job.size * (4 * MiB);
-    return {map_next(job, size), size};
+std::vector<int> seats_in(const Job& job) {
+    std::vector<int> seats;
+    seats.reserve(job.machines.size());
+    int taken = 0;
+    for (const std::uint64_t machine : job.machines) seats.push_back(machine == job.machines[job.rank] ? taken++ : -1);
+    return seats;
 }
 
+Count arena_bytes(int ranks) { return 32 * MiB + ranks * (4 * MiB); }
+
 }  // namespace
+
+/// The link to a process of another job, which maps that process's inbox for as long as it lasts.
+class ShmTransport::Visit final : public Link {
+public:
+    Visit(ShmTransport& transport, PeerId peer, int file, const InboxPlace& place)
+        : peer(peer),
+          transport_(transport),
+          station_(file, place.station, sizeof(Station)),
+          ring_(file, place.ring, ring_bytes(place.slot_count)),
+          link_(InboxWriter(inbox_at(station(), ring_.data(), place.slot_count), place.guest),
+                transport.station(transport.rank_).card, station().card) {
+        transport.visits_.push_back(this);
+        ring();  // It may have filled our inbox before we could wake it.
+    }
+    ~Visit() override { std::erase(transport_.visits_, this); }
+
+    bool try_send(const Frame& frame, const Buffer& payload) override { return link_.try_send(frame, payload); }
+    DirectAccess* direct_access() override { return link_.direct_access(); }
+    void ring() const { station().inbox.doorbell.ring(); }
+
+    const PeerId peer;
+
+private:
+    [[nodiscard]] Station& station() const { return *reinterpret_cast<Station*>(station_.data()); }
+
+    ShmTransport& transport_;
+    Mapping station_;
+    Mapping ring_;
+    ShmLink link_;
+};
 
 ShmTransport::ShmTransport(const Job& job)
     : rank_(job.rank),
       size_(job.size),
-      stations_(reinterpret_cast<Station*>(map_next(job, size_ * Count{sizeof(Station)}))),
+      seats_(seats_in(job)),
+      seated_(job.memory.page->size),
+      mapped_(JobPage::bytes_for(seated_)),
+      stations_(reinterpret_cast<Station*>(map_next(job, seated_ * Count{sizeof(Station)}))),
       slot_count_(agree_on_slot_count(job.memory.page->inbox_slots)),
-      rings_(map_next(job, size_ * ring_bytes())),
-      arena_(map_arena(job)),
+      rings_offset_(mapped_),
+      rings_(map_next(job, seated_ * ring_bytes(slot_count_))),
+      arena_(map_next(job, arena_bytes(seated_)), arena_bytes(seated_)),
       reader_(inbox(rank_)) {
-    KernelCopy::publish(stations_[rank_].card, mix(job.id, rank_), job.memory.page->launcher);
+    KernelCopy::publish(station(rank_).card, mix(job.id, rank_), job.memory.page->launcher);
+}
+
+/// Hands out consecutive parts of the job's memory. Every rank asks for the same parts in the same order.
+std::byte* ShmTransport::map_next(const Job& job, Count size) {
+    size = round_up(size, granule);
+    return map_shared(*job.memory.file, std::exchange(mapped_, mapped_ + size), size);
+}
+
+Inbox ShmTransport::inbox_at(Station& station, std::byte* ring, std::uint32_t slot_count) {
+    return {&station.inbox, reinterpret_cast<Inbox::Slot*>(ring + Inbox::data_bytes), ring, slot_count};
 }
 
 Inbox ShmTransport::inbox(Rank rank) const {
-    std::byte* data = rings_ + rank * ring_bytes();
-    return {&stations_[rank].inbox, reinterpret_cast<Inbox::Slot*>(data + Inbox::data_bytes), data, slot_count_};
+    return inbox_at(station(rank), rings_ + seat(rank) * ring_bytes(slot_count_), slot_count_);
 }
 
 std::unique_ptr<Link> ShmTransport::connect(Rank rank) const {
-    return std::make_unique<ShmLink>(InboxWriter(inbox(rank), rank_), stations_[rank_].card, stations_[rank].card);
+    return std::make_unique<ShmLink>(InboxWriter(inbox(rank), rank_), station(rank_).card, station(rank).card);
+}
+
+std::unique_ptr<Link> ShmTransport::visit(PeerId peer, int file, const InboxPlace& place) {
+    if (!std::has_single_bit(place.slot_count)) fail(Err::other, "the inbox that it offers is malformed");
+    return std::make_unique<Visit>(*this, peer, file, place);
+}
+
+InboxPlace ShmTransport::own_place(PeerId guest) const {
+    return {JobPage::bytes_for(seated_) + seat(rank_) * Count{sizeof(Station)},
+            rings_offset_ + seat(rank_) * ring_bytes(slot_count_), slot_count_, guest};
 }
 
 void ShmTransport::wake(std::uint64_t blocked_senders) const {
+    for (const Visit* visit : visits_) {
+        if ((blocked_senders >> visit->peer % 64 & 1) != 0) visit->ring();
+    }
     for (; blocked_senders != 0; blocked_senders &= blocked_senders - 1) {
-        for (Rank rank = std::countr_zero(blocked_senders); rank < size_; rank += 64) doorbell(rank).ring();
+        for (Rank rank = std::countr_zero(blocked_senders); rank < size_; rank += 64) {
+            if (seat(rank) >= 0) doorbell(rank).ring();
+        }
     }
 }
 

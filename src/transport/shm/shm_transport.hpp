@@ -7,12 +7,25 @@
 
 namespace chorus {
 
+/// Where in its job's memory a process's inbox lies, for a process of another job to map.
+struct InboxPlace {
+    Count station;
+    Count ring;
+    std::uint32_t slot_count;
+    PeerId guest;  ///< What the inbox's owner calls that process.
+};
+
 /// The memory needs no setting up, so a rank may send to one that has not started yet.
 class ShmTransport : Pinned {
 public:
     explicit ShmTransport(const Job& job);
 
+    /// To a rank on this machine.
     [[nodiscard]] std::unique_ptr<Link> connect(Rank rank) const;
+
+    /// To `peer`, of another job, whose memory is `file`. Fails if `place` is not in it.
+    [[nodiscard]] std::unique_ptr<Link> visit(PeerId peer, int file, const InboxPlace& place);
+    [[nodiscard]] InboxPlace own_place(PeerId guest) const;
 
     /// Delivers one frame if there is one.
     bool poll(Deliver deliver) {
@@ -24,27 +37,39 @@ public:
     /// If so, its sender may have looked at the doorbell too early to ring it.
     [[nodiscard]] bool frame_on_its_way() const { return reader_.frame_on_its_way(); }
 
-    [[nodiscard]] Doorbell& doorbell(Rank rank) const { return stations_[rank].inbox.doorbell; }
+    [[nodiscard]] Doorbell& doorbell(Rank rank) const { return station(rank).inbox.doorbell; }
     Arena& arena() { return arena_; }
 
 private:
+    class Visit;
+
     /// The small shared state of a rank. These lie together, so that reaching every peer touches few pages.
     struct Station {
         Inbox::Control inbox;
         alignas(contention_distance) KernelCopy::Card card;
     };
 
-    [[nodiscard]] Count ring_bytes() const { return slot_count_ * cache_line + Inbox::data_bytes; }
+    static Count ring_bytes(std::uint32_t slot_count) { return slot_count * cache_line + Inbox::data_bytes; }
+    static Inbox inbox_at(Station& station, std::byte* ring, std::uint32_t slot_count);
+
+    [[nodiscard]] int seat(Rank rank) const { return seats_.empty() ? rank : seats_[rank]; }
+    [[nodiscard]] Station& station(Rank rank) const { return stations_[seat(rank)]; }
+    std::byte* map_next(const Job& job, Count size);
     [[nodiscard]] Inbox inbox(Rank rank) const;
     void wake(std::uint64_t blocked_senders) const;
 
     Rank rank_;
     int size_;
+    std::vector<int> seats_;  ///< By rank: its index on this machine, or -1. Empty if all ranks are here.
+    int seated_;
+    Count mapped_;  ///< Where in the job's memory the next part begins.
     Station* stations_;
     std::uint32_t slot_count_;
+    Count rings_offset_;
     std::byte* rings_;
     Arena arena_;
     InboxReader reader_;
+    std::vector<Visit*> visits_;
 };
 
 }  // namespace chorus

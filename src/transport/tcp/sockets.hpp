@@ -61,4 +61,16 @@ Descriptor connect_to_any(std::span<const IpAddress> addresses, std::uint16_t po
 /// Sends small writes at once, and makes the kernel report a link that has been cut for `link_timeout`.
 void tune_connection(int socket);
 
+/// The kernel reports only an idle link. This finds one that has been sending for `duration` and heard nothing back.
+bool gone_unanswered(int socket, Nanoseconds duration);
+
+/// Sends an acknowledgement that the kernel is holding back.
+void acknowledge_now(int socket);
+
+/// The other end's address and port, if the socket is connected.
+std::optional<std::string> far_end_of(int socket);
+
+/// The system's words, and the limit to raise if one was hit.
+std::string explain_errno(int error);
+
 }  // namespace chorus

@@ -1,0 +1,9 @@
+// Opening every connection at the start, instead of on first use.
+#pragma once
+
+namespace chorus {
+
+/// All ranks call this together, before any has posted a receive.
+void preconnect();
+
+}  // namespace chorus

@@ -1,0 +1,100 @@
+#include "transport/card.hpp"
+
+#include <bit>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+
+namespace chorus {
+namespace {
+
+/// Calls `plain` or `sequence` for each field, in the order of the encoding.
+void for_each_field(auto& card, auto plain, auto sequence) {
+    plain(card.identity);
+    plain(card.machine);
+    plain(card.island);
+    plain(card.secret);
+    plain(card.port);
+    sequence(card.host);
+    sequence(card.local_name);
+    sequence(card.addresses);
+    sequence(card.fabric);
+    sequence(card.fabric_address);
+}
+
+}  // namespace
+
+std::string Card::encoded() const {
+    std::string bytes;
+    const auto plain = [&](const auto& value) { bytes.append(reinterpret_cast<const char*>(&value), sizeof value); };
+    plain(protocol_version);
+    for_each_field(*this, plain, [&](const auto& items) {
+        plain(static_cast<std::uint16_t>(items.size()));
+        for (const auto& item : items) plain(item);
+    });
+    return bytes;
+}
+
+Card Card::decode(std::string_view bytes) {
+    const auto plain = [&]<class T>(T& value) {
+        if (bytes.size() < sizeof value) fail(Err::other, "a process's address has been cut short");
+        value = load<T>(bytes.data());
+        bytes.remove_prefix(sizeof value);
+    };
+    std::uint32_t version = 0;
+    plain(version);
+    if (version != protocol_version) {
+        fail(Err::other, "another process speaks protocol {} and this one {}: they use different releases of Chorus",
+             version, protocol_version);
+    }
+    Card card;
+    for_each_field(card, plain, [&](auto& items) {
+        std::uint16_t count = 0;
+        plain(count);
+        items.resize(count);
+        for (auto& item : items) plain(item);
+    });
+    return card;
+}
+
+std::string Card::label() const {
+    return text("rank {}{}{}{}", identity.rank, identity.job == job().id ? "" : " of another job",
+                host.empty() ? "" : " on ", host);
+}
+
+std::uint64_t keyed_hash(const Secret& secret, std::span<const std::byte> message) {
+    std::array<std::uint64_t, 4> v{secret[0] ^ 0x736f6d6570736575, secret[1] ^ 0x646f72616e646f6d,
+                                   secret[0] ^ 0x6c7967656e657261, secret[1] ^ 0x7465646279746573};
+    const auto stir = [&](int to, int from, int turn) {
+        v[to] += v[from];
+        v[from] = std::rotl(v[from], turn) ^ v[to];
+    };
+    const auto rounds = [&](int count) {
+        while (count-- > 0) {
+            stir(0, 1, 13);
+            stir(2, 3, 16);
+            v[0] = std::rotl(v[0], 32);
+            stir(2, 1, 17);
+            stir(0, 3, 21);
+            v[2] = std::rotl(v[2], 32);
+        }
+    };
+    for (std::size_t offset = 0; offset <= message.size(); offset += 8) {
+        const std::size_t size = std::min<std::size_t>(8, message.size() - offset);
+        std::uint64_t word = size < 8 ? std::uint64_t{message.size()} << 56 : 0;
+        for (std::size_t i = 0; i < size; ++i) word |= std::to_integer<std::uint64_t>(message[offset + i]) << 8 * i;
+        v[3] ^= word;
+        rounds(2);
+        v[0] ^= word;
+    }
+    v[2] ^= 0xff;
+    rounds(4);
+    return v[0] ^ v[1] ^ v[2] ^ v[3];
+}
+
+void log_connection(const Card& peer, std::string_view how) {
+    static const bool wanted = logs("connect");
+    if (wanted) say(text("connected to {} over {}", peer.label(), how));
+}
+
+}  // namespace chorus

@@ -1,0 +1,88 @@
+// Frames in a stream of bytes: a header, the payload and, unless that is bulk data, a last byte that seals it.
+//
+// A socket may take only part of a frame. If the payload was not lent, the writer withdraws the frame: it pads it out
+// and leaves it unsealed. So nothing that counts as sent is ever left behind in this process.
+#pragma once
+
+#include <sys/uio.h>
+
+#include <array>
+
+#include "base/pool.hpp"
+#include "transport/transport.hpp"
+
+namespace chorus {
+
+struct WireHeader {
+    std::uint64_t first;
+    std::uint64_t second;
+    std::uint32_t token;
+    std::uint32_t size;
+    std::uint8_t kind;
+    std::uint8_t is_farewell;  ///< No frame: the sender may now close its end.
+    std::array<std::uint8_t, 6> unused{};
+};
+
+/// A socket that has failed swallows everything, and leaves it to the reader to find out why.
+class FrameWriter {
+public:
+    /// Each is refused while the writer is stalled.
+    bool send(int socket, const Frame& frame, const Buffer& payload);
+    Link::Loan lend(int socket, const Frame& frame, const Buffer& payload);
+    bool say_farewell(int socket);
+
+    /// Whether the socket was full. If so, call resume() once it is writable.
+    [[nodiscard]] bool stalled() const { return stalled_; }
+    [[nodiscard]] bool borrowing() const { return borrowing_; }
+    void resume(int socket);
+
+    /// Why the socket has failed, or zero.
+    [[nodiscard]] int error() const { return error_; }
+
+private:
+    enum class Written : std::uint8_t { nothing, part, all };
+
+    Written start(int socket, const WireHeader& header, const Buffer& payload);
+    Count write_rest(int socket);
+    [[nodiscard]] Count left() const;
+
+    static constexpr Count short_payload = 512;  ///< Cheaper to copy than to point at.
+
+    std::array<std::byte, sizeof(WireHeader) + short_payload + 1> head_;
+    Scratch packed_;
+    std::array<iovec, 3> rest_{};  ///< Of the head, the payload and the seal.
+    bool stalled_ = false;
+    bool borrowing_ = false;
+    int error_ = 0;
+};
+
+/// Holds memory only while it has part of a frame.
+class FrameReader {
+public:
+    FrameReader(PeerId from, Recipient recipient) : from_(from), recipient_(recipient) {}
+
+    /// Where to read to next. Must be followed by take().
+    std::span<iovec> space();
+
+    /// Delivers what `size` more bytes complete. Fails if the stream makes no sense.
+    void take(Count size);
+
+    /// Whether the stream so far ends with a farewell.
+    [[nodiscard]] bool heard_farewell() const { return heard_farewell_ && begin_ == end_; }
+
+private:
+    bool parse();
+    void deliver_bulk(const std::byte* piece, Count size);
+
+    PeerId from_;
+    Recipient recipient_;
+    Scratch buffer_;
+    Count begin_ = 0;
+    Count end_ = 0;
+    Count wanted_ = 0;  ///< The length of the frame at `begin_`, if that is known.
+    Arrival bulk_{};    ///< What is still to come of some bulk data.
+    std::array<iovec, 2> space_{};
+    bool heard_farewell_ = false;
+};
+
+}  // namespace chorus
