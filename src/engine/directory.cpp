@@ -1,27 +1,31 @@
 #include "engine/directory.hpp"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <map>
 
+#include "base/log.hpp"
 #include "base/parameters.hpp"
 #include "engine/peer.hpp"
 #include "engine/wait.hpp"
+#include "transport/ofi/ofi_transport.hpp"
 #include "transport/tcp/socket_transport.hpp"
 
 namespace chorus {
 namespace {
 
-struct Directory {
+struct Known {
     bool network_forced = false;
     std::vector<std::string> rank_cards;  ///< Empty unless the job needs a network.
     std::vector<std::uint64_t> rank_machines;
     std::vector<Card> guests;  ///< The processes of other jobs, whose ids follow the ranks.
     std::unique_ptr<std::map<ProcessId, PeerId>> guest_ids;
     std::unique_ptr<SocketTransport> sockets;
+    std::unique_ptr<OfiTransport> fabric;  ///< If there is one, it leads to the ranks that share no memory with us.
 };
 
-constinit Immortal<Directory> directory;
+constinit Immortal<Known> directory;
 
 bool is_guest(PeerId id) { return id >= job().size; }
 Card& guest(PeerId id) { return directory->guests[id - job().size]; }
@@ -50,12 +54,13 @@ PeerId find_or_add_peer(ProcessId identity) {
     return (*directory->guest_ids)[identity] = static_cast<PeerId>(peer_table->size() - 1);
 }
 
+void expect(ProcessId identity) { peer(find_or_add_peer(identity)); }
+
 SocketTransport& sockets() {
     if (!directory->sockets) {
-        const auto expect = [](ProcessId identity) { peer(find_or_add_peer(identity)); };
         start_poller();
-        directory->sockets = std::make_unique<SocketTransport>(shared_memory(), network_recipient(),
-                                                               SocketTransport::Directory{card_of, expect});
+        directory->sockets =
+            std::make_unique<SocketTransport>(shared_memory(), network_recipient(), Directory{card_of, expect});
     }
     return *directory->sockets;
 }
@@ -85,11 +90,52 @@ void place_ranks() {
     }
 }
 
-void open_network() {
+void open_fabric_for(Card& own, bool spread) {
+    start_poller();
+    directory->fabric = std::make_unique<OfiTransport>(!directory->network_forced, spread, network_recipient(),
+                                                       Directory{card_of, expect});
+    directory->fabric->describe_in(own);
+    // Some providers leave files behind unless they are closed. A child that has been forked must not do that.
+    static const pid_t owner = getpid();
+    static_cast<void>(std::atexit([] {
+        if (getpid() == owner && directory->fabric && directory->fabric->has_left()) directory->fabric.reset();
+    }));
+}
+
+/// Every rank comes to the same verdict: all use the fabric, or none does.
+void agree_on_fabric(const Card& own) {
+    for (Rank rank = 0; directory->fabric && rank < job().size; ++rank) {
+        const Card other = card_of(rank);
+        if (other.fabric == own.fabric) continue;
+        if (directory->network_forced) {
+            fail(Err::other, "this rank has libfabric's provider '{}', but {} has '{}'", own.fabric, other.label(),
+                 other.fabric);
+        }
+        if (logs("connect")) say(text("using TCP, because {} lacks the provider {}", other.label(), own.fabric));
+        directory->fabric.reset();
+    }
+}
+
+void open_network(std::string_view transport, bool spread) {
     Card own = plain_card();
-    add_ip_addresses(own);
+    if (transport == "ofi") {
+        open_fabric_for(own, spread);
+    } else {
+        add_ip_addresses(own);
+    }
+    try {
+        if (transport == "auto" && has_rdma_hardware()) open_fabric_for(own, spread);
+    } catch (const Error& error) {
+        if (job().rank == 0 || logs("connect")) say(text("warning: using TCP despite RDMA hardware: {}", error.what()));
+    }
     directory->rank_cards = job().launcher->exchange(own.encoded());
+    agree_on_fabric(own);
     place_ranks();
+}
+
+bool peers_have_everything() {
+    const bool over_sockets = !directory->sockets || directory->sockets->take_leave();
+    return (!directory->fabric || directory->fabric->take_leave()) && over_sockets;
 }
 
 }  // namespace
@@ -100,13 +146,12 @@ void open_directory() {
     if (spread && transport == "shm") fail(Err::other, "CHORUS_TRANSPORT is shm, but the job spans several machines");
     directory->network_forced = transport == "tcp" || transport == "ofi";
     peer_table->resize(job().size);
-    if (spread || (directory->network_forced && job().size > 1)) open_network();
+    if (spread || (directory->network_forced && job().size > 1)) open_network(transport, spread);
 }
 
 void take_leave_of_peers() {
-    if (Poller::running == nullptr) return;
     // Nothing announces an acknowledgement.
-    for (Nanoseconds pause = 20 * microsecond; directory->sockets && !directory->sockets->take_leave();
+    for (Nanoseconds pause = 20 * microsecond; !peers_have_everything();
          pause = std::min(2 * pause, 10 * millisecond)) {
         wait_for_descriptors({}, now() + pause);
     }
@@ -114,11 +159,13 @@ void take_leave_of_peers() {
 
 Peer& meet(PeerId id) {
     std::unique_ptr<Link> link;
-    if (!shares_memory_with(id)) {
-        link = sockets().connect(id, identity_of(id));
-    } else {
+    if (shares_memory_with(id)) {
         link = shared_memory().connect(id);
         if (id != job().rank) log_connection(card_of(id), "shared memory");
+    } else if (directory->fabric && !is_guest(id)) {
+        link = directory->fabric->connect(id);
+    } else {
+        link = sockets().connect(id, identity_of(id));
     }
     return *((*peer_table)[id] = std::make_unique<Peer>(id, std::move(link)));
 }

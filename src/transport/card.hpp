@@ -3,6 +3,7 @@
 
 #include "boot/job.hpp"
 #include "transport/tcp/sockets.hpp"
+#include "transport/transport.hpp"
 
 namespace chorus {
 
@@ -28,6 +29,14 @@ struct Card {
 
     /// For messages: "rank 3 on node7".
     [[nodiscard]] std::string label() const;
+};
+
+/// The engine's table of peers, as a network sees it.
+struct Directory {
+    Card (*card_of)(PeerId);
+
+    /// Sees to it that the process has its link, if it is one that can exist.
+    void (*expect)(ProcessId);
 };
 
 /// SipHash-2-4: only a holder of `secret` can compute it.

@@ -58,12 +58,19 @@ void Poller::control(int operation, int descriptor, std::uint32_t events) {
     if (epoll_ctl(*epoll_, operation, descriptor, &event) != 0) fail_system("watch a socket");
 }
 
+bool Poller::call(int descriptor, std::uint32_t events) {
+    const Watch* watch = watches_[descriptor];
+    return watch != nullptr && Watch::Handler(watch->handler_)(events);  // A copy, which outlives the watch.
+}
+
 bool Poller::poll(bool busy) {
+    ++turn_;
+    for (; !to_remind_.empty(); to_remind_.pop_back()) call(to_remind_.back(), 0);
     const bool worked = device != nullptr && device->poll();
     const bool hasty = std::exchange(hurried_, false) || busy || worked;
     if (busy) hot_ = nullptr;
     if (!hasty || ++hasty_polls_ >= (hot_ != nullptr ? 8 : 32)) return handle_ready() || worked;
-    return (hot_ != nullptr && Watch::Handler(hot_->handler_)(EPOLLIN)) || worked;
+    return (hot_ != nullptr && call(**hot_, EPOLLIN)) || worked;
 }
 
 bool Poller::handle_ready() {
@@ -73,11 +80,7 @@ bool Poller::handle_ready() {
     bool worked = false;
     for (int i = 0; i < count; ++i) {
         const int descriptor = events[i].data.fd;
-        if (descriptor == *timer_) {
-            worked |= sound_alarms();
-        } else if (const Watch* watch = watches_[descriptor]) {
-            worked |= Watch::Handler(watch->handler_)(+events[i].events);  // A copy, which outlives the watch.
-        }
+        worked |= descriptor == *timer_ ? sound_alarms() : call(descriptor, events[i].events);
     }
     return worked;
 }

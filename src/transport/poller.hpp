@@ -77,6 +77,12 @@ public:
     /// Hurried polls read this one without asking epoll first, which saves a system call on each message.
     void expect_input_on(Watch& watch) { hot_ = &watch; }
 
+    /// Calls its handler, with no events, at the next poll.
+    void remind(const Watch& watch) { to_remind_.push_back(*watch); }
+
+    /// How many polls there have been.
+    [[nodiscard]] std::uint64_t turn() const { return turn_; }
+
     Nanoseconds longest_sleep();
 
     /// Like Doorbell::sleep, and also returns when there is something to poll. For one thread at a time.
@@ -90,6 +96,7 @@ private:
 
     Poller();
     void control(int operation, int descriptor, std::uint32_t events);
+    bool call(int descriptor, std::uint32_t events);
     bool handle_ready();
     bool sound_alarms();
     void set_timer();
@@ -99,6 +106,8 @@ private:
     DoorKnocker knocker_;
     std::vector<Watch*> watches_;  ///< By descriptor.
     std::set<std::pair<Nanoseconds, Alarm*>> alarms_;
+    std::vector<int> to_remind_;
+    std::uint64_t turn_ = 0;
     Watch* hot_ = nullptr;
     bool hurried_ = false;
     int hasty_polls_ = 0;

@@ -19,8 +19,9 @@ public:
 
     bool try_send(const Frame& frame, const Buffer& payload) override {
         if (!ready()) return false;
-        return open_->inbox ? open_->inbox->try_send(frame, payload)
-                            : after_writing(open_->writer.send(*open_->socket, frame, payload));
+        if (open_->inbox) return open_->inbox->try_send(frame, payload);
+        return after_writing(payload.size() <= longest_in_burst ? send_short(frame, payload)
+                                                                : open_->writer.send(*open_->socket, frame, payload));
     }
 
     Loan try_lend(const Frame& frame, const Buffer& payload) override {
@@ -62,6 +63,9 @@ public:
     }
 
 private:
+    static constexpr Count longest_in_burst = 4 * KiB;
+    static constexpr int shortest_burst = 3;
+
     struct Open {
         Open(Connection& connection, Parley& parley)
             : socket(parley.socket.release(), EPOLLIN,
@@ -77,6 +81,8 @@ private:
         FrameWriter writer;
         std::unique_ptr<Link> inbox;
         int read_error = 0;
+        std::uint64_t burst_turn = 0;
+        Count burst = 0;             ///< How many short frames have been sent in that turn of the poller.
         bool said_farewell = false;  ///< And nothing since.
         bool hanging_up = false;
         bool input_ended = false;
@@ -105,6 +111,21 @@ private:
 
     void unanswered(const std::string& why) override { lose(text("cannot reach {}: {}", card().label(), why)); }
 
+    /// A burst of short frames shares packets. The kernel holds them, not this process, so they leave even if it goes
+    /// off to compute: the receiver acknowledges each packet as soon as it reads it, which releases the next.
+    bool send_short(const Frame& frame, const Buffer& payload) {
+        Poller& poller = *Poller::running;
+        if (std::exchange(open_->burst_turn, poller.turn()) != poller.turn()) open_->burst = 0;
+        const bool burst_begins = ++open_->burst == shortest_burst;
+        open_->writer.wants_acknowledgement |= burst_begins;
+        const bool sent = open_->writer.send(*open_->socket, frame, payload);
+        if (burst_begins) {
+            gather_short_writes(*open_->socket, true);
+            poller.remind(open_->socket);
+        }
+        return sent;
+    }
+
     template <class Result>
     Result after_writing(Result result) {
         open_->said_farewell = false;
@@ -118,13 +139,14 @@ private:
     }
 
     bool attend(std::uint32_t events) {
+        if (std::exchange(open_->writer.wants_acknowledgement, false)) gather_short_writes(*open_->socket, false);
         const bool resuming = open_->writer.stalled() && (events & (EPOLLOUT | EPOLLERR | EPOLLHUP)) != 0;
         if (resuming) {
             open_->writer.resume(*open_->socket);
             watch();
             wind_down();
         }
-        return (open_ && !open_->input_ended && events != EPOLLOUT && read()) || resuming;
+        return (open_ && !open_->input_ended && (events & ~EPOLLOUT) != 0 && read()) || resuming;
     }
 
     bool read() {
@@ -143,7 +165,7 @@ private:
         }
         if (size > 0) {
             if (!open_->local) Poller::running->expect_input_on(open_->socket);
-            if (!open_->local && reader.heard_farewell()) acknowledge_now(*open_->socket);
+            if (!open_->local && reader.owes_acknowledgement()) acknowledge_now(*open_->socket);
         } else if (size == 0) {
             ended(open_->read_error != 0 ? open_->read_error : open_->writer.error());
         } else if (error == EAGAIN || error == EINTR) {

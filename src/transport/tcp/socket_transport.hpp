@@ -10,13 +10,6 @@ namespace chorus {
 
 class SocketTransport : Pinned {
 public:
-    struct Directory {
-        Card (*card_of)(PeerId);
-
-        /// Sees to it that the process has its link, if it is one that can exist.
-        void (*expect)(ProcessId);
-    };
-
     SocketTransport(ShmTransport& shared_memory, Recipient recipient, Directory directory);
 
     /// The link must last as long as the transport.

@@ -28,15 +28,6 @@ IpAddress from_ipv4(in_addr ipv4) {
     return address;
 }
 
-/// Nothing for another family, or for an IPv6 address that means nothing without its interface.
-std::optional<IpAddress> address_in(const sockaddr* socket_address) {
-    if (socket_address == nullptr) return std::nullopt;
-    if (socket_address->sa_family == AF_INET) return from_ipv4(load<sockaddr_in>(socket_address).sin_addr);
-    if (socket_address->sa_family != AF_INET6) return std::nullopt;
-    const in6_addr ipv6 = load<sockaddr_in6>(socket_address).sin6_addr;
-    return IN6_IS_ADDR_LINKLOCAL(&ipv6) ? std::nullopt : std::optional(std::bit_cast<IpAddress>(ipv6));
-}
-
 int common_prefix(const IpAddress& left, const IpAddress& right) {
     for (int i = 0; i < 16; ++i) {
         if (const auto difference = static_cast<std::uint8_t>(left.bytes[i] ^ right.bytes[i]))
@@ -57,10 +48,10 @@ const std::vector<Interface>& interfaces() {
     ifaddrs* list = nullptr;
     if (getifaddrs(&list) != 0) fail_system("list this machine's network interfaces");
     for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
-        const std::optional<IpAddress> address = address_in(entry->ifa_addr);
+        const std::optional<IpAddress> address = IpAddress::in(entry->ifa_addr);
         if (!address || (entry->ifa_flags & IFF_UP) == 0) continue;
         int prefix = address->is_ipv4() ? 80 : 0;  // The 16 ones that mark IPv4 are counted with the mask.
-        for (const std::uint8_t byte : address_in(entry->ifa_netmask).value_or(IpAddress{}).bytes)
+        for (const std::uint8_t byte : IpAddress::in(entry->ifa_netmask).value_or(IpAddress{}).bytes)
             prefix += std::popcount(byte);
         known->push_back({entry->ifa_name, *address, prefix});
     }
@@ -127,6 +118,14 @@ std::optional<IpAddress> IpAddress::parse(std::string_view numeric) {
     if (in_addr ipv4{}; inet_pton(AF_INET, terminated.c_str(), &ipv4) == 1) return from_ipv4(ipv4);
     if (IpAddress ipv6; inet_pton(AF_INET6, terminated.c_str(), ipv6.bytes.data()) == 1) return ipv6;
     return std::nullopt;
+}
+
+std::optional<IpAddress> IpAddress::in(const sockaddr* socket_address) {
+    if (socket_address == nullptr) return std::nullopt;
+    if (socket_address->sa_family == AF_INET) return from_ipv4(load<sockaddr_in>(socket_address).sin_addr);
+    if (socket_address->sa_family != AF_INET6) return std::nullopt;
+    const in6_addr ipv6 = load<sockaddr_in6>(socket_address).sin6_addr;
+    return IN6_IS_ADDR_LINKLOCAL(&ipv6) ? std::nullopt : std::optional(std::bit_cast<IpAddress>(ipv6));
 }
 
 std::string IpAddress::numeric() const {
@@ -224,7 +223,7 @@ int pending_error(int socket) {
 std::optional<std::string> far_end_of(int socket) {
     SocketAddress address({}, 0);
     if (getpeername(socket, address.get(), &address.size) != 0) return std::nullopt;
-    return address_in(address.get()).value_or(IpAddress{}).with_port(address.port());
+    return IpAddress::in(address.get()).value_or(IpAddress{}).with_port(address.port());
 }
 
 Descriptor connect_to_any(std::span<const IpAddress> addresses, std::uint16_t port, Nanoseconds deadline,
@@ -247,7 +246,7 @@ Descriptor connect_to_any(std::span<const IpAddress> addresses, std::uint16_t po
 void tune_connection(int socket) {
     // Not TCP_USER_TIMEOUT, which also gives up on a peer that is well but too busy to read.
     const std::int64_t seconds = parameter("link_timeout").number / second;
-    set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+    gather_short_writes(socket, false);
     set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, std::max<std::int64_t>(seconds / 2, 1));
     set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, std::max<std::int64_t>(seconds / 8, 1));
     set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 4);
@@ -267,6 +266,9 @@ std::string explain_errno(int error) {
     return std::generic_category().message(error) + (error == EMFILE ? "; raise the limit with `ulimit -n`" : "");
 }
 
-void acknowledge_now(int socket) { set_option(socket, IPPROTO_TCP, TCP_QUICKACK, 1); }
+void gather_short_writes(int socket, bool on) { set_option(socket, IPPROTO_TCP, TCP_NODELAY, on ? 0 : 1); }
+
+// Given an even value, Linux goes back to delaying acknowledgements afterwards.
+void acknowledge_now(int socket) { set_option(socket, IPPROTO_TCP, TCP_QUICKACK, 2); }
 
 }  // namespace chorus

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <array>
 #include <span>
@@ -18,6 +19,10 @@ struct IpAddress {
     std::array<std::uint8_t, 16> bytes{};  ///< IPv6, or IPv4 as ::ffff:a.b.c.d.
 
     static std::optional<IpAddress> parse(std::string_view numeric);
+
+    /// Nothing for another family, or for an IPv6 address that means nothing without its interface.
+    static std::optional<IpAddress> in(const sockaddr* socket_address);
+
     [[nodiscard]] std::string numeric() const;
     [[nodiscard]] std::string with_port(std::uint16_t port) const;
     [[nodiscard]] bool is_ipv4() const;
@@ -63,6 +68,9 @@ void tune_connection(int socket);
 
 /// The kernel reports only an idle link. This finds one that has been sending for `duration` and heard nothing back.
 bool gone_unanswered(int socket, Nanoseconds duration);
+
+/// With this on, the kernel gathers short writes while an earlier one is unacknowledged. Turning it off sends them.
+void gather_short_writes(int socket, bool on);
 
 /// Sends an acknowledgement that the kernel is holding back.
 void acknowledge_now(int socket);

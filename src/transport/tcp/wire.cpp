@@ -46,11 +46,12 @@ Link::Loan FrameWriter::lend(int socket, const Frame& frame, const Buffer& paylo
 
 bool FrameWriter::say_farewell(int socket) {
     // One that is finished late is said again, which does no harm.
-    return start(socket, {.is_farewell = 1}, {}) == Written::all;
+    return start(socket, {.is_farewell = 1, .wants_acknowledgement = 1}, {}) == Written::all;
 }
 
-FrameWriter::Written FrameWriter::start(int socket, const WireHeader& header, const Buffer& payload) {
+FrameWriter::Written FrameWriter::start(int socket, WireHeader header, const Buffer& payload) {
     if (stalled_) return Written::nothing;
+    header.wants_acknowledgement |= wants_acknowledgement ? 1 : 0;
     store(head_.data(), header);
     if (payload.size() <= short_payload) {
         payload.pack(&head_[header_size]);
@@ -135,6 +136,7 @@ bool FrameReader::parse() {
     const Arrival arrival{
         {header.kind, header.token, header.first, header.second}, from_, next + header_size, header.size};
     heard_farewell_ = false;
+    owes_acknowledgement_ |= header.wants_acknowledgement != 0;
     if (arrival.size > longest_bulk_payload) fail(Err::other, "it sent a frame of {} bytes", arrival.size);
     if (arrival.size > longest_whole_payload) {
         recipient_.place_for(arrival);

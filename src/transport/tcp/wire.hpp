@@ -19,8 +19,9 @@ struct WireHeader {
     std::uint32_t token;
     std::uint32_t size;
     std::uint8_t kind;
-    std::uint8_t is_farewell;  ///< No frame: the sender may now close its end.
-    std::array<std::uint8_t, 6> unused{};
+    std::uint8_t is_farewell;            ///< No frame: the sender may now close its end.
+    std::uint8_t wants_acknowledgement;  ///< At once: the sender's kernel may hold later frames back until then.
+    std::array<std::uint8_t, 5> unused{};
 };
 
 /// A socket that has failed swallows everything, and leaves it to the reader to find out why.
@@ -39,10 +40,12 @@ public:
     /// Why the socket has failed, or zero.
     [[nodiscard]] int error() const { return error_; }
 
+    bool wants_acknowledgement = false;  ///< For the frames from now on.
+
 private:
     enum class Written : std::uint8_t { nothing, part, all };
 
-    Written start(int socket, const WireHeader& header, const Buffer& payload);
+    Written start(int socket, WireHeader header, const Buffer& payload);
     Count write_rest(int socket);
     [[nodiscard]] Count left() const;
 
@@ -70,6 +73,9 @@ public:
     /// Whether the stream so far ends with a farewell.
     [[nodiscard]] bool heard_farewell() const { return heard_farewell_ && begin_ == end_; }
 
+    /// Whether a frame or farewell has asked for one since the last call.
+    bool owes_acknowledgement() { return std::exchange(owes_acknowledgement_, false); }
+
 private:
     bool parse();
     void deliver_bulk(const std::byte* piece, Count size);
@@ -83,6 +89,7 @@ private:
     Arrival bulk_{};    ///< What is still to come of some bulk data.
     std::array<iovec, 2> space_{};
     bool heard_farewell_ = false;
+    bool owes_acknowledgement_ = false;
 };
 
 }  // namespace chorus
