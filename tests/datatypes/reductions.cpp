@@ -23,7 +23,7 @@ template <class Part>
 struct Complex {
     Part real;
     Part imaginary;
-    bool operator==(const Complex&) const = default;
+    bool operator==(const Complex& other) const { return real == other.real && imaginary == other.imaginary; }
 };
 
 template <class Value, class Index>
@@ -130,7 +130,7 @@ void reals(Types real_types, Types complex_types) {
 template <class Value, class Index>
 void pairs(Types types) {
     using T = Located<Value, Index>;
-    Operations<T>(types, [](int i) { return T{Value(small_number(i) / 2), Index(i % 13)}; })
+    Operations<T>(types, [](int i) { return T{Value(small_number(i) % 3), Index(i % 13)}; })
         .check(MPI_MINLOC,
                [](T a, T b) { return a.value < b.value || (a.value == b.value && a.index < b.index) ? a : b; })
         .check(MPI_MAXLOC,

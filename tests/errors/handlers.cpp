@@ -87,7 +87,7 @@ CASE(requests_and_messages_raise_on_their_communicator) {
     MPI_Comm_dup(MPI_COMM_SELF, &comm);
     note_errors_of(comm);
     for (int i = 0; i < 3; ++i) MPI_Send(&rank, 1, MPI_INT, 0, 0, comm);
-    for (int i = 0; i < 2; ++i) MPI_Irecv(&byte, 1, MPI_BYTE, 0, 0, comm, &requests[i]);
+    for (MPI_Request& request : requests) MPI_Irecv(&byte, 1, MPI_BYTE, 0, 0, comm, &request);
     MPI_Mprobe(0, 0, comm, &message, MPI_STATUS_IGNORE);
     const MPI_Comm freed = comm;
     MPI_Comm_free(&comm);
