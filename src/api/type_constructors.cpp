@@ -95,6 +95,7 @@ void type_create_hindexed_block(auto&&... arguments) { indexed(Combiner::hindexe
 void type_create_struct(Count count, auto lengths, auto displacements, Span<const MPI_Datatype> handles,
                         HandleOut<Datatype> result) {
     std::vector<Ref<Datatype>> types;
+    types.reserve(handles.size());
     for (std::size_t i = 0; i < handles.size(); ++i)
         types.emplace_back(object<Datatype>(handles[i], handles.name_of(i)));
     record(Combiner::struct_)

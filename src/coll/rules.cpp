@@ -79,9 +79,9 @@ Node parse(std::string_view content) {
     if (content.starts_with("\xff\xfe") || content.starts_with("\xfe\xff"))
         throw Mistake{1, "the file is in UTF-16; save it as UTF-8"};
     try {
-        std::ignore =
-            Json::parse(LineCounter{content.data(), &line}, LineCounter{content.data() + content.size(), &line},
-                        on_event, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+        std::ignore = Json::parse(LineCounter{std::to_address(content.begin()), &line},
+                                  LineCounter{std::to_address(content.end()), &line}, on_event,
+                                  /*allow_exceptions=*/true, /*ignore_comments=*/true);
     } catch (const Json::exception& problem) {
         std::string_view cause = problem.what();  // "[its id] parse error at its idea of the place: the cause"
         cause.remove_prefix(cause.find("] ") + 2);

@@ -21,10 +21,10 @@ public:
     static constexpr Kind kind = Kind::comm;
 
     /// With a `remote_group`, an intercommunicator.
-    Comm(std::uint64_t lineage, Ref<Group> group, Ref<Group> remote_group = {})
+    Comm(std::uint64_t lineage, Ref<Group> group, const Ref<Group>& remote_group = {})
         : ErrorScope(kind),
           group(std::move(group)),
-          partners(remote_group ? std::move(remote_group) : this->group),
+          partners(remote_group ? remote_group : this->group),
           lineage_(lineage) {}
 
     [[nodiscard]] Rank rank() const { return group->own_rank; }

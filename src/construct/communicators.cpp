@@ -60,11 +60,11 @@ Ref<Comm> inheriting(const Comm& parent, Ref<Comm> child) {
 
 }  // namespace
 
-Ref<Comm> child_of(Comm& parent, Ref<Group> group, Ref<Group> remote_group) {
+Ref<Comm> child_of(Comm& parent, Ref<Group> group, const Ref<Group>& remote_group) {
     // Children that are made together may share a lineage, because they share no process.
     const std::uint64_t lineage = parent.next_child();
     if (group->own_rank == undefined || (remote_group && remote_group->size() == 0)) return {};
-    return inheriting(parent, make<Comm>(lineage, std::move(group), std::move(remote_group)));
+    return inheriting(parent, make<Comm>(lineage, std::move(group), remote_group));
 }
 
 Ref<Comm> duplicate(Comm& parent) {

@@ -6,7 +6,7 @@
 namespace chorus {
 
 /// The next child of `parent`, with its error handler; all members of the parent call this. It needs no messages.
-Ref<Comm> child_of(Comm& parent, Ref<Group> group, Ref<Group> remote_group = {});
+Ref<Comm> child_of(Comm& parent, Ref<Group> group, const Ref<Group>& remote_group = {});
 
 /// With the parent's topology and the attributes that ask to be copied, but no hints.
 Ref<Comm> duplicate(Comm& parent);

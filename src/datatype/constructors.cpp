@@ -32,6 +32,7 @@ template <class Make>
 Datatype& unnamed_predefined(Datatype::Recipe recipe, Make make_type) {
     static Immortal<std::map<std::tuple<Combiner, std::vector<int>, std::vector<Number>>, Datatype*>> made;
     std::vector<Number> parts;
+    parts.reserve(recipe.types.size());
     for (const Ref<Datatype>& part : recipe.types) parts.push_back(part->number());
     Datatype*& known = (*made)[{recipe.combiner, recipe.integers, parts}];
     if (known == nullptr) {

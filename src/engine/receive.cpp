@@ -88,7 +88,8 @@ void Receive::accept(const Message& message) {
 }
 
 void Receive::arrived(Count bytes) {
-    if ((missing_ -= bytes) > 0) return;
+    missing_ -= bytes;
+    if (missing_ > 0) return;
     receives->retire(token_);
     finish();
 }

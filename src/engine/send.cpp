@@ -102,7 +102,8 @@ void Send::deliver(const Acceptance& range) {
 }
 
 void Send::settle(Count bytes) {
-    if ((unsettled_ -= bytes) > 0) return;
+    unsettled_ -= bytes;
+    if (unsettled_ > 0) return;
     sends->retire(std::exchange(token_, 0));
     --on_offer;
     finish();
