@@ -42,6 +42,7 @@ struct OneAndAll : Trial {
     }
     [[nodiscard]] Side all_blocks() const {
         std::vector<int> lengths;
+        lengths.reserve(team.partners.size());
         for (const int process : team.partners) lengths.push_back(length_of(process));
         return {shape, lengths, choice(2)};
     }

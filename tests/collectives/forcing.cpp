@@ -55,7 +55,7 @@ void for_each_algorithm(const std::string& operation, const std::function<void(M
         MPI_Comm comm = MPI_COMM_NULL;
         MPI_Comm_dup(MPI_COMM_WORLD, &comm);
         force(comm, operation, algorithm);
-        context = "in " + operation + " by " + algorithm;
+        context.assign("in ").append(operation).append(" by ").append(algorithm);
         action(comm, algorithm);
         MPI_Comm_free(&comm);
     }

@@ -23,6 +23,7 @@ struct Neighborhood {
 /// The k-th edge to a rank pairs with the k-th from it.
 std::vector<End> in_order(const std::vector<int>& ranks) {
     std::vector<End> ends;
+    ends.reserve(ranks.size());
     for (const int other : ranks)
         ends.push_back({other, static_cast<int>(std::ranges::count(ends, other, &End::rank))});
     return ends;
@@ -106,6 +107,8 @@ public:
     Exchange(const Neighborhood& near, Kind kind, const Plan& plan) : Trial(near.comm, plan), near_(near), kind_(kind) {
         std::vector<int> outgoing;
         std::vector<int> incoming;
+        outgoing.reserve(near.destinations.size());
+        incoming.reserve(near.sources.size());
         for (const End to : near.destinations) outgoing.push_back(length_of(rank, to.rank, to.label));
         for (const End from : near.sources) incoming.push_back(length_of(from.rank, rank, from.label));
         send = kind.gathers ? Side(Side::uniform, {length_of(rank, 0, 0)}, choice(1))
