@@ -32,3 +32,6 @@ chorus_script_test(test_reproducible.py)
 chorus_trials_program(coll_probe probe.cpp)
 chorus_script_test(test_selection.py)
 chorus_script_test(test_rules.py)
+
+chorus_script_test(test_across_machines.py)
+set_tests_properties(test_across_machines PROPERTIES LABELS cluster)

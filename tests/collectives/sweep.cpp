@@ -134,3 +134,18 @@ void sweep(bool memory_is_shared) {
 
 CASE(over_shared_memory) { sweep(true); }
 CASE(over_any_transport) { sweep(false); }
+
+/// For a job on several machines, some with more than one rank.
+CASE(hierarchical_only) {
+    int swept = 0;
+    for (const Operation& operation : operations()) {
+        for_each_algorithm(operation.name, [&](MPI_Comm comm, const std::string& algorithm) {
+            if (algorithm != "hierarchical") return;
+            Sweep sweep(operation, comm, algorithm);
+            CHECK(sweep.serves());
+            sweep.run_all();
+            ++swept;
+        });
+    }
+    CHECK(swept > 0);
+}

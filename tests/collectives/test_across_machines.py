@@ -1,0 +1,35 @@
+"""Collectives whose ranks are spread unevenly over several machines."""
+
+import functools
+import unittest
+from pathlib import Path
+
+from cluster import Cluster
+from probe import digests
+
+HOSTS = "node1:3,node2:1,node3:2"
+
+
+class AcrossMachines(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cluster = Cluster()
+        cls.addClassCleanup(cluster.close)
+        cls.placements = [
+            functools.partial(cluster.mpiexec, "--map-by", mapping, hosts=HOSTS) for mapping in ("slot", "node")
+        ]
+
+    def test_the_hierarchical_algorithms_pass_the_sweep(self):
+        for launch, settings in zip(self.placements, [{}, {"CHORUS_EAGER_LIMIT": "0"}], strict=True):
+            variables = {"CHORUS_LOG": "coll"} | settings
+            job = launch("-n", 6, Path("coll_sweep").resolve(), "hierarchical_only", env=variables, timeout=200)
+            self.assertEqual(job.returncode, 0, job.stderr)
+
+    def test_reproducible_bits_do_not_depend_on_placement(self):
+        on_one_machine = digests({"CHORUS_REPRODUCIBLE": "1"})
+        for launch in self.placements:
+            self.assertEqual(digests({"CHORUS_REPRODUCIBLE": "1"}, launch), on_one_machine)
+
+
+if __name__ == "__main__":
+    unittest.main()
