@@ -4,8 +4,8 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 BUILD_DIR=${BUILD_DIR:-build}
 
-# By their names in Debian and Ubuntu. Of libfabric and PMIx the build takes only the headers.
-build_packages=(g++ cmake ninja-build python3 libfmt-dev nlohmann-json3-dev libfabric-dev libpmix-dev)
+# By their names in Debian and Ubuntu. Of libfabric the build takes only the headers.
+build_packages=(g++ cmake ninja-build python3 libfmt-dev nlohmann-json3-dev libfabric-dev)
 # shellcheck disable=SC2034
 test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev make meson autoconf)
 
