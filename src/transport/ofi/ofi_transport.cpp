@@ -112,10 +112,11 @@ public:
     [[nodiscard]] bool dormant() const override { return needs_nothing_; }
 
     void tell(Header::Type type) {
-        ++unposted_;
-        transport.insist([this, type] {
+        int& unposted = is_courtesy(type) ? unposted_ : needed_;
+        ++unposted;
+        transport.insist([this, type, &unposted] {
             if (!send(type, {}, {})) return false;
-            --unposted_;
+            --unposted;
             return true;
         });
     }
@@ -123,7 +124,7 @@ public:
     void sent(Header::Type type, const std::string& failure) {
         --in_flight_;
         if (is_courtesy(type)) return;
-        --needed_in_flight_;
+        --needed_;
         if (!failure.empty() && !needs_nothing_) lose(failure);
     }
 
@@ -141,8 +142,8 @@ public:
             leaving_since_ = now();
             if (!needs_nothing_) tell(Header::Type::farewell);
         }
-        if (now() - leaving_since_ > linger) return needs_nothing_ || needed_in_flight_ == 0;
-        return needs_nothing_ && in_flight_ + unposted_ == 0;
+        if (now() - leaving_since_ > linger) return needs_nothing_ || needed_ == 0;
+        return needs_nothing_ && in_flight_ + unposted_ + needed_ == 0;
     }
 
     void lose(const std::string& failure) {
@@ -174,7 +175,7 @@ private:
         ++sent_;
         ++in_flight_;
         if (is_courtesy(type)) return true;
-        ++needed_in_flight_;
+        ++needed_;
         needs_nothing_ = false;
         leaving_since_ = 0;
         transport.has_left_ = false;
@@ -198,9 +199,9 @@ private:
     std::uint64_t received_ = 0;
     std::map<std::uint64_t, std::vector<std::byte>> early_;
     std::unique_ptr<Fabric::Region> borrowed_;
-    int unposted_ = 0;
+    int unposted_ = 0;  ///< Farewells and receipts.
     int in_flight_ = 0;
-    int needed_in_flight_ = 0;
+    int needed_ = 0;              ///< Other packets, in flight or unposted.
     bool needs_nothing_ = false;  ///< It has said so since we last sent it anything.
     Nanoseconds leaving_since_ = 0;
 };

@@ -66,6 +66,7 @@ void Reception::greet(Descriptor socket, bool local) {
     const auto stranger = strangers_.emplace(strangers_.end());
     stranger->parley.emplace(std::move(socket), local, [this, stranger](int error) {
         Parley& parley = *stranger->parley;
+        if (error == EMFILE) fail(Err::other, "cannot take the memory of another job: {}", explain_errno(error));
         if (error == 0 && parley.message.step == Handshake::Step::hello && parley.proves(job().secret)) {
             proven_(parley);
         } else if (error == 0) {

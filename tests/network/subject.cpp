@@ -1,0 +1,109 @@
+// Jobs for the scripts to watch and to disturb. A case that pauses prints "ready PID" on each rank, and goes on when
+// the file that GO names exists.
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+#include "support/cases.hpp"
+
+using test::rank;
+using test::size;
+
+namespace {
+
+void pass_right() {
+    int heard = -1;
+    const int left = (rank + size - 1) % size;
+    MPI_Sendrecv(&rank, 1, MPI_INT, (rank + 1) % size, 0, &heard, 1, MPI_INT, left, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    CHECK_EQ(heard, left);
+}
+
+void say_ready() {
+    std::printf("ready %d\n", getpid());
+    CHECK_EQ(std::fflush(stdout), 0);
+}
+
+bool may_go() {
+    const char* path = std::getenv("GO");
+    return path == nullptr || access(path, F_OK) == 0;
+}
+
+void use_up_descriptors() {
+    const rlimit few{64, 64};
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &few), 0);
+    while (open("/dev/null", O_RDONLY) >= 0) {}
+}
+
+}  // namespace
+
+CASE(ring) { pass_right(); }
+
+CASE(first_rank_calls) {
+    if (rank == 0) MPI_Send(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    if (rank == 1) MPI_Recv(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+CASE(talk_until_told) {
+    pass_right();
+    say_ready();
+    for (int go = 0; go == 0; usleep(1000)) {
+        go = may_go() ? 1 : 0;
+        MPI_Bcast(&go, 1, MPI_INT, 0, MPI_COMM_WORLD);
+        pass_right();
+    }
+}
+
+CASE(wait_forever) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    say_ready();
+    MPI_Recv(nullptr, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+CASE(last_rank_is_killed) {
+    pass_right();
+    if (rank == size - 1) CHECK_EQ(std::raise(SIGKILL), 0);
+    pass_right();
+}
+
+/// Rank 1 stays out of MPI for three seconds, with a call unanswered and its buffers full.
+CASE(busy_peer) {
+    std::vector<char> bytes(16384);
+    first_rank_calls();
+    if (rank == 1) sleep(3);
+    if (rank == 2) usleep(300'000);
+    for (int i = 0; i < 1000; ++i) {
+        if (rank != 1) MPI_Send(bytes.data(), 16384, MPI_CHAR, 1, 0, MPI_COMM_WORLD);
+        for (int from = 1; from < size && rank == 1; ++from)
+            MPI_Recv(bytes.data(), 16384, MPI_CHAR, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
+/// Rank 0 makes no call after its sends, until rank 1 has them all and has made the file.
+CASE(sends_need_no_further_call) {
+    std::vector<char> bytes(24 << 20);
+    if (rank == 1) usleep(100'000);
+    for (int i = 0; i < 1020; ++i) {
+        const int count = i < 1000 ? 10'000 : i == 1000 ? static_cast<int>(bytes.size()) : 8;
+        if (rank == 0) MPI_Send(bytes.data(), count, MPI_CHAR, 1, 0, MPI_COMM_WORLD);
+        if (rank == 1) MPI_Recv(bytes.data(), count, MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    const char* path = std::getenv("GO");
+    if (rank == 1) CHECK(path != nullptr && close(creat(path, 0600)) == 0);
+    while (!may_go()) usleep(1000);
+}
+
+CASE(caller_without_descriptors) {
+    if (rank == 0) use_up_descriptors();
+    first_rank_calls();
+}
+
+CASE(listener_without_descriptors) {
+    if (rank == 1) use_up_descriptors();
+    first_rank_calls();
+}

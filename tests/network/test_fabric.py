@@ -1,0 +1,43 @@
+"""libfabric, on its software providers."""
+
+import signal
+import unittest
+from pathlib import Path
+
+from shell import SANITIZE, mpiexec
+from watched_job import WatchedJob
+
+
+def over(provider):
+    return {"CHORUS_TRANSPORT": "ofi", "FI_PROVIDER": provider, "CHORUS_INTERFACES": "127.0.0.1"}
+
+
+class Fabric(unittest.TestCase):
+    def test_each_provider_carries_traffic(self):
+        few = ["everyone_calls_everyone_at_once", "every_length_and_layout"]  # For the providers that are slow.
+        for provider, cases in [("tcp", []), ("shm", []), ("udp", few), ("sockets", few)]:
+            with self.subTest(provider):
+                env = over(provider) | {"CHORUS_LOG": "connect"}
+                result = mpiexec("-n", 3, "./traffic", *cases, env=env, timeout=120)
+                self.assertEqual(result.returncode, 0, result.stderr)
+                self.assertEqual(result.stderr.count(f"over ofi ({provider}"), 6)
+
+    def test_what_was_sent_outlives_its_sender(self):
+        result = mpiexec("-n", 2, "./parting", env=over("tcp"))
+        self.assertEqual((result.returncode, result.stdout), (0, "100\n"), result.stderr)
+
+    def test_a_missing_provider_is_named(self):
+        result = mpiexec("-n", 2, "./subject", "ring", env=over("nosuch"))
+        self.assertNotEqual(result.returncode, 0)
+        self.assertRegex(result.stderr, "libfabric has no provider .* FI_PROVIDER=nosuch")
+
+    @unittest.skipIf(SANITIZE, "sanitizers have handlers of their own")
+    def test_no_signal_handler_is_left_behind(self):
+        with WatchedJob(2, "talk_until_told", over("shm")) as job:
+            caught = int(Path(f"/proc/{job.pids[0]}/status").read_text().split("SigCgt:")[1].split()[0], 16)
+            self.assertEqual([number for number in range(1, signal.SIGSYS + 1) if caught >> (number - 1) & 1], [])
+            self.assertEqual(job.finish()[0], 0)
+
+
+if __name__ == "__main__":
+    unittest.main()
