@@ -35,6 +35,11 @@ class AnyLauncher:
     def test_ranks_share_a_machine_and_may_quit_at_once_after_finalizing(self):
         self.assert_prints(self.launch("-n", 3, PROGRAM, "quit"), reports(3))
 
+    def test_cards_travel_through_the_launcher(self):
+        result = self.launch("-n", 3, PROGRAM, env={"CHORUS_TRANSPORT": "tcp", "CHORUS_LOG": "connect"})
+        self.assert_prints(result, reports(3))
+        self.assertIn("tcp", result.stderr.lower())
+
     def test_sessions_alone(self):
         self.assert_prints(self.launch("-n", 2, PROGRAM, "sessions"), 2 * reports(2))
 
