@@ -31,7 +31,7 @@ function(chorus_rooms target)
 endfunction()
 
 chorus_rooms(chorus_base base boot)
-chorus_rooms(chorus_core object datatype transport engine comm coll construct)
+chorus_rooms(chorus_core object datatype transport engine comm coll construct dynamic)
 target_link_libraries(chorus_core PRIVATE nlohmann_json::nlohmann_json)
 # A fused multiply-add would make a reduction's bits depend on the instruction set.
 set_source_files_properties(datatype/kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off")

@@ -2,6 +2,7 @@
 #include "construct/communicators.hpp"
 
 #include "api/entry.hpp"
+#include "construct/intercommunicators.hpp"
 
 namespace chorus::api {
 namespace {
@@ -128,24 +129,10 @@ void comm_create_from_group(Group& group, std::string_view stringtag, const Hint
     result.set(equipped(create_from_group(group, label_for(stringtag)), hints, handler));
 }
 
-/// Only the leader's arguments say how to reach the other group. If they are bad, its own group is told so.
-Ref<Comm> join_groups(Comm& local, Named<Rank> leader, auto make_bridge) {
-    Bridge bridge{};
-    ErrorCode error = 0;
-    if (partner(leader, local) == local.rank()) {
-        try {
-            bridge = make_bridge();
-        } catch (const Error& bad_argument) {
-            error = bad_argument.code();
-        }
-    }
-    return create_intercomm(local, leader.value, bridge, error);
-}
-
 void intercomm_create(Comm& local, Named<Rank> leader, Named<MPI_Comm> peer_comm, Named<Rank> remote_leader,
                       Named<int> tag, HandleOut<Comm> result) {
     require_intra(local, "local_comm");
-    result.set(join_groups(local, leader, [&] {
+    result.set(create_intercomm(local, partner(leader, local), [&] {
         const Comm& via = object<Comm>(peer_comm.value, peer_comm.name);
         const Context context = via.context(Channel::leaders);
         not_negative(tag.value, tag.name, Err::tag);
@@ -163,7 +150,8 @@ void intercomm_create_from_groups(Group& group, Named<Rank> leader, Named<MPI_Gr
     const bool empty_side = group.size() == 0 || number_of<Group>(remote_group.value) == group_empty;
     if (empty_side) return result.set({});
     if (group.own_rank == undefined) fail(Err::group, "local_group does not contain this process");
-    const Ref<Comm> joined = join_groups(*create_from_group(group, ~label), leader, [&] {
+    const Ref<Comm> local = create_from_group(group, ~label);
+    const Ref<Comm> joined = create_intercomm(*local, partner(leader, *local), [&] {
         const Group& remote = object<Group>(remote_group.value, remote_group.name);
         const PeerId other =
             remote[checked_rank(remote_leader.value, remote_leader.name, remote.size(), "remote_group")];

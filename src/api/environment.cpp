@@ -6,18 +6,29 @@
 #include "api/entry.hpp"
 #include "base/clock.hpp"
 #include "base/log.hpp"
+#include "dynamic/connection.hpp"
+#include "dynamic/spawn.hpp"
 
 namespace chorus::api {
 namespace {
 
-void init(Named<int*> /*argc*/, Named<char***> /*argv*/) { initialize_world(ThreadLevel::single); }
+void start_world(ThreadLevel level) {
+    initialize_world(level);
+    meet_parents(*predefined_comm(comm_world));
+}
+
+void init(Named<int*> /*argc*/, Named<char***> /*argv*/) { start_world(ThreadLevel::single); }
 
 void init_thread(Named<int*> /*argc*/, Named<char***> /*argv*/, ThreadLevel required, Out<ThreadLevel> provided) {
-    initialize_world(required);
+    start_world(required);
     provided.set(required);
 }
 
-void finalize() { finalize_world(); }
+void finalize() {
+    finalize_world();
+    if (lifecycle.users == 0) end_connections();
+}
+
 void initialized(int& flag) { flag = lifecycle.initialized; }
 void finalized(int& flag) { flag = lifecycle.finalized; }
 void query_thread(Out<ThreadLevel> provided) { provided.set(lifecycle.thread_level); }

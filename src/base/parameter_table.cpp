@@ -19,6 +19,7 @@ std::vector<Parameter> make_parameter_table() {
         {"spin_time", duration, "50us", "How long a waiting rank with a CPU of its own polls before it yields."},
         {"yield_time", duration, "2ms", "How long a waiting rank then yields before it sleeps."},
 
+        {"port_timeout", duration, "180s", "How long MPI_Comm_connect waits for the port's owner to accept; 0 is for ever."},
         {"pmix_library", text, "", "The PMIx client library to load; by default the launcher's own, or else libpmix.so.2."},
         {"transport", choice, "auto", "How ranks talk: auto is shared memory within a machine and, between machines, libfabric where there is RDMA hardware, else TCP.", "auto,shm,tcp,ofi"},
         {"interfaces", text, "", "The network interfaces for TCP: names (with wildcards), addresses or subnets, separated by commas; ^ before one leaves it out."},

@@ -24,47 +24,15 @@ Ref<Group> group_of_color(const Group& group, std::span<const Wish> wishes, int 
     return group.select(ranks);
 }
 
-/// What a leader tells the other group about its own.
-struct Introduction {
-    std::uint64_t lineage;
-    int size;
-    ErrorCode error;
-};
-
-Task swap_over(Schedule& schedule, Bridge bridge, Buffer ours, Buffer theirs) {
-    schedule.receive(bridge.incoming, theirs);
-    schedule.send(peer(bridge.other_leader), bridge.outgoing, ours);
-    co_await schedule.pending();
-}
-
-Task introduce(Collective coll, Rank leader, Bridge bridge, const Introduction* ours, Introduction* theirs,
-               std::vector<ProcessId>* members) {
-    const bool leads = coll.rank() == leader;
-    if (leads && ours->error != 0) theirs->error = code_of(class_of(ours->error));
-    if (leads && ours->error == 0) {
-        co_await swap_over(coll.schedule(), bridge, bytes_of(*ours), bytes_of(*theirs));
-        std::vector<ProcessId> own_members;
-        for (const PeerId member : coll.comm().group->members) own_members.push_back(identity_of(member));
-        members->resize(theirs->size);
-        co_await swap_over(coll.schedule(), bridge, bytes_of_all(own_members), bytes_of_all(*members));
-    }
-    co_await coll::bcast_binomial(coll, bytes_of(*theirs), leader);
-    members->resize(theirs->size);
-    co_await coll::bcast_binomial(coll, bytes_of_all(*members), leader);
-}
-
-Ref<Comm> inheriting(const Comm& parent, Ref<Comm> child) {
-    child->error_handler = parent.error_handler;
-    return child;
-}
-
 }  // namespace
 
 Ref<Comm> child_of(Comm& parent, Ref<Group> group, const Ref<Group>& remote_group) {
     // Children that are made together may share a lineage, because they share no process.
     const std::uint64_t lineage = parent.next_child();
     if (group->own_rank == undefined || (remote_group && remote_group->size() == 0)) return {};
-    return inheriting(parent, make<Comm>(lineage, std::move(group), remote_group));
+    Ref<Comm> child = make<Comm>(lineage, std::move(group), remote_group);
+    child->error_handler = parent.error_handler;
+    return child;
 }
 
 Ref<Comm> duplicate(Comm& parent) {
@@ -100,25 +68,6 @@ Ref<Comm> create_from_group(Group& group, std::uint64_t label) {
     if (group.own_rank == undefined) return {};
     const std::uint64_t origin = mix(group.fingerprint(), label);
     return make<Comm>(mix(origin, (*made_before)[origin]++), group);
-}
-
-Ref<Comm> create_intercomm(Comm& local, Rank leader, const Bridge& bridge, ErrorCode leader_error) {
-    const Introduction ours{mix(local.next_child(), local.group->fingerprint()), local.size(), leader_error};
-    Introduction theirs{};
-    std::vector<ProcessId> identities;
-    run_blocking(local,
-                 [&](const Collective& coll) { return introduce(coll, leader, bridge, &ours, &theirs, &identities); });
-    if (leader_error != 0) throw Error(leader_error);
-    if (theirs.error != 0) fail(class_of(theirs.error), "the local leader, rank {}, was given a bad argument", leader);
-
-    Group::Members members(identities.size());
-    std::ranges::transform(identities, members.begin(), peer_with);
-    const Ref<Group> remote = make<Group>(std::move(members), local.group->session);
-    if (const int shared = intersection_of(*local.group, *remote)->size(); shared > 0) {
-        fail(Err::comm, "the local and remote groups must be disjoint, but have {} processes in common", shared);
-    }
-    const auto [first, last] = std::minmax(ours.lineage, theirs.lineage);
-    return inheriting(local, make<Comm>(mix(first, last), local.group, remote));
 }
 
 Ref<Comm> merge(Comm& intercomm, bool high) {

@@ -20,16 +20,6 @@ Ref<Comm> create(Comm& parent, Group& group);
 /// Only the members of `group` call this, all with the same `label`. It needs no messages.
 Ref<Comm> create_from_group(Group& group, std::uint64_t label);
 
-/// How one group's leader reaches the other's.
-struct Bridge {
-    PeerId other_leader;
-    Envelope outgoing;
-    Envelope incoming;
-};
-
-/// Joins two groups. `bridge` matters only at the leader, which passes on `leader_error` if it could not make one.
-Ref<Comm> create_intercomm(Comm& local, Rank leader, const Bridge& bridge, ErrorCode leader_error = 0);
-
 Ref<Comm> merge(Comm& intercomm, bool high);
 
 std::uint64_t fingerprint_of(std::string_view label);

@@ -1,0 +1,73 @@
+#include "dynamic/connection.hpp"
+
+#include <fcntl.h>
+
+#include <charconv>
+
+#include "base/parameters.hpp"
+#include "boot/raw_bytes.hpp"
+#include "coll/operations.hpp"
+#include "coll/selection.hpp"
+#include "dynamic/names.hpp"
+#include "dynamic/port.hpp"
+#include "dynamic/spawned_job.hpp"
+
+namespace chorus {
+namespace {
+
+Nanoseconds patience_in(const Hints& hints) {
+    const std::optional<std::string_view> given = hints.get("timeout");
+    if (!given) return parameter("port_timeout").number;
+    const std::string_view digits = trimmed(*given);
+    double seconds = -1;
+    const char* end = std::from_chars(digits.begin(), digits.end(), seconds).ptr;
+    if (end != digits.end() || !(seconds >= 0 && seconds < 1e9)) {
+        fail(Err::info_value, "info has timeout '{}', which is not a number of seconds", *given);
+    }
+    return static_cast<Nanoseconds>(seconds * second);
+}
+
+}  // namespace
+
+Bridge accept_at(std::string_view port_name) { return *own_port(port_name)->answer(); }
+
+Bridge connect_to(std::string_view port_name, const Hints& hints) {
+    return call_port(PortName::parse(port_name), patience_in(hints));
+}
+
+Bridge join_over(int socket) {
+    Line line(Descriptor(fcntl(socket, F_DUPFD_CLOEXEC, 0)));
+    if (line.socket() < 0) fail_system(text("use fd, which is {}", socket), Err::arg);
+    const auto swap = [&](std::string_view sent) {
+        line.send(sent);
+        const std::optional<std::string> received = line.await();
+        if (!received) fail(Err::other, "fd is not a connected socket with MPI_Comm_join at its other end");
+        return *received;
+    };
+    const Greeting ours = Greeting::fresh();
+    const auto theirs = from_raw_bytes<Greeting>(swap(raw_bytes(ours)));
+    if (theirs.version != ours.version) fail(Err::other, "the other end of fd runs another release of Chorus");
+    return theirs.bridge(ours, swap(theirs.card_in_return()));
+}
+
+void quiesce(Comm& comm) {
+    std::vector<Ref<Request>> own;  // Other threads may free requests during the wait.
+    for (Request* request : Object::all<Request>()) {
+        if (request->scope.get() == &comm) own.emplace_back(request);
+    }
+    for (const Ref<Request>& request : own) wait_until([&] { return !request->active() || request->done(); });
+    run_blocking(comm, coll::barrier, {});
+}
+
+void drop_unused_connections(const Comm* leaving) {
+    forget_strangers(leaving);
+    SpawnedJob::review_all();
+}
+
+void end_connections() {
+    unpublish_all_names();
+    close_all_ports();
+    SpawnedJob::await_connected();
+}
+
+}  // namespace chorus

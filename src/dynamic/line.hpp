@@ -1,0 +1,40 @@
+// The socket over which two processes that know nothing of each other first talk.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.hpp"
+#include "base/descriptor.hpp"
+
+namespace chorus {
+
+/// Carries short messages over a stream or a local socket. It never blocks, except in the engine's own wait.
+class Line {
+public:
+    /// Whoever announces a longer message breaks the line.
+    static constexpr std::size_t longest = 1000;
+
+    explicit Line(Descriptor socket) : socket_(std::move(socket)) {}
+
+    void send(std::string_view message);
+
+    /// The next message, if all of it has arrived.
+    std::optional<std::string> take();
+
+    /// Waits for the next message. Nothing if the line breaks, or at `deadline` unless that is zero.
+    std::optional<std::string> await(Nanoseconds deadline = 0);
+
+    [[nodiscard]] bool broken() const { return broken_; }
+    [[nodiscard]] int socket() const { return *socket_; }
+
+private:
+    bool wait(short event, Nanoseconds deadline) const;
+
+    Descriptor socket_;
+    std::string input_;
+    bool broken_ = false;
+};
+
+}  // namespace chorus

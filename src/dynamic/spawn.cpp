@@ -1,0 +1,147 @@
+#include "dynamic/spawn.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "boot/soft_set.hpp"
+#include "coll/operations.hpp"
+#include "coll/selection.hpp"
+#include "construct/lifecycle.hpp"
+#include "dynamic/port.hpp"
+#include "dynamic/spawned_job.hpp"
+
+namespace chorus {
+namespace {
+
+/// Holds the name of the parents' port, which would be there for all to see on a command line.
+constexpr const char* parent_variable = "CHORUS_JOB_PARENT";
+
+/// Holds the value of the key "mpi_initial_errhandler".
+constexpr const char* handler_variable = "CHORUS_JOB_ERRHANDLER";
+
+/// Numbers are used again, so it takes the context as well to recognise the parents' communicator.
+Number parent_number = 0;
+Context parent_context = 0;
+
+Number error_handler_named(std::string_view name) {
+    const std::string lower = lower_case(name);
+    if (lower == "mpi_errors_are_fatal") return errors_are_fatal;
+    if (lower == "mpi_errors_abort") return errors_abort;
+    if (lower == "mpi_errors_return") return errors_return;
+    fail(Err::info_value, "info has mpi_initial_errhandler '{}', which is not a predefined error handler", name);
+}
+
+bool names_hosts(const Command& command) { return command.hints.get("host") || command.hints.get("hostfile"); }
+
+bool is_program(const std::string& file) {
+    struct stat status{};
+    return stat(file.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(file.c_str(), X_OK) == 0;
+}
+
+/// Looks in the folders of the key "path", in the new job's working folder, in ours, and along PATH.
+std::string find_program(const Command& command) {
+    std::vector<std::string_view> folders = split(command.hints.get("path").value_or(""), ':');
+    folders.insert(folders.end(), {command.hints.get("wdir").value_or(""), "."});
+    if (const char* path = std::getenv("PATH"); path != nullptr && command.program.find('/') == std::string::npos) {
+        std::ranges::copy(split(path, ':'), std::back_inserter(folders));
+    }
+    for (const std::string_view folder : folders) {
+        const std::string file =
+            command.program.starts_with('/') ? command.program : text("{}/{}", folder, command.program);
+        if (folder.empty() || !is_program(file)) continue;
+        return file.starts_with('/') ? file : text("{}/{}", describe_environment().get("wdir").value_or("."), file);
+    }
+    if (names_hosts(command)) return command.program;  // It may be only there.
+    fail(Err::spawn, "command is '{}', but no such program can be found and run", command.program);
+}
+
+/// Adds the part of mpiexec's command line that is for `command`.
+void describe(const Command& command, int ranks, std::vector<std::string>& words) {
+    const Hints& hints = command.hints;
+    if (!words.empty()) words.emplace_back(":");
+    words.insert(words.end(), {"-n", std::to_string(ranks)});
+    for (const char* key : {"wdir", "path", "arch", "host", "hostfile"}) {
+        if (const auto value = hints.get(key)) words.insert(words.end(), {text("-{}", key), std::string(*value)});
+    }
+    for (const std::string_view setting : split(hints.get("env").value_or(""), '\n')) {
+        if (setting.find('=') != std::string_view::npos) words.insert(words.end(), {"-env", std::string(setting)});
+    }
+    if (const auto handler = hints.get("mpi_initial_errhandler")) {
+        error_handler_named(*handler);
+        words.insert(words.end(), {"-env", handler_variable, std::string(*handler)});
+    }
+    words.insert(words.end(), {"--", find_program(command)});
+    for (const std::string& argument : command.arguments) {
+        words.push_back(argument == ":" || argument.starts_with('\\') ? '\\' + argument : argument);
+    }
+}
+
+std::vector<std::string> environment_with(const Port& port) {
+    std::vector<std::string> settings{text("{}={}", parent_variable, port.name())};
+    for (char** setting = environ; *setting != nullptr; ++setting) {
+        const std::string_view whole = *setting;
+        if (!whole.starts_with(parent_variable) && !whole.starts_with(handler_variable)) settings.emplace_back(whole);
+    }
+    return settings;
+}
+
+/// Empties the variable, to hide it from our children. Unlike unsetenv, that is safe while other threads read it.
+std::string take_variable(const char* name) {
+    char* value = std::getenv(name);
+    if (value == nullptr) return {};
+    std::string taken = value;
+    *value = '\0';
+    return taken;
+}
+
+}  // namespace
+
+int ranks_for(const Command& command) {
+    const std::optional<std::string_view> soft = command.hints.get("soft");
+    if (!soft) return command.most_ranks;
+    return largest_in_set(*soft, command.most_ranks).value_or(-1);
+}
+
+Bridge spawn(std::span<const Command> commands) {
+    std::vector<std::string> words;
+    for (const Command& command : commands) {
+        const int ranks = ranks_for(command);
+        if (ranks < 0)
+            fail(Err::spawn, "info has soft '{}', which allows no number of processes up to {}",
+                 *command.hints.get("soft"), command.most_ranks);
+        if (ranks > 0) describe(command, ranks, words);
+    }
+    if (words.empty()) fail(Err::spawn, "the job would have no processes");
+
+    Port port(std::ranges::any_of(commands, names_hosts) ? Reach::any_machine : Reach::this_machine);
+    const std::shared_ptr<SpawnedJob> spawned = SpawnedJob::start(std::move(words), environment_with(port));
+    const std::optional<Bridge> bridge = port.answer(spawned->end_signal());
+    if (!bridge) fail(Err::spawn, "the job of '{}' {} before it called MPI_Init", commands[0].program, spawned->fate());
+    spawned->mark_connected(identity_of(bridge->other_leader).job);
+    return *bridge;
+}
+
+void meet_parents(Comm& world) {
+    const std::string port_name = take_variable(parent_variable);
+    // A program that a spawned rank runs may still see the variable, in a copy of the environment, but has no launcher.
+    if (port_name.empty() || !job().launcher) return;
+    if (const std::string name = take_variable(handler_variable); !name.empty()) {
+        world.error_handler = Object::find<ErrorHandler>(error_handler_named(name));
+        predefined_comm(comm_self)->error_handler = world.error_handler;
+    }
+    // The spawner is to hear from us only once every rank has got this far.
+    run_blocking(world, coll::barrier, {});
+    const Ref<Comm> parent = create_intercomm(world, 0, [&] { return call_port(PortName::parse(port_name), 0); });
+    parent->name = "MPI_COMM_PARENT";
+    parent_number = parent->open_handle();
+    parent_context = parent->context(Channel::point_to_point);
+}
+
+Comm* parent_comm() {
+    Comm* comm = Object::find<Comm>(parent_number);
+    return comm != nullptr && comm->context(Channel::point_to_point) == parent_context ? comm : nullptr;
+}
+
+}  // namespace chorus

@@ -1,0 +1,118 @@
+#include "dynamic/spawned_job.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/eventfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <system_error>
+
+#include "base/log.hpp"
+#include "construct/intercommunicators.hpp"
+#include "construct/lifecycle.hpp"
+#include "dynamic/background_thread.hpp"
+#include "engine/wait.hpp"
+
+namespace chorus {
+namespace {
+
+constinit Immortal<std::vector<std::shared_ptr<SpawnedJob>>> on_record;
+pid_t spawner = 0;
+
+/// Ours, whichever the search path has.
+std::string find_mpiexec() {
+    Dl_info library{};
+    dladdr(&spawner, &library);
+    const std::unique_ptr<char, decltype(&std::free)> path(realpath(library.dli_fname, nullptr), std::free);
+    const std::string_view file = path ? path.get() : library.dli_fname;
+    return text("{}../bin/mpiexec", file.substr(0, file.rfind('/') + 1));
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+    std::vector<char*> pointers(words.size() + 1);
+    std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+    return pointers;
+}
+
+/// Returns 0 or an errno. The child leaves our standard input alone.
+int start_process(pid_t& child, std::vector<std::string>& arguments, std::vector<std::string>& environment) {
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    const int error = posix_spawn(&child, arguments[0].c_str(), &files, &attributes, pointers_to(arguments).data(),
+                                  pointers_to(environment).data());
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return error;
+}
+
+/// Other launchers end whatever their ranks leave running, and a shell would show its output after the prompt.
+[[gnu::destructor]] void outlast_spawned_jobs() {
+    if (spawner != getpid() || lifecycle.users > 0) return;
+    static_cast<void>(std::fflush(nullptr));
+    on_record->clear();
+}
+
+}  // namespace
+
+std::shared_ptr<SpawnedJob> SpawnedJob::start(std::vector<std::string> arguments,
+                                              std::vector<std::string> environment) {
+    spawner = getpid();
+    arguments.insert(arguments.begin(), {find_mpiexec(), "--spawned-by", std::to_string(spawner)});
+    return on_record->emplace_back(std::make_shared<SpawnedJob>(std::move(arguments), std::move(environment)));
+}
+
+SpawnedJob::SpawnedJob(std::vector<std::string> arguments, std::vector<std::string> environment)
+    : end_signal_(eventfd(0, EFD_CLOEXEC)) {
+    if (!end_signal_) fail_system("start a job", Err::spawn);
+    thread_ = background_thread([=, this] { run(arguments, environment); });
+}
+
+void SpawnedJob::run(std::vector<std::string> arguments, std::vector<std::string> environment) {
+    pid_t child = 0;
+    if (const int error = start_process(child, arguments, environment); error != 0) {
+        fate_ = text("could not be started ({}: {})", arguments[0], std::generic_category().message(error));
+    } else {
+        int status = 0;  // It stays so if the program reaps all its children itself.
+        while (waitpid(child, &status, 0) < 0 && errno == EINTR) {}
+        status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        fate_ = text("ended with status {}", status_);
+    }
+    ended_ = true;
+    share_failure();
+    eventfd_write(*end_signal_, 1);
+}
+
+void SpawnedJob::mark_connected(std::uint64_t job_id) {
+    connected_job_ = job_id;
+    share_failure();
+}
+
+void SpawnedJob::share_failure() const {
+    if (!ended_ || status_ == 0 || connected_job_ == 0) return;
+    abort_job(status_, text("{}a job that this rank has spawned, and is still connected to, {}", speaker(), fate_));
+}
+
+void SpawnedJob::review_all() {
+    std::erase_if(*on_record, [](const auto& spawned) { return spawned->ended_.load(); });
+    for (const auto& spawned : *on_record) {
+        if (!connected_to(spawned->connected_job_)) spawned->connected_job_ = 0;
+    }
+}
+
+void SpawnedJob::await_connected() {
+    for (const auto& spawned : std::vector(*on_record)) {
+        pollfd ended{.fd = spawned->end_signal(), .events = POLLIN};
+        if (spawned->connected_job_ != 0) wait_for_descriptors({&ended, 1});
+    }
+}
+
+}  // namespace chorus
