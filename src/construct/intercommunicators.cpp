@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/log.hpp"
 #include "boot/raw_bytes.hpp"
 #include "coll/operations.hpp"
 #include "coll/selection.hpp"

@@ -11,7 +11,16 @@ namespace {
 /// Precedes each message.
 using Length = std::uint16_t;
 
+constexpr Nanoseconds polling_time = 100 * microsecond;
+
 }  // namespace
+
+bool wait_for_answer(std::span<pollfd> sockets, Nanoseconds deadline) {
+    for (const Nanoseconds until = now() + polling_time; now() < until;) {
+        if (test([&] { return poll(sockets.data(), sockets.size(), 0) > 0; })) return true;
+    }
+    return wait_for_descriptors(sockets, deadline);
+}
 
 void Line::send(std::string_view message) {
     if (message.size() > longest)
@@ -52,7 +61,7 @@ std::optional<std::string> Line::await(Nanoseconds deadline) {
 
 bool Line::wait(short event, Nanoseconds deadline) const {
     pollfd wanted{.fd = socket(), .events = event};
-    return wait_for_descriptors({&wanted, 1}, deadline);
+    return wait_for_answer({&wanted, 1}, deadline);
 }
 
 }  // namespace chorus

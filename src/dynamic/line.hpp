@@ -1,7 +1,10 @@
 // The socket over which two processes that know nothing of each other first talk.
 #pragma once
 
+#include <poll.h>
+
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,6 +12,10 @@
 #include "base/descriptor.hpp"
 
 namespace chorus {
+
+/// The engine's wait_for_descriptors, after a moment of polling: on one machine an answer is quicker than setting that
+/// up.
+bool wait_for_answer(std::span<pollfd> sockets, Nanoseconds deadline = 0);
 
 /// Carries short messages over a stream or a local socket. It never blocks, except in the engine's own wait.
 class Line {
@@ -30,7 +37,7 @@ public:
     [[nodiscard]] int socket() const { return *socket_; }
 
 private:
-    bool wait(short event, Nanoseconds deadline) const;
+    [[nodiscard]] bool wait(short event, Nanoseconds deadline) const;
 
     Descriptor socket_;
     std::string input_;

@@ -82,7 +82,7 @@ std::optional<Bridge> Port::answer(int interruption) {
         }
         for (const Descriptor& listener : listeners_) watched.push_back({.fd = *listener, .events = POLLIN});
         for (const Line& caller : callers_) watched.push_back({.fd = caller.socket(), .events = POLLIN});
-        wait_for_descriptors(watched);
+        wait_for_answer(watched);
     } while (watched.front().revents == 0);
     return std::nullopt;
 }

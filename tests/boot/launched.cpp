@@ -61,6 +61,15 @@ int main(int argc, char** argv) {
         if (fork() == 0) _exit(execl(argv[0], argv[0], nullptr));
         wait(nullptr);
     }
+    MPI_Comm relatives;
+    MPI_Comm_get_parent(&relatives);
+    if (task == "spawn")
+        MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 1, MPI_INFO_NULL, 1, MPI_COMM_WORLD, &relatives, MPI_ERRCODES_IGNORE);
+    if (relatives != MPI_COMM_NULL) {
+        MPI_Comm family;
+        MPI_Intercomm_merge(relatives, 0, &family);
+        report(family);
+    }
     report(MPI_COMM_WORLD);
     MPI_Finalize();
 

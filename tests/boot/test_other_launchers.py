@@ -3,6 +3,7 @@
 import unittest
 from pathlib import Path
 
+import cluster
 import slurm
 
 PROGRAM = Path("launched").resolve()
@@ -22,7 +23,7 @@ class AnyLauncher:
 
     @classmethod
     def setUpClass(cls):
-        slurm.require(cls.command[0])
+        cluster.require(cls.command[0])
         cls.place = cls.enterClassContext(slurm.Isolated())
 
     def launch(self, *words, env=None):
@@ -53,6 +54,9 @@ class AnyLauncher:
         if self.abort_status:
             self.assertEqual(result.returncode, self.abort_status)
 
+    def test_ranks_spawn_a_job(self):
+        self.assert_prints(self.launch("-n", 2, PROGRAM, "spawn"), reports(2) + reports(1) + reports(3))
+
     def test_a_child_of_a_rank_is_a_job_of_its_own(self):
         self.assert_prints(self.launch("-n", 2, PROGRAM, "child"), reports(2) + reports(1))
 
@@ -72,6 +76,19 @@ class Hydra(AnyLauncher, SeveralPrograms, unittest.TestCase):
         self.assertNotEqual(result.returncode, 0)
         self.assertIn("has been closed on the way here", result.stderr)
         self.assertNotIn("rank 0 of 1", result.stdout)
+
+
+class HydraOnThreeHosts(unittest.TestCase):
+    def test_ranks_share_memory_within_each_host(self):
+        with cluster.Cluster() as hosts:
+            # Hydra takes the command for rsh, which it gives no flags.
+            launcher = ("-launcher", "rsh", "-launcher-exec", hosts.launcher, "-localhost", "10.77.0.254")
+            result = hosts.run("head", "mpiexec.hydra", *launcher, "-hosts", ",".join(hosts.hosts), "-n", 6, PROGRAM)
+        self.assertCountEqual(result.stdout.splitlines(), reports(6, here=2), result.stderr)
+
+    @classmethod
+    def setUpClass(cls):
+        cluster.require("mpiexec.hydra")
 
 
 class OpenMpi(AnyLauncher, SeveralPrograms, unittest.TestCase):

@@ -20,3 +20,5 @@ chorus_mpi_test(spawning RANKS 1 3 ARGS parents_and_children_talk_and_merge seve
 chorus_mpi_test(spawning RANKS 1 AS hundreds LABELS one_machine ARGS hundreds_in_a_row_leave_nothing)
 
 chorus_script_test(test_separate_programs.py)
+chorus_script_test(test_separate_machines.py)
+set_tests_properties(test_separate_machines PROPERTIES LABELS cluster)

@@ -118,7 +118,9 @@ int main(int argc, char** argv) {
         part == "free" ? MPI_Comm_free(&parent) : MPI_Comm_disconnect(&parent);
     }
     if (part == "spawn")
-        talk(spawn(argv[0], argv[2], "", argc > 3 ? Info{{"host", argv[3]}}.handle : MPI_INFO_NULL), 0);
+        talk(spawn(argv[0], argv[2], "",
+                   argc > 4 ? Info{{"host", argv[3]}, {"launcher", argv[4]}}.handle : MPI_INFO_NULL),
+             0);
     if (part == "die") std::raise(SIGKILL);
     if (part == "abandon") {
         spawn(argv[0], "talk");

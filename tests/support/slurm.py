@@ -2,15 +2,13 @@
 
 import contextlib
 import os
-import shutil
 import socket
 import subprocess
 import tempfile
-import time
-import unittest
 from pathlib import Path
 
 import shell
+from cluster import require, wait_until
 
 CONFIGURATION = """\
 ClusterName=test
@@ -29,23 +27,6 @@ KillWait=1
 NodeName={host} NodeAddr=127.0.0.1 CPUs=8
 PartitionName=p Nodes={host} Default=YES OverSubscribe=FORCE
 """
-
-
-def require(*programs):
-    """Skips the test unless it may make namespaces, and these programs are installed."""
-    for program in ("unshare", "nsenter", "ip", *programs):
-        if shutil.which(program) is None:
-            raise unittest.SkipTest(f"{program} is not installed")
-    if os.geteuid() != 0 or shell.run("unshare", "--net", "true").returncode != 0:
-        raise unittest.SkipTest("making a network namespace needs root")
-
-
-def wait_until(condition, what, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"gave up waiting for {what}")
-        time.sleep(0.05)
 
 
 class Isolated(contextlib.ExitStack):
