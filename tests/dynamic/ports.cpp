@@ -110,6 +110,7 @@ CASE(only_the_roots_arguments_count) {
 }
 
 CASE(every_rank_hears_of_a_bad_port) {
+    const test::ErrorsReturn also_without_a_communicator(MPI_COMM_SELF);
     const test::ErrorsReturn errors_return;
     const std::string closed = Port().name;
     MPI_Barrier(MPI_COMM_WORLD);
@@ -236,7 +237,7 @@ CASE(joining_leaves_the_socket_as_it_was) {
 }
 
 CASE(names) {
-    const test::ErrorsReturn errors_return;
+    const test::ErrorsReturn errors_return(MPI_COMM_SELF);
     const Port port;
     // Other tests run at the same time, so the name has to be unique; it is also longer than a socket's.
     const std::string service = std::string("a service at ") + port.name;
