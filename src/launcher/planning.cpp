@@ -141,6 +141,14 @@ void apply_parameters(const Options& options) {
     }
     if (!names.empty()) setenv(set_by_launcher_variable, names.c_str(), 1);
     read_parameters_from_environment();  // Rank 0 prints the warnings, as it does under any launcher.
+    for (const Section& section : options.sections) {
+        for (const std::string_view assignment : section.program.environment) {
+            const std::string_view name = assignment.substr(0, assignment.find('='));
+            const std::string_view value = assignment.substr(name.size() + 1);
+            const auto known = std::ranges::find(parameters(), name, &Parameter::variable);
+            if (known != parameters().end() && !value.empty()) Parameter(*known).set(value, "mpiexec -env");
+        }
+    }
 }
 
 Layout lay_out(const Options& options) {

@@ -1,0 +1,80 @@
+/* An MPI program that behaves, or misbehaves, as its first argument says. The last rank is the one that fails. */
+#define _GNU_SOURCE
+#include <mpi.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int rank;
+static int size;
+
+static void wait_for_ever(void) { MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 99, MPI_COMM_WORLD, MPI_STATUS_IGNORE); }
+
+static void pass_long_message(void) {
+    enum { count = 1 << 20 };
+    static int numbers[count];
+    for (int i = 0; i < count; ++i) numbers[i] = rank + i;
+    const int left = (rank + size - 1) % size;
+    MPI_Sendrecv_replace(numbers, count, MPI_INT, (rank + 1) % size, 0, left, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (int i = 0; i < count; ++i) {
+        if (numbers[i] != left + i) MPI_Abort(MPI_COMM_WORLD, 1);
+    }
+}
+
+static void report_signals(void) {
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGUSR1);
+    sigaddset(&wanted, SIGTERM);
+    sigprocmask(SIG_BLOCK, &wanted, NULL);
+    printf("ready %d %d\n", rank, getpid());
+    for (int signal = 0; signal != SIGTERM;) {
+        sigwait(&wanted, &signal);
+        printf("got %d\n", signal);
+    }
+}
+
+static void fail(const char* how, int number) {
+    if (rank != size - 1) wait_for_ever();
+    printf("last words\n");
+    if (strcmp(how, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, number);
+    if (strcmp(how, "signal") == 0) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+    _exit(number);
+}
+
+int main(int argc, char** argv) {
+    const char* mode = argv[1];
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (strcmp(mode, "hello") == 0) {
+        int* program = NULL;
+        int found = 0;
+        MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, (void*)&program, &found);
+        printf("%d of %d in %d\n", rank, size, found ? *program : 0);
+    } else if (strcmp(mode, "long") == 0) {
+        pass_long_message();
+    } else if (strcmp(mode, "signals") == 0) {
+        report_signals();
+    } else if (strcmp(mode, "wait") == 0) {
+        printf("ready %d %d\n", rank, getpid());
+        wait_for_ever();
+    } else if (strcmp(mode, "fail") == 0) {
+        fail(argv[2], atoi(argv[3]));
+    } else if (strcmp(mode, "system") == 0) {
+        if (system(argv[2]) != 0) MPI_Abort(MPI_COMM_WORLD, 1);
+        if (argc > 3) _exit(atoi(argv[3]));
+    }
+    MPI_Finalize();
+    if (strcmp(mode, "late") == 0) {
+        if (rank == 0) return 5;
+        usleep(300 * 1000);
+        printf("results\n");
+    }
+    return 0;
+}
