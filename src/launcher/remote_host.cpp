@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "base/error.hpp"
@@ -26,8 +27,8 @@ std::string own_executable() {
 Words agent_command(const std::string& launcher, const std::string& host) {
     if (launcher == "fork") return {own_executable(), agent_flag};
     if (launcher == "slurm") {
-        return {"srun",           "--nodes=1", "--ntasks=1",      "--ntasks-per-node=1", "--nodelist=" + host,
-                "--overlap",      "--whole",   "--cpu-bind=none", "--mpi=none",          "--quiet",
+        return {"srun",           "--nodes=1", "--ntasks=1",   "--ntasks-per-node=1", "--nodelist=" + host,
+                "--overlap",      "--whole",   "--export=ALL", "--mpi=none",          "--quiet",
                 own_executable(), agent_flag};
     }
     Words command = split_words(launcher);
@@ -36,9 +37,26 @@ Words agent_command(const std::string& launcher, const std::string& host) {
     return command;
 }
 
-/// All of ours but what describes this host or login. srun exports the environment by itself.
+/// srun takes these for flags, which would confine the agent to one rank's share of the node, or divert its link.
+Environment environment_for_launcher() {
+    Environment environment;
+    for (const char* prefix : {"SRUN_CPUS_PER_TASK=", "SLURM_CPUS_PER_TASK=", "SLURM_TRES_PER_TASK=",
+                               "SLURM_GPUS_PER_TASK=", "SLURM_NTASKS_PER_", "SLURM_CPU_BIND",
+                               "SLURM_EXACT=", "SLURM_LABELIO=", "SLURM_STD", "SLURM_UNBUFFEREDIO="}) {
+        environment.remove_all(prefix);
+    }
+    return environment;
+}
+
+/// All of ours but what describes this host or login. srun exports what it is given, and knows better what to change.
 Words environment_to_forward(const std::string& launcher) {
-    if (launcher == "slurm") return {};
+    if (launcher == "slurm") {
+        Words withheld = Environment().assignments();
+        const Environment given = environment_for_launcher();
+        std::erase_if(withheld,
+                      [&](const std::string& one) { return std::ranges::count(given.assignments(), one) > 0; });
+        return withheld;
+    }
     Environment environment;
     for (const char* prefix :
          {"HOSTNAME=", "HOST=", "DISPLAY=", "SSH_", "XDG_RUNTIME_DIR=", "XDG_SESSION_", "KRB5CCNAME="}) {
@@ -80,8 +98,11 @@ void RemoteHost::start(Plan plan) {
         // srun takes signals even when they are ignored. ssh has to stay with the terminal, to ask for passwords.
         if (launcher_ == "slurm") setpgid(0, 0);
     };
-    pid_ = start_child(
-        {command.front(), command, Environment(), {*input.theirs, *output.theirs, STDERR_FILENO}, in_child});
+    pid_ = start_child({command.front(),
+                        command,
+                        environment_for_launcher(),
+                        {*input.theirs, *output.theirs, STDERR_FILENO},
+                        in_child});
     to_agent_ = std::move(input.ours);
     from_agent_ = std::move(output.ours);
 }

@@ -26,6 +26,10 @@ class InAllocation(JobTest):
         lines = self.lines("sh", "-c", f"{PROBE} hello && echo step $SLURM_STEP_ID")
         self.assertEqual(lines, ["0 of 3 in 0", "1 of 3 in 0", "2 of 3 in 0", *["step 0"] * 3])
 
+    def test_variables_that_steer_srun_are_left_to_the_ranks(self):
+        steering = {"SLURM_LABELIO": "1", "SRUN_CPUS_PER_TASK": "999"}
+        self.assertEqual(self.lines("-n", 1, "printenv", *steering, env=steering), ["1", "999"])
+
     def test_a_failure_is_named(self):
         self.assert_fails((PROBE, "fail", "abort", 7), 7, f"rank 2 on {self.slurm.host} aborted")
 
