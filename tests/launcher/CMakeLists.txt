@@ -16,3 +16,19 @@ foreach(area command_line one_machine agents namespaces slurm)
     chorus_script_test(mpiexec_${area}.py)
 endforeach()
 set_tests_properties(mpiexec_namespaces mpiexec_slurm PROPERTIES LABELS cluster)
+
+# Other areas' programs, with a host's ranks side by side ("slot") or interleaved with other hosts' ("node").
+function(test_across_hosts mapping program)
+    set(name across_hosts.${program}.by_${mapping})
+    add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/across_hosts.py
+             ${mapping} $<TARGET_FILE:${program}> ${ARGN})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300 LABELS cluster SKIP_RETURN_CODE 77
+        ENVIRONMENT "PREFIX=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
+endfunction()
+
+foreach(program point_to_point objects topologies intercomm coll_semantics heat)
+    test_across_hosts(slot ${program})
+endforeach()
+foreach(program coll_semantics coll_overlap sample_sort)
+    test_across_hosts(node ${program})
+endforeach()
