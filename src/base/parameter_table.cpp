@@ -25,7 +25,7 @@ std::vector<Parameter> make_parameter_table() {
         {"interfaces", text, "", "The network interfaces for TCP: names (with wildcards), addresses or subnets, separated by commas; ^ before one leaves it out."},
         {"preconnect", flag, "0", "Open every connection inside MPI_Init instead of on first use."},
         {"connect_timeout", duration, "20s", "How long each of a peer's addresses has to answer, and a caller to prove the job's secret.", {}, 1'000'000},
-        {"link_timeout", duration, "60s", "How long a peer's machine may leave a connection unanswered before the job ends.", {}, 1'000'000'000, 36'000'000'000'000},
+        {"link_timeout", duration, "60s", "How long a peer's machine, or mpiexec's agent on it, may leave a connection unanswered before the job ends.", {}, 1'000'000'000, 36'000'000'000'000},
 
         {"reproducible", flag, "0", "Make the bits of a reduction independent of placement, transport and message length."},
         {"coll_rules", text, "", "A rules file that chooses collective algorithms, as `chorus tune` writes."},
@@ -41,7 +41,6 @@ std::vector<Parameter> make_parameter_table() {
 
         {"kill_delay", duration, "1s", "How long mpiexec lets ranks handle the signal that ends their job before it kills them.", {}, 0, 36'000'000'000'000},
         {"launch_timeout", duration, "60s", "How long mpiexec waits for its agent on another host to start.", {}, 1'000'000, 36'000'000'000'000},
-        {"agent_timeout", duration, "60s", "How long mpiexec and an agent may hear nothing of each other before the job ends.", {}, 100'000'000, 36'000'000'000'000},
     };
     // clang-format on
     constexpr std::string_view collectives =

@@ -140,7 +140,7 @@ void Link<Outgoing, Incoming>::beat() {
     set_timeout(timeout_);
     send_frame("");
     if (++silent_beats_ >= beats_per_timeout) {
-        lose(text("nothing was heard for {:g} s (see CHORUS_AGENT_TIMEOUT)", static_cast<double>(timeout_) / second));
+        lose(text("nothing was heard for {:g} s (see CHORUS_LINK_TIMEOUT)", static_cast<double>(timeout_) / second));
     }
 }
 

@@ -175,7 +175,7 @@ Layout lay_out(const Options& options) {
     if (options.spawned_by != 0 && plan.binding.bind_to == Level::unset) plan.binding.bind_to = Level::machine;
     plan.input_rank = options.spawned_by != 0 ? -1 : options.input_rank;
     plan.kill_delay = parameter("kill_delay").number;
-    plan.link_timeout = parameter("agent_timeout").number;
+    plan.link_timeout = parameter("link_timeout").number;
     return layout;
 }
 

@@ -17,7 +17,7 @@ class Forked(AgentBehaviour, JobTest):
         self.assertEqual([member["here"] for member in members], [2, 2, 3, 3, 3])
 
     def test_a_silent_agent_is_named(self):
-        job = self.start("-n", 3, "--set", "agent_timeout=2s", "sh", "-c", WAITER)
+        job = self.start("-n", 3, "--set", "link_timeout=2s", "sh", "-c", WAITER)
         os.kill(parent_of(self.ready(job, 3)[2]), signal.SIGSTOP)
         status, _, errors = self.finish(job)
         self.assertEqual(status, 1)

@@ -39,7 +39,7 @@ class ThroughSsh(OnCluster):
         self.assertEqual(lines, [f"[{rank}] node{rank // 2 + 1}" for rank in range(6)])
 
     def test_both_ends_of_a_cut_link_give_up(self):
-        job = self.start("-n", 3, "--set", "agent_timeout=2s", "sh", "-c", WAITER)
+        job = self.start("-n", 3, "--set", "link_timeout=2s", "sh", "-c", WAITER)
         cut_off = self.ready(job, 3)[1]
         with self.cluster.cut("node2"):
             status, _, errors = self.finish(job)
