@@ -36,7 +36,8 @@ std::array<int, 2> run_two_jobs(const char* transport, void (*body)(Side)) {
     socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data());
     std::array<int, 2> results{};
     for (const int i : {0, 1}) {
-        if ((results[i] = fork()) != 0) continue;
+        results[i] = fork();
+        if (results[i] != 0) continue;
         alarm(100);
         close(ends[1 - i]);
         parameter("transport").set(transport, "the test");

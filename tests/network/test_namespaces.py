@@ -72,12 +72,12 @@ class Namespaces(unittest.TestCase):
 
     def cut_link_during(self, case):
         command = (*self.cluster.mpiexec_command(), "-ppn", 1)
-        with WatchedJob(2, case, AUTO | {"CHORUS_LINK_TIMEOUT": "1s"}, command) as job:
+        with WatchedJob(2, case, AUTO | {"CHORUS_LINK_TIMEOUT": "3s"}, command) as job:
             self.drop("node2", "ip saddr 10.77.0.1")
             status, errors = job.wait()
         self.assertNotEqual(status, 0)
         lost = r"rank \d: .*lost the connection to rank \d on node\d over tcp \(10\.77\.0\.\d:\d+\)"
-        self.assertRegex(errors, lost + ": no answer within CHORUS_LINK_TIMEOUT=1s")
+        self.assertRegex(errors, lost + ": no answer within CHORUS_LINK_TIMEOUT=3s")
 
     def test_a_busy_link_is_cut(self):
         self.cut_link_during("talk_until_told")

@@ -127,7 +127,7 @@ public:
     }
 
     void stop() override {
-        // Such regions have to go before their endpoint, and those of other providers after it.
+        // Regions that are bound to the endpoint go before it, as they do after each message.
         if (!requires_of_memory(FI_MR_ENDPOINT)) endpoint_.close();
     }
 
