@@ -75,7 +75,7 @@ public:
     }
 
     void put(const std::string& key, std::string_view bytes) override {
-        Value value{.type = Value::Type::bytes, .bytes = {bytes.data(), bytes.size()}};
+        Value value{.type = Value::Type::bytes, .bytes = {std::to_address(bytes.begin()), bytes.size()}};
         check("PMIx_Put", call("PMIx_Put", for_all_ranks, ("chorus." + key).c_str(), &value));
         check("PMIx_Commit", call("PMIx_Commit"));
     }

@@ -21,7 +21,8 @@ Nanoseconds patience_in(const Hints& hints) {
     const std::string_view digits = trimmed(*given);
     double seconds = -1;
     const char* end = std::from_chars(digits.begin(), digits.end(), seconds).ptr;
-    if (end != digits.end() || !(seconds >= 0 && seconds < 1e9)) {
+    const bool in_range = seconds >= 0 && seconds < 1e9;
+    if (end != digits.end() || !in_range) {
         fail(Err::info_value, "info has timeout '{}', which is not a number of seconds", *given);
     }
     return static_cast<Nanoseconds>(seconds * second);

@@ -64,13 +64,13 @@ int start_process(pid_t& child, std::vector<std::string>& arguments, std::vector
 }  // namespace
 
 std::shared_ptr<SpawnedJob> SpawnedJob::start(std::vector<std::string> arguments,
-                                              std::vector<std::string> environment) {
+                                              const std::vector<std::string>& environment) {
     spawner = getpid();
     arguments.insert(arguments.begin(), {find_mpiexec(), "--spawned-by", std::to_string(spawner)});
-    return on_record->emplace_back(std::make_shared<SpawnedJob>(std::move(arguments), std::move(environment)));
+    return on_record->emplace_back(std::make_shared<SpawnedJob>(arguments, environment));
 }
 
-SpawnedJob::SpawnedJob(std::vector<std::string> arguments, std::vector<std::string> environment)
+SpawnedJob::SpawnedJob(const std::vector<std::string>& arguments, const std::vector<std::string>& environment)
     : end_signal_(eventfd(0, EFD_CLOEXEC)) {
     if (!end_signal_) fail_system("start a job", Err::spawn);
     thread_ = background_thread([=, this] { run(arguments, environment); });

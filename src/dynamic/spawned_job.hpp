@@ -16,7 +16,8 @@ namespace chorus {
 class SpawnedJob : Pinned {
 public:
     /// The job stays on record until it has ended.
-    static std::shared_ptr<SpawnedJob> start(std::vector<std::string> arguments, std::vector<std::string> environment);
+    static std::shared_ptr<SpawnedJob> start(std::vector<std::string> arguments,
+                                             const std::vector<std::string>& environment);
 
     /// Turns readable when the job has ended.
     [[nodiscard]] int end_signal() const { return *end_signal_; }
@@ -33,7 +34,7 @@ public:
     /// Waits for the jobs that are still connected.
     static void await_connected();
 
-    SpawnedJob(std::vector<std::string> arguments, std::vector<std::string> environment);
+    SpawnedJob(const std::vector<std::string>& arguments, const std::vector<std::string>& environment);
     ~SpawnedJob() { thread_.join(); }
 
 private:
