@@ -1,5 +1,4 @@
 /* Runs a command as a strict container would: "copies" denies process_vm_readv and _writev, "sockets" denies socket. */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -1,5 +1,4 @@
 /* An MPI program that behaves, or misbehaves, as its first argument says. The last rank is the one that fails. */
-#define _GNU_SOURCE
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
