@@ -44,7 +44,7 @@ void comm_dup_with_info(Comm& comm, const Hints& hints, HandleOut<Comm> result) 
 /// Duplicating needs no messages, so the request is complete from the start.
 void comm_idup_with_info(Comm& comm, const Hints& hints, HandleOut<Comm> result, HandleOut<Request> out) {
     comm_dup_with_info(comm, hints, result);
-    const Ref<Request> request = make<FinishedRequest>();
+    const Ref<Request> request = make<FinishedRequest>(&comm);
     request->start();
     out.set(request);
 }

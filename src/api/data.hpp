@@ -40,10 +40,16 @@ struct Data {
 
     /// For `blocks` times the count.
     [[nodiscard]] Typed checked(Count blocks = 1) const {
-        const Count elements = checked_product(not_negative(count.value, count.name, Err::count), blocks);
+        not_negative(count.value, count.name, Err::count);
         // Programs written for MPICH give no datatype where there is no data.
         const bool untyped = count.value == 0 && is_null<Datatype>(type.value);
         const Datatype& committed = CommittedType::in(untyped ? MPI_BYTE : type.value, type.name);
+        Count elements = 0;
+        Count bytes = 0;
+        if (__builtin_mul_overflow(count.value, blocks, &elements) ||
+            __builtin_mul_overflow(elements, committed.size(), &bytes)) {
+            fail(Err::count, "{} is {}, which makes a buffer whose size overflows 64 bits", count.name, count.value);
+        }
         return {committed, memory.array(elements, committed)};
     }
 };

@@ -85,7 +85,7 @@ private:
 };
 
 Ref<Request> request_for(const Outbound& message, Mode mode, Comm& comm) {
-    if (message.to == nullptr) return make<FinishedRequest>();
+    if (message.to == nullptr) return make<FinishedRequest>(&comm);
     if (mode == Mode::buffered) return make<BufferedSendRequest>(comm, message);
     return make<SendRequest>(comm, *message.data.type, *message.to, message.envelope, message.data.buffer,
                              mode == Mode::synchronous);
@@ -99,7 +99,8 @@ void send_in(const Data& data, Named<Rank> dest, Named<int> tag, Comm& comm) {
 template <Mode mode>
 void isend_in(const Data& data, Named<Rank> dest, Named<int> tag, Comm& comm, HandleOut<Request> request) {
     const Outbound message(data, dest, tag, comm);
-    begin(message.done_at_once(mode, comm) ? Ref<Request>(make<FinishedRequest>()) : request_for(message, mode, comm),
+    begin(message.done_at_once(mode, comm) ? Ref<Request>(make<FinishedRequest>(&comm))
+                                           : request_for(message, mode, comm),
           request);
 }
 
@@ -136,7 +137,7 @@ void recv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, Stat
 }
 
 Ref<Request> receive_request(const Typed& data, Envelope envelope, Comm& comm) {
-    if (envelope.source == proc_null) return make<FinishedRequest>(from_nobody);
+    if (envelope.source == proc_null) return make<FinishedRequest>(&comm, from_nobody);
     return make<ReceiveRequest>(comm, *data.type, envelope, data.buffer);
 }
 
@@ -255,7 +256,7 @@ Ref<Request> matched_request(const Data& data, HandleInOut<MatchedMessage> messa
     if (number_of<MatchedMessage>(message.handle) == message_no_proc) {
         static_cast<void>(data.checked());
         message.handle = MPI_MESSAGE_NULL;
-        return make<FinishedRequest>(from_nobody);
+        return make<FinishedRequest>(nullptr, from_nobody);
     }
     Entry::current().raise_on(*message->comm);
     const Typed room = data.checked();

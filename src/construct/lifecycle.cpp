@@ -51,6 +51,8 @@ void add_user(ThreadLevel level) {
 
 /// Afterwards no peer needs anything more from this process.
 void finish_sending() {
+    const std::vector<Comm*> comms = Object::all<Comm>();
+    for (const Ref<Comm>& comm : std::vector<Ref<Comm>>(comms.begin(), comms.end())) comm->send_buffer.flush();
     process_send_buffer().flush();
     Request::finish_abandoned();
     wait_until(Peer::all_sent);

@@ -42,7 +42,7 @@ void Peer::note_backlog() {
 }
 
 bool Peer::retry() {
-    bool finished_any = false;
+    advanced = false;
     // A peer that has closed its connection may have exited, and is not called for this.
     if (throttle_wanted_ != throttle_sent_ &&
         (link->dormant() || link->try_send(frame(FrameKind::throttle, 0, throttle_wanted_ ? 1 : 0), {}))) {
@@ -51,19 +51,19 @@ bool Peer::retry() {
     for (Queue<Outgoing>* queue : {&in_order_, &bulk_}) {
         while (!queue->empty() && queue->front().emit(*this)) {
             queue->pop().emitted();
-            finished_any = true;
+            advanced = true;
         }
     }
     listed_ = !in_order_.empty() || !bulk_.empty() || throttle_wanted_ != throttle_sent_;
-    return finished_any;
+    return advanced;
 }
 
 bool Peer::retry_backlogged() {
-    bool finished_any = false;
-    for (Peer* waiting : *backlogged) finished_any |= waiting->retry();
+    bool sent_any = false;
+    for (Peer* waiting : *backlogged) sent_any |= waiting->retry();
     std::erase_if(*backlogged, [](const Peer* waiting) { return !waiting->listed_; });
-    Operation::news |= finished_any;
-    return finished_any;
+    Operation::news |= sent_any;
+    return sent_any;
 }
 
 bool Peer::all_sent() {

@@ -51,12 +51,14 @@ public:
     /// Asks the peer to hold back, or to carry on. Unlike other frames, this need not arrive before we exit.
     void throttle(bool on);
 
-    /// Sends what has been waiting, for every peer. Says whether anything was finished.
+    /// Sends what has been waiting, for every peer. Says whether any of it went.
     static bool send_backlog() { return !backlogged->empty() && retry_backlogged(); }
     static bool all_sent();
 
     const PeerId id;
     const std::unique_ptr<Link> link;
+    /// Set by an Outgoing that has sent a part of itself, which counts as work: its sender should not doze off.
+    bool advanced = false;
     bool throttled = false;  ///< The peer has asked us to hold back.
 
 private:

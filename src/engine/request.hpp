@@ -57,7 +57,9 @@ private:
 /// Has nothing to wait for: a short send that has gone, or a transfer with MPI_PROC_NULL.
 class FinishedRequest final : public Request {
 public:
-    explicit FinishedRequest(const Status& status = {}) : Request(nullptr, outcome_) { outcome_.status = status; }
+    explicit FinishedRequest(ErrorScope* scope, const Status& status = {}) : Request(scope, outcome_) {
+        outcome_.status = status;
+    }
 
 private:
     void launch() override { outcome_.finish(); }
@@ -98,6 +100,7 @@ template <class MakeTask>
 class TaskRequest final : public Request {
 public:
     TaskRequest(ErrorScope* scope, MakeTask make_task) : Request(scope, schedule_), make_task_(std::move(make_task)) {}
+    void cancel() override { schedule_.cancel(); }
 
 private:
     void launch() override { schedule_.start(make_task_(schedule_)); }

@@ -30,6 +30,11 @@ public:
         receive.start();
     }
 
+    /// Cancels that receive, if nothing has matched it.
+    void cancel() {
+        if (status_from_ != nullptr) status_from_->cancel();
+    }
+
     void record(ErrorCode error) {
         if (status.error == 0) status.error = error;
     }
@@ -100,7 +105,7 @@ private:
     Task task_;
     std::coroutine_handle<> paused_;
     Condition* condition_ = nullptr;
-    const Operation* status_from_ = nullptr;
+    Receive* status_from_ = nullptr;
     int pending_ = 0;
     int resume_at_ = never;
 };

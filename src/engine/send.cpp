@@ -23,6 +23,7 @@ public:
             if (loan == Link::Loan::refused) return false;
             on_loan_ |= loan == Link::Loan::kept;
             sent_ += chunk.size();
+            peer.advanced = true;
         }
         return !on_loan_ || !peer.link->borrowing();
     }

@@ -132,7 +132,7 @@ CASE(bad_transfers) {
     const int other = 1 - rank;
     REFUSED(MPI_Send(&number, -3, MPI_INT, other, 0, world), MPI_ERR_COUNT, "count is -3");
     REFUSED(MPI_Send_c(&number, INT64_MAX, MPI_INT, other, 0, world), MPI_ERR_COUNT,
-            "9223372036854775807 times 4 overflows");
+            "count is 9223372036854775807, which makes a buffer whose size overflows");
     REFUSED(MPI_Ssend(&number, 1, MPI_INT, 2, 0, world), MPI_ERR_RANK,
             "dest is 2, but MPI_COMM_WORLD has ranks 0 to 1");
     REFUSED(MPI_Isend(&number, 1, MPI_INT, MPI_ANY_SOURCE, 0, world, &request), MPI_ERR_RANK,

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <map>
 #include <thread>
+#include <vector>
 
 #include "inspect.hpp"
 
@@ -54,6 +55,22 @@ void check_phase(int initialized, int finalized) {
     CHECK(flags[0] == initialized && flags[1] == finalized);
 }
 
+/// The sender exits after this, so its message has to have left when the session closes.
+void leave_a_buffered_send_behind() {
+    static const auto* unfreed = new Session;
+    std::vector<int> numbers(100'000, rank);
+    const int count = static_cast<int>(numbers.size());
+    MPI_Comm_attach_buffer(unfreed->comm, MPI_BUFFER_AUTOMATIC, 0);
+    if (rank == 1) MPI_Bsend(numbers.data(), count, MPI_INT, 0, 0, unfreed->comm);
+    if (rank == 0) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+        MPI_Recv(numbers.data(), count, MPI_INT, 1, 0, unfreed->comm, MPI_STATUS_IGNORE);
+        CHECK_EQ(numbers.back(), 1);
+    }
+    MPI_Session handle = unfreed->handle;
+    MPI_Session_finalize(&handle);
+}
+
 std::string deleted_by_finalize;
 
 /// The harness's main runs between this object's constructor and its destructor.
@@ -71,6 +88,7 @@ const struct AroundTheWorld {
         CHECK_EQ(deleted_by_finalize, "second first ");
         delete spanning;
         check_phase(1, 1);
+        leave_a_buffered_send_behind();
     }
 
     Session* spanning;

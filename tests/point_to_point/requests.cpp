@@ -185,3 +185,24 @@ CASE(status_accessors) {
         CHECK(count == MPI_UNDEFINED && large == many && cancelled(status));
     }
 }
+
+CASE(cancelling_an_isendrecv_withdraws_its_receive) {
+    int number = 0;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Status status;
+    MPI_Isendrecv(nullptr, 0, MPI_INT, MPI_PROC_NULL, 0, &number, 1, MPI_INT, 0, 7, MPI_COMM_SELF, &request);
+    MPI_Cancel(&request);
+    MPI_Wait(&request, &status);
+    CHECK(cancelled(status));
+}
+
+CASE(a_request_that_finished_at_once_raises_on_its_communicator) {
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Isend(nullptr, 0, MPI_INT, MPI_PROC_NULL, 0, comm, &request);
+    CHECK_ERROR(MPI_Start(&request), MPI_ERR_REQUEST, "not a persistent request");
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&comm);
+}
