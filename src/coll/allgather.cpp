@@ -81,7 +81,7 @@ Catalog<Buffer, Blocks> catalog_for(std::string_view name) {
         {"hierarchical", Provider::hierarchical, allgather_hierarchical,
          {.when = [](Situation s) { return s.bytes * s.ranks <= 16 * MiB; }}},
         {"bruck", Provider::general, allgather_bruck,
-         {.when = [](Situation s) { return s.ranks > 3 && s.bytes <= 4 * KiB; }}},
+         {.when = [](Situation s) { return s.ranks > 3 && s.bytes <= 8 * KiB; }}},
         {"ring", Provider::general, allgather_ring},
         {"inter", Provider::inter, allgather_inter},
     }};

@@ -147,7 +147,7 @@ constexpr Exchange::Row windowed{"windowed", Provider::general, alltoall_windowe
 constexpr Exchange::Row pairwise{"pairwise", Provider::general, alltoall_pairwise};
 constexpr Exchange::Row inter{"inter", Provider::inter, alltoall_inter};
 constexpr Exchange::Row bruck{
-    "bruck", Provider::general, alltoall_bruck, {.when = [](Situation s) { return s.ranks > 32 && s.bytes <= 256; }}};
+    "bruck", Provider::general, alltoall_bruck, {.when = [](Situation s) { return s.ranks >= 8 && s.bytes <= 512; }}};
 
 }  // namespace
 

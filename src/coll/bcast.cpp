@@ -79,7 +79,7 @@ Task bcast_inter(Collective coll, Buffer data, Rank root) {
 const Catalog<Buffer, Rank> bcast{"bcast", common_size, {
     {"self", Provider::self, bcast_self},
     {"shared", Provider::shared, bcast_shared,
-     {.when = [](Situation s) { return s.ranks > 2 && s.bytes > 16 * KiB; }}},
+     {.when = [](Situation s) { return s.ranks > 2 && s.bytes > (s.crowded && s.ranks >= 16 ? KiB : 16 * KiB); }}},
     {"hierarchical", Provider::hierarchical, bcast_hierarchical},
     {"linear", Provider::general, bcast_linear,
      {.when = [](Situation s) { return s.few_ranks; }}},

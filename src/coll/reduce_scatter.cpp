@@ -53,7 +53,7 @@ Catalog<Array, Array, Reduction, Partition> catalog_for(std::string_view name) {
     return {name, common_size, {
         {"self", Provider::self, reduce_scatter_pairwise},
         {"pairwise", Provider::general, reduce_scatter_pairwise,
-         {.when = [](Situation s) { return s.ranks == 2 || s.bytes >= 8 * KiB * s.ranks; }}},
+         {.when = [](Situation s) { return s.ranks == 2 || s.bytes >= (s.crowded ? 64 : 8) * KiB * s.ranks; }}},
         {"reduce_scatterv", Provider::general, reduce_then_scatter, {.reproducible = true}},
         {"inter", Provider::inter, reduce_scatter_inter},
     }};

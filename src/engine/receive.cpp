@@ -60,7 +60,8 @@ void Receive::accept(const Message& message) {
     // Chunks are copied twice, but by two cores at once and with no system call. With no core to spare, one copy wins.
     const bool sender_can_help = !job().crowded && offer.from != job().rank;
     const bool single_copy =
-        offer.data != nullptr && buffer_.contiguous() && (size >= single_copy_from || !sender_can_help);
+        offer.data != nullptr && buffer_.contiguous() && (size >= single_copy_from || !sender_can_help) &&
+        !slow_as_one_copy(reinterpret_cast<Aint>(buffer_.data()), reinterpret_cast<Aint>(offer.data));
     DirectAccess* direct = single_copy ? sender.link->direct_access() : nullptr;
     Count taken = 0;
     const auto read = [&](Count offset, Count length) {
