@@ -1,6 +1,9 @@
 #include "api/entry.hpp"
 
+#include <cstdlib>
+
 #include "base/log.hpp"
+#include "base/parameters.hpp"
 #include "object/user_errors.hpp"
 
 namespace chorus::api {
@@ -10,6 +13,13 @@ namespace {
 Comm* scope_of_stray_errors() {
     Comm* self = predefined_comm(comm_self);
     return self != nullptr && self->error_handler ? self : predefined_comm(comm_world);
+}
+
+/// While there is no world, the parameters may not have been read either.
+const ErrorHandler* initial_handler() {
+    const char* name = std::getenv(parameter("initial_errhandler").variable().c_str());
+    return name != nullptr && lower_case(name) == "mpi_errors_return" ? Object::find<ErrorHandler>(errors_return)
+                                                                      : nullptr;
 }
 
 std::string explain(ErrorCode code) {
@@ -33,6 +43,7 @@ void handle_error(const ErrorHandler* handler, const ErrorScope* scope, ErrorCod
 int Entry::raise() {
     name_failing_call(error_, name());
     if (!scope_ && handler_ == nullptr) scope_ = scope_of_stray_errors();
+    if (!scope_ && handler_ == nullptr) handler_ = initial_handler();
     handle_error(scope_ ? scope_->error_handler.get() : handler_, scope_.get(), error_);
     return Abi::from_core<Err>(error_);
 }

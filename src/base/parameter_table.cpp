@@ -10,6 +10,7 @@ std::vector<Parameter> make_parameter_table() {
     // clang-format off
     std::vector<Parameter> table{
         {"log", choices, "", "Topics to explain on standard error.", "connect,coll"},
+        {"initial_errhandler", choice, "mpi_errors_are_fatal", "The error handler before MPI_Init and after MPI_Finalize, and at first of the predefined communicators.", "mpi_errors_are_fatal,mpi_errors_abort,mpi_errors_return"},
 
         {"eager_limit", bytes, "16KiB", "The longest message that is sent before its receive is posted. Unless this is set, it is 64KiB over a network.", {}, 0, 32 * KiB},
         {"unexpected_limit", bytes, "64MiB", "How much a rank holds of messages that it has not asked for yet; past that, data stays with the senders."},

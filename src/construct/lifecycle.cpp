@@ -69,6 +69,9 @@ void remove_user() {
 void predefine_comm(Number number, const char* name, Ref<Group> group) {
     const Ref<Comm> comm = make<Comm>(mix(job().id, number), std::move(group));
     comm->name = name;
+    if (const std::string& handler = parameter("initial_errhandler").value; handler != "mpi_errors_are_fatal") {
+        comm->error_handler = Object::find<ErrorHandler>(handler == "mpi_errors_return" ? errors_return : errors_abort);
+    }
     comm->predefine(number);
 }
 

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "base/parameters.hpp"
 #include "boot/soft_set.hpp"
 #include "coll/operations.hpp"
 #include "coll/selection.hpp"
@@ -18,18 +19,15 @@ namespace {
 /// Holds the name of the parents' port, which would be there for all to see on a command line.
 constexpr const char* parent_variable = "CHORUS_JOB_PARENT";
 
-/// Holds the value of the key "mpi_initial_errhandler".
-constexpr const char* handler_variable = "CHORUS_JOB_ERRHANDLER";
+/// Gets the value of the key "mpi_initial_errhandler". It is not passed down otherwise.
+constexpr const char* handler_variable = "CHORUS_INITIAL_ERRHANDLER";
 
 /// Numbers are used again, so it takes the context as well to recognise the parents' communicator.
 Number parent_number = 0;
 Context parent_context = 0;
 
-Number error_handler_named(std::string_view name) {
-    const std::string lower = lower_case(name);
-    if (lower == "mpi_errors_are_fatal") return errors_are_fatal;
-    if (lower == "mpi_errors_abort") return errors_abort;
-    if (lower == "mpi_errors_return") return errors_return;
+void check_error_handler(std::string_view name) {
+    if (std::ranges::count(split(parameter("initial_errhandler").options, ','), lower_case(name)) > 0) return;
     fail(Err::info_value, "info has mpi_initial_errhandler '{}', which is not a predefined error handler", name);
 }
 
@@ -69,7 +67,7 @@ void describe(const Command& command, int ranks, std::vector<std::string>& words
         if (setting.find('=') != std::string_view::npos) words.insert(words.end(), {"-env", std::string(setting)});
     }
     if (const auto handler = hints.get("mpi_initial_errhandler")) {
-        error_handler_named(*handler);
+        check_error_handler(*handler);
         words.insert(words.end(), {"-env", handler_variable, std::string(*handler)});
     }
     words.insert(words.end(), {"--", find_program(command)});
@@ -127,10 +125,6 @@ void meet_parents(Comm& world) {
     const std::string port_name = take_variable(parent_variable);
     // A program that a spawned rank runs may still see the variable, in a copy of the environment, but has no launcher.
     if (port_name.empty() || !job().launcher) return;
-    if (const std::string name = take_variable(handler_variable); !name.empty()) {
-        world.error_handler = Object::find<ErrorHandler>(error_handler_named(name));
-        predefined_comm(comm_self)->error_handler = world.error_handler;
-    }
     // The spawner is to hear from us only once every rank has got this far.
     run_blocking(world, coll::barrier, {});
     const Ref<Comm> parent = create_intercomm(world, 0, [&] { return call_port(PortName::parse(port_name), 0); });

@@ -125,6 +125,15 @@ void open_mpi_parameter(Parser& parser) {
     }
 }
 
+void ask_for_memory_kinds(Parser& parser) {
+    const std::string kinds = parser.take();
+    for (const std::string_view kind : split(kinds, ',')) {
+        const std::string_view family = kind.substr(0, kind.find(':'));
+        if (family != "mpi" && family != "system")
+            parser.options.remarks.push_back(text("memory of the kind '{}' is not supported", kind));
+    }
+}
+
 void append(HostList& to, const HostList& more) { to.insert(to.end(), more.begin(), more.end()); }
 
 void host_file(Parser& parser) {
@@ -183,6 +192,8 @@ constexpr Flag flags[] = {
     {"-genvlist -envlist", "NAME,...", "Pass on these variables.", export_list},
     {"--set", "NAME=VALUE", "Set a parameter; `chorus info` lists them.", [](Parser& p) { p.options.settings.push_back(p.take_setting()); }},
     {"--mca --gmca --omca --prtemca --pmixmca", "NAME VALUE", "Set the counterpart of an Open MPI parameter.", open_mpi_parameter},
+    {"-initial-errhandler -mpi_initial_errhandler", "NAME", "mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return.", [](Parser& p) { p.options.settings.push_back({"initial_errhandler", p.take()}); }},
+    {"-memory-alloc-kinds -mpi_memory_alloc_kinds", "KIND,...", "Ask for kinds of memory; there are always mpi and system.", ask_for_memory_kinds},
     {"-configfile -file --app", "FILE", "Read programs and their flags from FILE, one a line.", config_file},
     {"--host -H", "HOST[:SLOTS],...", "Hosts for this program, and later ones that name none.", [](Parser& p) { append(p.section.hosts, parse_host_list(p.take())); }},
     {"-hosts", "HOST[:SLOTS],...", "Hosts for all programs.", [](Parser& p) { append(p.options.hosts, parse_host_list(p.take())); }},

@@ -1,4 +1,5 @@
 // Sends and receives in every mode and form, at sizes on both sides of every change of protocol.
+#include <algorithm>
 #include <climits>
 #include <functional>
 
@@ -278,4 +279,19 @@ CASE(an_empty_message_needs_no_datatype) {
     MPI_Sendrecv(nullptr, 0, MPI_DATATYPE_NULL, right(), 4, nullptr, 0, MPI_DATATYPE_NULL, left(), 4, MPI_COMM_WORLD,
                  &status);
     CHECK(describes(status, left(), 4, 0));
+}
+
+/// Copies take another route when the two addresses are nearly equal within a page.
+CASE(long_messages_arrive_at_every_offset_from_the_source) {
+    constexpr int page = 4096;
+    std::vector<unsigned char> memory(2 * (long_size + 3 * page));
+    unsigned char* source = memory.data() + (page - reinterpret_cast<std::uintptr_t>(memory.data()) % page);
+    for (int i = 0; i < long_size; ++i) source[i] = static_cast<unsigned char>(i % 251);
+    for (const int offset : {0, 1, 16, 31, 32}) {
+        unsigned char* target = source + (long_size / page + 1) * page + offset;
+        std::fill_n(target, long_size, 0);
+        MPI_Sendrecv(source, long_size, MPI_BYTE, rank, 0, target, long_size, MPI_BYTE, rank, 0, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+        CHECK(std::equal(source, source + long_size, target));
+    }
 }
