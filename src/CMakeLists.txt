@@ -34,7 +34,8 @@ chorus_rooms(chorus_base base boot)
 chorus_rooms(chorus_core object datatype transport engine comm coll construct dynamic)
 target_link_libraries(chorus_core PRIVATE nlohmann_json::nlohmann_json)
 # A fused multiply-add would make a reduction's bits depend on the instruction set.
-set_source_files_properties(datatype/kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off")
+# Vectorising is asked for by name, because GCC 12 crashes on this file at -O3 with sanitizers.
+set_source_files_properties(datatype/kernels.cpp PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-ffp-contract=off")
 
 # src/api/ is compiled once for each binary interface, and linked with the same core.
 chorus_rooms(chorus_api_standard api)
