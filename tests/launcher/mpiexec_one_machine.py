@@ -161,6 +161,7 @@ class Confinement(JobTest):
         ranks = 32 if shell.SANITIZE else 256
         self.assertEqual(len(set(self.lines("-n", ranks, PROBE, "hello", timeout=200))), ranks)
 
+    @shell.exhausts_descriptors
     def test_running_out_of_descriptors_is_explained(self):
         self.launch = ("sh", "-c", 'ulimit -n 40; exec "$@"', "sh", shell.MPIEXEC)
         self.assert_fails(("-n", 40, "sleep", 100), 1, "ulimit -n")

@@ -9,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from shell import mpiexec
+from shell import exhausts_descriptors, mpiexec
 from watched_job import WatchedJob, ip_sockets_of, listening_port_of, sockets_of
 
 TCP = {"CHORUS_TRANSPORT": "tcp"}
@@ -77,6 +77,7 @@ class Failures(unittest.TestCase):
         self.assertNotEqual(result.returncode, 0)
         self.assertRegex(result.stderr, pattern)
 
+    @exhausts_descriptors
     def test_running_out_of_descriptors(self):
         self.fails_with("caller_without_descriptors", r"rank 0: .*cannot reach rank 1 .*ulimit -n")
         self.fails_with("listener_without_descriptors", r"rank 1: .*cannot take a connection .*ulimit -n")

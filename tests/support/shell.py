@@ -3,11 +3,14 @@
 import os
 import subprocess
 import tempfile
+import unittest
 from pathlib import Path
 
 PREFIX = Path(os.environ["PREFIX"])
 SANITIZE = os.environ.get("SANITIZE", "")
 MPIEXEC = PREFIX / "bin/mpiexec"
+
+exhausts_descriptors = unittest.skipIf("undefined" in SANITIZE, "UBSan needs a pipe to check a virtual call")
 
 
 def run(*command, env=None, timeout=60, **options):
