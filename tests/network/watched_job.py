@@ -1,5 +1,6 @@
 """A job of the `subject` program that a test looks at while it runs."""
 
+import contextlib
 import os
 import subprocess
 import tempfile
@@ -47,7 +48,10 @@ class WatchedJob:
 
 def sockets_of(pid):
     """The inode numbers of a process's sockets."""
-    targets = [os.path.realpath(link) for link in Path(f"/proc/{pid}/fd").iterdir()]
+    targets = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # The process has closed it since the listing.
+            targets.append(os.readlink(link))
     return {target.split("[")[1][:-1] for target in targets if "socket:[" in target}
 
 
