@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "boot/raw_bytes.hpp"
 
 namespace chorus {
 
@@ -37,8 +37,7 @@ std::byte* map_shared(int file, Count offset, Count size) {
 
 JobMemory create_job_memory(int size, bool crowded) {
     Descriptor file = create_shared_file(job_memory_name);
-    std::uint64_t id = 0;
-    if (getrandom(&id, sizeof id, 0) != sizeof id) fail_system("draw a random job id");
+    const auto id = draw_random<std::uint64_t>();
     auto* page = new (map_shared(*file, 0, JobPage::bytes_for(size)))
         JobPage{.version = protocol_version, .size = size, .id = id, .launcher = getpid(), .crowded = crowded};
     return {std::move(file), page};

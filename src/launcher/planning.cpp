@@ -1,13 +1,12 @@
 #include "launcher/planning.hpp"
 
-#include <sys/random.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <map>
 
 #include "base/error.hpp"
 #include "base/parameters.hpp"
+#include "boot/raw_bytes.hpp"
 #include "boot/soft_set.hpp"
 #include "launcher/rank_starter.hpp"
 #include "launcher/words.hpp"
@@ -166,8 +165,7 @@ Layout lay_out(const Options& options) {
     if (options.input_rank >= std::ssize(plan.seats)) {
         fail(Err::arg, "--stdin names rank {}, but the job has {} ranks", options.input_rank, plan.seats.size());
     }
-    std::array<std::uint64_t, 3> random{};
-    if (getrandom(random.data(), sizeof random, 0) != sizeof random) fail_system("draw the job's secret");
+    const auto random = draw_random<std::array<std::uint64_t, 3>>();
     plan.id = random[0];
     plan.secret = {random[1], random[2]};
     plan.binding = options.binding;

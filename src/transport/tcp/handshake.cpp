@@ -1,10 +1,10 @@
 #include "transport/tcp/handshake.hpp"
 
-#include <sys/random.h>
 #include <sys/socket.h>
 
 #include "base/error.hpp"
 #include "boot/local_socket.hpp"
+#include "boot/raw_bytes.hpp"
 
 namespace chorus {
 
@@ -24,7 +24,7 @@ Parley::Parley(Descriptor descriptor, bool local, std::function<void(int)> heard
                  return error != EAGAIN;
              }),
       local(local) {
-    if (getrandom(&challenge_, sizeof challenge_, 0) != sizeof challenge_) fail_system("draw a random number");
+    challenge_ = draw_random<std::uint64_t>();
     if (!local) tune_connection(*socket);
 }
 
