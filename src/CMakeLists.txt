@@ -18,7 +18,17 @@ target_compile_options(chorus_headers INTERFACE -fPIC -fvisibility=hidden -ffunc
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     # Processors that cannot prefetch for writing ignore the instruction.
     target_compile_options(chorus_headers INTERFACE -mprfchw)
+    # By default GCC clears a small object with the string instruction, which is slow to start on every processor.
+    target_compile_options(chorus_headers INTERFACE -mtune=skylake)
+    # Intel's Skylake family does not cache a decoded branch that touches a 32-byte boundary.
+    include(CheckCXXCompilerFlag)
+    check_cxx_compiler_flag(-Wa,-mbranches-within-32B-boundaries CHORUS_CAN_ALIGN_BRANCHES)
+    if(CHORUS_CAN_ALIGN_BRANCHES)
+        target_compile_options(chorus_headers INTERFACE -Wa,-mbranches-within-32B-boundaries)
+    endif()
 endif()
+# Merging neighbouring fields into one vector makes its load wait for the narrower stores. Loops are still vectorized.
+target_compile_options(chorus_headers INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 
 # An object library of every source file in some rooms.
 function(chorus_rooms target)
