@@ -249,6 +249,12 @@ void tune_connection(int socket) {
     set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, std::max<std::int64_t>(seconds / 8, 1));
     set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 4);
     set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+    // Loopback is never congested, so a method that paces its packets, such as BBR, only slows it.
+    constexpr std::string_view unpaced = "reno";
+    if (SocketAddress own({}, 0); getsockname(socket, own.get(), &own.size) == 0 &&
+                                  IpAddress::in(own.get()).value_or(IpAddress{}).is_loopback()) {
+        setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, unpaced.data(), unpaced.size());
+    }
 }
 
 bool gone_unanswered(int socket, Nanoseconds duration) {
