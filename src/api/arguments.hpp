@@ -134,6 +134,7 @@ public:
         if constexpr (std::is_same_v<T, Comm>) set({});
     }
     void set(const Ref<T>& object) const { *destination_ = open_handle(object.get()); }
+    void set_kept(T& object) const { *destination_ = open_handle(&object); }
     void set_predefined(Number number) const { *destination_ = handle_for<T>(number); }
 
 private:
@@ -232,14 +233,14 @@ void set_or_undefined(T& destination, std::optional<Count> value) {
 
 /// Fails unless `rank` is in [0, size).
 inline Rank checked_rank(Rank rank, Name name, int size, std::string_view among, Err error_class = Err::rank) {
-    if (rank < 0 || rank >= size) [[unlikely]]
+    if (static_cast<unsigned>(rank) >= static_cast<unsigned>(size)) [[unlikely]]
         refuse_rank(rank, name, size, among, error_class);
     return rank;
 }
 
 /// A rank to communicate with on `comm`.
 inline Rank partner(Named<Rank> rank, const Comm& comm, Err error_class = Err::rank) {
-    if (rank.value < 0 || rank.value >= comm.partners->size()) [[unlikely]] {
+    if (static_cast<unsigned>(rank.value) >= static_cast<unsigned>(comm.partners->size())) [[unlikely]] {
         refuse_rank(rank.value, rank.name, comm.partners->size(), comm.inter() ? "the remote group" : comm.label(),
                     error_class);
     }

@@ -41,7 +41,7 @@ public:
 
     template <class T>
     const T& hold(const T& object) {
-        if (!object.predefined()) holdings_.objects.emplace_back(&object);
+        if (!object.predefined()) holdings_.keep(object);
         return object;
     }
 
@@ -63,28 +63,30 @@ public:
         const auto displacements = data.displacements.first(ranks);
         const Datatype* type = nullptr;
         if constexpr (one_type) type = &hold(CommittedType::in(data.types.value, data.types.name));
-        PoolVector<Buffer>& each = holdings_.blocks[holdings_.blocks[0].empty() ? 0 : 1];
-        each.resize(ranks);
+        auto* each = holdings_.array<Buffer>(ranks);
         for (Rank rank = 0; rank < ranks; ++rank) {
             // Programs leave the datatype of an empty block null, and the other MPIs accept that.
-            if (not_negative(counts[rank], counts.name_of(rank), Err::count) == 0) continue;
+            if (not_negative(counts[rank], counts.name_of(rank), Err::count) == 0) {
+                each[rank] = {};
+                continue;
+            }
             if constexpr (!one_type)
                 type = &hold(
                     CommittedType::in((&required(data.types.value, data.types.name))[rank], {data.types.name, rank}));
             each[rank] = data.memory.array(counts[rank], *type,
                                            checked_product(displacements[rank], one_type ? type->extent() : 1));
         }
-        return Blocks(each.data());
+        return Blocks(each);
     }
 
     template <class CountType>
     Partition partition(Span<const CountType> counts) {
-        PoolVector<Count>& bounds = holdings_.bounds;
-        bounds.resize(counts.size() + 1);
+        auto* bounds = holdings_.array<Count>(counts.size() + 1);
+        bounds[0] = 0;
         for (std::size_t rank = 0; rank < counts.size(); ++rank) {
             bounds[rank + 1] = checked_sum(bounds[rank], not_negative(counts[rank], counts.name_of(rank), Err::count));
         }
-        return Partition(bounds.data());
+        return Partition(bounds);
     }
 
     /// `describe` gives the CollectiveCall, and runs only if calls are watched.

@@ -35,9 +35,12 @@ struct Outbound {
     }
 
     void send_and_wait(Mode mode, Comm& comm) const {
-        if (done_at_once(mode, comm)) return;
+        if (!done_at_once(mode, comm)) see_off(*to, envelope, data.buffer, mode == Mode::synchronous);
+    }
+
+    [[gnu::noinline]] static void see_off(Peer& to, Envelope envelope, const Buffer& data, bool synchronous) {
         const Send::Attendance attendance;
-        Send send(*to, envelope, data.buffer, mode == Mode::synchronous);
+        Send send(to, envelope, data, synchronous);
         send.start();
         wait_for(send);
     }
@@ -94,7 +97,7 @@ private:
     Operation outcome_;
 };
 
-Ref<Request> request_for(const Outbound& message, Mode mode, Comm& comm, bool blocking = false) {
+[[gnu::noinline]] Ref<Request> request_for(const Outbound& message, Mode mode, Comm& comm, bool blocking = false) {
     if (message.to == nullptr) return make<FinishedRequest>(&comm);
     if (insight::watching) [[unlikely]] {
         return insight::watched_send(comm, *message.data.type, *message.to, message.envelope, message.data.buffer, mode,
@@ -117,9 +120,10 @@ void send_in(const Data& data, Named<Rank> dest, Named<int> tag, Comm& comm) {
 template <Mode mode>
 void isend_in(const Data& data, Named<Rank> dest, Named<int> tag, Comm& comm, HandleOut<Request> request) {
     const Outbound message(data, dest, tag, comm);
-    begin(!insight::watching && message.done_at_once(mode, comm) ? Ref<Request>(make<FinishedRequest>(&comm))
-                                                                 : request_for(message, mode, comm),
-          request);
+    if (!insight::watching && message.done_at_once(mode, comm)) [[likely]] {
+        return request.set_kept(SentRequest::on(comm));
+    }
+    begin(request_for(message, mode, comm), request);
 }
 
 template <Mode mode>
@@ -150,8 +154,8 @@ void receive_during(auto meanwhile, const Buffer& buffer, Envelope envelope, Sta
     report(envelope.source != proc_null ? receive.status : from_nobody, status);
 }
 
-Ref<Request> receive_request(const Typed& data, Envelope envelope, Comm& comm, bool blocking = false,
-                             Unexpected::Owned matched = {}) {
+[[gnu::noinline]] Ref<Request> receive_request(const Typed& data, Envelope envelope, Comm& comm, bool blocking = false,
+                                               Unexpected::Owned matched = {}) {
     if (envelope.source == proc_null) return make<FinishedRequest>(&comm, from_nobody);
     if (insight::watching) [[unlikely]] {
         return insight::watched_receive(comm, *data.type, envelope, data.buffer, blocking, std::move(matched));
@@ -169,7 +173,12 @@ void recv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, Stat
 }
 
 void irecv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<Request> request) {
-    begin(receive_request(data.checked(), wanted(source, tag, comm), comm), request);
+    const Envelope envelope = wanted(source, tag, comm);
+    const Typed room = data.checked();
+    if (envelope.source == proc_null || insight::watching) [[unlikely]] {
+        return begin(receive_request(Typed(room), envelope, comm), request);
+    }
+    begin(new ReceiveRequest(comm, *room.type, envelope, room.buffer), request);
 }
 
 void recv_init(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<Request> request) {

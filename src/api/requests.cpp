@@ -96,29 +96,38 @@ public:
         for (int i = 0; i < handles.count(); ++i) any_active_ |= at(i) != nullptr;
     }
 
+    [[nodiscard]] auto all() const {
+        return [this](Needs& needs) { describe(needs, false); };
+    }
     [[nodiscard]] auto any_one() const {
         return [this](Needs& needs) { describe(needs, true); };
     }
 
-    bool complete_all(auto pass_time, ArrayArgument<MPI_Status> array) const {
+    /// Collects each as soon as it is done, so that little is left to do after the last.
+    void complete_all(ArrayArgument<MPI_Status> array) const {
         Statuses statuses(array, handles_.count());
-        int settled = 0;
-        const Request* awaited = nullptr;
-        const auto all_done = [&] {
-            while (awaited == nullptr || awaited->done()) {
-                if (settled == handles_.count()) return true;
-                awaited = at(settled++);
-            }
-            return false;
-        };
-        if (!pass_time([&] { return all_done(); }, [this](Needs& needs) { describe(needs, false); })) return false;
         for (int i = 0; i < handles_.count(); ++i) {
             Request* request = at(i);
-            request != nullptr ? statuses.add(result_of(*request, handles_[i]), handles_.name_of(i))
-                               : statuses.add_empty();
+            if (request == nullptr) {
+                statuses.add_empty();
+                continue;
+            }
+            wait_until([request] { return request->done(); }, all());
+            statuses.add(result_of(*request, handles_[i]), handles_.name_of(i));
         }
         statuses.raise_any_failure();
-        return true;
+    }
+
+    void complete_all_if_done(int& flag, ArrayArgument<MPI_Status> array) const {
+        int settled = 0;
+        const auto all_done = [&] {
+            for (; settled < handles_.count(); ++settled) {
+                if (const Request* request = at(settled); request != nullptr && !request->done()) return false;
+            }
+            return true;
+        };
+        flag = chorus::test(all_done, all());
+        if (flag != 0) complete_all(array);
     }
 
     void complete_any(auto pass_time, int& index, int& flag, StatusOut status) const {
@@ -181,14 +190,13 @@ void request_get_status(const Named<MPI_Request>& request, int& flag, StatusOut 
 }
 
 void waitall(int /*count*/, Span<MPI_Request> requests, ArrayArgument<MPI_Status> statuses) {
-    Requests(requests).complete_all(by_waiting, statuses);
+    const Send::Attendance attendance;
+    Requests(requests).complete_all(statuses);
 }
 
 template <class HandleType>
 void testall(int /*count*/, Span<HandleType> handles, int& flag, ArrayArgument<MPI_Status> statuses) {
-    const Requests requests(handles);
-    flag = 1;  // Also if a request has failed.
-    flag = requests.complete_all(by_testing, statuses);
+    Requests(handles).complete_all_if_done(flag, statuses);
 }
 
 void waitany(int /*count*/, Span<MPI_Request> requests, int& index, StatusOut status) {

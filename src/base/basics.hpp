@@ -20,6 +20,11 @@ inline constexpr Count cache_line = 64;
 constexpr Count divide_up(Count value, Count unit) { return (value + unit - 1) / unit; }
 constexpr Count round_up(Count value, Count unit) { return divide_up(value, unit) * unit; }
 
+/// Where the last piece begins, if `total` is cut into pieces of `step`. Long transfers go from there backwards: a
+/// program has most likely just written the end of what it sends, and will first read the start of what it receives,
+/// so those are the parts to find, and to leave, in the cache.
+constexpr Count last_piece(Count total, Count step) { return total > 0 ? (total - 1) / step * step : 0; }
+
 /// Adds through integers, because MPI_BOTTOM is a null pointer that datatypes add addresses to.
 inline std::byte* displace(const void* base, Aint bytes) {
     return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(bytes));
@@ -46,6 +51,15 @@ constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
         return bits ^ (bits >> 31);
     };
     return scramble(hash ^ scramble(value + 0x9e3779b97f4a7c15));
+}
+
+/// For each round of a loop that waits for another core.
+inline void relax() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
 }
 
 /// A base for objects whose address others hold.

@@ -16,6 +16,20 @@ constexpr int tries_before_ticket = 8;
 std::atomic<unsigned> tickets = 0;
 std::atomic<unsigned> served = 0;
 
+bool try_to_lock() { return served == tickets && library_mutex.try_lock(); }
+
+[[gnu::noinline]] void contend() {
+    for (int tries = 0; tries < tries_before_ticket; ++tries) {
+        sched_yield();
+        if (try_to_lock()) return;
+    }
+    const unsigned ticket = tickets++;
+    for (unsigned turn = served; turn != ticket; turn = served) served.wait(turn);
+    library_mutex.lock();
+    ++served;
+    served.notify_all();
+}
+
 }  // namespace
 
 void Call::start_watching(Watcher hooks) {
@@ -23,7 +37,7 @@ void Call::start_watching(Watcher hooks) {
     duties.fetch_or(watch, std::memory_order_relaxed);
 }
 
-void Call::enter(bool always_lock, const void* return_address) {
+[[gnu::flatten]] void Call::enter(bool always_lock, const void* return_address) {
     if (watching() && return_address != nullptr) {
         owed_ = watch;
         return_address_ = return_address;
@@ -32,7 +46,7 @@ void Call::enter(bool always_lock, const void* return_address) {
     if (always_lock || locking()) hold_lock();
 }
 
-void Call::leave() {
+[[gnu::flatten]] void Call::leave() {
     if ((owed_ & watch) != 0) watcher.leaving(*this);
     if ((owed_ & hold) != 0) unlock();
 }
@@ -49,15 +63,10 @@ void Call::hold_lock() {
 }
 
 void Call::lock() {
-    for (int tries = 0; tries < tries_before_ticket; ++tries) {
-        if (served == tickets && library_mutex.try_lock()) return;
-        sched_yield();
-    }
-    const unsigned ticket = tickets++;
-    for (unsigned turn = served; turn != ticket; turn = served) served.wait(turn);
-    library_mutex.lock();
-    ++served;
-    served.notify_all();
+    if (try_to_lock()) return;
+    ++contenders;
+    contend();
+    --contenders;
 }
 
 void Call::unlock() {

@@ -45,6 +45,9 @@ public:
 
     static bool locking() { return (duties.load(std::memory_order_relaxed) & hold) != 0; }
 
+    /// Whether another thread is waiting for the lock.
+    static bool lock_wanted() { return contenders.load(std::memory_order_relaxed) != 0; }
+
     /// From now on every call takes the lock, including the one in progress.
     static void start_locking();
 
@@ -77,6 +80,7 @@ private:
 
     [[gnu::tls_model("initial-exec")]] static inline thread_local constinit Call* innermost = nullptr;
     static inline std::atomic<std::uint8_t> duties = 0;
+    static inline std::atomic<int> contenders = 0;
     static inline Watcher watcher;
 
     const char* name_;

@@ -21,16 +21,23 @@ namespace {
     };
     copy_line(0);
     const Count aligned = cache_line - reinterpret_cast<Aint>(to) % cache_line;
-    for (Count at = aligned; at < size - cache_line; at += cache_line) copy_line(at);
+    constexpr Count ahead = 768;  // Stores leave in order, so each would wait alone for its line.
+    Count at = aligned;
+    for (; at < size - ahead; at += cache_line) {
+        __builtin_prefetch(to + at + ahead, 1);
+        copy_line(at);
+    }
+    for (; at < size - cache_line; at += cache_line) copy_line(at);
     copy_line(size - cache_line);
 }
 
 }  // namespace
 
 void copy_many_bytes(std::byte* to, const std::byte* from, Count size) {
+    if (size <= 32) return copy_few_bytes(to, from, size);
     // The longest copies come from main memory, where the string instruction need not read what it overwrites.
-    const bool by_lines =
-        size > KiB && (size <= 256 * KiB || slow_as_one_copy(reinterpret_cast<Aint>(to), reinterpret_cast<Aint>(from)));
+    const bool by_lines = size >= 256 && (size <= 256 * KiB ||
+                                          slow_as_one_copy(reinterpret_cast<Aint>(to), reinterpret_cast<Aint>(from)));
     if (by_lines && __builtin_cpu_supports("avx2")) return copy_lines(to, from, size);
     std::memcpy(to, from, size);
 }

@@ -13,7 +13,7 @@
 namespace chorus {
 
 /// Changes with the layout of anything that processes share.
-inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::uint32_t protocol_version = 2;
 
 /// What /proc calls a job's memory.
 inline constexpr const char* job_memory_name = "chorus-job";
@@ -27,6 +27,8 @@ struct alignas(cache_line) RankReport {
     std::atomic<pid_t> pid;  ///< The process that has taken this rank, which may be a descendant of the launched one.
     std::atomic<bool> launcher_sees_pid;  ///< False in a container with process numbers of its own.
     bool debugged;                        ///< It runs under gdb.
+    bool shares_cpu;  ///< By mpiexec's choice, not the user's, it is bound to `cpu` with other ranks.
+    int cpu;
     std::atomic<Phase> phase;
     std::atomic<int> abort_status;
 
@@ -49,6 +51,7 @@ struct alignas(cache_line) JobPage {
     bool crowded;                                ///< There are more ranks than usable CPUs.
     std::atomic<std::uint32_t> inbox_slots = 0;  ///< Settled by the ranks.
     std::atomic<Count> letter_bytes = 0;         ///< How much of the directory has gone to letters.
+    std::atomic<Count> allocated_bytes = 0;      ///< How much has gone to MPI_Alloc_mem.
 
     /// The reports follow the page, in the order of this machine's ranks.
     RankReport& report(int local_rank) { return reinterpret_cast<RankReport*>(this + 1)[local_rank]; }

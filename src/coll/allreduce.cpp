@@ -104,11 +104,7 @@ Task allreduce_reduce_bcast(Collective coll, Array input, Array result, Reductio
 
 Task allreduce_self(Collective coll, Array input, Array result, Reduction /*op*/) {
     coll.copy_own(input, result);
-    co_return;
-}
-
-Task allreduce_shared(Collective coll, Array input, Array result, Reduction op) {
-    return reduce_shared(coll, input, result, op, everyone);
+    return {};
 }
 
 Task allreduce_inter(Collective coll, Array input, Array result, Reduction op) {

@@ -5,17 +5,17 @@
 namespace chorus::coll {
 namespace {
 
-/// Exchanges with the peers at distances [first, last), posting every receive before any send.
+/// Exchanges with the peers at distances [first, last). The receives are posted while the messages travel.
 void post_exchanges(const Collective& coll, const Blocks& send, const Blocks& receive, int first, int last) {
-    for (int step = first; step < last; ++step) coll.post_receive_up_to(receive[coll.left(step)], coll.left(step));
     for (int step = first; step < last; ++step) coll.post_send(send[coll.right(step)], coll.right(step));
+    for (int step = first; step < last; ++step) coll.post_receive_up_to(receive[coll.left(step)], coll.left(step));
 }
 
 /// Everything at once: one step, with up to 2(P - 1) operations pending.
-Task alltoall_linear(Collective coll, Blocks send, Blocks receive) {
+[[gnu::flatten]] Task alltoall_linear(Collective coll, Blocks send, Blocks receive) {
     post_exchanges(coll, send, receive, 1, coll.size());
     coll.copy_own(send[coll.rank()], receive[coll.rank()]);
-    co_return;
+    return {};
 }
 
 /// Like linear, but a peer is added only as earlier ones finish, so about 2 * window operations are pending at most.
@@ -126,7 +126,7 @@ Task alltoall_shared(Collective coll, Blocks send, Blocks receive) {
 /// Everything at once, as the groups' sizes may differ.
 Task alltoall_inter(Collective coll, Blocks send, Blocks receive) {
     post_exchanges(coll, send, receive, 0, coll.size());
-    co_return;
+    return {};
 }
 
 using Exchange = Catalog<Blocks, Blocks>;

@@ -16,7 +16,7 @@ Task barrier_dissemination(Collective coll) {
 
 namespace {
 
-Task barrier_self(Collective /*coll*/) { co_return; }
+Task barrier_self(Collective /*coll*/) { return {}; }
 
 /// Everyone reports to rank 0, which lets them go: two steps, and 2(P - 1) messages at rank 0.
 Task barrier_linear(Collective coll) {
@@ -32,11 +32,13 @@ Task barrier_linear(Collective coll) {
 
 /// One meeting, for which each rank runs once.
 Task barrier_board(Collective coll) {
-    const Board::Turn turn(coll.board());
-    co_await coll.board().meet(coll);
+    if (coll.board().arrive(0)) coll.board().release();
+    return finish_turn(coll, [] {});
 }
 
-Task barrier_shared(Collective coll) { return on_board(coll, 0, barrier_board, barrier_dissemination); }
+[[gnu::flatten]] Task barrier_shared(Collective coll) {
+    return on_board(coll, 0, barrier_board, barrier_dissemination);
+}
 
 /// A barrier in each group, and then its rank 0 tells all of the other.
 Task barrier_inter(Collective coll) {

@@ -15,13 +15,13 @@ Task bcast_binomial(Collective coll, Buffer data, Rank root) {
 
 namespace {
 
-Task bcast_self(Collective /*coll*/, Buffer /*data*/, Rank /*root*/) { co_return; }
+Task bcast_self(Collective /*coll*/, Buffer /*data*/, Rank /*root*/) { return {}; }
 
 /// One step, with (P - 1)n bytes leaving the root.
 Task bcast_linear(Collective coll, Buffer data, Rank root) {
     if (coll.rank() != root) coll.post_receive(data, root);
     for (int step = 1; coll.rank() == root && step < coll.size(); ++step) coll.post_send(data, coll.right(step));
-    co_return;
+    return {};
 }
 
 /// The root deals out P pieces, which then go round a ring: P steps, and 2n bytes through each rank.
@@ -52,14 +52,13 @@ Task bcast_board(Collective coll, Buffer data, Rank root) {
     const bool over_all_cells = job().crowded && coll.size() > 2 && data.size() > Board::small_cell;
     const Count step = over_all_cells ? std::min(coll.size(), 8) * Board::large_cell : Board::large_cell / 2;
     const Rank first_cell = over_all_cells ? 0 : root;
-    Count offset = 0;
-    do {
+    for (Count offset = last_piece(data.size(), step); offset >= 0; offset -= step) {
         const Buffer piece = data.slice(offset, step);
         if (coll.rank() == root) piece.pack(board.coming_cell(first_cell, data.size()));
         co_await board.meet(coll, data.size());
         board.check_note(coll, root, data.size());
         if (coll.rank() != root) piece.unpack(board.cell(first_cell, data.size()));
-    } while ((offset += step) < data.size());
+    }
 }
 
 Task bcast_shared(Collective coll, Buffer data, Rank root) {

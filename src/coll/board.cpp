@@ -39,27 +39,10 @@ Task Board::prepare(Collective coll, std::uint64_t turn, Count bytes) {
     }
 }
 
-bool Board::arrive(Count note) {
-    head(++round_, rank_).note = note;
-    return !counts_in() || header().arrivals.fetch_add(1) + 1 == round_ * size_;
-}
-
-void Board::release() {
-    if (counts_in()) {
-        header().rounds_complete.store(round_);
-    } else {
-        head(round_, rank_).round.store(round_);
-        __builtin_prefetch(&head(round_ + 1, rank_), 1);
-    }
-    for (const PeerId member : group_.members) doorbell_of(member).ring();
-}
-
-bool Board::holds() {
-    if (counts_in()) return header().rounds_complete.load() == round_;
-    for (Rank rank = 0; rank < size_; ++rank) {
-        if (head(round_, rank).round.load() != round_) return false;
-    }
-    return true;
+void Board::after_release() const {
+    if (!counts_in()) __builtin_prefetch(&head(round_ + 1, rank_), 1);
+    const ShmTransport& transport = shared_memory();
+    for (const PeerId member : group_.members) transport.doorbell(member).ring();
 }
 
 }  // namespace chorus

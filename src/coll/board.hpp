@@ -9,6 +9,7 @@
 #include <atomic>
 
 #include "coll/collective.hpp"
+#include "engine/wait.hpp"
 #include "transport/shm/arena.hpp"
 #include "transport/shm/inbox.hpp"
 
@@ -60,8 +61,21 @@ public:
     /// The steps of a meeting. If ranks are counted in, the last to arrive can read every cell and write the summary
     /// before it releases the others, who read that until the next meeting. Else each rank releases.
     [[nodiscard]] bool counts_in() const { return size_ > most_ranks_with_flags; }
-    bool arrive(Count note);
-    void release();
+    bool arrive(Count note) {
+        head(++round_, rank_).note = note;
+        return !counts_in() || header().arrivals.fetch_add(1) + 1 == round_ * size_;
+    }
+    void release() {
+        (counts_in() ? header().rounds_complete : head(round_, rank_).round).store(round_);
+        after_release();
+    }
+    bool holds() override {
+        if (counts_in()) return header().rounds_complete.load() == round_;
+        for (Rank rank = 0; rank < size_; ++rank) {
+            if (head(round_, rank).round.load() != round_) return false;
+        }
+        return true;
+    }
     [[nodiscard]] Schedule::Until released(const Collective& coll) { return coll.schedule().until(*this); }
     [[nodiscard]] std::byte* summary() const { return header().summary.data(); }
 
@@ -103,7 +117,7 @@ private:
         return bytes <= small_cell ? head(round, rank).data.data() : large_ + index(round, rank) * large_cell;
     }
 
-    bool holds() override;
+    void after_release() const;
 
     const Group& group_;
     Rank rank_;
@@ -115,6 +129,23 @@ private:
     std::uint64_t turns_taken_ = 0;
     std::uint64_t turns_done_ = 0;
 };
+
+Task finish_turn_later(Collective coll, auto read) {
+    const Board::Turn turn(coll.board());
+    co_await coll.board().released(coll);
+    read();
+}
+
+/// For a plain function that has arrived at the only meeting of its turn: calls `read` after that. If the others are
+/// about to arrive as well, no coroutine is needed.
+Task finish_turn(const Collective& coll, auto read) {
+    Board& board = coll.board();
+    if (!coll.schedule().blocks_caller || !Waiter::holds_soon([&] { return board.holds(); }))
+        return finish_turn_later(coll, read);
+    const Board::Turn turn(board);
+    read();
+    return {};
+}
 
 template <class... Arguments>
 Task prepare_and_run(Collective coll, std::uint64_t turn, Count bytes, Task (*algorithm)(Collective, Arguments...),
@@ -130,7 +161,9 @@ template <class... Arguments>
 Task on_board(Collective coll, Count bytes, Task (*algorithm)(Collective, Arguments...),
               Task (*fallback)(Collective, Arguments...), Arguments... arguments) {
     const std::uint64_t turn = coll.board().take_turn();
-    if (coll.board().ready(turn, bytes)) return algorithm(coll, arguments...);
+    if (coll.board().ready(turn, bytes) && !coll.is_step()) [[likely]] {
+        return algorithm(coll, arguments...);
+    }
     return prepare_and_run(coll, turn, bytes, algorithm, fallback, arguments...);
 }
 

@@ -30,20 +30,20 @@ void fold(const Collective& coll, const Reduction& op, Count cell_bytes, Count o
 /// Whoever wants the result reads all P arrays: one meeting, and Pn bytes for each such rank.
 Task reduce_whole(Collective coll, Array input, Array result, Reduction op, Rank root) {
     Board& board = coll.board();
-    const Board::Turn turn(board);
     const Count bytes = span_of(input);
     const Array own = input.at(board.own_cell(bytes));
     copy(input, own);
-    co_await board.meet(coll, bytes);
-    if (root != everyone && root != coll.rank()) co_return;
-    board.check_note(coll, coll.right(1), bytes);
-    fold(coll, op, bytes, 0, own, result);
+    if (board.arrive(bytes)) board.release();
+    return finish_turn(coll, [=]() __attribute__((flatten)) {
+        if (root != everyone && root != coll.rank()) return;
+        coll.board().check_note(coll, coll.right(1), bytes);
+        fold(coll, op, bytes, 0, own, result);
+    });
 }
 
 /// The last rank to arrive reads all P arrays, and the others only its total: one meeting, and Pn bytes in all.
 Task reduce_once(Collective coll, Array input, Array result, Reduction op, Rank root) {
     Board& board = coll.board();
-    const Board::Turn turn(board);
     const Count bytes = span_of(input);
     const Array own = input.at(board.own_cell(bytes));
     const Array total = input.at(board.summary());
@@ -52,10 +52,11 @@ Task reduce_once(Collective coll, Array input, Array result, Reduction op, Rank 
         fold(coll, op, bytes, 0, own, total);
         board.release();
     }
-    co_await board.released(coll);
-    if (root != everyone && root != coll.rank()) co_return;
-    board.check_note(coll, coll.right(1), bytes);
-    copy(total, result);
+    return finish_turn(coll, [=] {
+        if (root != everyone && root != coll.rank()) return;
+        coll.board().check_note(coll, coll.right(1), bytes);
+        copy(total, result);
+    });
 }
 
 /// Each rank combines one slice of all arrays, and shows the result: two meetings a cell's worth, and 3n bytes a rank.
@@ -64,7 +65,7 @@ Task reduce_slices(Collective coll, Array input, Array result, Reduction op, Ran
     Board& board = coll.board();
     const Board::Turn turn(board);
     const Count step = cell / input.type->extent();
-    for (Count first = 0; first < input.count; first += step) {
+    for (Count first = last_piece(input.count, step); first >= 0; first -= step) {
         const Array piece = input.part(first, step);
         const Partition slices = Partition::even(piece.count, coll.size());
         const Array own = slices.of(piece, coll.rank());
@@ -92,7 +93,7 @@ Task reduce_halves(Collective coll, Array input, Array result, Reduction op, Ran
     const Board::Turn turn(board);
     const Rank other = coll.right(1);
     const Count step = cell / input.type->extent();
-    for (Count first = 0; first < input.count; first += step) {
+    for (Count first = last_piece(input.count, step); first >= 0; first -= step) {
         const Array piece = input.part(first, step);
         const Partition halves = Partition::even(piece.count, 2);
         const Array own = halves.of(piece, coll.rank());
@@ -142,14 +143,25 @@ Task reduce_by_messages(Collective coll, Array input, Array result, Reduction op
     if (root == everyone) co_await bcast_binomial(coll, result, 0);
 }
 
-}  // namespace
-
-Task reduce_shared(Collective coll, Array input, Array result, Reduction op, Rank root) {
+[[gnu::noinline]] Task reduce_any(Collective coll, Array input, Array result, Reduction op, Rank root) {
     const Count bytes = span_of(input);
     auto algorithm = coll.size() == 2 ? reduce_halves : reduce_slices;
     if (bytes * coll.size() <= 32 * KiB) algorithm = reduce_whole;
-    if (bytes <= Board::small_cell) algorithm = coll.board().counts_in() ? reduce_once : reduce_whole;
+    if (bytes <= Board::small_cell) algorithm = reduce_once;
     return on_board(coll, bytes, algorithm, reduce_by_messages, input, result, op, root);
+}
+
+}  // namespace
+
+/// The shortest reductions are inlined, because passing on their arguments would be a fifth of the work.
+[[gnu::flatten]] Task reduce_shared(Collective coll, Array input, Array result, Reduction op, Rank root) {
+    const Count bytes = span_of(input);
+    if (bytes > Board::small_cell || coll.board().counts_in()) return reduce_any(coll, input, result, op, root);
+    return on_board(coll, bytes, reduce_whole, reduce_by_messages, input, result, op, root);
+}
+
+[[gnu::flatten]] Task allreduce_shared(Collective coll, Array input, Array result, Reduction op) {
+    return reduce_shared(coll, input, result, op, everyone);
 }
 
 Task reduce_scatter_shared(Collective coll, Array input, Array result, Reduction op, Partition parts) {

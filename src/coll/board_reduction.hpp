@@ -10,6 +10,7 @@ inline constexpr Rank everyone = any_source;
 
 /// For predefined operations. Combines as reduce_linear does, which takes over if there is no memory for a board.
 Task reduce_shared(Collective coll, Array input, Array result, Reduction op, Rank root);
+Task allreduce_shared(Collective coll, Array input, Array result, Reduction op);
 
 Task reduce_scatter_shared(Collective coll, Array input, Array result, Reduction op, Partition parts);
 

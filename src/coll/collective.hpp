@@ -30,8 +30,8 @@ public:
     /// On an intercommunicator, the rank is in the local group, and the size and all other ranks are the remote one's.
     [[nodiscard]] Rank rank() const { return rank_; }
     [[nodiscard]] int size() const { return partners_->size(); }
-    [[nodiscard]] Rank right(int steps) const { return (rank_ + steps) % size(); }
-    [[nodiscard]] Rank left(int steps) const { return (rank_ + size() - steps) % size(); }
+    [[nodiscard]] Rank right(int steps) const { return wrapped(rank_ + steps); }
+    [[nodiscard]] Rank left(int steps) const { return wrapped(rank_ + size() - steps); }
 
     /// The same collective, within the local group of an intercommunicator.
     [[nodiscard]] Collective local() const {
@@ -41,8 +41,13 @@ public:
         return within;
     }
 
-    /// The same collective, among the ranks of `part`.
-    [[nodiscard]] Collective on(const Comm& part) const { return {*schedule_, part, tag_, board_}; }
+    /// A step of the same collective, among the ranks of `part`. Its task may be made long before it is to run.
+    [[nodiscard]] Collective step_on(const Comm& part) const {
+        Collective step(*schedule_, part, tag_, board_);
+        step.is_step_ = true;
+        return step;
+    }
+    [[nodiscard]] bool is_step() const { return is_step_; }
 
     void post_send(const Buffer& data, Rank to) const {
         if (!data.empty() && to != proc_null) schedule_->send(peer((*partners_)[to]), {context_, rank_, tag_}, data);
@@ -84,13 +89,19 @@ public:
         from.size() <= max_payload ? copy(from, to) : copy_between_frames(from, to);
     }
 
-    [[gnu::cold]] void report_mismatch(Rank from, Count sent, Count expected) const {
+    [[gnu::cold, gnu::noinline]] void report_mismatch(Rank from, Count sent, Count expected) const {
         schedule_->record(
             record_error(sent > expected ? Err::truncate : Err::count,
                          text("rank {} sends {} bytes where this rank expects {}", from, sent, expected)));
     }
 
 private:
+    /// A division is slow, and seldom needed.
+    [[nodiscard]] Rank wrapped(int place) const {
+        if (place >= size()) place -= size();
+        return place < size() ? place : place % size();
+    }
+
     /// Keeps the transfers that have been posted going meanwhile.
     void copy_between_frames(Buffer from, Buffer to) const;
 
@@ -101,6 +112,7 @@ private:
     Context context_;
     int tag_;
     Rank rank_;
+    bool is_step_ = false;
 };
 
 /// A buffer for each rank.

@@ -4,30 +4,29 @@
 #include "coll/operations.hpp"
 
 namespace chorus::coll {
+namespace {
 
 /// One step, with P - 1 messages to the root, and no extra copy.
-Task gather_linear(Collective coll, Buffer own, Blocks all, Rank root) {
+[[gnu::flatten]] Task start_gather(Collective coll, Buffer own, Blocks all, Rank root) {
     if (coll.rank() == root) {
         for (int step = 1; step < coll.size(); ++step) coll.post_receive_up_to(all[coll.right(step)], coll.right(step));
         coll.copy_own(own, all[root]);
     } else {
         coll.post_send(own, root);
     }
-    co_await coll.wait();
+    return {};
 }
 
 /// One step, with P - 1 messages from the root, and no extra copy.
-Task scatter_linear(Collective coll, Blocks all, Buffer own, Rank root) {
+[[gnu::flatten]] Task start_scatter(Collective coll, Blocks all, Buffer own, Rank root) {
     if (coll.rank() == root) {
         for (int step = 1; step < coll.size(); ++step) coll.post_send(all[coll.right(step)], coll.right(step));
         coll.copy_own(all[root], own);
     } else {
         coll.post_receive_up_to(own, root);
     }
-    co_await coll.wait();
+    return {};
 }
-
-namespace {
 
 /// The blocks of a rank's subtree, packed one after another, its own first.
 class Subtree {
@@ -109,13 +108,13 @@ Task scatter_binomial(Collective coll, Blocks all, Buffer own, Rank root) {
 Task gather_inter(Collective coll, Buffer own, Blocks all, Rank root) {
     for (Rank rank = 0; root == chorus::root && rank < coll.size(); ++rank) coll.post_receive_up_to(all[rank], rank);
     if (root >= 0) coll.post_send(own, root);
-    co_return;
+    return {};
 }
 
 Task scatter_inter(Collective coll, Blocks all, Buffer own, Rank root) {
     for (Rank rank = 0; root == chorus::root && rank < coll.size(); ++rank) coll.post_send(all[rank], rank);
     if (root >= 0) coll.post_receive_up_to(own, root);
-    co_return;
+    return {};
 }
 
 /// A tree pays only when the root's time goes on the number of messages rather than their bytes.
@@ -123,32 +122,42 @@ bool many_short_blocks(Situation s) { return !s.crowded && s.ranks > 32 && s.byt
 
 }  // namespace
 
+Task gather_linear(Collective coll, Buffer own, Blocks all, Rank root) {
+    co_await start_gather(coll, own, all, root);
+    co_await coll.wait();
+}
+
+Task scatter_linear(Collective coll, Blocks all, Buffer own, Rank root) {
+    co_await start_scatter(coll, all, own, root);
+    co_await coll.wait();
+}
+
 // clang-format off
 const Catalog<Buffer, Blocks, Rank> gather{"gather", common_size, {
-    {"self", Provider::self, gather_linear},
+    {"self", Provider::self, start_gather},
     {"binomial", Provider::general, gather_binomial<common_size>, {.when = many_short_blocks}},
-    {"linear", Provider::general, gather_linear},
+    {"linear", Provider::general, start_gather},
     {"inter", Provider::inter, gather_inter},
 }};
 
 const Catalog<Buffer, Blocks, Rank> gatherv{"gatherv", no_common_size, {
-    {"self", Provider::self, gather_linear},
+    {"self", Provider::self, start_gather},
     {"binomial", Provider::general, gather_binomial<no_common_size>, {.when = on_request}},
-    {"linear", Provider::general, gather_linear},
+    {"linear", Provider::general, start_gather},
     {"inter", Provider::inter, gather_inter},
 }};
 
 const Catalog<Blocks, Buffer, Rank> scatter{"scatter", common_size, {
-    {"self", Provider::self, scatter_linear},
+    {"self", Provider::self, start_scatter},
     {"binomial", Provider::general, scatter_binomial<common_size>, {.when = many_short_blocks}},
-    {"linear", Provider::general, scatter_linear},
+    {"linear", Provider::general, start_scatter},
     {"inter", Provider::inter, scatter_inter},
 }};
 
 const Catalog<Blocks, Buffer, Rank> scatterv{"scatterv", no_common_size, {
-    {"self", Provider::self, scatter_linear},
+    {"self", Provider::self, start_scatter},
     {"binomial", Provider::general, scatter_binomial<no_common_size>, {.when = on_request}},
-    {"linear", Provider::general, scatter_linear},
+    {"linear", Provider::general, start_scatter},
     {"inter", Provider::inter, scatter_inter},
 }};
 // clang-format on

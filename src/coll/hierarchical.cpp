@@ -4,21 +4,27 @@
 #include "coll/selection.hpp"
 
 // Making a step's task takes its turn on the island's board, and turns must be taken in the order of the calls. So each
-// algorithm makes all its steps before it first pauses.
+// algorithm makes all its steps before it first pauses, and a step does nothing else until it is awaited.
 
 namespace chorus::coll {
 namespace {
 
 const Islands& islands_of(const Collective& coll) { return Selection::of(coll).islands(); }
 
-Task nothing() { co_return; }
+template <class... Arguments>
+Task when_awaited(Collective coll, Task (*algorithm)(Collective, Arguments...), Arguments... arguments) {
+    co_await algorithm(coll, arguments...);
+}
 
 /// An operation on part of the ranks, by the built-in rules. A rank with no `part` does nothing.
 template <class... Arguments>
 Task step(const Collective& coll, const Ref<Comm>& part, const Catalog<Arguments...>& operation, const Demand& demand,
           const std::type_identity_t<Arguments>&... arguments) {
-    if (!part) return nothing();
-    return operation.function_of(Selection::of(*part).choose_for_step(operation, demand))(coll.on(*part), arguments...);
+    if (!part) return {};
+    const Algorithm& chosen = Selection::of(*part).choose_for_step(operation, demand);
+    const auto algorithm = operation.function_of(chosen);
+    if (chosen.provider == Provider::shared) return algorithm(coll.step_on(*part), arguments...);
+    return when_awaited<Arguments...>(coll.step_on(*part), algorithm, arguments...);
 }
 
 /// Runs a step, and awaits whatever it has left pending.

@@ -6,7 +6,7 @@ namespace {
 
 /// Everything at once: one step, with a message for each edge. Order pairs the k-th edge to a rank with the k-th from
 /// it.
-Task neighbor_linear(Collective coll, Blocks send, Blocks receive) {
+[[gnu::flatten]] Task neighbor_linear(Collective coll, Blocks send, Blocks receive) {
     const Topology& topology = *coll.comm().topology;
     for (int edge = 0; edge < topology.destinations.degree(); ++edge)
         coll.post_send(send[edge], topology.destinations.ranks[edge]);
@@ -14,7 +14,7 @@ Task neighbor_linear(Collective coll, Blocks send, Blocks receive) {
     const int opposite = topology.kind == TopologyKind::cart ? 1 : 0;
     for (int edge = 0; edge < topology.sources.degree(); ++edge)
         coll.post_receive_up_to(receive[edge ^ opposite], topology.sources.ranks[edge ^ opposite]);
-    co_return;
+    return {};
 }
 
 Catalog<Blocks, Blocks> neighbor_catalog(std::string_view name) {

@@ -4,6 +4,7 @@
 #include "base/call.hpp"
 #include "coll/board.hpp"
 #include "coll/catalog.hpp"
+#include "coll/holdings.hpp"
 #include "coll/islands.hpp"
 #include "engine/wait.hpp"
 
@@ -16,7 +17,8 @@ void set_up_selection();
 class Selection final : public Comm::Extension, public Pooled {
 public:
     static Selection& of(Comm& comm) {
-        if (!comm.collectives) comm.collectives = std::make_unique<Selection>(comm);
+        if (!comm.collectives) [[unlikely]]
+            comm.collectives = std::make_unique<Selection>(comm);
         return static_cast<Selection&>(*comm.collectives);
     }
 
@@ -26,7 +28,8 @@ public:
 
     const Algorithm& choose(const AnyCatalog& operation, const Demand& demand) {
         Choice& last = choices_[operation.index];
-        if (last.algorithm == nullptr || last.demand != demand) last = {demand, &choose_afresh(operation, demand)};
+        if (last.algorithm == nullptr || last.demand != demand) [[unlikely]]
+            last = {demand, &choose_afresh(operation, Demand(demand))};
         return *last.algorithm;
     }
 
@@ -92,7 +95,8 @@ void run_blocking(Comm& comm, MakeTask make_task) {
     const Send::Attendance attendance;
     Schedule schedule;
     const int tag = selection.next_tag();
-    schedule.start(make_task(Collective(schedule, comm, tag, &selection.board())));
+    schedule.blocks_caller = true;
+    schedule.start([&] { return make_task(Collective(schedule, comm, tag, &selection.board())); });
     wait_until([&] { return schedule.done(); }, [&comm, tag](Needs& needs) { needs.add(comm, tag); });
     if (schedule.status.error != 0) throw Error(schedule.status.error);
 }
@@ -103,13 +107,6 @@ void run_blocking(Comm& comm, const Catalog<Arguments...>& operation, const Dema
     const auto algorithm = operation.function_of(Selection::of(comm).choose(operation, demand));
     run_blocking(comm, [&](const Collective& coll) { return algorithm(coll, arguments...); });
 }
-
-/// What a collective's arguments refer to, kept for as long as it may run.
-struct Holdings {
-    PoolVector<Ref<const Object>> objects;
-    std::array<PoolVector<Buffer>, 2> blocks;
-    PoolVector<Count> bounds;
-};
 
 /// A collective's request, not yet started. Its algorithm and tag are settled now, and a persistent one gets a board of
 /// its own, because ranks may start persistent collectives in different orders.

@@ -14,7 +14,7 @@ public:
 
     Group(Members members, Ref<Session> session);
 
-    [[nodiscard]] int size() const { return static_cast<int>(members.size()); }
+    [[nodiscard]] int size() const { return size_; }
     PeerId operator[](Rank rank) const { return members[rank]; }
 
     /// The members with these ranks, in that order.
@@ -29,6 +29,9 @@ public:
     const Members members;
     const Rank own_rank;         ///< Or undefined.
     const Ref<Session> session;  ///< Null in the world model.
+
+private:
+    const int size_ = static_cast<int>(members.size());
 };
 
 /// Ranks [first, first + count) of this job.

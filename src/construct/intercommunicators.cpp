@@ -127,7 +127,7 @@ private:
     [[nodiscard]] std::string swap(const std::string& sent) const {
         std::string received;
         Schedule schedule;
-        schedule.start(swap_over(schedule, bridge_, &sent, &received));
+        schedule.start([&] { return swap_over(schedule, bridge_, &sent, &received); });
         wait_for(schedule);
         if (schedule.status.error != 0) throw Error(schedule.status.error);
         return received;

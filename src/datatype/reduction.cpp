@@ -27,15 +27,18 @@ void predefine_operations() {
     }
 }
 
-Reduction::Reduction(const Op& op, const Datatype& type) : op_(&op), element_(&type) {
-    if (!op.predefined()) return;
-    while (element_->recipe.combiner == Combiner::dup) element_ = element_->recipe.types.front().get();
+Reduction Reduction::afresh(const Op& op, const Datatype& type) {
+    if (!op.predefined()) return {op, type, nullptr};
+    const Datatype* element = &type;
+    while (element->recipe.combiner == Combiner::dup) element = element->recipe.types.front().get();
     const auto kind = static_cast<OpKind>(op.number());
-    kernel_ = find_kernel(kind, *element_);
-    if (kernel_ == nullptr) {
+    const Kernel kernel = find_kernel(kind, *element);
+    if (kernel == nullptr) {
         fail(Err::op, "op is {}, which does not reduce {}", name_of(kind),
-             element_->predefined() ? name_of(static_cast<Basic>(element_->number())) : "a derived datatype");
+             element->predefined() ? name_of(static_cast<Basic>(element->number())) : "a derived datatype");
     }
+    if (type.predefined()) std::tie(op.last_type, op.last_kernel) = std::pair(&type, kernel);
+    return {op, *element, kernel};
 }
 
 void Reduction::call_program(Array left, Array right, Array result) const {

@@ -42,6 +42,10 @@ struct Op : Object {
     bool commutative = true;
     /// For the program's own operations: inout[i] = in[i] op inout[i].
     std::function<void(Array in, Array inout)> callback;
+
+    /// For a predefined operation: the predefined datatype that it was last made ready for, and the kernel.
+    mutable const Datatype* last_type = nullptr;
+    mutable Kernel last_kernel = nullptr;
 };
 
 void predefine_operations();
@@ -50,7 +54,8 @@ void predefine_operations();
 class Reduction {
 public:
     /// Fails if `op` is not defined on `type`. Both outlive the reduction.
-    Reduction(const Op& op, const Datatype& type);
+    Reduction(const Op& op, const Datatype& type)
+        : Reduction(op.last_type == &type ? Reduction(op, type, op.last_kernel) : afresh(op, type)) {}
 
     [[nodiscard]] bool commutative() const { return op_->commutative; }
     [[nodiscard]] bool predefined() const { return kernel_ != nullptr; }
@@ -63,11 +68,14 @@ public:
     }
 
 private:
+    Reduction(const Op& op, const Datatype& element, Kernel kernel) : op_(&op), element_(&element), kernel_(kernel) {}
+    static Reduction afresh(const Op& op, const Datatype& type);
+
     void call_program(Array left, Array right, Array result) const;
 
     const Op* op_;
     const Datatype* element_;
-    Kernel kernel_ = nullptr;
+    Kernel kernel_;
 };
 
 }  // namespace chorus

@@ -159,7 +159,7 @@ Route route_to(PeerId id) {
 }
 
 Peer& meet(PeerId id) {
-    announce({EventKind::peer_met, id});
+    announce(EventKind::peer_met, id);
     std::unique_ptr<Link> link;
     if (route_to(id) == Route::shm) {
         link = shared_memory().connect(id);

@@ -17,9 +17,9 @@ struct EngineEvent {
 /// Null unless a tool is listening. It runs in the middle of the engine's work, so it must not communicate.
 inline void (*on_event)(EngineEvent) = nullptr;
 
-inline void announce(EngineEvent event) {
+inline void announce(EventKind kind, PeerId peer, int tag = 0, Count bytes = 0) {
     if (on_event != nullptr) [[unlikely]]
-        on_event(event);
+        on_event({kind, peer, tag, bytes});
 }
 
 }  // namespace chorus

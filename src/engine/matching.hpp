@@ -23,8 +23,12 @@ public:
         count(receive, -1);
     }
 
-    Node* take_match(Envelope message) {
-        if (with_wildcards_ == 0) return queues_.pop(message);
+    Node* take_match(Envelope message) { return with_wildcards_ == 0 ? queues_.pop(message) : take_oldest(message); }
+
+    void for_each(auto visit) const { queues_.for_each(visit); }
+
+private:
+    [[gnu::noinline, gnu::flatten]] Node* take_oldest(Envelope message) {
         Node* oldest = nullptr;
         for (Pattern pattern = 0; pattern < pattern_count; ++pattern) {
             Node* candidate = queues_.front(with_wildcards(message, pattern));
@@ -35,11 +39,8 @@ public:
         return oldest;
     }
 
-    void for_each(auto visit) const { queues_.for_each(visit); }
-
-private:
     void count(const Node& receive, int change) {
-        with_wildcards_ += pattern_of(receive.envelope) != exact ? change : 0;
+        if (pattern_of(receive.envelope) != exact) with_wildcards_ += change;
     }
 
     KeyedQueues<Node> queues_;

@@ -15,7 +15,7 @@ struct Envelope {
     Context context;
     Rank source;
     int tag;
-    bool operator==(const Envelope&) const = default;
+    bool operator==(const Envelope& other) const { return std::memcmp(this, &other, sizeof other) == 0; }
 };
 
 struct Status {

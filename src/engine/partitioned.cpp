@@ -18,7 +18,7 @@ PartitionedRequest::PartitionedRequest(ErrorScope& scope, const Datatype& type, 
 void PartitionedSend::launch() {
     ready_.assign(layout.partitions, false);
     unready_ = layout.partitions;
-    schedule_.start(run());
+    schedule_.start([&] { return run(); });
 }
 
 Task PartitionedSend::run() {
@@ -46,7 +46,7 @@ void PartitionedSend::describe(Needs& needs) const {
 void PartitionedReceive::launch() {
     parts_.clear();
     first_missing_ = 0;
-    schedule_.start(run());
+    schedule_.start([&] { return run(); });
 }
 
 Task PartitionedReceive::run() {

@@ -37,24 +37,35 @@ bool copy_once(const Message& offer, const Buffer& place, Link& link) {
     return direct != nullptr && (in_any_case || !direct->peer_attends()) && direct->read(place, source);
 }
 
-[[gnu::flatten]] void on_message(const Arrival& arrival) {
+[[gnu::noinline, gnu::flatten]] void accept_or_keep(const Arrival& arrival, Receive* match) {
     const Message message = Message::in(arrival);
-    announce({EventKind::message_arrived, message.from, message.envelope.tag, message.size});
-    if (Receive* receive = posted->take_match(message.envelope)) return receive->accept(message);
-    Unexpected::keep(message);
+    announce(EventKind::message_arrived, message.from, message.envelope.tag, message.size);
+    match != nullptr ? match->accept(message) : Unexpected::keep(message);
 }
 
 }  // namespace
 
-[[gnu::flatten]] void Receive::start() {
-    reset();
-    if (Unexpected::none() || !accept_unexpected()) posted->post(*this);
+/// Most messages are awaited, fit and need no answer. Those take half the steps.
+[[gnu::flatten]] void Receive::on_eager(const Arrival& arrival) {
+    const Envelope envelope = envelope_in(arrival.frame);
+    Receive* match = posted->take_match(envelope);
+    if (match == nullptr || arrival.size > match->buffer_.size() || arrival.size < match->least_ ||
+        !match->buffer_.contiguous() || arrival.frame.token != 0 || on_event != nullptr) [[unlikely]] {
+        return accept_or_keep(arrival, match);
+    }
+    match->status = {.source = envelope.source, .tag = envelope.tag, .bytes = arrival.size};
+    copy_bytes(match->buffer_.data(), arrival.payload, arrival.size);
+    match->finish();
 }
 
-[[gnu::noinline, gnu::flatten]] bool Receive::accept_unexpected() {
+[[gnu::flatten]] void Receive::start() {
+    reset();
+    Unexpected::none() ? posted->post(*this) : accept_or_post();
+}
+
+[[gnu::noinline, gnu::flatten]] void Receive::accept_or_post() {
     const Unexpected::Owned message = Unexpected::take(envelope);
-    if (message) accept(*message);
-    return message != nullptr;
+    message ? accept(*message) : posted->post(*this);
 }
 
 void Receive::accept(const Message& message) {
@@ -112,8 +123,9 @@ Buffer Receive::place_for(const Arrival& chunk) {
 
 void Receive::set_up() {
     single_copy_from = parameter("single_copy_from").number;
-    on_frame(FrameKind::eager, on_message);
-    on_frame(FrameKind::offer, on_message);
+    on_frame(FrameKind::eager, on_eager);
+    on_frame(FrameKind::offer,
+             [](const Arrival& arrival) { accept_or_keep(arrival, posted->take_match(envelope_in(arrival.frame))); });
     on_frame(FrameKind::head, [](const Arrival& arrival) {
         Receive* receive = std::exchange(peer(arrival.from).awaits_head, nullptr);
         if (receive == nullptr) return;

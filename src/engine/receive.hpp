@@ -36,7 +36,8 @@ public:
     std::uint64_t sequence = 0;
 
 private:
-    bool accept_unexpected();
+    static void on_eager(const Arrival& arrival);
+    void accept_or_post();
     void fetch(const Message& offer);
     void arrived(Count bytes);
 

@@ -58,7 +58,7 @@ private:
     Operation& operation_;
 };
 
-/// Has nothing to wait for: a short send that has gone, or a transfer with MPI_PROC_NULL.
+/// Has nothing to wait for: a transfer with MPI_PROC_NULL, for one.
 class FinishedRequest final : public Request {
 public:
     explicit FinishedRequest(ErrorScope* scope, const Status& status = {}) : Request(scope, outcome_) {
@@ -67,6 +67,31 @@ public:
 
 private:
     void launch() override { outcome_.finish(); }
+    Operation outcome_;
+};
+
+/// Stands for a run of sends that were complete when they started, so that only the first allocates.
+class SentRequest final : public Request {
+public:
+    /// Active and done. The caller must open a handle to it.
+    static Request& on(ErrorScope& scope) {
+        if (latest == nullptr || latest->scope.get() != &scope || latest->has_most_handles()) {
+            latest = new SentRequest(scope);
+            latest->start();
+        }
+        return *latest;
+    }
+    ~SentRequest() override {
+        if (latest == this) latest = nullptr;
+    }
+
+    Status collect() override { return {}; }
+
+private:
+    explicit SentRequest(ErrorScope& scope) : Request(&scope, outcome_) {}
+    void launch() override { outcome_.finish(); }
+
+    static inline SentRequest* latest = nullptr;
     Operation outcome_;
 };
 
@@ -107,7 +132,9 @@ public:
     void cancel() override { schedule_.cancel(); }
 
 private:
-    void launch() override { schedule_.start(make_task_(schedule_)); }
+    void launch() override {
+        schedule_.start([this] { return make_task_(schedule_); });
+    }
     MakeTask make_task_;
     Schedule schedule_;
 };

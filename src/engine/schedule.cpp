@@ -29,18 +29,20 @@ void Schedule::part_finished(const Operation& part) {
 }
 
 void Schedule::resume(std::coroutine_handle<> where) {
-    if (!task_.handle_.done()) where.resume();
-    if (!task_.handle_.done()) return;
-    const ErrorCode thrown = task_.handle_.promise().error;
-    if (pending_ > 0) {
-        // A task may leave its last operations to the schedule. But if it threw, the memory that they use may be gone.
-        if (thrown != 0) abort_job(1, text("{} (with messages in flight, so the job cannot go on)", describe(thrown)));
-        resume_at_ = 0;
-        return;
+    if (task_.handle_) {
+        if (!task_.handle_.done()) where.resume();
+        if (!task_.handle_.done()) return;
+        const ErrorCode thrown = task_.handle_.promise().error;
+        if (thrown != 0 && pending_ > 0) give_up(thrown);
+        record(thrown);
+        if (pending_ == 0) task_ = {};  // Else they may still use its arguments.
     }
-    record(thrown);
-    task_ = {};
-    finish();
+    conclude();
+}
+
+/// The memory that the pending operations use may be gone.
+void Schedule::give_up(ErrorCode thrown) {
+    abort_job(1, text("{} (with messages in flight, so the job cannot go on)", describe(thrown)));
 }
 
 bool Schedule::resume_all_ready() {

@@ -11,11 +11,16 @@ namespace chorus {
 /// A failed send or receive does not stop the task, so that no peer is stranded; the schedule reports the first error.
 class Schedule final : public Operation {
 public:
-    /// Runs `task` up to its first pause. The engine does the rest.
-    void start(Task task) {
+    /// Runs `make_task()` up to its first pause. The engine does the rest.
+    void start(auto make_task) {
         reset();
-        task_ = std::move(task);
-        resume(task_.handle_);
+        try {
+            task_ = make_task();
+        } catch (const std::exception& exception) {
+            if (pending_ > 0) give_up(code_of(exception));
+            throw;
+        }
+        task_.handle_ ? resume(task_.handle_) : conclude();
     }
 
     void send(Peer& to, Envelope envelope, const Buffer& data) {
@@ -94,7 +99,8 @@ public:
     };
 
     const Label* label = nullptr;
-    Schedule* next = nullptr;  ///< In `ready` or `watching`.
+    bool blocks_caller = false;  ///< Whoever starts it will do nothing but wait for it.
+    Schedule* next = nullptr;    ///< In `ready` or `watching`.
 
 private:
     friend class Operation;
@@ -108,6 +114,14 @@ private:
 
     static bool resume_all_ready();
     void resume(std::coroutine_handle<> where);
+    [[noreturn]] static void give_up(ErrorCode thrown);
+
+    /// A task may leave its last operations to the schedule.
+    void conclude() {
+        if (pending_ == 0) return finish();
+        resume_at_ = 0;
+    }
+
     void part_finished(const Operation& part);
 
     static Immortal<Queue<Schedule>> ready;

@@ -71,7 +71,7 @@ void Send::start() {
     }
     --sends_until_listening;
     reset();
-    announce({EventKind::message_sent, to_.id, envelope_.tag, data_.size()});
+    announce(EventKind::message_sent, to_.id, envelope_.tag, data_.size());
     to_.send(*this);
 }
 

@@ -12,7 +12,8 @@
 
 namespace chorus {
 
-/// Does nothing until a Schedule runs it, or another task awaits it.
+/// A coroutine does nothing until a Schedule runs it, or another task awaits it. But a function that returns a Task may
+/// be a plain one, which acts when it is called, and returns an empty Task if nothing is left to do.
 class [[nodiscard]] Task {
 public:
     struct promise_type;
@@ -46,12 +47,12 @@ public:
     // Awaiting runs the task to its first pause as a plain call, which keeps the stack flat without relying on tail
     // calls.
     [[nodiscard]] bool await_ready() const {
-        handle_.resume();
-        return handle_.done();
+        if (handle_) handle_.resume();
+        return !handle_ || handle_.done();
     }
     void await_suspend(std::coroutine_handle<> caller) const { handle_.promise().caller = caller; }
     void await_resume() const {
-        if (handle_.promise().error != 0) throw Error(handle_.promise().error);
+        if (handle_ && handle_.promise().error != 0) throw Error(handle_.promise().error);
     }
 
 private:

@@ -17,7 +17,7 @@ public:
         if (used_ <= limit_ || std::ranges::count(throttled_, sender) > 0) return;
         throttled_.push_back(sender);
         peer(sender).throttle(true);
-        announce({EventKind::sender_throttled, sender});
+        announce(EventKind::sender_throttled, sender);
     }
 
     void refund(Count bytes) {
@@ -52,7 +52,7 @@ void Unexpected::keep(const Message& message) {
     }
     store->add(*kept);
     Operation::news = true;
-    announce({EventKind::message_unexpected, message.from, message.envelope.tag, message.size});
+    announce(EventKind::message_unexpected, message.from, message.envelope.tag, message.size);
 }
 
 void Unexpected::Discard::operator()(Unexpected* message) const {

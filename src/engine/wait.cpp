@@ -8,6 +8,7 @@
 #include "base/call.hpp"
 #include "base/parameters.hpp"
 #include "engine/idle_time.hpp"
+#include "engine/roaming.hpp"
 #include "engine/yield_record.hpp"
 #include "transport/poller.hpp"
 
@@ -26,16 +27,7 @@ int sleeping_threads = 0;
 bool poller_watched = false;  ///< One of those threads sleeps on the descriptors too.
 
 YieldRecord yields;
-
-void pause() {
-    if (Poller::running != nullptr) Poller::running->hurry();
-    const Call::Unlocked unlocked;
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    asm volatile("yield");
-#endif
-}
+Roaming roaming;
 
 void yield() {
     const Call::Unlocked unlocked;
@@ -71,10 +63,23 @@ void sleep_watching(Poller& poller, Doorbell::Armed armed, Nanoseconds limit) {
 
 void Waiter::set_up() {
     spin_time = job().crowded ? 0 : parameter("spin_time").number;
+    brief_polls = spin_time > 0 ? 16 : 0;
     yield_time = parameter("yield_time").number;
     own_doorbell = &shared_memory().doorbell(job().rank);
     Call::before_unlock = wake_other_threads;
     Stall::set_up();
+}
+
+void Waiter::let_others_in() {
+    if (!Call::lock_wanted()) return wake_other_threads();
+    const Call::Unlocked unlocked;
+    relax();
+}
+
+void Waiter::pause() {
+    if (Poller::running != nullptr) Poller::running->hurry();
+    if (Call::locking()) let_others_in();
+    relax();
 }
 
 bool Waiter::idle() {
@@ -93,12 +98,14 @@ void Waiter::spin_or_arm() {
     if (empty_polls_++ == 0) {
         spinning_ = spin_time > 0;
         idle_since_ = 0;
+        roaming.note_wait();
         if (!spinning_ && yield_time > 0 && yields.trusted()) return yield();
     }
     if (spinning_ && empty_polls_ % polls_per_look_at_clock != 0) return pause();
 
     const Nanoseconds time = now();
     if (idle_since_ == 0) idle_since_ = time;
+    roaming.review(time);
     if (time - idle_since_ > longest_before_stall) begin_stall();
     spinning_ = time - idle_since_ < spin_time;
     if (spinning_) return;

@@ -27,7 +27,7 @@ public:
         if (progress()) {
             if (stalled_) end_stall();
             empty_polls_ = 0;
-            const Call::Unlocked let_others_in;  // Under a flood of frames there would be no other chance.
+            if (Call::locking()) let_others_in();  // Under a flood of frames there would be no other chance.
         } else if (idle()) [[unlikely]] {
             Stall::speak(Subject(subject));
         }
@@ -36,17 +36,30 @@ public:
     /// For the progress thread: sleeps straight away, unless a last look with `work` finds some. Says whether it slept.
     bool rest(bool (*work)() noexcept);
 
+    /// Says whether `holds` comes true within about a microsecond, without the detour through the engine.
+    static bool holds_soon(auto holds) {
+        for (int polls = brief_polls; !holds(); --polls) {
+            if (polls == 0) return false;
+            relax();
+        }
+        return true;
+    }
+
     /// Reads the parameters.
     static void set_up();
 
 private:
     /// Says whether it is time to speak of the wait.
     bool idle();
+    static void let_others_in();
+    static void pause();
     void spin_or_arm();
     void sleep(Nanoseconds limit);
     void stand_down();
     void begin_stall();
     void end_stall();
+
+    static inline int brief_polls = 0;
 
     int empty_polls_ = 0;
     bool spinning_ = false;

@@ -172,7 +172,7 @@ private:
     void launch() override {
         receive_->start();
         send_->start();
-        schedule_.start(await_both());
+        schedule_.start([&] { return await_both(); });
     }
 
     Task await_both() { co_await schedule_.until(*this); }

@@ -80,7 +80,7 @@ public:
         own.error = attempt([&] { own.value = work(); });
         Reports<decltype(work())> all;
         Schedule schedule;
-        schedule.start(exchange(schedule, own, all));
+        schedule.start([&] { return exchange(schedule, own, all); });
         wait_for(schedule);
         if (schedule.status.error != 0) throw Error(schedule.status.error);
         return all;

@@ -31,6 +31,9 @@ struct Binding {
     Level bind_to = Level::unset;
     int cores_per_rank = 0;  ///< 0 if not given.
     bool report = false;
+    [[nodiscard]] bool is_default() const {
+        return bind_to == Level::unset && cores_per_rank == 0 && map_by <= Level::core;
+    }
     auto fields() { return std::tie(map_by, bind_to, cores_per_rank, report); }
 };
 

@@ -113,6 +113,8 @@ pid_t RankStarter::start(int place, std::array<int, 3> streams) {
         prepared.environment.set(text("{}={}", name, place));
     }
     const std::vector<int> cpus = cpus_for(place);
+    report(place).shares_cpu = ranks_.size() > cpus_.size() && cpus.size() < cpus_.size() && plan_.binding.is_default();
+    report(place).cpu = cpus.front();
     const auto in_child = [&] {
         for (const InheritedFile file : {ticket.memory, ticket.directory}) fcntl(file.number, F_SETFD, 0);
         if (prepared.directory && fchdir(*prepared.directory) != 0) _exit(status_not_executable);

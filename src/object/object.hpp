@@ -44,11 +44,13 @@ public:
 
     /// Gives the program a handle, which counts as a reference. An object has the same number all its life.
     Number open_handle() {
-        if (number_ == 0) number_ = table().seat(*this);
-        if (!predefined()) {
-            ++handles_;
-            retain();
+        if (number_ == 0) {
+            number_ = table().seat(*this);
+        } else if (predefined()) {
+            return number_;
         }
+        ++handles_;
+        retain();
         return number_;
     }
 
@@ -73,6 +75,7 @@ public:
     [[nodiscard]] Number number() const { return number_; }
     [[nodiscard]] bool predefined() const { return number_ != 0 && number_ < first_dynamic; }
     [[nodiscard]] bool last_handle() const { return handles_ == 1; }
+    [[nodiscard]] bool has_most_handles() const { return handles_ > index_mask; }
 
     /// The object that the program holds under `number`, or null.
     template <class T>
@@ -84,11 +87,12 @@ public:
     /// The same, or one that the program has freed while something still uses it.
     template <class T>
     static T* find_even_if_freed(Number number) {
-        const bool is_predefined = number < predefined_objects.size();
-        Object* object =
-            is_predefined ? predefined_objects[number] : (*tables)[static_cast<int>(T::kind)].occupant(number);
-        if (object == nullptr || (is_predefined ? object->kind_ != T::kind : object->number_ != number)) return nullptr;
-        return static_cast<T*>(object);
+        if (has_predefined(T::kind) && number < predefined_objects.size()) [[likely]] {
+            Object* object = predefined_objects[number];
+            return object != nullptr && object->kind_ == T::kind ? static_cast<T*>(object) : nullptr;
+        }
+        Object* object = (*tables)[static_cast<int>(T::kind)].occupant(number);
+        return object != nullptr && object->number_ == number ? static_cast<T*>(object) : nullptr;
     }
 
     /// Those that the program has been given a handle to, even if it has freed that since. None is predefined.
@@ -112,6 +116,8 @@ private:
     static constexpr Number index_mask = (1U << index_bits) - 1;
     static constexpr Number generation_mask = ((1U << kind_shift) - 1) & ~index_mask;
 
+    static constexpr bool has_predefined(Kind kind) { return kind != Kind::request && kind != Kind::win; }
+
     /// The numbered objects of one kind.
     class Table {
     public:
@@ -121,7 +127,8 @@ private:
         }
 
         Number seat(Object& object) {
-            if (first_vacant_ == 0) add_seat(object.kind_);
+            if (first_vacant_ == 0) [[unlikely]]
+                add_seat(object.kind_);
             const Number number = first_vacant_;
             seats_[number & index_mask].occupant = &object;
             first_vacant_ = seats_[number & index_mask].next_vacant;

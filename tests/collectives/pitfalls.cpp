@@ -1,7 +1,9 @@
 // What other MPIs have got wrong in collectives, and what the sweep's data cannot show, under every algorithm.
 #include <algorithm>
+#include <chrono>
 #include <climits>
 #include <numeric>
+#include <thread>
 
 #include "collectives/forcing.hpp"
 
@@ -37,6 +39,20 @@ CASE(a_barrier_holds_every_rank_until_the_last_comes) {
             MPI_Wait(&request, MPI_STATUS_IGNORE);
         }
     });
+}
+
+/// The tests' machines share a clock. Low ranks come after high ones, so a machine's first rank has nobody to wait for.
+CASE(nobody_leaves_a_blocking_barrier_before_the_last_comes) {
+    const auto clock = [] { return std::int64_t{std::chrono::steady_clock::now().time_since_epoch().count()}; };
+    for (int late = 0; late < size; ++late) {
+        MPI_Barrier(MPI_COMM_WORLD);
+        std::this_thread::sleep_for(std::chrono::milliseconds(rank == late ? 2 * size : size - rank));
+        std::int64_t last_came = clock();
+        MPI_Barrier(MPI_COMM_WORLD);
+        const std::int64_t left = clock();
+        MPI_Bcast(&last_came, 1, MPI_INT64_T, late, MPI_COMM_WORLD);
+        CHECK(left >= last_came);
+    }
 }
 
 CASE(ranks_that_count_one_signature_differently_choose_alike) {

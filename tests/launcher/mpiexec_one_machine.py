@@ -194,6 +194,16 @@ class Placement(JobTest):
         self.assertEqual(self.masks("-n", 2, env={"OMP_NUM_THREADS": "2"}), [first | second] * 2)
         self.assertEqual(self.masks("-n", 2, "-x", "OMP_NUM_THREADS=2", "--bind-to", "hwthread"), [first, second])
 
+    def test_ranks_that_share_a_cpu_may_leave_it_while_they_compute(self):
+        lines = self.lines("-n", 4, PROBE, "roam", 10_000)
+        self.assertEqual(lines, ["1 CPUs after talking"] * 4 + ["2 CPUs after computing"] * 4)
+
+    def test_ranks_stay_where_the_user_bound_them(self):
+        lines = self.lines("-n", 4, "--bind-to", "hwthread", PROBE, "roam", 200)
+        self.assertEqual(lines, ["1 CPUs after computing"] * 4 + ["1 CPUs after talking"] * 4)
+        lines = self.lines("-n", 4, *self.launch[:3], PROBE, "talk")
+        self.assertEqual(lines, ["2 CPUs after talking"] * 4)
+
     def test_more_ranks_than_cpus_is_a_crowd(self):
         self.assertFalse(self.members("-n", 1)[0]["crowded"])
         self.assertTrue(self.members("-n", 3)[0]["crowded"])

@@ -1,9 +1,12 @@
 /* An MPI program that behaves, or misbehaves, as its first argument says. The last rank is the one that fails. */
+#define _GNU_SOURCE
 #include <mpi.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 static int rank;
@@ -35,6 +38,21 @@ static void report_signals(void) {
     }
 }
 
+/* Computes for `spell` between barriers, until every rank has `wanted` CPUs or one has used up `patience`. */
+static void seek_cpus(int wanted, clock_t spell, clock_t patience) {
+    cpu_set_t cpus;
+    const clock_t deadline = clock() + patience;
+    for (int lacking_and_tired[2] = {1, 0}; lacking_and_tired[0] && !lacking_and_tired[1];) {
+        for (const clock_t end = clock() + spell; clock() < end;) continue;
+        MPI_Barrier(MPI_COMM_WORLD);
+        sched_getaffinity(0, sizeof cpus, &cpus);
+        lacking_and_tired[0] = CPU_COUNT(&cpus) != wanted;
+        lacking_and_tired[1] = clock() > deadline;
+        MPI_Allreduce(MPI_IN_PLACE, lacking_and_tired, 2, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    }
+    printf("%d CPUs after %s\n", CPU_COUNT(&cpus), spell > 0 ? "computing" : "talking");
+}
+
 static void fail(const char* how, int number) {
     if (rank != size - 1) wait_for_ever();
     printf("last words\n");
@@ -63,6 +81,11 @@ int main(int argc, char** argv) {
     } else if (strcmp(mode, "wait") == 0) {
         printf("ready %d %d\n", rank, getpid());
         wait_for_ever();
+    } else if (strcmp(mode, "roam") == 0) {
+        seek_cpus(2, CLOCKS_PER_SEC / 100, atoi(argv[2]) * CLOCKS_PER_SEC / 1000);
+        seek_cpus(1, 0, 10 * CLOCKS_PER_SEC);
+    } else if (strcmp(mode, "talk") == 0) {
+        seek_cpus(1, 0, CLOCKS_PER_SEC / 10);
     } else if (strcmp(mode, "fail") == 0) {
         fail(argv[2], atoi(argv[3]));
     } else if (strcmp(mode, "system") == 0) {

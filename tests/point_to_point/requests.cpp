@@ -201,8 +201,31 @@ CASE(a_request_that_finished_at_once_raises_on_its_communicator) {
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Comm_dup(MPI_COMM_SELF, &comm);
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Request elsewhere = MPI_REQUEST_NULL;
+    MPI_Isend(nullptr, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &elsewhere);
     MPI_Isend(nullptr, 0, MPI_INT, MPI_PROC_NULL, 0, comm, &request);
     CHECK_ERROR(MPI_Start(&request), MPI_ERR_REQUEST, "not a persistent request");
     MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Wait(&elsewhere, MPI_STATUS_IGNORE);
     MPI_Comm_free(&comm);
+}
+
+/// They may share a handle.
+CASE(sends_that_finished_at_once_are_each_completed_once) {
+    constexpr int count = 6;
+    MPI_Request sends[count];
+    MPI_Status status;
+    for (MPI_Request& send : sends) MPI_Isend(&rank, 1, MPI_INT, (rank + 1) % size, 5, MPI_COMM_WORLD, &send);
+    for (int i = 0, number = 0; i < count; ++i) {
+        MPI_Recv(&number, 1, MPI_INT, (rank + size - 1) % size, 5, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&sends[0]);
+    MPI_Cancel(&sends[1]);
+    MPI_Wait(&sends[1], &status);
+    CHECK(!cancelled(status));
+    sends[2] = MPI_Request_fromint(MPI_Request_toint(sends[2]));
+    int completed = 0;
+    for (int index = 0; MPI_Waitany(count, sends, &index, &status), index != MPI_UNDEFINED;) ++completed;
+    CHECK_EQ(completed, count - 2);
+    for (const MPI_Request& send : sends) CHECK(send == MPI_REQUEST_NULL);
 }

@@ -105,7 +105,8 @@ TEST(Copying, EveryRouteCopiesExactlyTheBytesAskedFor) {
         ASSERT_EQ(std::memcmp(target + to, source + from, size), 0);
         ASSERT_EQ(std::count(target, target + size + 256, std::byte{0}), 256);
     };
-    for (const Count size : {0L, 1L, 8L, 17L, 63L, KiB, KiB + 1, KiB + 64, 8 * KiB + 5, 300 * KiB + 3}) {
+    for (Count size = 0; size <= 33; ++size) check(copy_bytes, 3, 1, size);
+    for (const Count size : {0L, 63L, 256L, 769L, 833L, KiB, KiB + 1, KiB + 64, 8 * KiB + 5, 300 * KiB + 3}) {
         for (const Count from : {0, 1, 48}) {
             for (const Count to : {0, 1, 16, 63, 64}) check(copy_bytes, to, from, size);
             check(copy_past_caches, cache_line, from, size);

@@ -42,7 +42,7 @@ struct Inbox {
         std::uint32_t token;
         std::uint16_t size;
         std::uint8_t kind;
-        bool in_parcel;  ///< Then `payload` holds its index.
+        bool in_parcel;  ///< Then `payload` holds its index. Only for a payload that is over the capacity.
         std::uint64_t first;
         std::uint64_t second;
         std::array<std::byte, capacity> payload;
@@ -81,6 +81,24 @@ public:
 
     /// If this returns false, the owner will ring our doorbell when it has made room.
     [[gnu::always_inline]] bool try_write(const Frame& frame, const Buffer& payload) {
+        // A short frame that gets its slot at the first try takes half the steps.
+        std::atomic<Inbox::Position>& claimed = inbox_.control->claimed;
+        Inbox::Position start = claimed.load(std::memory_order_relaxed);
+        const Inbox::Position end = start.after(0);
+        if (payload.size() > Inbox::Slot::capacity || !payload.contiguous() || !slot_known_free(end) ||
+            !claimed.compare_exchange_strong(start, end)) {
+            return write_any(frame, payload);
+        }
+        Inbox::Slot& slot = enter(end);
+        copy_few_bytes(slot.payload.data(), payload.data(), payload.size());
+        publish(slot, end, frame, payload.size());
+        return true;
+    }
+
+private:
+    static constexpr std::uint32_t prefetch_distance = 8;
+
+    [[gnu::noinline]] bool write_any(const Frame& frame, const Buffer& payload) {
         Inbox::Control& control = *inbox_.control;
         Inbox::Position start = control.claimed.load(std::memory_order_relaxed);
         Inbox::Position end{};
@@ -91,11 +109,7 @@ public:
             if (!known_free(end) && !find_room(start, room, end)) return false;
         } while (!control.claimed.compare_exchange_weak(start, end));
 
-        // In a stream, the line that the next claim would otherwise wait for. Not the next slot: the owner polls that.
-        if (start.slots == last_written_) __builtin_prefetch(&inbox_.slot({end.slots + prefetch_distance, 0}), 1);
-        last_written_ = end.slots;
-
-        Inbox::Slot& slot = inbox_.slot(end);
+        Inbox::Slot& slot = enter(end);
         if (in_parcel) {
             const Parcels::Index parcel = parcels_.give();
             payload.pack(parcels_.address(parcel));
@@ -106,23 +120,35 @@ public:
             payload.pack(inbox_.payload(end, room));
         }
         slot.in_parcel = in_parcel;
+        publish(slot, end, frame, payload.size());
+        return true;
+    }
+
+    /// The slot of the frame that has been claimed up to `end`.
+    [[gnu::always_inline]] Inbox::Slot& enter(Inbox::Position end) {
+        // In a stream, the line that the next claim would otherwise wait for. Not the next slot: the owner polls that.
+        if (std::exchange(last_written_, end.slots) == end.slots - 1)
+            __builtin_prefetch(&inbox_.slot({end.slots + prefetch_distance, 0}), 1);
+        return inbox_.slot(end);
+    }
+
+    [[gnu::always_inline]] void publish(Inbox::Slot& slot, Inbox::Position end, const Frame& frame, Count size) const {
         slot.from = own_id_;
         slot.token = frame.token;
-        slot.size = static_cast<std::uint16_t>(payload.size());
+        slot.size = static_cast<std::uint16_t>(size);
         slot.kind = frame.kind;
         slot.first = frame.first;
         slot.second = frame.second;
         slot.ready.store(end.slots, std::memory_order_release);
         // The claim, not this store, is the waker's first step: the owner does not sleep for long on a claimed slot.
-        control.doorbell.ring();
-        return true;
+        inbox_.control->doorbell.ring();
     }
 
-private:
-    static constexpr std::uint32_t prefetch_distance = 4;
-
+    [[nodiscard]] bool slot_known_free(Inbox::Position end) const {
+        return end.slots - consumed_.slots <= inbox_.slot_count;
+    }
     [[nodiscard]] bool known_free(Inbox::Position end) const {
-        return end.slots - consumed_.slots <= inbox_.slot_count && end.bytes - consumed_.bytes <= Inbox::data_bytes;
+        return slot_known_free(end) && end.bytes - consumed_.bytes <= Inbox::data_bytes;
     }
 
     bool find_room(Inbox::Position& start, Count size, Inbox::Position& end);
@@ -138,23 +164,31 @@ private:
 
 class InboxReader {
 public:
-    InboxReader(Inbox inbox, Parcels& parcels) : inbox_(inbox), parcels_(parcels) {}
+    InboxReader(Inbox inbox, Parcels& parcels) : inbox_(inbox), parcels_(parcels), next_(inbox.slots) {}
 
-    [[nodiscard]] bool has_frame() const {
-        return next_slot().ready.load(std::memory_order_acquire) == read_.slots + 1;
-    }
+    [[nodiscard]] bool has_frame() const { return next_->ready.load(std::memory_order_acquire) == read_.slots + 1; }
 
     /// Whether a sender has claimed the next slot. Sequentially consistent, as the sleeper's second step.
     [[nodiscard]] bool frame_on_its_way() const { return inbox_.control->claimed.load().slots != read_.slots; }
 
     /// Delivers the frame that has_frame() found. Returns the senders to wake, as in Control::blocked_senders.
-    std::uint64_t read(Deliver deliver) {
-        const Inbox::Slot& slot = next_slot();
-        const auto parcel = load<Parcels::Index>(slot.payload.data());
-        read_ = read_.after(slot.in_parcel ? 0 : slot.size);
-        const std::byte* payload = slot.in_parcel ? parcels_.address(parcel) : inbox_.payload(read_, slot.size);
-        deliver({{slot.kind, slot.token, slot.first, slot.second}, slot.from, payload, slot.size});
-        if (slot.in_parcel) parcels_.keep(parcel);
+    [[gnu::always_inline]] std::uint64_t read(Deliver deliver) {
+        const Inbox::Slot& slot = *std::exchange(next_, &inbox_.slot({read_.slots + 2, 0}));
+        const auto deliver_from = [&](const std::byte* payload) {
+            deliver({{slot.kind, slot.token, slot.first, slot.second}, slot.from, payload, slot.size});
+        };
+        if (slot.size <= Inbox::Slot::capacity) [[likely]] {
+            ++read_.slots;
+            deliver_from(slot.payload.data());
+        } else {
+            const auto parcel = load<Parcels::Index>(slot.payload.data());
+            read_ = read_.after(slot.in_parcel ? 0 : slot.size);
+            const std::byte* payload = slot.in_parcel ? parcels_.address(parcel) : inbox_.payload(read_, slot.size);
+            // These lines travel while the frame is matched.
+            for (Count at = 0; at < std::min<Count>(slot.size, KiB); at += cache_line) __builtin_prefetch(payload + at);
+            deliver_from(payload);
+            if (slot.in_parcel) parcels_.keep(parcel);
+        }
 
         // A blocked sender has seen more than a quarter of a ring unread, so reading on is sure to get here.
         if (read_.slots - published_.slots < inbox_.slot_count / 4 &&
@@ -167,10 +201,9 @@ public:
     }
 
 private:
-    [[nodiscard]] const Inbox::Slot& next_slot() const { return inbox_.slot({read_.slots + 1, 0}); }
-
     Inbox inbox_;
     Parcels& parcels_;
+    const Inbox::Slot* next_;
     Inbox::Position read_{};
     Inbox::Position published_{};
 };

@@ -1,11 +1,11 @@
 #include "transport/shm/shm_transport.hpp"
 
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <bit>
 
 #include "base/parameters.hpp"
+#include "boot/mapping.hpp"
 
 namespace chorus {
 namespace {
@@ -22,26 +22,13 @@ private:
     KernelCopy kernel_copy_;
 };
 
-/// Whole pages of any size.
-constexpr Count granule = 64 * KiB;
-
 /// A part of another job's memory.
-class Mapping : Pinned {
-public:
-    Mapping(int file, Count offset, Count size) : skipped_(offset % granule), size_(skipped_ + size) {
-        struct stat status{};
-        if (fstat(file, &status) != 0 || offset < 0 || offset % cache_line != 0 || offset > status.st_size - size)
-            fail(Err::other, "the memory that it offers holds no inbox");
-        pages_ = map_shared(file, offset - skipped_, size_);
-    }
-    ~Mapping() { munmap(pages_, size_); }
-    [[nodiscard]] std::byte* data() const { return pages_ + skipped_; }
-
-private:
-    Count skipped_;
-    Count size_;
-    std::byte* pages_;
-};
+Mapping map_offered(int file, Count offset, Count size) {
+    struct stat status{};
+    if (fstat(file, &status) != 0 || offset < 0 || offset % cache_line != 0 || offset > status.st_size - size)
+        fail(Err::other, "the memory that it offers holds no inbox");
+    return {file, offset, size};
+}
 
 /// The first rank to arrive decides, in case ranks were given different parameters.
 std::uint32_t agree_on_slot_count(std::atomic<std::uint32_t>& agreed) {
@@ -68,8 +55,8 @@ public:
     Visit(ShmTransport& transport, PeerId peer, int file, const InboxPlace& place)
         : peer(peer),
           transport_(transport),
-          station_(file, place.station, sizeof(Station)),
-          ring_(file, place.ring, ring_bytes(place.slot_count)),
+          station_(map_offered(file, place.station, sizeof(Station))),
+          ring_(map_offered(file, place.ring, ring_bytes(place.slot_count))),
           link_(InboxWriter(inbox_at(station(), ring_.data(), place.slot_count), place.guest, no_parcels_),
                 transport.station(transport.rank_).card, station().card) {
         transport.visits_.push_back(this);
@@ -111,7 +98,7 @@ ShmTransport::ShmTransport(const Job& job)
 
 /// Hands out consecutive parts of the job's memory. Every rank asks for the same parts in the same order.
 std::byte* ShmTransport::map_next(const Job& job, Count size) {
-    size = round_up(size, granule);
+    size = round_up(size, Mapping::granule);
     return map_shared(*job.memory.file, std::exchange(mapped_, mapped_ + size), size);
 }
 

@@ -28,7 +28,7 @@ public:
     [[nodiscard]] InboxPlace own_place(PeerId guest) const;
 
     /// Delivers one frame if there is one.
-    bool poll(Deliver deliver) {
+    [[gnu::always_inline]] bool poll(Deliver deliver) {
         if (!reader_.has_frame()) return false;
         if (const std::uint64_t blocked_senders = reader_.read(deliver)) wake(blocked_senders);
         return true;
