@@ -1,6 +1,5 @@
 // Starting, stopping and asking about MPI.
 #include <cstdlib>
-#include <unordered_set>
 
 #include "api/alignment.hpp"
 #include "api/entry.hpp"
@@ -9,6 +8,7 @@
 #include "base/system.hpp"
 #include "dynamic/connection.hpp"
 #include "dynamic/spawn.hpp"
+#include "rma/allocations.hpp"
 
 namespace chorus::api {
 namespace {
@@ -63,26 +63,17 @@ double wtick() {
     return static_cast<double>(resolution.tv_sec * second + resolution.tv_nsec) / second;
 }
 
-/// Complemented, so that a leak checker still sees a block that the program has lost.
-std::unordered_set<std::uintptr_t>& allocations() {
-    static Immortal<std::unordered_set<std::uintptr_t>> live;
-    return *live;
-}
-
 void alloc_mem(Aint size, const Hints& hints, void*& base) {
-    not_negative(size, "size", Err::size);
-    if (posix_memalign(&base, std::max(alignment_in(hints), cache_line), std::max<Aint>(size, 1)) != 0) {
-        fail(Err::no_mem, "size is {}, which is more memory than there is", size);
-    }
-    allocations().insert(~reinterpret_cast<std::uintptr_t>(base));
+    void* block = rma::allocate_block(not_negative(size, "size", Err::size), alignment_in(hints));
+    if (block == nullptr) fail(Err::no_mem, "size is {}, which is more memory than there is", size);
+    base = block;
 }
 
 void free_mem(Memory base) {
-    if (base.address != nullptr && allocations().erase(~reinterpret_cast<std::uintptr_t>(base.address)) == 0) {
+    if (base.address != nullptr && !rma::free_block(base.address)) {
         fail(Err::base, "base is {}, which is not from MPI_Alloc_mem, or has been freed",
              static_cast<void*>(base.address));
     }
-    std::free(base.address);
 }
 
 }  // namespace

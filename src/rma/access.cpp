@@ -62,7 +62,7 @@ Ref<Request> perform_served(Window& window, Access access) {
             return {};
         }
     }
-    return Transfer::issue(window, access);
+    return Transfer::at_once(window, access) ? Ref<Request>() : Transfer::issue(window, access);
 }
 
 }  // namespace chorus::rma

@@ -6,6 +6,7 @@
 #include "coll/operations.hpp"
 #include "coll/selection.hpp"
 #include "construct/communicators.hpp"
+#include "rma/allocations.hpp"
 #include "rma/service.hpp"
 #include "rma/transfer.hpp"
 
@@ -19,7 +20,8 @@ struct Description {
     Aint base;
     Count size;
     Aint unit;
-    Arena::Offset epoch_lock;
+    Arena::Offset locks;
+    Count shared_offset;  ///< Where the memory is in the job's, or zero.
     Holding holding;
 };
 
@@ -65,9 +67,38 @@ void describe_target(Window& window, Rank rank, const Description& described) {
     target.size = described.size;
     target.unit = described.unit;
     target.update_lock = part.lock;
-    if (described.epoch_lock != 0 && shares_memory_with((*window.comm->group)[rank]))
-        target.epoch_lock = reinterpret_cast<EpochLock*>(shared_memory().arena().address(described.epoch_lock));
-    window.served |= !target.direct || target.epoch_lock == nullptr || window.shared_lock == 0;
+    if (described.locks != 0 && shares_memory_with((*window.comm->group)[rank]))
+        target.epoch_lock = &locks_at(described.locks).epoch;
+}
+
+bool needs_frames(const Window& window) {
+    const auto is_served = [](const Target& target) { return !target.direct || target.epoch_lock == nullptr; };
+    return window.size() > 1 && (window.shared_locks == 0 || std::ranges::any_of(window.targets, is_served));
+}
+
+/// Makes a target direct if its memory is from MPI_Alloc_mem and can be mapped, or if it has none.
+void map_block(Window& window, Target& target, const Description& described) {
+    if (target.direct || target.epoch_lock == nullptr) return;
+    if (described.size > 0) {
+        if (described.shared_offset == 0 || !Mapping::plentiful()) return;
+        try {
+            window.mappings.emplace_back(*job().memory.file, described.shared_offset, described.size);
+        } catch (const Error&) {
+            return;
+        }
+        target.base = reinterpret_cast<Aint>(window.mappings.back().data());
+    }
+    target.update_lock = &locks_at(described.locks).update;
+    target.direct = true;
+}
+
+/// Ranks may differ in what they can map, so they have to agree on whether any needs frames.
+void map_blocks(Window& window, const std::vector<Description>& all) {
+    for (Rank rank = 0; rank < window.size(); ++rank) map_block(window, window.targets[rank], all[rank]);
+    const char own_need = needs_frames(window) ? 1 : 0;
+    std::vector<char> needs(window.size());
+    run_blocking(*window.comm, coll::allgather, {.bytes = 1}, bytes_of(own_need), Blocks(bytes_of_all(needs), 1));
+    window.served = std::ranges::count(needs, 1) > 0;
 }
 
 }  // namespace
@@ -85,9 +116,12 @@ Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exp
     const bool allocates = flavor == WindowFlavor::allocate || flavor == WindowFlavor::shared;
     const Holding holding = allocates ? allocate(*window, exposure, hints) : Holding::own_memory;
     if (flavor != WindowFlavor::dynamic) window->regions.add(own.base, own.size);
+    const bool shareable = flavor == WindowFlavor::create && own.size > 0 && window->shared_locks != 0;
+    const Count shared_offset = shareable ? shared_offset_of(own.base, own.size) : 0;
+    if (shared_offset != 0) own.update_lock = &locks_at(window->shared_locks).update;
 
     // This rank's part is ready, as it must be: a rank that leaves the collective first may send frames at once.
-    const Description description{own.base, own.size, own.unit, window->shared_lock, holding};
+    const Description description{own.base, own.size, own.unit, window->shared_locks, shared_offset, holding};
     std::vector<Description> all(window->size());
     run_blocking(*window->comm, coll::allgather, {.bytes = sizeof description}, bytes_of(description),
                  Blocks(bytes_of_all(all), sizeof description));
@@ -95,6 +129,8 @@ Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exp
     for (Rank rank = 0; rank < window->size(); ++rank) {
         if (rank != window->comm->rank()) describe_target(*window, rank, all[rank]);
     }
+    window->served = needs_frames(*window);
+    if (std::ranges::any_of(all, &Description::shared_offset)) map_blocks(*window, all);
     window->apply_hints(hints);
     return window;
 }

@@ -1,7 +1,5 @@
 #include "rma/epochs.hpp"
 
-#include <atomic>
-
 #include "coll/operations.hpp"
 #include "coll/selection.hpp"
 #include "rma/service.hpp"
@@ -81,15 +79,6 @@ void release(Window& window, Rank rank) {
 /// For a program that polls a window.
 [[gnu::noinline]] void let_others_on() {
     test([] { return false; });
-}
-
-void memory_fence() {
-#ifdef __SANITIZE_THREAD__
-    static std::atomic<int> stand_in;  // ThreadSanitizer knows no fences.
-    ++stand_in;
-#else
-    std::atomic_thread_fence(std::memory_order_seq_cst);
-#endif
 }
 
 }  // namespace
@@ -199,7 +188,7 @@ void unlock_all(Window& window) {
     report_refusal(window);
 }
 
-[[gnu::flatten]] void flush(Window& window, Rank rank, Completion completion) {
+[[gnu::flatten]] void flush_in_full(Window& window, Rank rank, Completion completion) {
     require_passive_epoch(window);
     if (window.targets[rank].listed_as_busy) complete(window, rank, completion);
     sync(window);
@@ -214,8 +203,8 @@ void flush_all(Window& window, Completion completion) {
 }
 
 void sync(const Window& window) {
-    static unsigned calls = 0;
-    if (++calls % 64 == 0) {
+    if (--syncs_until_turn < 0) {
+        syncs_until_turn = 64;
         let_others_on();
     } else if (window.served) {
         progress();

@@ -1,6 +1,8 @@
 // Synchronization: opening and closing the epochs in which a window may be accessed.
 #pragma once
 
+#include <atomic>
+
 #include "rma/transfer.hpp"
 
 namespace chorus::rma {
@@ -25,11 +27,30 @@ void lock_all(Window& window, Claim claim);
 void unlock(Window& window, Rank rank);
 void unlock_all(Window& window);
 
-void flush(Window& window, Rank rank, Completion completion);
+void flush_in_full(Window& window, Rank rank, Completion completion);
 void flush_all(Window& window, Completion completion);
 
 /// Orders this process's loads and stores. A program that calls this over and over is probably waiting for another
 /// rank, so it also turns the engine, and gives way where CPUs are short.
 void sync(const Window& window);
+
+/// Counts down to the next sync() that turns the engine, even for a window that needs no frames.
+inline int syncs_until_turn = 0;
+
+inline void memory_fence() {
+#ifdef __SANITIZE_THREAD__
+    static std::atomic<int> stand_in;  // ThreadSanitizer knows no fences.
+    ++stand_in;
+#else
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+#endif
+}
+
+inline void flush(Window& window, Rank rank, Completion completion) {
+    if (window.served || window.access_epoch < Epoch::lock || --syncs_until_turn < 0) [[unlikely]] {
+        return flush_in_full(window, rank, completion);
+    }
+    memory_fence();
+}
 
 }  // namespace chorus::rma

@@ -71,4 +71,10 @@ private:
     std::atomic<bool> taken_;
 };
 
+/// What a rank keeps in the arena. The second is for memory from MPI_Alloc_mem; an allocated window has its own.
+struct Locks {
+    EpochLock epoch;
+    UpdateLock update;
+};
+
 }  // namespace chorus::rma

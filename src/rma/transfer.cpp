@@ -23,6 +23,13 @@ std::span<const Stretch> stretches_of(const Buffer& place) {
 
 bool asks_for_lock(Action action) { return action == Action::lock_shared || action == Action::lock_exclusive; }
 
+void note_access(Window& window, Rank rank, bool answered) {
+    Target& target = window.targets[rank];
+    target.unconfirmed = !answered;
+    ++target.burst;
+    if (!std::exchange(target.listed_as_busy, true)) window.busy.push_back(rank);
+}
+
 void ask_for_confirmation(Window& window, Rank rank) {
     if (window.targets[rank].unconfirmed) Transfer::issue(window, {Action::probe, rank});
 }
@@ -42,6 +49,24 @@ Ref<Request> Transfer::issue(Window& window, const Access& access) {
     wait_until([] { return unfinished < most_unfinished; });
     transfer->start();
     return transfer;
+}
+
+[[gnu::flatten]] bool Transfer::at_once(Window& window, const Access& access) {
+    constexpr Count longest = KiB;
+    if (!access.result.empty() || !access.place.contiguous() || access.operand.size() > longest) return false;
+    const bool puts = access.action == Action::put;
+    std::array<std::byte, sizeof(Command) + longest> command;
+    if (!puts) {
+        store(command.data(), Command{access.place.size(), access.update.name(), 0, access.action});
+        access.operand.pack(&command[sizeof(Command)]);
+    }
+    const Frame frame = window_frame(puts ? FrameKind::put : FrameKind::command, window.context(), 0,
+                                     reinterpret_cast<Aint>(access.place.data()));
+    const Buffer payload =
+        puts ? access.operand : Buffer(command.data(), Count{sizeof(Command)} + access.operand.size());
+    if (!window.comm->peer_at(access.rank).try_send(frame, payload)) return false;
+    note_access(window, access.rank, false);
+    return true;
 }
 
 bool Transfer::fits_one_frame(const Buffer& place) {
@@ -74,9 +99,7 @@ void Transfer::launch() {
     // A lock is answered out of turn, and a flush by another thread must not wait for it.
     if (!asks_for_lock(access_.action)) {
         (answered ? target.last_answered : target.last_unanswered) = this;
-        target.unconfirmed = !answered;
-        ++target.burst;
-        if (!std::exchange(target.listed_as_busy, true)) window_.busy.push_back(access_.rank);
+        note_access(window_, access_.rank, answered);
     }
     ++unfinished;
     retain();

@@ -41,6 +41,9 @@ public:
     /// Waits first if too many are unfinished.
     static Ref<Request> issue(Window& window, const Access& access);
 
+    /// The fast path: sends a short put or update that has no answer outright, with no transfer, if it can go now.
+    static bool at_once(Window& window, const Access& access);
+
     /// Whether an update of `place` is one frame, which a target can refuse whole.
     static bool fits_one_frame(const Buffer& place);
 

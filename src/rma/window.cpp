@@ -13,6 +13,8 @@ std::unordered_map<Context, Window*>& windows() {
     return *by_context;
 }
 
+Window* last_named = nullptr;
+
 }  // namespace
 
 Window::Window(Ref<Comm> own_comm, WindowFlavor flavor)
@@ -20,7 +22,7 @@ Window::Window(Ref<Comm> own_comm, WindowFlavor flavor)
       comm(std::move(own_comm)),
       flavor(flavor),
       targets(comm->size()),
-      shared_lock(shared_memory().arena().allocate(sizeof(rma::EpochLock))),
+      shared_locks(shared_memory().arena().allocate(sizeof(rma::Locks))),
       hints{{"no_locks", "false"},
             {"accumulate_ordering", "rar,raw,war,waw"},
             {"accumulate_ops", "same_op_no_op"},
@@ -30,21 +32,21 @@ Window::Window(Ref<Comm> own_comm, WindowFlavor flavor)
     if (flavor == WindowFlavor::shared) hints.set("alloc_shared_noncontig", "false");
     std::ranges::copy_if(comm->group->members, std::back_inserter(neighbors), shares_memory_with);
     own().direct = true;
-    own().epoch_lock = shared_lock != 0
-                           ? reinterpret_cast<rma::EpochLock*>(shared_memory().arena().address(shared_lock))
-                           : &private_lock_;
+    own().epoch_lock = shared_locks != 0 ? &rma::locks_at(shared_locks).epoch : &private_lock_;
     windows()[context()] = this;
 }
 
 Window::~Window() {
     windows().erase(context());
-    if (shared_lock != 0) shared_memory().arena().release(shared_lock, sizeof(rma::EpochLock));
+    last_named = nullptr;
+    if (shared_locks != 0) shared_memory().arena().release(shared_locks, sizeof(rma::Locks));
 }
 
 Window& Window::with_context(Context context) {
+    if (last_named != nullptr && last_named->context() == context) return *last_named;
     const auto found = windows().find(context);
     if (found == windows().end()) fail(Err::other, "a frame names a window that has been freed, or was never made");
-    return *found->second;
+    return *(last_named = found->second);
 }
 
 void Window::apply_hints(const Hints& given) {

@@ -11,7 +11,9 @@
 #include <string>
 #include <vector>
 
+#include "boot/mapping.hpp"
 #include "comm/comm.hpp"
+#include "engine/progress.hpp"
 #include "engine/progress_thread.hpp"
 #include "rma/regions.hpp"
 #include "rma/window_memory.hpp"
@@ -48,6 +50,10 @@ struct Target {
     Count copy_credit = 0;  ///< How many more short ones to leave to the kernel, because it was slow to answer.
 };
 
+inline Locks& locks_at(Arena::Offset offset) {
+    return *reinterpret_cast<Locks*>(shared_memory().arena().address(offset));
+}
+
 /// A process that waits for this one's epoch lock, and cannot see it.
 struct Applicant {
     EpochLock::Ticket ticket;
@@ -70,7 +76,7 @@ public:
     /// Fails if there is none.
     static Window& with_context(Context context);
 
-    [[nodiscard]] int size() const { return static_cast<int>(targets.size()); }
+    [[nodiscard]] int size() const { return size_; }
     rma::Target& own() { return targets[comm->rank()]; }
 
     /// For messages: its name, or "the window".
@@ -85,8 +91,9 @@ public:
     std::vector<PeerId> neighbors;  ///< The members whose doorbells this process can ring.
     rma::Regions regions;           ///< What this process exposes.
     std::unique_ptr<rma::WindowMemory> memory;
-    const Arena::Offset shared_lock;  ///< Where this process's epoch lock is. Zero if the arena was full.
-    bool served = false;              ///< Some rank needs frames to reach another. The same in every process.
+    std::deque<Mapping> mappings;      ///< Of other ranks' memory from MPI_Alloc_mem.
+    const Arena::Offset shared_locks;  ///< Where this process's Locks are. Zero if the arena was full.
+    bool served = false;               ///< Some rank needs frames to reach another. The same in every process.
 
     rma::Epoch access_epoch = rma::Epoch::none;
     int locks_held = 0;
@@ -103,6 +110,7 @@ public:
     int unit_attribute = 1;  ///< What MPI_WIN_DISP_UNIT points to.
 
 private:
+    const int size_ = comm->size();
     rma::EpochLock private_lock_;
     std::optional<BackgroundProgress> background_progress_;
 };

@@ -15,13 +15,6 @@ namespace {
 
 using Wish = WindowMemory::Wish;
 
-/// The file would be granted at any size, and the program killed when it came to use it.
-Count machine_memory() {
-    struct sysinfo machine{};
-    sysinfo(&machine);
-    return static_cast<Count>((machine.totalram + machine.totalswap) * machine.mem_unit);
-}
-
 /// The locks come first, and then the parts. Those that need not adjoin start a page, which their owner touches first.
 struct Layout {
     Layout(const std::vector<Rank>& sharers, const std::vector<Wish>& wishes) {
@@ -64,6 +57,12 @@ Descriptor collect(const Descriptor& listener) {
 }
 
 }  // namespace
+
+Count machine_memory() {
+    struct sysinfo machine{};
+    sysinfo(&machine);
+    return static_cast<Count>((machine.totalram + machine.totalswap) * machine.mem_unit);
+}
 
 // Collectives separate listening, sending and collecting, so no socket call waits with the library locked.
 WindowMemory::WindowMemory(Comm& comm, const std::vector<Rank>& sharers, const Wish& wish) : parts(comm.size()) {

@@ -9,6 +9,9 @@
 
 namespace chorus::rma {
 
+/// A shared file would be granted at any size, and the program killed when it came to use it.
+Count machine_memory();
+
 class WindowMemory : Pinned {
 public:
     struct Wish {

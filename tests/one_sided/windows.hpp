@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 #include <vector>
 
@@ -25,6 +26,9 @@ public:
             MPI_Win_allocate(bytes, sizeof(T), MPI_INFO_NULL, comm, &data, &handle);
         } else if (flavor == MPI_WIN_FLAVOR_SHARED) {
             MPI_Win_allocate_shared(bytes, sizeof(T), MPI_INFO_NULL, comm, &data, &handle);
+        } else if (std::getenv("CHORUS_SHARED_ALLOC_FROM") != nullptr && rank != 2) {  // Three ranks mix both kinds.
+            MPI_Alloc_mem(bytes, MPI_INFO_NULL, &block_);
+            data = static_cast<T*>(block_);
         } else {
             own_.resize(count);
             data = own_.data();
@@ -43,7 +47,10 @@ public:
 
     Window(const Window&) = delete;
     Window& operator=(const Window&) = delete;
-    ~Window() { MPI_Win_free(&handle); }
+    ~Window() {
+        MPI_Win_free(&handle);
+        MPI_Free_mem(block_);
+    }
 
     operator MPI_Win() const { return handle; }
     T& operator[](int index) const { return data[index]; }
@@ -64,6 +71,7 @@ public:
 
 private:
     std::vector<T> own_;
+    void* block_ = nullptr;
     std::vector<MPI_Aint> bases_;
 };
 
