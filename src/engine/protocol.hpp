@@ -45,9 +45,6 @@ struct Offer {
     Count head;    ///< How much of it follows unasked.
 };
 
-/// Where ranks share CPUs, passing more than this to or from one rank in chunks takes too many turns.
-inline constexpr Count crowded_backlog = 512 * KiB;
-
 struct Acceptance {
     Count offset;
     Count size;

@@ -3,6 +3,7 @@
 #include "base/parameters.hpp"
 #include "engine/events.hpp"
 #include "engine/progress.hpp"
+#include "engine/send.hpp"
 
 namespace chorus {
 namespace {
@@ -11,7 +12,6 @@ constinit Immortal<PostedReceives<Receive>> posted;
 constinit Immortal<Tokens<Receive>> receives;
 
 Count single_copy_from = 0;
-Count bytes_asked_for = 0;  ///< And still to come, for all receives.
 
 [[gnu::cold, gnu::noinline]] ErrorCode misfit(const Message& message, Count room) {
     if (message.size < room) {
@@ -24,15 +24,15 @@ Count bytes_asked_for = 0;  ///< And still to come, for all receives.
 }
 
 /// Has the kernel copy an offered message, if that is the best way and it works. Chunks are copied twice, but with no
-/// system call and by two cores at once. One copy wins if the sender is away computing, or if ranks that share CPUs
-/// would have to take many turns to pass it all through their inboxes.
+/// system call and by two cores at once. One copy wins if there is no second core to be had: ranks share CPUs, the
+/// sender is away computing, or this rank has as much to send.
 bool copy_once(const Message& offer, const Buffer& place, Link& link) {
     const auto source = reinterpret_cast<Aint>(offer.data);
     if (source == 0 || !place.contiguous() || slow_as_one_copy(reinterpret_cast<Aint>(place.data()), source))
         return false;
-    const bool too_many_turns = job().crowded && (!shared_memory().roomy() || bytes_asked_for >= crowded_backlog);
-    const bool in_any_case = too_many_turns || offer.from == job().rank;
-    const bool worth_it = in_any_case || job().crowded || place.size() >= single_copy_from;
+    const bool long_exchange = std::min(place.size(), Send::total_on_offer()) >= MiB;
+    const bool in_any_case = job().crowded || long_exchange || offer.from == job().rank;
+    const bool worth_it = in_any_case || place.size() >= single_copy_from;
     DirectAccess* direct = worth_it ? link.direct_access() : nullptr;
     return direct != nullptr && (in_any_case || !direct->peer_attends()) && direct->read(place, source);
 }
@@ -88,7 +88,6 @@ void Receive::accept(const Message& message) {
         const Count head = offer.head > 0 && offer.head < size ? offer.head : 0;
         if (head > 0) sender.awaits_head = this;
         token_ = receives->issue(*this);
-        bytes_asked_for += size;
         sender.send(frame(FrameKind::accept, offer.token), bytes_of(Acceptance{head, size - head, token_}));
     }
     if (const Count settled = copied ? offer.size : offer.size - size; settled > 0)
@@ -97,7 +96,6 @@ void Receive::accept(const Message& message) {
 }
 
 void Receive::arrived(Count bytes) {
-    bytes_asked_for -= bytes;
     missing_ -= bytes;
     if (missing_ > 0) return;
     receives->retire(token_);

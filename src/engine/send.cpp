@@ -8,9 +8,6 @@ namespace {
 
 constinit Immortal<Tokens<Send>> sends;
 
-/// Had so much on offer when it made its last offer that receivers had better help themselves.
-bool swamped = false;
-
 /// Short enough that the receiver copies one chunk while the sender copies the next, for most of the message.
 Count chunk_size(const Link& link, const Buffer& message) {
     if (link.takes_long_payloads) return message.contiguous() ? longest_bulk_payload : longest_whole_payload;
@@ -59,7 +56,7 @@ private:
 };
 
 void Send::show_attendance() {
-    shown_at_hand = attendants > 0 && !swamped;
+    shown_at_hand = attendants > 0;
     shared_memory().show_attendance(shown_at_hand);
 }
 
@@ -91,10 +88,7 @@ bool Send::emit_first_frame(Peer& peer) {
     const Offer offer{data_.size(), data_.contiguous() ? reinterpret_cast<Aint>(data_.data()) : 0,
                       eager ? 0 : head_size(peer, data_)};
     const Frame first = frame(eager ? FrameKind::eager : FrameKind::offer, token, envelope_);
-    if (!eager) {
-        swamped = job().crowded && bytes_on_offer >= crowded_backlog;
-        show_attendance();
-    }
+    if (!eager) show_attendance();
     bool sent = false;
     if (eager && link.takes_long_payloads) {
         const Link::Loan loan = link.try_lend(first, data_);

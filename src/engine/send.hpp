@@ -43,6 +43,7 @@ public:
 
     /// Those that wait to hear from their receivers.
     static std::vector<const Send*> all_on_offer();
+    static Count total_on_offer() { return bytes_on_offer; }
 
     /// Reads the parameters and registers the frame handlers.
     static void set_up();
