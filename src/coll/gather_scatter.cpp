@@ -1,6 +1,7 @@
 // Gather and scatter, which mirror each other.
 #include <numeric>
 
+#include "coll/board.hpp"
 #include "coll/operations.hpp"
 
 namespace chorus::coll {
@@ -105,6 +106,32 @@ Task scatter_binomial(Collective coll, Blocks all, Buffer own, Rank root) {
     co_await coll.wait();
 }
 
+Count block_size(const Collective& coll, const Buffer& own, const Blocks& all, Rank root) {
+    return coll.rank() == root ? all[root].size() : own.size();
+}
+
+/// The others fill their cells while the root empties the last ones: one meeting for each cell's worth of a block.
+Task gather_board(Collective coll, Buffer own, Blocks all, Rank root) {
+    Board& board = coll.board();
+    const Board::Turn turn(board);
+    const Count size = block_size(coll, own, all, root);
+    for (Count offset = 0; offset < size; offset += Board::large_cell) {
+        if (coll.rank() != root) own.slice(offset, Board::large_cell).pack(board.own_cell(size));
+        const Schedule::Until meeting = board.meet(coll, size);
+        if (coll.rank() == root && offset == 0) coll.copy_own(own, all[root]);
+        co_await meeting;
+        for (int step = 1; coll.rank() == root && step < coll.size(); ++step) {
+            const Rank from = coll.right(step);
+            board.check_note(coll, from, size);
+            all[from].slice(offset, Board::large_cell).unpack(board.cell(from, size));
+        }
+    }
+}
+
+Task gather_shared(Collective coll, Buffer own, Blocks all, Rank root) {
+    return on_board(coll, block_size(coll, own, all, root), gather_board, gather_linear, own, all, root);
+}
+
 Task gather_inter(Collective coll, Buffer own, Blocks all, Rank root) {
     for (Rank rank = 0; root == chorus::root && rank < coll.size(); ++rank) coll.post_receive_up_to(all[rank], rank);
     if (root >= 0) coll.post_send(own, root);
@@ -115,6 +142,12 @@ Task scatter_inter(Collective coll, Blocks all, Buffer own, Rank root) {
     for (Rank rank = 0; root == chorus::root && rank < coll.size(); ++rank) coll.post_send(all[rank], rank);
     if (root >= 0) coll.post_receive_up_to(own, root);
     return {};
+}
+
+/// Ranks that share CPUs leave all copying of a long message to its receiver. Cells share the work, while they fit in
+/// the caches.
+bool root_would_copy_alone(Situation s) {
+    return s.crowded && s.ranks > 2 && s.bytes > max_payload && s.bytes * s.ranks <= 2 * MiB;
 }
 
 /// A tree pays only when the root's time goes on the number of messages rather than their bytes.
@@ -135,6 +168,7 @@ Task scatter_linear(Collective coll, Blocks all, Buffer own, Rank root) {
 // clang-format off
 const Catalog<Buffer, Blocks, Rank> gather{"gather", common_size, {
     {"self", Provider::self, start_gather},
+    {"shared", Provider::shared, gather_shared, {.when = root_would_copy_alone}},
     {"binomial", Provider::general, gather_binomial<common_size>, {.when = many_short_blocks}},
     {"linear", Provider::general, start_gather},
     {"inter", Provider::inter, gather_inter},
