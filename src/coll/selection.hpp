@@ -97,6 +97,7 @@ void run_blocking(Comm& comm, MakeTask make_task) {
     const int tag = selection.next_tag();
     schedule.blocks_caller = true;
     schedule.start([&] { return make_task(Collective(schedule, comm, tag, &selection.board())); });
+    if (schedule.done()) note_needless_wait();
     wait_until([&] { return schedule.done(); }, [&comm, tag](Needs& needs) { needs.add(comm, tag); });
     if (schedule.status.error != 0) throw Error(schedule.status.error);
 }

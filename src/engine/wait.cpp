@@ -70,6 +70,17 @@ void Waiter::set_up() {
     Stall::set_up();
 }
 
+bool Waiter::give_way() {
+    if (yield_time == 0 || Call::locking() || IdleTime::counted) return false;
+    roaming.note_wait();
+    if (yields.trusted()) return sched_yield() == 0;
+    const Nanoseconds time = now();
+    if (!yields.advisable(time)) return false;
+    roaming.review(time);
+    yield_and_record(time);
+    return true;
+}
+
 void Waiter::let_others_in() {
     if (!Call::lock_wanted()) return wake_other_threads();
     const Call::Unlocked unlocked;

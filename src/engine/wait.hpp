@@ -36,10 +36,11 @@ public:
     /// For the progress thread: sleeps straight away, unless a last look with `work` finds some. Says whether it slept.
     bool rest(bool (*work)() noexcept);
 
-    /// Says whether `holds` comes true within about a microsecond, without the detour through the engine.
+    /// Says whether `holds` comes true without the detour through the engine: within about a microsecond or, where
+    /// ranks share a CPU, one turn of the others.
     static bool holds_soon(auto holds) {
         for (int polls = brief_polls; !holds(); --polls) {
-            if (polls == 0) return false;
+            if (polls == 0) return brief_polls == 0 && give_way() && holds();
             relax();
         }
         return true;
@@ -51,6 +52,7 @@ public:
 private:
     /// Says whether it is time to speak of the wait.
     bool idle();
+    static bool give_way();
     static void let_others_in();
     static void pause();
     void spin_or_arm();
@@ -82,6 +84,12 @@ void wait_until(Condition done, const What& subject = {}) {
 
 inline void wait_for(const Operation& operation) {
     wait_until([&] { return operation.done(); }, operation);
+}
+
+/// For a call that might have waited, and did not have to. A program that loops over those still expects progress.
+inline void note_needless_wait() {
+    static unsigned calls = 0;
+    if (++calls % 8 == 0) catch_up();
 }
 
 /// poll(2), with the engine running meanwhile. False if none was ready by `deadline`: a time of now(), or 0 for never.

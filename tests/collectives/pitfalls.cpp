@@ -55,6 +55,19 @@ CASE(nobody_leaves_a_blocking_barrier_before_the_last_comes) {
     }
 }
 
+CASE(collectives_that_never_have_to_wait_still_make_progress) {
+    int number = -1;
+    MPI_Request request = MPI_REQUEST_NULL;
+    const int left = (rank + size - 1) % size;
+    MPI_Irecv(&number, 1, MPI_INT, left, 0, MPI_COMM_WORLD, &request);
+    MPI_Barrier(MPI_COMM_WORLD);
+    std::this_thread::sleep_for(std::chrono::milliseconds(rank == 0 ? 20 : 0));
+    MPI_Send(&rank, 1, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);
+    while (*static_cast<volatile int*>(&number) == -1) MPI_Barrier(MPI_COMM_SELF);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK_EQ(number, left);
+}
+
 CASE(ranks_that_count_one_signature_differently_choose_alike) {
     const Contiguous ten(10);
     for (const int tens : {3, 500, 7'000, 100'000}) {
