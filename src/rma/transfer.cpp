@@ -35,10 +35,15 @@ void ask_for_confirmation(Window& window, Rank rank) {
 }
 
 /// A short copy by the kernel takes about a microsecond: more than asking a target that is inside MPI, and far less
-/// than waking its thread. So a slow answer to a few transfers buys kernel copies for some multiple of its time.
+/// than waking its thread. So a slow answer to a few transfers buys kernel copies for some multiple of its time. It has
+/// to be the second in a row, because a target inside MPI falls asleep while the kernel does its work.
 void note_wait(Target& target, Nanoseconds waited) {
-    if (std::exchange(target.burst, 0) <= 8 && waited > 2 * microsecond)
-        target.copy_credit = std::min<Count>(16 * waited / microsecond, 1024);
+    const auto burst = std::exchange(target.burst, 0);
+    if (burst == 0 || burst > 8) return;
+    target.slow_answers = waited > 4 * microsecond ? target.slow_answers + 1 : 0;
+    if (target.slow_answers < 2) return;
+    target.slow_answers = 0;
+    target.copy_credit = std::min<Count>(16 * waited / microsecond, 1024);
 }
 
 }  // namespace

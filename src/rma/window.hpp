@@ -48,6 +48,7 @@ struct Target {
     bool listed_as_busy = false;
     Count burst = 0;        ///< The transfers since the last wait for them.
     Count copy_credit = 0;  ///< How many more short ones to leave to the kernel, because it was slow to answer.
+    int slow_answers = 0;   ///< In a row.
 };
 
 inline Locks& locks_at(Arena::Offset offset) {
