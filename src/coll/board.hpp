@@ -2,8 +2,9 @@
 //
 // Work goes in rounds. Each rank writes its own cell, awaits `meet`, and then reads whichever cells it likes. There are
 // two sets of cells, used alternately: whoever writes a cell again has been through the meeting in between, to which
-// every rank came only after it had finished reading. On a board of two, nobody fills the other's cell before a
-// meeting, so a rank may go on reading its own for longer.
+// every rank came only after it had finished reading.
+//
+// Some processors move a written line to its reader, so a rank that reads its own cell may have to fetch it back.
 #pragma once
 
 #include <atomic>
@@ -48,9 +49,12 @@ public:
     /// This rank's cell for the coming meeting. Every rank passes the same `bytes`, which chooses the kind of cell.
     [[nodiscard]] std::byte* own_cell(Count bytes) const { return cell(round_ + 1, rank_, bytes); }
 
-    /// A cell as it was written for the last meeting. A rank's large cell is followed by the next rank's.
+    /// A cell as it was written for the last meeting. Among more than two ranks, the large cells lie in rank order.
     [[nodiscard]] std::byte* cell(Rank rank, Count bytes) const { return cell(round_, rank, bytes); }
     [[nodiscard]] std::byte* coming_cell(Rank rank, Count bytes) const { return cell(round_ + 1, rank, bytes); }
+
+    /// A board of two has one more large cell for each rank, outside the rounds.
+    [[nodiscard]] std::byte* spare_cell(Rank rank) const { return large_ + (2 * Count{size_} + rank) * large_cell; }
 
     /// Awaits all ranks. `note` is for others to check against their own idea of the message's size.
     [[nodiscard]] Schedule::Until meet(const Collective& coll, Count note = 0) {
@@ -72,7 +76,7 @@ public:
     bool holds() override {
         if (counts_in()) return header().rounds_complete.load() == round_;
         for (Rank rank = 0; rank < size_; ++rank) {
-            if (head(round_, rank).round.load() != round_) return false;
+            if (rank != rank_ && head(round_, rank).round.load() != round_) return false;
         }
         return true;
     }
@@ -105,7 +109,7 @@ private:
     [[nodiscard]] Count small_bytes() const {
         return Count{sizeof(Header)} + 2 * Count{size_} * Count{sizeof(SmallCell)};
     }
-    [[nodiscard]] Count large_bytes() const { return 2 * Count{size_} * large_cell; }
+    [[nodiscard]] Count large_bytes() const { return (size_ == 2 ? 3 : 2) * Count{size_} * large_cell; }
     [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(small_); }
     [[nodiscard]] Count index(std::uint64_t round, Rank rank) const {
         return static_cast<Count>(round % 2) * size_ + rank;
@@ -114,7 +118,10 @@ private:
         return reinterpret_cast<SmallCell*>(&header() + 1)[index(round, rank)];
     }
     [[nodiscard]] std::byte* cell(std::uint64_t round, Rank rank, Count bytes) const {
-        return bytes <= small_cell ? head(round, rank).data.data() : large_ + index(round, rank) * large_cell;
+        if (bytes <= small_cell) return head(round, rank).data.data();
+        // Two ranks take turns at each large cell, so that each fills the one that it has just read.
+        const bool traded = size_ == 2 && round / 2 % 2 != 0;
+        return large_ + index(round, traded ? 1 - rank : rank) * large_cell;
     }
 
     void after_release() const;

@@ -15,13 +15,14 @@ Count longest_part(const Collective& coll, const Array& array, const Partition& 
     return longest;
 }
 
-/// Combines the ranks' arrays, which lie `offset` bytes into their cells, from the last rank down. `total` is not
-/// `own`.
-void fold(const Collective& coll, const Reduction& op, Count cell_bytes, Count offset, const Array& own,
-          const Array& total) {
-    const auto operand = [&](Rank rank) {
-        return rank == coll.rank() ? own : own.at(coll.board().cell(rank, cell_bytes) + offset);
-    };
+auto in_cells(const Board& board, Count cell_bytes, Count offset = 0) {
+    return [=, &board](Rank rank) { return board.cell(rank, cell_bytes) + offset; };
+}
+
+/// Combines `own` with the other ranks' arrays, which are at `shown_by` each, from the last rank down. `total` may be
+/// `own` only on the last two ranks, whose arrays are combined first.
+void fold(const Collective& coll, const Reduction& op, auto shown_by, const Array& own, const Array& total) {
+    const auto operand = [&](Rank rank) { return rank == coll.rank() ? own : own.at(shown_by(rank)); };
     Array partial = operand(coll.size() - 1);
     for (Rank rank = coll.size() - 2; rank >= 0; --rank, partial = total) op.combine(operand(rank), partial, total);
     if (coll.size() == 1) copy(partial, total);
@@ -31,13 +32,14 @@ void fold(const Collective& coll, const Reduction& op, Count cell_bytes, Count o
 Task reduce_whole(Collective coll, Array input, Array result, Reduction op, Rank root) {
     Board& board = coll.board();
     const Count bytes = span_of(input);
-    const Array own = input.at(board.own_cell(bytes));
-    copy(input, own);
+    const Array shown = input.at(board.own_cell(bytes));
+    copy(input, shown);
     if (board.arrive(bytes)) board.release();
     return finish_turn(coll, [=]() __attribute__((flatten)) {
         if (root != everyone && root != coll.rank()) return;
         coll.board().check_note(coll, coll.right(1), bytes);
-        fold(coll, op, bytes, 0, own, result);
+        const bool overwritten_early = input.base == result.base && coll.rank() < coll.size() - 2;
+        fold(coll, op, in_cells(coll.board(), bytes), overwritten_early ? shown : input, result);
     });
 }
 
@@ -49,7 +51,7 @@ Task reduce_once(Collective coll, Array input, Array result, Reduction op, Rank 
     const Array total = input.at(board.summary());
     copy(input, own);
     if (board.arrive(bytes)) {
-        fold(coll, op, bytes, 0, own, total);
+        fold(coll, op, in_cells(board, bytes), own, total);
         board.release();
     }
     return finish_turn(coll, [=] {
@@ -76,7 +78,7 @@ Task reduce_slices(Collective coll, Array input, Array result, Reduction op, Ran
         co_await board.meet(coll, span_of(input));
         board.check_note(coll, coll.right(1), span_of(input));
 
-        fold(coll, op, cell, own_first * input.type->extent(), own, own.at(board.own_cell(cell)));
+        fold(coll, op, in_cells(board, cell, own_first * input.type->extent()), own, own.at(board.own_cell(cell)));
         co_await board.meet(coll);
         for (int distance = 0; (root == everyone || root == coll.rank()) && distance < coll.size(); ++distance) {
             const Array slice = slices.of(result.part(first, step), coll.right(distance));
@@ -86,26 +88,25 @@ Task reduce_slices(Collective coll, Array input, Array result, Reduction op, Ran
 }
 
 /// The same for two ranks. Each shows the half that the other combines, and finds the total in its place. So a cache
-/// line crosses once each way, and is where it is needed for the next piece.
+/// line crosses once each way, and is where it is needed for the next piece. The root writes its total there too: on
+/// AMD's processors, a line is much slower to take back from a core that has only read it.
 Task reduce_halves(Collective coll, Array input, Array result, Reduction op, Rank root) {
-    constexpr Count cell = Board::large_cell;
     Board& board = coll.board();
     const Board::Turn turn(board);
     const Rank other = coll.right(1);
-    const Count step = cell / input.type->extent();
+    const Count step = Board::large_cell / input.type->extent();
     for (Count first = last_piece(input.count, step); first >= 0; first -= step) {
         const Array piece = input.part(first, step);
         const Partition halves = Partition::even(piece.count, 2);
         const Array own = halves.of(piece, coll.rank());
-        const Array shown = halves.of(piece, other).at(board.own_cell(cell));
+        const Array shown = halves.of(piece, other).at(board.spare_cell(coll.rank()));
         copy(halves.of(piece, other), shown);
         co_await board.meet(coll, span_of(input));
         board.check_note(coll, other, span_of(input));
 
-        const Array theirs = own.at(board.cell(other, cell));
-        const Array total = root != coll.rank() ? theirs : halves.of(result.part(first, step), coll.rank());
-        coll.rank() == 0 ? op.combine(own, theirs, total) : op.combine(theirs, own, total);
-        if (root == everyone) copy(total, halves.of(result.part(first, step), coll.rank()));
+        const Array theirs = own.at(board.spare_cell(other));
+        coll.rank() == 0 ? op.combine(own, theirs, theirs) : op.combine(theirs, own, theirs);
+        if (root != other) copy(theirs, halves.of(result.part(first, step), coll.rank()));
         co_await board.meet(coll);
         if (root != other) copy(shown, halves.of(result.part(first, step), other));
     }
@@ -120,11 +121,14 @@ Task reduce_parts(Collective coll, Array input, Array result, Reduction op, Part
     const Count longest = longest_part(coll, input, parts);
     const Count step = std::min(longest, Board::large_cell / extent / coll.size());
     const Count cell = step * extent * coll.size();
-    const Count own_offset = coll.rank() * step * extent;
+    // A piece lies as far into its cell as its reader is from its writer. So two ranks write just where they have read.
+    const auto shown_by = [&](Rank rank) {
+        return board.cell(rank, cell) + (coll.rank() - rank + coll.size()) % coll.size() * step * extent;
+    };
     for (Count first = 0; first < longest; first += step) {
         for (int distance = 1; distance < coll.size(); ++distance) {
             const Array piece = parts.of(input, coll.right(distance)).part(first, step);
-            copy(piece, piece.at(board.own_cell(cell) + coll.right(distance) * step * extent));
+            copy(piece, piece.at(board.own_cell(cell) + distance * step * extent));
         }
         co_await board.meet(coll, span_of(input));
         board.check_note(coll, coll.right(1), span_of(input));
@@ -132,8 +136,8 @@ Task reduce_parts(Collective coll, Array input, Array result, Reduction op, Part
         // In place, the result may overlap this rank's own operand.
         const Array own = parts.of(input, coll.rank()).part(first, step);
         const Array place = result.part(first, step);
-        const Array total = input.base == result.base ? own.at(board.cell(coll.rank(), cell) + own_offset) : place;
-        fold(coll, op, cell, own_offset, own, total);
+        const Array total = input.base == result.base ? own.at(shown_by(coll.rank())) : place;
+        fold(coll, op, shown_by, own, total);
         copy(total, place);
     }
 }

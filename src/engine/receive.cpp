@@ -25,12 +25,12 @@ Count single_copy_from = 0;
 
 /// Has the kernel copy an offered message, if that is the best way and it works. Chunks are copied twice, but with no
 /// system call and by two cores at once. One copy wins if there is no second core to be had: ranks share CPUs, the
-/// sender is away computing, or this rank has as much to send.
+/// sender is away computing, or this rank has as much to send and the data has outgrown the caches.
 bool copy_once(const Message& offer, const Buffer& place, Link& link) {
     const auto source = reinterpret_cast<Aint>(offer.data);
     if (source == 0 || !place.contiguous() || slow_as_one_copy(reinterpret_cast<Aint>(place.data()), source))
         return false;
-    const bool long_exchange = std::min(place.size(), Send::total_on_offer()) >= MiB;
+    const bool long_exchange = std::min(place.size(), Send::total_on_offer()) >= 4 * MiB;
     const bool in_any_case = job().crowded || long_exchange || offer.from == job().rank;
     const bool worth_it = in_any_case || place.size() >= single_copy_from;
     DirectAccess* direct = worth_it ? link.direct_access() : nullptr;

@@ -11,6 +11,8 @@ constinit Immortal<Tokens<Send>> sends;
 /// Short enough that the receiver copies one chunk while the sender copies the next, for most of the message.
 Count chunk_size(const Link& link, const Buffer& message) {
     if (link.takes_long_payloads) return message.contiguous() ? longest_bulk_payload : longest_whole_payload;
+    // Few sizes: a parcel is quick to fill only as far as it has just been read.
+    if (message.contiguous()) return message.size() < 4 * max_payload ? max_payload / 2 : max_payload;
     return std::clamp(round_up(message.size() / 8, 4 * KiB), 8 * KiB, max_payload);
 }
 
