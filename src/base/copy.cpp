@@ -1,5 +1,7 @@
 #include "base/copy.hpp"
 
+#include <algorithm>
+
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
@@ -43,9 +45,11 @@ void copy_many_bytes(std::byte* to, const std::byte* from, Count size) {
 }
 
 void copy_past_caches(std::byte* to, const std::byte* from, Count size) {
-    const Count whole = size - size % cache_line;
+    const Count head = std::min<Count>(size, -reinterpret_cast<Aint>(to) & (cache_line - 1));
+    const Count whole = size - (size - head) % cache_line;
+    copy_bytes(to, from, head);
 #pragma GCC unroll 4
-    for (Count at = 0; at < whole; at += sizeof(__m128i))
+    for (Count at = head; at < whole; at += sizeof(__m128i))
         _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), load<__m128i_u>(from + at));
     _mm_sfence();
     copy_bytes(to + whole, from + whole, size - whole);

@@ -37,8 +37,7 @@ inline void copy_bytes(std::byte* to, const std::byte* from, Count size) {
     }
 }
 
-/// Writes straight to main memory, where the processor has a way. `to` is aligned to a cache line. Other cores see the
-/// bytes before any later store.
+/// Writes straight to main memory, where the processor has a way. Other cores see the bytes before any later store.
 void copy_past_caches(std::byte* to, const std::byte* from, Count size);
 
 }  // namespace chorus

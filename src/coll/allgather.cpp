@@ -42,7 +42,7 @@ Task allgather_board(Collective coll, Buffer own, Blocks all) {
     const Board::Turn turn(board);
     const Count largest = largest_block(all, coll.size());
     for (Count offset = 0; offset < largest; offset += Board::large_cell) {
-        own.first(largest).slice(offset, Board::large_cell).pack(board.own_cell(largest));
+        board.fill(board.own_cell(largest), own.first(largest).slice(offset, Board::large_cell));
         const Schedule::Until meeting = board.meet(coll, own.size());
         if (offset == 0) coll.copy_own(own, all[coll.rank()]);
         co_await meeting;

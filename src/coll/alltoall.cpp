@@ -101,7 +101,7 @@ Task alltoall_board(Collective coll, Blocks send, Blocks receive) {
         if (outgoing.size() > longest) {
             coll.post_send(outgoing, to);
         } else {
-            outgoing.pack(own + used);
+            board.fill(own + used, outgoing);
             used += outgoing.size();
         }
     }

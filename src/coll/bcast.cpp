@@ -54,7 +54,7 @@ Task bcast_board(Collective coll, Buffer data, Rank root) {
     const Rank first_cell = over_all_cells ? 0 : root;
     for (Count offset = last_piece(data.size(), step); offset >= 0; offset -= step) {
         const Buffer piece = data.slice(offset, step);
-        if (coll.rank() == root) piece.pack(board.coming_cell(first_cell, data.size()));
+        if (coll.rank() == root) board.fill(board.coming_cell(first_cell, data.size()), piece);
         co_await board.meet(coll, data.size());
         board.check_note(coll, root, data.size());
         if (coll.rank() != root) piece.unpack(board.cell(first_cell, data.size()));

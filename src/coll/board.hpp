@@ -12,6 +12,7 @@
 #include "coll/collective.hpp"
 #include "engine/wait.hpp"
 #include "transport/shm/arena.hpp"
+#include "transport/shm/filler.hpp"
 #include "transport/shm/inbox.hpp"
 
 namespace chorus {
@@ -52,6 +53,11 @@ public:
     /// A cell as it was written for the last meeting. Among more than two ranks, the large cells lie in rank order.
     [[nodiscard]] std::byte* cell(Rank rank, Count bytes) const { return cell(round_, rank, bytes); }
     [[nodiscard]] std::byte* coming_cell(Rank rank, Count bytes) const { return cell(round_ + 1, rank, bytes); }
+
+    /// Packs `data` into a part of a cell for the coming meeting. Two ranks find their cells in their own caches.
+    void fill(std::byte* place, const Buffer& data) const {
+        size_ > 2 && Filler::suits(data) ? filler.fill(place, data) : data.pack(place);
+    }
 
     /// A board of two has one more large cell for each rank, outside the rounds.
     [[nodiscard]] std::byte* spare_cell(Rank rank) const { return large_ + (2 * Count{size_} + rank) * large_cell; }
@@ -125,6 +131,8 @@ private:
     }
 
     void after_release() const;
+
+    static inline Filler filler;  ///< What it learns of the cores holds for every board.
 
     const Group& group_;
     Rank rank_;

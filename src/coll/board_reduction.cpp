@@ -15,6 +15,11 @@ Count longest_part(const Collective& coll, const Array& array, const Partition& 
     return longest;
 }
 
+/// Copies `array` into a cell, gaps and all.
+void show(const Board& board, const Array& array, std::byte* place) {
+    Buffer(array).contiguous() ? board.fill(place, array) : copy(array, array.at(place));
+}
+
 auto in_cells(const Board& board, Count cell_bytes, Count offset = 0) {
     return [=, &board](Rank rank) { return board.cell(rank, cell_bytes) + offset; };
 }
@@ -67,20 +72,25 @@ Task reduce_slices(Collective coll, Array input, Array result, Reduction op, Ran
     Board& board = coll.board();
     const Board::Turn turn(board);
     const Count step = cell / input.type->extent();
+    const ScratchArray workspace(input.part(0, divide_up(step, coll.size())));
     for (Count first = last_piece(input.count, step); first >= 0; first -= step) {
         const Array piece = input.part(first, step);
         const Partition slices = Partition::even(piece.count, coll.size());
         const Array own = slices.of(piece, coll.rank());
         const Count own_first = std::min(slices.first(coll.rank()), piece.count);
         const Array shown = piece.at(board.own_cell(cell));
-        copy(piece.part(0, own_first), shown);
-        copy(piece.part(own_first + own.count, step), shown.part(own_first + own.count, step));
+        show(board, piece.part(0, own_first), shown.base);
+        show(board, piece.part(own_first + own.count, step), shown.part(own_first + own.count, step).base);
         co_await board.meet(coll, span_of(input));
         board.check_note(coll, coll.right(1), span_of(input));
 
-        fold(coll, op, in_cells(board, cell, own_first * input.type->extent()), own, own.at(board.own_cell(cell)));
+        const Array total = own.at(workspace.base);
+        fold(coll, op, in_cells(board, cell, own_first * input.type->extent()), own, total);
+        show(board, total, board.own_cell(cell));
         co_await board.meet(coll);
-        for (int distance = 0; (root == everyone || root == coll.rank()) && distance < coll.size(); ++distance) {
+        if (root != everyone && root != coll.rank()) continue;
+        copy(total, slices.of(result.part(first, step), coll.rank()));
+        for (int distance = 1; distance < coll.size(); ++distance) {
             const Array slice = slices.of(result.part(first, step), coll.right(distance));
             copy(slice.at(board.cell(coll.right(distance), cell)), slice);
         }
@@ -128,7 +138,7 @@ Task reduce_parts(Collective coll, Array input, Array result, Reduction op, Part
     for (Count first = 0; first < longest; first += step) {
         for (int distance = 1; distance < coll.size(); ++distance) {
             const Array piece = parts.of(input, coll.right(distance)).part(first, step);
-            copy(piece, piece.at(board.own_cell(cell) + distance * step * extent));
+            show(board, piece, board.own_cell(cell) + distance * step * extent);
         }
         co_await board.meet(coll, span_of(input));
         board.check_note(coll, coll.right(1), span_of(input));

@@ -116,7 +116,7 @@ Task gather_board(Collective coll, Buffer own, Blocks all, Rank root) {
     const Board::Turn turn(board);
     const Count size = block_size(coll, own, all, root);
     for (Count offset = 0; offset < size; offset += Board::large_cell) {
-        if (coll.rank() != root) own.slice(offset, Board::large_cell).pack(board.own_cell(size));
+        if (coll.rank() != root) board.fill(board.own_cell(size), own.slice(offset, Board::large_cell));
         const Schedule::Until meeting = board.meet(coll, size);
         if (coll.rank() == root && offset == 0) coll.copy_own(own, all[root]);
         co_await meeting;

@@ -1,8 +1,10 @@
 // What other MPIs have got wrong in collectives, and what the sweep's data cannot show, under every algorithm.
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <climits>
 #include <numeric>
+#include <random>
 #include <thread>
 
 #include "collectives/forcing.hpp"
@@ -190,4 +192,37 @@ CASE(a_collective_leaves_wildcard_receives_alone) {
     MPI_Send(&rank, 1, MPI_INT, rank, 0, MPI_COMM_WORLD);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     CHECK_EQ(received, rank);
+}
+
+CASE(a_collective_spoils_nothing_that_the_one_before_still_reads) {
+    std::minstd_rand same_on_every_rank;
+    constexpr int longest = 40000;
+    std::vector<int> in(longest * size);
+    std::vector<int> out(longest * size);
+    for (int call = 0; call < 600; ++call) {
+        const int count = std::array{1, 100, 3000, longest}[same_on_every_rank() % 4];
+        const int root = call % size;
+        const int total = size * call + size * (size - 1) / 2;
+        const auto holds = [&](int block, int value) {
+            return std::count(&out[block * count], &out[block * count] + count, value) == count;
+        };
+        std::fill_n(in.begin(), count * size, call + rank);
+        switch (same_on_every_rank() % 4) {
+            case 0:
+                MPI_Allreduce(in.data(), out.data(), count, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+                CHECK(holds(0, total));
+                break;
+            case 1:
+                MPI_Reduce(in.data(), out.data(), count, MPI_INT, MPI_SUM, root, MPI_COMM_WORLD);
+                CHECK(rank != root || holds(0, total));
+                break;
+            case 2:
+                MPI_Reduce_scatter_block(in.data(), out.data(), count, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+                CHECK(holds(0, total));
+                break;
+            default:
+                MPI_Allgather(in.data(), count, MPI_INT, out.data(), count, MPI_INT, MPI_COMM_WORLD);
+                for (int other = 0; other < size; ++other) CHECK(holds(other, call + other));
+        }
+    }
 }

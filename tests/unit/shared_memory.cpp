@@ -108,8 +108,10 @@ TEST(Copying, EveryRouteCopiesExactlyTheBytesAskedFor) {
     for (Count size = 0; size <= 33; ++size) check(copy_bytes, 3, 1, size);
     for (const Count size : {0L, 63L, 256L, 769L, 833L, KiB, KiB + 1, KiB + 64, 8 * KiB + 5, 300 * KiB + 3}) {
         for (const Count from : {0, 1, 48}) {
-            for (const Count to : {0, 1, 16, 63, 64}) check(copy_bytes, to, from, size);
-            check(copy_past_caches, cache_line, from, size);
+            for (const Count to : {0, 1, 16, 63, 64}) {
+                check(copy_bytes, to, from, size);
+                check(copy_past_caches, to, from, size);
+            }
         }
     }
 }

@@ -10,8 +10,8 @@
 #include <atomic>
 
 #include "boot/doorbell.hpp"
+#include "transport/shm/filler.hpp"
 #include "transport/shm/parcels.hpp"
-#include "transport/shm/ring_filler.hpp"
 
 namespace chorus {
 
@@ -114,7 +114,7 @@ private:
             const Parcels::Index parcel = parcels_.give();
             payload.pack(parcels_.address(parcel));
             store(slot.payload.data(), parcel);
-        } else if (RingFiller::suits(payload)) {
+        } else if (Filler::suits(payload)) {
             filler_.fill(inbox_.payload(end, room), payload);
         } else {
             payload.pack(inbox_.payload(end, room));
@@ -159,7 +159,7 @@ private:
     /// As last seen. To mislead, it would have to be stale by a multiple of 2^32 frames, to within one ring.
     Inbox::Position consumed_;
     std::uint32_t last_written_ = 0;
-    RingFiller filler_;
+    Filler filler_;
 };
 
 class InboxReader {

@@ -1,4 +1,4 @@
-// Writing long payloads into a peer's ring by the quicker of two routes.
+// Writing long payloads into memory that other cores have read, by the quicker of two routes.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,7 @@ namespace chorus {
 /// Between cores that share no cache, going through main memory is twice as fast as taking each line back from the
 /// reader. Between those that do, it is slower. A virtual machine does not say which holds, and may move its cores at
 /// any time, so both routes are timed as they are used.
-class RingFiller {
+class Filler {
 public:
     static bool suits(const Buffer& payload) { return payload.size() >= 8 * KiB && payload.contiguous(); }
 
