@@ -57,7 +57,7 @@ bool is_smaller(const Comm& part, const Comm& whole) {
 }  // namespace
 
 Hints describe_resources() {
-    const Cpus cpus = arrange(Roaming::bound_cpus());
+    const Cpus cpus = arrange(Roaming::settle());
     Hints confined;
     for (const Resource& resource : resources)
         confined.set(resource.uri(), holder_of(cpus, resource.level) != undefined ? "true" : "false");
@@ -72,7 +72,7 @@ Ref<Comm> split_by_resource(Comm& parent, std::string_view type, int key) {
     if (resource == std::end(resources)) return split(parent, undefined, key);
     Ref<Comm> machine = split_by_machine(parent, key, resource->level);
     if (!machine || resource->level == Level::machine) return machine;
-    return split(*machine, holder_of(arrange(Roaming::bound_cpus()), resource->level), key);
+    return split(*machine, holder_of(arrange(Roaming::settle()), resource->level), key);
 }
 
 Ref<Comm> split_by_process_set(Comm& parent, std::string_view name, int key) {
@@ -84,7 +84,7 @@ Ref<Comm> split_by_process_set(Comm& parent, std::string_view name, int key) {
 
 Subdivision subdivide(Comm& parent, int key) {
     const Ref<Comm> machine = split_by_machine(parent, key, Level::unset);
-    const Cpus cpus = arrange(Roaming::bound_cpus());
+    const Cpus cpus = arrange(Roaming::settle());
     for (const Resource& resource : resources) {
         // Unless this leaves all together, it leaves nobody with the whole, so all stop at the same level.
         Ref<Comm> part =

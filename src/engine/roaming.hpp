@@ -19,8 +19,8 @@ public:
             reconsider(time);
     }
 
-    /// The calling thread's CPUs, as if it never roamed.
-    static std::vector<int> bound_cpus();
+    /// Ends roaming for good, so that what a program learns of its place stays true. Gives the calling thread's CPUs.
+    static std::vector<int> settle();
 
 private:
     void reconsider(Nanoseconds time);

@@ -198,6 +198,13 @@ class Placement(JobTest):
         lines = self.lines("-n", 4, PROBE, "roam", 10_000)
         self.assertEqual(lines, ["1 CPUs after talking"] * 4 + ["2 CPUs after computing"] * 4)
 
+    def test_a_split_by_hardware_is_true_and_stays_true(self):
+        roamed_and_stayed = ["1 CPUs after computing"] * 4 + ["2 CPUs after computing"] * 4
+        lines = self.lines("-n", 4, PROBE, "roam-and-split")
+        self.assertEqual(lines, roamed_and_stayed + ["2 ranks on this CPU"] * 4)
+        lines = self.lines("-n", 4, PROBE, "roam-and-split", self.cpus[0])
+        self.assertEqual(lines, roamed_and_stayed + ["4 ranks on this CPU"] * 4)
+
     def test_ranks_stay_where_the_user_bound_them(self):
         lines = self.lines("-n", 4, "--bind-to", "hwthread", PROBE, "roam", 200)
         self.assertEqual(lines, ["1 CPUs after computing"] * 4 + ["1 CPUs after talking"] * 4)

@@ -53,6 +53,26 @@ static void seek_cpus(int wanted, clock_t spell, clock_t patience) {
     printf("%d CPUs after %s\n", CPU_COUNT(&cpus), spell > 0 ? "computing" : "talking");
 }
 
+static void confine_to(int cpu) {
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET(cpu, &cpus);
+    sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+static void count_ranks_on_own_cpu(void) {
+    MPI_Info info = MPI_INFO_NULL;
+    MPI_Comm part = MPI_COMM_NULL;
+    int members = 0;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "mpi_hw_resource_type", "hwthread");
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_HW_GUIDED, 0, info, &part);
+    MPI_Comm_size(part, &members);
+    printf("%d ranks on this CPU\n", members);
+    MPI_Comm_free(&part);
+    MPI_Info_free(&info);
+}
+
 static void fail(const char* how, int number) {
     if (rank != size - 1) wait_for_ever();
     printf("last words\n");
@@ -84,6 +104,11 @@ int main(int argc, char** argv) {
     } else if (strcmp(mode, "roam") == 0) {
         seek_cpus(2, CLOCKS_PER_SEC / 100, atoi(argv[2]) * CLOCKS_PER_SEC / 1000);
         seek_cpus(1, 0, 10 * CLOCKS_PER_SEC);
+    } else if (strcmp(mode, "roam-and-split") == 0) {
+        seek_cpus(2, CLOCKS_PER_SEC / 100, 10 * CLOCKS_PER_SEC);
+        if (argc > 2) confine_to(atoi(argv[2]));
+        count_ranks_on_own_cpu();
+        seek_cpus(2, CLOCKS_PER_SEC / 100, CLOCKS_PER_SEC / 5);
     } else if (strcmp(mode, "talk") == 0) {
         seek_cpus(1, 0, CLOCKS_PER_SEC / 10);
     } else if (strcmp(mode, "fail") == 0) {
