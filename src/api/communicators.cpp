@@ -31,19 +31,28 @@ void comm_free(HandleInOut<Comm> comm) {
     comm.close();
 }
 
-void comm_dup_with_info(Comm& comm, const Hints& hints, HandleOut<Comm> result) {
-    result.set({});  // In case an attribute refuses to be copied.
-    const Ref<Comm> copy = duplicate(comm);
+Ref<Comm> duplicate_with(Comm& comm, const Hints& hints) {
+    Ref<Comm> copy = duplicate(comm);
     copy->apply_hints(hints);
-    result.set(copy);
+    return copy;
 }
 
-/// Duplicating needs no messages, so the request is complete from the start.
+// Both take part in the meeting first, so that an attribute which refuses to be copied strands no other rank.
+
+void comm_dup_with_info(Comm& comm, const Hints& hints, HandleOut<Comm> result) {
+    await_members(comm);
+    result.set(duplicate_with(comm, hints));
+}
+
 void comm_idup_with_info(Comm& comm, const Hints& hints, HandleOut<Comm> result, HandleOut<Request> out) {
-    comm_dup_with_info(comm, hints, result);
-    const Ref<Request> request = make<FinishedRequest>(&comm);
-    request->start();
-    out.set(request);
+    const Ref<Request> request = start_awaiting_members(comm);
+    try {
+        result.set(duplicate_with(comm, hints));
+        out.set(request);
+    } catch (const std::exception&) {
+        request->abandon();
+        throw;
+    }
 }
 
 void comm_dup(Comm& comm, HandleOut<Comm> result) { comm_dup_with_info(comm, {}, result); }

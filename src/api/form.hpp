@@ -100,7 +100,7 @@ public:
                                       : request_  ? nonblocking
                                                   : blocking);
         }
-        if (!request_) return run_blocking(comm, operation, demand, arguments...);
+        if (!request_) return run_blocking<Selection::blocking>(comm, operation, demand, arguments...);
         const Ref<Request> request =
             make_request(comm, operation, demand, persistent_, std::move(holdings_), arguments...);
         request_->set(request);

@@ -52,6 +52,9 @@ struct WaitingCall {
     auto fields() { return std::tie(call, place, polling, one_is_enough, needs, needs_left_out); }
 };
 
+/// A communicator's collectives are counted in this many separate sequences. A tag modulo this says which.
+inline constexpr int collective_lanes = 4;
+
 struct CollectivesBegun {
     std::uint64_t context;
     int next_tag;

@@ -18,8 +18,9 @@ Islands::Islands(const Comm& whole) {
         island.push_back(rank);
     }
     const Context lineage = whole.context(Channel::collective);
-    home = make<Comm>(mix(lineage, 0), whole.group->select(members[places[whole.rank()].island]));
-    if (home->rank() == 0) leaders = make<Comm>(mix(lineage, 1), whole.group->select(first_ranks));
+    const int island = places[whole.rank()].island;
+    home = make<Comm>(mix(lineage, 1 + island), whole.group->select(members[island]));
+    if (home->rank() == 0) leaders = make<Comm>(mix(lineage, 0), whole.group->select(first_ranks));
 }
 
 }  // namespace chorus

@@ -59,7 +59,8 @@ Selection::Selection(const Comm& comm)
     : comm_(comm),
       islands_(std::ranges::all_of(comm.group->members, shares_memory_with) ? nullptr
                                                                             : std::make_unique<Islands>(comm)),
-      boards_{Board(islands_ ? *islands_->home->group : *comm.group), Board(boards_[0].group())} {}
+      boards_{Board(islands_ ? *islands_->home->group : *comm.group), Board(boards_[0].group()),
+              Board(boards_[0].group()), Board(boards_[0].group())} {}
 
 bool Selection::serves(Provider provider) const {
     switch (provider) {

@@ -42,12 +42,14 @@ public:
     [[nodiscard]] const char* obstacle(const AnyCatalog& operation, const Algorithm& algorithm,
                                        const Demand& demand) const;
 
-    /// Blocking collectives and nonblocking ones keep order only among their own kind. The standard asks for one order,
-    /// but the other MPIs do not, and programs have come to rely on that.
-    enum Lane : std::uint8_t { blocking, nonblocking };
+    /// Collectives keep order, and match, only within their lane. The standard asks for one order among the program's
+    /// blocking and nonblocking ones, but the other MPIs do not, and programs have come to rely on that. The library's
+    /// own, and MPI_Finalize's, are kept apart so that a rank which has gone astray cannot stand in for a collective.
+    enum Lane : std::uint8_t { blocking, nonblocking, internal, finalizing };
+    static constexpr std::array lanes{blocking, nonblocking, internal, finalizing};
 
-    /// Each collective has a tag of its own, even or odd by its lane. A persistent one keeps it, so those come from a
-    /// range that does not wrap around until 2^30 more have been made.
+    /// Each collective has a tag of its own, whose low bits are its lane. A persistent one keeps it, so those come from
+    /// a range that does not wrap around until 2^30 more have been made.
     int next_tag(Lane lane = blocking) { return tag_for(calls_[lane]++, lane); }
     [[nodiscard]] int coming_tag(Lane lane) const { return tag_for(calls_[lane], lane); }
     int next_persistent_tag() { return static_cast<int>(tags_of_a_kind + persistent_calls_++ % tags_of_a_kind); }
@@ -61,7 +63,9 @@ public:
 private:
     static constexpr unsigned tags_of_a_kind = 1U << 30;
 
-    static int tag_for(unsigned call, Lane lane) { return static_cast<int>((2 * call + lane) % tags_of_a_kind); }
+    static int tag_for(unsigned call, Lane lane) {
+        return static_cast<int>((lanes.size() * call + lane) % tags_of_a_kind);
+    }
 
     struct Choice {
         Demand demand;
@@ -82,44 +86,44 @@ private:
 
     const Comm& comm_;
     std::unique_ptr<Islands> islands_;
-    std::array<Board, 2> boards_;
-    std::array<unsigned, 2> calls_{};
+    std::array<Board, lanes.size()> boards_;
+    std::array<unsigned, lanes.size()> calls_{};
     unsigned persistent_calls_ = 0;
     std::array<Choice, AnyCatalog::capacity> choices_{};
 };
 
-/// Runs `make_task(collective)` on `comm` to its end, as the communicator's next collective. Throws its error.
-template <class MakeTask>
+/// Runs `make_task(collective)` on `comm` to its end, as the next collective of `lane`. Throws its error.
+template <Selection::Lane lane = Selection::internal, class MakeTask>
 void run_blocking(Comm& comm, MakeTask make_task) {
     Selection& selection = Selection::of(comm);
     const Send::Attendance attendance;
     Schedule schedule;
-    const int tag = selection.next_tag();
+    const int tag = selection.next_tag(lane);
     schedule.blocks_caller = true;
-    schedule.start([&] { return make_task(Collective(schedule, comm, tag, &selection.board())); });
+    schedule.start([&] { return make_task(Collective(schedule, comm, tag, &selection.board(lane))); });
     if (schedule.done()) note_needless_wait();
     wait_until([&] { return schedule.done(); }, [&comm, tag](Needs& needs) { needs.add(comm, tag); });
     if (schedule.status.error != 0) throw Error(schedule.status.error);
 }
 
-template <class... Arguments>
+template <Selection::Lane lane = Selection::internal, class... Arguments>
 void run_blocking(Comm& comm, const Catalog<Arguments...>& operation, const Demand& demand,
                   const std::type_identity_t<Arguments>&... arguments) {
     const auto algorithm = operation.function_of(Selection::of(comm).choose(operation, demand));
-    run_blocking(comm, [&](const Collective& coll) { return algorithm(coll, arguments...); });
+    run_blocking<lane>(comm, [&](const Collective& coll) { return algorithm(coll, arguments...); });
 }
 
 /// A collective's request, not yet started. Its algorithm and tag are settled now, and a persistent one gets a board of
 /// its own, because ranks may start persistent collectives in different orders.
-template <class... Arguments>
+template <Selection::Lane lane = Selection::nonblocking, class... Arguments>
 Ref<Request> make_request(Comm& comm, const Catalog<Arguments...>& operation, const Demand& demand, bool persistent,
                           Holdings holdings, const std::type_identity_t<Arguments>&... arguments) {
     Selection& selection = Selection::of(comm);
     const Algorithm& chosen = selection.choose(operation, demand);
     const bool uses_board = chosen.provider == Provider::shared || chosen.provider == Provider::hierarchical;
     auto own_board = persistent && uses_board ? std::make_unique<Board>(selection.board().group()) : nullptr;
-    Board* board = own_board ? own_board.get() : &selection.board(Selection::nonblocking);
-    const int tag = persistent ? selection.next_persistent_tag() : selection.next_tag(Selection::nonblocking);
+    Board* board = own_board ? own_board.get() : &selection.board(lane);
+    const int tag = persistent ? selection.next_persistent_tag() : selection.next_tag(lane);
     const Schedule::Label label{Call::current() != nullptr ? Call::current()->name() : "", &comm, tag};
     Ref<Request> request = make_task_request(
         &comm, [algorithm = operation.function_of(chosen), &comm, label, board, own_board = std::move(own_board),

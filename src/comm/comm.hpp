@@ -14,9 +14,9 @@ namespace chorus {
 /// The separate uses of a communicator. Each has its own context.
 enum class Channel : std::uint8_t { point_to_point, collective, local_collective, leaders, partitioned };
 
-/// A context is a hash of how its communicator was made: from which parent, and as which of its children. Every member
-/// works that out alone, so no ids are agreed, recycled or exhausted. The hash has 60 bits and starts from the job's
-/// random id; among 100,000 live communicators, the chance that two collide is 4 in a billion.
+/// A context is a hash of how its communicator was made: from which parent, as which of its children, and with which
+/// first member. Every member works that out alone, so no ids are agreed, recycled or exhausted. The hash has 60 bits
+/// and starts from the job's random id; among 100,000 communicators, the chance that two collide is 4 in a billion.
 class Comm : public ErrorScope, public Pooled {
 public:
     static constexpr Kind kind = Kind::comm;
@@ -35,7 +35,7 @@ public:
 
     [[nodiscard]] Context context(Channel channel) const { return lineage_ << 4 | static_cast<Context>(channel); }
 
-    /// The lineage of the next communicator that all members make from this one.
+    /// What the lineages have in common of the next communicators that all members make from this one.
     std::uint64_t next_child() { return mix(lineage_, ++children_); }
 
     /// Takes over the hints that mean something to a communicator.

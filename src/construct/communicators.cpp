@@ -1,7 +1,5 @@
 #include "construct/communicators.hpp"
 
-#include <map>
-
 #include "coll/operations.hpp"
 #include "coll/selection.hpp"
 
@@ -24,13 +22,29 @@ Ref<Group> group_of_color(const Group& group, std::span<const Wish> wishes, int 
     return group.select(ranks);
 }
 
+/// Every member learns rank 0's `lineage`, and that all the others have come.
+Task share_lineage(Collective coll, std::uint64_t* lineage) {
+    co_await coll::bcast_binomial(coll, bytes_of(*lineage), 0);
+    co_await coll::barrier_dissemination(coll);
+}
+
 }  // namespace
 
+void await_members(Comm& comm) { run_blocking(comm, coll::barrier, {}); }
+
+Ref<Request> start_awaiting_members(Comm& comm) {
+    Ref<Request> request = make_request<Selection::internal>(comm, coll::barrier, {}, false, {});
+    request->start();
+    return request;
+}
+
 Ref<Comm> child_of(Comm& parent, Ref<Group> group, const Ref<Group>& remote_group) {
-    // Children that are made together may share a lineage, because they share no process.
-    const std::uint64_t lineage = parent.next_child();
+    const std::uint64_t brood = parent.next_child();
     if (group->own_rank == undefined || (remote_group && remote_group->size() == 0)) return {};
-    Ref<Comm> child = make<Comm>(lineage, std::move(group), remote_group);
+    // Children that are made together share no process, so their first members tell them apart.
+    const ProcessId first =
+        std::min(identity_of((*group)[0]), identity_of((*(remote_group ? remote_group : group))[0]));
+    Ref<Comm> child = make<Comm>(mix(brood, fingerprint_of(first)), std::move(group), remote_group);
     child->error_handler = parent.error_handler;
     return child;
 }
@@ -59,18 +73,23 @@ Ref<Comm> split(Comm& parent, int color, int key) {
 
 Ref<Comm> create(Comm& parent, Group& group) {
     if (parent.inter()) return split(parent, group.own_rank != undefined ? 0 : undefined, group.own_rank);
+    await_members(parent);
     return child_of(parent, group);
 }
 
 Ref<Comm> create_from_group(Group& group, std::uint64_t label) {
-    // Every member has made the same number of communicators with this group and label.
-    static Immortal<std::map<std::uint64_t, std::uint64_t>> made_before;
     if (group.own_rank == undefined) return {};
-    const std::uint64_t origin = mix(group.fingerprint(), label);
-    return make<Comm>(mix(origin, (*made_before)[origin]++), group);
+    // Every call with this group and label meets in the same context, so that none has to remember the earlier ones.
+    const Ref<Comm> members = make<Comm>(mix(group.fingerprint(), label), group);
+    members->name = "its group";
+    static std::uint64_t proposals = 0;
+    std::uint64_t lineage = mix(~fingerprint_of(identity_of(job().rank)), proposals++);
+    run_blocking(*members, [&](const Collective& coll) { return share_lineage(coll, &lineage); });
+    return make<Comm>(lineage, group);
 }
 
 Ref<Comm> merge(Comm& intercomm, bool high) {
+    await_members(intercomm);
     PoolVector<char> remote_high(intercomm.partners->size());
     run_blocking(intercomm, coll::allgather, {.bytes = 1}, bytes_of(high), Blocks(bytes_of_all(remote_high), 1));
     const Group& local = *intercomm.group;

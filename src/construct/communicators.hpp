@@ -5,11 +5,18 @@
 
 namespace chorus {
 
+/// Returns once every member, of both groups if there are two, has called it. The standard does not ask that of a
+/// constructor, but the other MPIs wait, and programs rely on that to keep the rounds of a sparse exchange apart.
+void await_members(Comm& comm);
+Ref<Request> start_awaiting_members(Comm& comm);
+
 /// The next child of `parent`, with its error handler; all members of the parent call this. It needs no messages.
 Ref<Comm> child_of(Comm& parent, Ref<Group> group, const Ref<Group>& remote_group = {});
 
-/// With the parent's topology and the attributes that ask to be copied, but no hints.
+/// With the parent's topology and the attributes that ask to be copied, but no hints. It needs no messages.
 Ref<Comm> duplicate(Comm& parent);
+
+// These wait for all the members.
 
 /// A colour may be undefined.
 Ref<Comm> split(Comm& parent, int color, int key);
@@ -17,7 +24,7 @@ Ref<Comm> split(Comm& parent, int color, int key);
 /// `group` is part of the parent's local group.
 Ref<Comm> create(Comm& parent, Group& group);
 
-/// Only the members of `group` call this, all with the same `label`. It needs no messages.
+/// Only the members of `group` call this, all with the same `label`.
 Ref<Comm> create_from_group(Group& group, std::uint64_t label);
 
 Ref<Comm> merge(Comm& intercomm, bool high);

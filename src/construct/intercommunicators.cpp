@@ -8,6 +8,7 @@
 #include "boot/raw_bytes.hpp"
 #include "coll/operations.hpp"
 #include "coll/selection.hpp"
+#include "construct/communicators.hpp"
 
 namespace chorus {
 namespace {
@@ -145,6 +146,7 @@ private:
 }  // namespace
 
 Ref<Comm> create_intercomm(Comm& local, Rank leader, const std::function<Bridge()>& make_bridge) {
+    await_members(local);  // The other group learns of it through the leaders.
     Meeting meeting(local, leader);
     const std::vector<ProcessId> identities = meeting.introduce(make_bridge);
     const bool one_job = std::ranges::none_of(local.group->members, is_stranger) &&

@@ -67,8 +67,8 @@ void remove_user() {
     if (--lifecycle.users == 0) report_phase(RankReport::Phase::finished);
 }
 
-void predefine_comm(Number number, const char* name, Ref<Group> group) {
-    const Ref<Comm> comm = make<Comm>(mix(job().id, number), std::move(group));
+void predefine_comm(Number number, const char* name, const Ref<Group>& group) {
+    const Ref<Comm> comm = make<Comm>(mix(fingerprint_of(identity_of((*group)[0])), number), group);
     comm->name = name;
     if (const std::string& handler = parameter("initial_errhandler").value; handler != "mpi_errors_are_fatal") {
         comm->error_handler = Object::find<ErrorHandler>(handler == "mpi_errors_return" ? errors_return : errors_abort);
@@ -101,7 +101,7 @@ void finalize_world() {
     for (Comm* comm : comms) comm->send_buffer.detach();
     finish_sending();
     // Until every rank is here, one may yet cancel a send, and need this one to answer.
-    run_blocking(*comms[1], coll::barrier, {});
+    run_blocking<Selection::finalizing>(*comms[1], coll::barrier, {});
     remove_user();
     for (Comm* comm : comms) comm->retire();
     lifecycle.finalized = true;

@@ -11,6 +11,7 @@ namespace {
 
 template <class Shape>
 Ref<Comm> with_shape(Comm& parent, std::span<const Rank> ranks, Shape shape) {
+    await_members(parent);
     Ref<Comm> comm = child_of(parent, parent.group->select(ranks));
     if (comm) comm->topology = std::make_shared<Topology>(std::move(shape), comm->rank());
     return comm;
@@ -72,6 +73,7 @@ Ref<Comm> create_graph(Comm& parent, Graph graph) {
 }
 
 Ref<Comm> create_distributed_graph(Comm& parent, Adjacency sources, Adjacency destinations, bool weighted) {
+    await_members(parent);
     Ref<Comm> comm = child_of(parent, parent.group);
     comm->topology = std::make_shared<Topology>(std::move(sources), std::move(destinations), weighted);
     return comm;

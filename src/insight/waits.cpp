@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::size_t most_unreceived = 64;
 constexpr std::size_t most_communicators = 1024;
+static_assert(Selection::lanes.size() == collective_lanes);
 
 /// How their names begin.
 constexpr std::string_view polling_calls[] = {"MPI_Test",     "MPI_Iprobe",  "MPI_Improbe", "MPI_Request_get_status",
@@ -170,8 +171,8 @@ void describe_process(RankAnswer& answer, int stalled_threads) {
     answer.doubt = doubt_about_process(stalled_threads);
     const std::map<Context, Comm*> comms = known_comms();
     for (const auto& [context, comm] : comms) {
-        if (!comm->collectives || answer.collectives.size() >= 2 * most_communicators) continue;
-        for (const Selection::Lane lane : {Selection::blocking, Selection::nonblocking})
+        if (!comm->collectives || answer.collectives.size() >= collective_lanes * most_communicators) continue;
+        for (const Selection::Lane lane : Selection::lanes)
             answer.collectives.push_back({context, Selection::of(*comm).coming_tag(lane)});
     }
     std::set<std::tuple<Context, Rank, int>> seen;

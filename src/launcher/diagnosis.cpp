@@ -69,7 +69,7 @@ private:
     [[nodiscard]] bool has_begun(Rank rank, const Need& collective) const {
         const auto& answer = snapshot_[rank].answer;
         return answer && std::ranges::any_of(answer->collectives, [&](CollectivesBegun begun) {
-                   const bool same_lane = begun.next_tag % 2 == collective.tag % 2;  // Blocking, or nonblocking.
+                   const bool same_lane = begun.next_tag % collective_lanes == collective.tag % collective_lanes;
                    return begun.context == collective.context && same_lane && begun.next_tag > collective.tag;
                });
     }

@@ -60,7 +60,9 @@ void check_collective(Comm& comm, const CollectiveCall& call, bool blocking) {
     Statement statement(comm, call);
     bool doomed = false;
     if (blocking) {
-        run_blocking(comm, [&](const Collective& coll) { return compare_statements(coll, &statement, &doomed); });
+        // In one lane whatever the call, so that different calls meet and can be told apart.
+        run_blocking<Selection::blocking>(
+            comm, [&](const Collective& coll) { return compare_statements(coll, &statement, &doomed); });
         // mpiexec ends the job, once every rank has reported.
         wait_until([&] { return !doomed; }, "the end of the job");
         return;
