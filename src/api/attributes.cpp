@@ -24,15 +24,16 @@ void create_keyval(Named<CopyFunction<T>*> copy, Named<DeleteFunction<T>*> erase
         key->on_copy = [function = copy.value, state](Object& owner, Keyval& keyval, void* value) {
             void* copied = nullptr;
             int flag = 0;
-            check_callback(function(handle_for<T>(owner.number()), static_cast<int>(keyval.number()), state, value,
-                                    &copied, &flag));
+            check_callback(call_back(function, handle_for<T>(owner.number()), static_cast<int>(keyval.number()), state,
+                                     value, &copied, &flag));
             return flag != 0 ? std::optional(copied) : std::nullopt;
         };
     }
     if (erase.value != nullptr) {
         key->on_delete = [function = erase.value, state](Object& owner, Keyval& keyval, void* value) {
             const LentHandle lent(owner);
-            check_callback(function(handle_for<T>(lent.number()), static_cast<int>(keyval.number()), value, state));
+            check_callback(
+                call_back(function, handle_for<T>(lent.number()), static_cast<int>(keyval.number()), value, state));
         };
     }
     result.set(key->open_handle());

@@ -31,21 +31,27 @@ std::string explain(ErrorCode code) {
 
 }  // namespace
 
-void handle_error(const ErrorHandler* handler, const ErrorScope* scope, ErrorCode code) {
-    if (handler != nullptr && handler->number() == errors_return) return;
+ErrorCode Entry::call_handler(ErrorCode code) {
+    if (!scope_ && handler_ == nullptr) scope_ = scope_of_stray_errors();
+    if (!scope_ && handler_ == nullptr) handler_ = initial_handler();
+    const ErrorHandler* handler = scope_ ? scope_->error_handler.get() : handler_;
+    if (handler != nullptr && handler->number() == errors_return) return code;
     if (handler == nullptr || handler->predefined()) {
         abort_job(is_library_code(code) && code != 0 ? Abi::from_core<Err>(code_of(class_of(code))) : 1, explain(code));
     }
-    const Ref<const ErrorHandler> keep(handler);
-    handler->callback(scope, code);
+    return handler->invoke(handler->function, std::move(scope_), code);
 }
 
 int Entry::raise() {
     name_failing_call(error_, name());
-    if (!scope_ && handler_ == nullptr) scope_ = scope_of_stray_errors();
-    if (!scope_ && handler_ == nullptr) handler_ = initial_handler();
-    handle_error(scope_ ? scope_->error_handler.get() : handler_, scope_.get(), error_);
-    return Abi::from_core<Err>(error_);
+    return Abi::from_core<Err>(call_handler(error_));
+}
+
+int Query::raise() {
+    Entry entry(name(), nullptr);
+    if (scope_ != nullptr) entry.raise_on(*scope_);
+    entry.note(Error(error_));
+    return entry.raise();
 }
 
 void refuse_call() {

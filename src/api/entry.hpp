@@ -1,4 +1,4 @@
-// What every entry point does around its body: take the lock if need be, and raise an error once, on the right object.
+// What every entry point does around its body: take the lock, and raise an error once, on the right object.
 #pragma once
 
 #include "api/data.hpp"
@@ -11,8 +11,8 @@ namespace chorus::api {
 class Entry : public Call {
 public:
     /// A default argument is evaluated by the caller, so this is where the entry point returns to.
-    Entry(const char* name, bool always_lock, const void* return_address = __builtin_return_address(0))
-        : Call(name, always_lock, return_address) {}
+    explicit Entry(const char* name, const void* return_address = __builtin_return_address(0))
+        : Call(name, return_address) {}
 
     static Entry& current() { return static_cast<Entry&>(*Call::current()); }
 
@@ -29,19 +29,34 @@ public:
     void note(const std::exception& exception) { error_ = code_of(exception); }
     int raise();
 
+    /// Calls the handler that errors are raised on, or ends the job if that is fatal. Returns the code that it leaves.
+    ErrorCode call_handler(ErrorCode code);
+
 private:
     Ref<ErrorScope> scope_;
     const ErrorHandler* handler_ = nullptr;
     ErrorCode error_ = 0;
 };
 
-/// Calls `handler`, or ends the job if that is null or fatal.
-void handle_error(const ErrorHandler* handler, const ErrorScope* scope, ErrorCode code);
+/// The same for a function that takes no lock unless it fails. It is safe in a signal handler, and never waits.
+class Query : public Call {
+public:
+    explicit Query(const char* name, const void* return_address = __builtin_return_address(0))
+        : Call(WithoutLock{}, name, return_address) {}
+
+    void raise_on(ErrorScope& scope) { scope_ = &scope; }
+    void note(const std::exception& exception) { error_ = code_of(exception); }
+    int raise();
+
+private:
+    ErrorScope* scope_ = nullptr;
+    ErrorCode error_ = 0;
+};
 
 [[noreturn]] void refuse_call();
 
 inline void require_running() {
-    if (lifecycle.users == 0) [[unlikely]]
+    if (lifecycle.users.load(std::memory_order_relaxed) == 0) [[unlikely]]
         refuse_call();
 }
 
@@ -61,6 +76,18 @@ template <class T>
 void announce_new_handle(const HandleOut<T>& /*kind*/, Handle<T> handle) {
     if (insight::on_new_handle != nullptr) [[unlikely]]
         pass_on_new_handle<T>(number_of<T>(handle));
+}
+
+/// The handle comes first, because once a request has started there must be no failing.
+inline void hand_out_and_start(const Ref<Request>& request, HandleOut<Request> out) {
+    out.set(request);
+    try {
+        request->start();
+    } catch (const std::exception&) {
+        out.set({});
+        request->close_handle();
+        throw;
+    }
 }
 
 /// Passes on a code that one of the program's callbacks has returned.

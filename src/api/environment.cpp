@@ -1,4 +1,5 @@
 // Starting, stopping and asking about MPI.
+#include <cstdio>
 #include <cstdlib>
 
 #include "api/alignment.hpp"
@@ -32,12 +33,16 @@ void finalize() {
 
 void initialized(int& flag) { flag = lifecycle.initialized; }
 void finalized(int& flag) { flag = lifecycle.finalized; }
-void query_thread(Out<ThreadLevel> provided) { provided.set(lifecycle.thread_level); }
-void is_thread_main(int& flag) { flag = lifecycle.main_thread == std::this_thread::get_id(); }
+void query_thread(Out<ThreadLevel> provided) { provided.set(lifecycle.thread_level.load()); }
+void is_thread_main(int& flag) { flag = lifecycle.main_thread.load() == std::this_thread::get_id(); }
 
 /// The whole job ends, whatever the communicator.
 void abort(Named<MPI_Comm> /*comm*/, int code) {
-    abort_job(code, text("{}MPI_Abort was called with error code {}", speaker(), code));
+    // In a signal handler, allocating may never return, and abort_job is the first to guard against that.
+    std::array<char, 80> why{};
+    static_cast<void>(
+        std::snprintf(why.data(), why.size(), "%sMPI_Abort was called with error code %d", speaker().c_str(), code));
+    abort_job(code, why.data());
 }
 
 /// It exists for profilers to intercept.

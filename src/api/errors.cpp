@@ -8,18 +8,30 @@ namespace chorus::api {
 namespace {
 
 template <class T>
-void create_errhandler(Named<void (*)(Handle<T>*, int*, ...)> function, HandleOut<ErrorHandler> result) {
+using HandlerFunction = void(Handle<T>*, int*, ...);
+
+/// The interpreters of R, Lua and Perl leave a handler by longjmp. So it runs with no reference held, unless the
+/// program has freed the owner, and the handle has to be lent.
+template <class T>
+ErrorCode invoke_handler(void (*function)(), Ref<ErrorScope> owner, ErrorCode error) {
+    std::optional<LentHandle> lent;
+    const bool has_handle = owner && owner.get() != &File::default_scope();
+    if (has_handle && Object::find<T>(owner->number()) == nullptr) lent.emplace(*owner);
+    Handle<T> handle = handle_for<T>(has_handle ? owner->number() : Facts<T>::null);
+    owner = {};
+    const int given = Abi::from_core<Err>(error);
+    int code = given;
+    call_back(reinterpret_cast<HandlerFunction<T>*>(function), &handle, &code);
+    // As in the other MPIs, the failed call returns what the handler leaves there.
+    return code != given ? Abi::to_core<Err>(code) : error;
+}
+
+template <class T>
+void create_errhandler(Named<HandlerFunction<T>*> function, HandleOut<ErrorHandler> result) {
     const Ref<ErrorHandler> handler = make<ErrorHandler>();
     handler->owner_kind = T::kind;
-    handler->callback = [function = &required(function.value, function.name)](const Object* owner, ErrorCode error) {
-        std::optional<LentHandle> lent;
-        const bool has_handle = owner != nullptr && owner != &File::default_scope();
-        Handle<T> handle = handle_for<T>(has_handle ? lent.emplace(*owner).number() : Facts<T>::null);
-        int code = Abi::from_core<Err>(error);
-        function(&handle, &code);
-        // As in the other MPIs, the failed call returns what the handler leaves there.
-        if (code != Abi::from_core<Err>(error)) Entry::current().note(Error(Abi::to_core<Err>(code)));
-    };
+    handler->function = reinterpret_cast<void (*)()>(&required(function.value, function.name));
+    handler->invoke = invoke_handler<T>;
     result.set(handler);
 }
 
@@ -31,8 +43,9 @@ void get_errhandler(const ErrorScope& scope, HandleOut<ErrorHandler> handler) {
     scope.error_handler ? handler.set(scope.error_handler) : handler.set_predefined(errors_are_fatal);
 }
 
-void call_errhandler(const ErrorScope& scope, Named<ErrorCode> code) {
-    handle_error(scope.error_handler.get(), &scope, code.value);
+void call_errhandler(ErrorScope& scope, Named<ErrorCode> code) {
+    Entry::current().raise_on(scope);
+    Entry::current().call_handler(code.value);
 }
 
 constexpr auto comm_create_errhandler = create_errhandler<Comm>;
@@ -58,7 +71,8 @@ void errhandler_free(HandleInOut<ErrorHandler> handler) { handler.close(); }
 void error_class(Named<ErrorCode> code, Out<Err> result) { result.set(error_class_of(code.value)); }
 
 void error_string(Named<ErrorCode> code, String::Out string, int& length) {
-    std::string message = chorus::error_string(Abi::code_with_message(code.value));
+    const ErrorCode explained = Abi::code_with_message(code.value);
+    std::string message = (explained != code.value ? "latest of its class: " : "") + chorus::error_string(explained);
     // What makes a message long is a name in its middle, and the cause comes last.
     if (constexpr std::size_t half = MPI_MAX_ERROR_STRING / 2 - 2; message.size() >= MPI_MAX_ERROR_STRING)
         message.replace(half, message.size() - 2 * half, "...");

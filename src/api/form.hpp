@@ -103,8 +103,8 @@ public:
         if (!request_) return run_blocking<Selection::blocking>(comm, operation, demand, arguments...);
         const Ref<Request> request =
             make_request(comm, operation, demand, persistent_, std::move(holdings_), arguments...);
-        request_->set(request);
-        if (!persistent_) request->start();
+        if (persistent_) return request_->set(request);
+        hand_out_and_start(request, *request_);
     }
 
 private:

@@ -9,15 +9,11 @@ namespace {
 
 enum class Side : std::uint8_t { send, receive };
 
-/// Requests match in the order in which they are made, so both sides can count their way to the same context.
 Envelope match(Side side, Named<Rank> other, Named<int> tag, Comm& comm) {
     if (other.value != proc_null) partner(other, comm);
     if (tag.value == any_tag) fail(Err::tag, "tag is MPI_ANY_TAG, which a partitioned message cannot have");
-    const std::uint64_t checked_tag = not_negative(tag.value, tag.name, Err::tag);
-    const std::uint64_t earlier = comm.partitioned_made[mix(mix(checked_tag, other.value), side == Side::send)]++;
-    const Context context = mix(mix(comm.context(Channel::partitioned), checked_tag), earlier);
-    return {context << 4 | static_cast<Context>(Channel::partitioned), side == Side::send ? comm.rank() : other.value,
-            tag.value};
+    return {comm.context(Channel::partitioned), side == Side::send ? comm.rank() : other.value,
+            not_negative(tag.value, tag.name, Err::tag)};
 }
 
 template <class CountType>

@@ -62,12 +62,6 @@ void report(const Status& status, StatusOut out) {
     if (status.error != 0) throw Error(status.error);
 }
 
-/// The handle comes first, because once a request has started there must be no failing.
-void begin(const Ref<Request>& request, HandleOut<Request> out) {
-    out.set(request);
-    request->start();
-}
-
 void keep_for_starting(const Ref<Request>& request, HandleOut<Request> out) {
     request->persistent = true;
     out.set(request);
@@ -123,7 +117,7 @@ void isend_in(const Data& data, Named<Rank> dest, Named<int> tag, Comm& comm, Ha
     if (!insight::watching && message.done_at_once(mode, comm)) [[likely]] {
         return request.set_kept(SentRequest::on(comm));
     }
-    begin(request_for(message, mode, comm), request);
+    hand_out_and_start(request_for(message, mode, comm), request);
 }
 
 template <Mode mode>
@@ -149,7 +143,14 @@ constexpr auto bsend_init = send_init_in<Mode::buffered>;
 void receive_during(auto meanwhile, const Buffer& buffer, Envelope envelope, StatusOut status) {
     Receive receive(envelope, buffer);
     if (envelope.source != proc_null) receive.start();
-    meanwhile();
+    try {
+        meanwhile();
+    } catch (const std::exception&) {
+        // The receive is on this stack. If a message has matched it already, the rest of that has to arrive.
+        receive.cancel();
+        if (envelope.source != proc_null) wait_for(receive);
+        throw;
+    }
     if (envelope.source != proc_null) wait_for(receive);
     report(envelope.source != proc_null ? receive.status : from_nobody, status);
 }
@@ -176,9 +177,9 @@ void irecv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, Han
     const Envelope envelope = wanted(source, tag, comm);
     const Typed room = data.checked();
     if (envelope.source == proc_null || insight::watching) [[unlikely]] {
-        return begin(receive_request(Typed(room), envelope, comm), request);
+        return hand_out_and_start(receive_request(Typed(room), envelope, comm), request);
     }
-    begin(new ReceiveRequest(comm, *room.type, envelope, room.buffer), request);
+    hand_out_and_start(new ReceiveRequest(comm, *room.type, envelope, room.buffer), request);
 }
 
 void recv_init(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<Request> request) {
@@ -220,9 +221,10 @@ struct Swap {
     }
 
     void start(Comm& comm, HandleOut<Request> request) && {
-        if (insight::watching) return begin(watched(comm), request);
-        begin(make_task_request(&comm, [swap = std::move(*this)](Schedule& schedule) { return swap.post(schedule); }),
-              request);
+        if (insight::watching) return hand_out_and_start(watched(comm), request);
+        hand_out_and_start(
+            make_task_request(&comm, [swap = std::move(*this)](Schedule& schedule) { return swap.post(schedule); }),
+            request);
     }
 
     Outbound outbound;
@@ -320,7 +322,7 @@ void mrecv(const Data& data, HandleInOut<MatchedMessage> message, StatusOut stat
 }
 
 void imrecv(const Data& data, HandleInOut<MatchedMessage> message, HandleOut<Request> request) {
-    begin(matched_request(data, message), request);
+    hand_out_and_start(matched_request(data, message), request);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ void op_create(Named<void (*)(void*, void*, Length*, MPI_Datatype*)> function, b
         for (Count done = 0; done < in.count; done += most) {
             auto length = static_cast<Length>(std::min(in.count - done, most));
             MPI_Datatype type = handle_for<Datatype>(lent.number());
-            function(in.part(done, most).base, inout.part(done, most).base, &length, &type);
+            call_back(function, in.part(done, most).base, inout.part(done, most).base, &length, &type);
         }
     };
     result.set(op);
@@ -30,6 +30,7 @@ void op_free(HandleInOut<Op> op) {
 void op_commutative(const Op& op, int& commute) { commute = op.commutative; }
 
 void reduce_local(Memory in, Memory inout, Count count, const Datatype& type, const Op& op) {
+    const Ref<const Op> keep(op);  // Another thread may free it while its function runs.
     const Reduction reduction(op, type);
     if (count > 0 && in.address == inout.address && in.address != nullptr)
         fail(Err::buffer, "inbuf and inoutbuf are the same");

@@ -18,8 +18,8 @@ Representation::Conversion conversion(Named<int (*)(void*, MPI_Datatype, Length,
             fail(Err::value_too_large, "{} values need a datarep from MPI_Register_datarep_c", values);
         if (values == 0) return;
         const LentHandle type(*memory.type);
-        check_conversion(function.value(memory.base, handle_for<Datatype>(type.number()), static_cast<Length>(values),
-                                        filed, 0, state),
+        check_conversion(call_back(function.value, memory.base, handle_for<Datatype>(type.number()),
+                                   static_cast<Length>(values), filed, MPI_Offset{0}, state),
                          function.name, datarep);
     };
 }
@@ -34,7 +34,7 @@ void register_datarep(Named<const char*> datarep, auto read, auto write, Named<M
     const auto size_of = [=](const Datatype& type) {
         const LentHandle lent(type);
         MPI_Aint size = 0;
-        check_conversion(extent.value(handle_for<Datatype>(lent.number()), &size, state), extent.name, name);
+        check_conversion(call_back(extent.value, handle_for<Datatype>(lent.number()), &size, state), extent.name, name);
         if (size < 1) {
             fail(size == MPI_UNDEFINED ? Err::value_too_large : Err::conversion,
                  "{} of datarep '{}' gives {} the extent {}", extent.name, name, name_of(type.basic()->id), size);

@@ -264,7 +264,7 @@ void grequest_start(Named<MPI_Grequest_query_function*> query, Named<MPI_Greques
                     Named<MPI_Grequest_cancel_function*> cancel, void* state, HandleOut<Request> out) {
     // As in the other MPIs, a null callback is one with nothing to do.
     const auto call = [state](auto function, auto... arguments) {
-        return function.value != nullptr ? Abi::to_core<Err>(function.value(state, arguments...)) : 0;
+        return function.value != nullptr ? Abi::to_core<Err>(call_back(function.value, state, arguments...)) : 0;
     };
     const auto query_status = [=] {
         MPI_Status status{};

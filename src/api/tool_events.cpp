@@ -85,10 +85,10 @@ void t_event_handle_alloc(int index, void* /*object*/, const Hints& /*hints*/, M
     handle = reinterpret_cast<MPI_T_event_registration>(tools().registrations.open({row_at(event_types(), index)}));
 }
 
-/// Events are raised under the lock that this call holds, so none is under way in another thread.
 void t_event_handle_free(MPI_T_event_registration handle, void* state, Named<MPI_T_event_free_cb_function*> on_free) {
     tools().registrations.close(handle);
-    if (on_free.value != nullptr) on_free.value(handle, MPI_T_CB_REQUIRE_NONE, state);
+    if (on_free.value == nullptr) return;
+    insight::after_earlier_events([=] { call_back(on_free.value, handle, MPI_T_CB_REQUIRE_NONE, state); });
 }
 
 void t_event_register_callback(MPI_T_event_registration handle, MPI_T_cb_safety safety, const Hints& /*hints*/,
@@ -98,8 +98,8 @@ void t_event_register_callback(MPI_T_event_registration handle, MPI_T_cb_safety 
     if (function.value == nullptr) return;
     registration.callbacks[to_core(safety)] = {
         state, [=, function = function.value](const EventInstance& instance, Safety required) {
-            function(reinterpret_cast<MPI_T_event_instance>(const_cast<EventInstance*>(&instance)), handle,
-                     from_core(required), state);
+            call_back(function, reinterpret_cast<MPI_T_event_instance>(const_cast<EventInstance*>(&instance)), handle,
+                      from_core(required), state);
         }};
 }
 
@@ -108,7 +108,7 @@ void t_event_set_dropped_handler(MPI_T_event_registration handle, Named<MPI_T_ev
     registration.on_dropped = nullptr;
     if (function.value == nullptr) return;
     registration.on_dropped = [handle, function = function.value](Safety required, void* state) {
-        function(1, handle, 0, from_core(required), state);
+        call_back(function, MPI_Count{1}, handle, 0, from_core(required), state);
     };
 }
 

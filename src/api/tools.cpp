@@ -8,7 +8,7 @@ using insight::categories;
 
 void t_init_thread(ThreadLevel required, Out<ThreadLevel> provided) {
     insight::start_tools();
-    if (required == ThreadLevel::multiple) Call::start_locking();
+    tools().any_thread_may_call |= required == ThreadLevel::multiple;
     provided.set(required);
 }
 

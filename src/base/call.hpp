@@ -1,37 +1,50 @@
-// The MPI call that a thread is in, and the one lock that keeps threads apart.
+// The MPI call that a thread is in.
 #pragma once
 
-#include <atomic>
+#include <utility>
 
 #include "base/basics.hpp"
+#include "base/library_lock.hpp"
 
 namespace chorus {
 
-/// Marks a thread as inside the library. The outermost call holds the library lock, so callbacks may call MPI again.
-/// The lock is left alone until locking is switched on, except by calls that MPI allows from any thread at any time.
+/// Marks a thread as inside the library, and holds the library lock, at every thread level.
 class Call : Pinned {
 public:
     /// The library's own threads give no `return_address`, and are not watched.
-    Call(const char* name, bool always_lock, const void* return_address = nullptr) : name_(name), outer_(innermost) {
-        innermost = this;
-        if (always_lock || duties.load(std::memory_order_relaxed) != 0) [[unlikely]] {
-            enter(always_lock, return_address);
+    explicit Call(const char* name, const void* return_address = nullptr)
+        : name_(name), outer_(std::exchange(innermost, this)) {
+        if (outer_ != nullptr || watching() || !LibraryLock::try_lock_by_bias()) [[unlikely]] {
+            enter(return_address);
         }
+    }
+
+    /// For a call that reads only what never changes, or is atomic.
+    struct WithoutLock {};
+    Call(WithoutLock /*tag*/, const char* name, const void* return_address)
+        : name_(name), outer_(std::exchange(innermost, this)), hold_(Hold::none) {
+        if (watching()) [[unlikely]]
+            start_watch(return_address);
     }
 
     ~Call() {
-        innermost = outer_;
-        if (owed_ != 0) [[unlikely]] {
+        if (hold_ == Hold::by_bias && !watched_ && chores == nullptr) [[likely]] {
+            LibraryLock::unlock_by_bias();
+        } else if (hold_ != Hold::none || watched_) {
             leave();
         }
+        innermost = outer_;
     }
 
     [[nodiscard]] const char* name() const { return name_; }
+    [[nodiscard]] bool has_lock() const { return hold_ != Hold::none; }
+
+    /// The call that a signal handler has interrupted to make this one. A callback's calls have none.
     [[nodiscard]] const Call* outer() const { return outer_; }
     static Call* current() { return innermost; }
 
     /// Null unless this call is watched.
-    [[nodiscard]] const void* return_address() const { return (owed_ & watch) != 0 ? return_address_ : nullptr; }
+    [[nodiscard]] const void* return_address() const { return watched_ ? return_address_ : nullptr; }
 
     /// Hears of each of the program's calls before it takes the lock, and again before it gives that up.
     struct Watcher {
@@ -39,54 +52,54 @@ public:
         void (*leaving)(const Call&);
     };
 
-    /// For when the library is loaded.
-    static void start_watching(Watcher hooks);
-    static bool watching() { return (duties.load(std::memory_order_relaxed) & watch) != 0; }
+    /// Set, if at all, when the library is loaded.
+    static inline Watcher watcher;
 
-    static bool locking() { return (duties.load(std::memory_order_relaxed) & hold) != 0; }
+    /// Work that must be done before the program goes on. The next call to end clears this and runs it, with the lock.
+    static inline void (*chores)() noexcept = nullptr;
 
-    /// Whether another thread is waiting for the lock.
-    static bool lock_wanted() { return contenders.load(std::memory_order_relaxed) != 0; }
-
-    /// From now on every call takes the lock, including the one in progress.
-    static void start_locking();
-
-    /// Runs just before the lock is given up, which is when other threads may need waking.
-    static inline void (*before_unlock)() = nullptr;
-
-    /// Lets other threads into the library for its lifetime.
+    /// For its lifetime the thread is outside the library: to sleep, or to run one of the program's callbacks. Such a
+    /// callback may call MPI, take the program's own locks, or never return.
     class Unlocked : Pinned {
     public:
-        Unlocked() : was_locked_(locking()) {
-            if (was_locked_) unlock();
+        Unlocked() : call_(innermost) {
+            if (call_ != nullptr) call_->unlock();
+            innermost = nullptr;
         }
         ~Unlocked() {
-            if (was_locked_) lock();
+            innermost = call_;
+            if (call_ != nullptr) call_->relock();
         }
 
     private:
-        bool was_locked_;
+        Call* call_;
     };
 
 private:
-    /// What a call may have to do besides its work. They share a byte, so that one test finds that there is neither.
-    enum Duty : std::uint8_t { hold = 1, watch = 2 };
+    enum class Hold : std::uint8_t { by_bias, by_mutex, by_outer_call, none };
 
-    void enter(bool always_lock, const void* return_address);
+    static bool watching() { return watcher.entered != nullptr; }
+
+    void enter(const void* return_address);
+    void start_watch(const void* return_address);
     void leave();
-    void hold_lock();
-    static void lock();
-    static void unlock();
+    void unlock() const;
+    void relock();
 
     [[gnu::tls_model("initial-exec")]] static inline thread_local constinit Call* innermost = nullptr;
-    static inline std::atomic<std::uint8_t> duties = 0;
-    static inline std::atomic<int> contenders = 0;
-    static inline Watcher watcher;
 
     const char* name_;
     Call* outer_;
     const void* return_address_;  ///< Set only if watched.
-    std::uint8_t owed_ = 0;       ///< The duties that this call has taken on.
+    Hold hold_ = Hold::by_bias;
+    bool watched_ = false;
 };
+
+/// Calls one of the program's functions. No lock of ours is held meanwhile, so other threads may change anything.
+template <class Function, class... Arguments>
+auto call_back(Function* function, Arguments... arguments) {
+    const Call::Unlocked unlocked;
+    return function(arguments...);
+}
 
 }  // namespace chorus

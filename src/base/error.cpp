@@ -14,10 +14,17 @@
 namespace chorus {
 namespace {
 
-// Together these fill the range up to MPI_ERR_LASTCODE.
+// Errors are numbered, and a code is an error's number and its class. Only the first few fit below MPI_ERR_LASTCODE.
+// The later ones lie far above the codes that programs add, where MPICH's interface has room below its own last code.
 constexpr int class_bits = 7;
 constexpr int message_slots = 128;
 static_assert(message_slots << class_bits == code_of(Err::lastcode) + 1);
+constexpr int first_late_number = (1 << (30 - class_bits)) + message_slots;
+constexpr int last_late_number = (1 << (31 - class_bits)) - 2 * message_slots - 1;
+
+int number_after(int number) {
+    return number == message_slots - 1 || number == last_late_number ? first_late_number : number + 1;
+}
 
 struct Message {
     ErrorCode code = 0;
@@ -27,7 +34,7 @@ struct Message {
 
 struct RecentMessages {
     std::mutex mutex;
-    std::array<Message, message_slots> slots;  ///< Slot 0 stays empty: it stands for a bare class.
+    std::array<Message, message_slots> slots;
     int newest = 0;
 };
 
@@ -60,7 +67,7 @@ Error::Error(ErrorCode code) : code_(code), cause_(message_of(code).cause) {}
 
 ErrorCode record_error(Err error_class, std::string cause) {
     const std::lock_guard lock(recent().mutex);
-    recent().newest = recent().newest % (message_slots - 1) + 1;
+    recent().newest = number_after(recent().newest);
     const ErrorCode code = recent().newest << class_bits | code_of(error_class);
     slot_of(code) = {.code = code, .call = nullptr, .cause = std::move(cause)};
     return code;
@@ -85,7 +92,9 @@ void name_failing_call(ErrorCode code, const char* call) {
 }
 
 bool is_library_code(ErrorCode code) {
-    return code >= 0 && code <= code_of(Err::lastcode) && name_of(class_of(code)) != nullptr;
+    const int number = code >> class_bits;
+    const bool in_range = number < first_late_number ? code >= 0 && number < message_slots : number <= last_late_number;
+    return in_range && name_of(class_of(code)) != nullptr;
 }
 
 Err class_of(ErrorCode code) {

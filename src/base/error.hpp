@@ -10,7 +10,7 @@
 
 namespace chorus {
 
-/// Zero for success. Otherwise a class in the low bits and, above them, which of the recent messages belongs to it.
+/// Zero for success. Otherwise a class in the low bits and, above them, the number of the error.
 using ErrorCode = int;
 
 constexpr ErrorCode code_of(Err error_class) { return static_cast<ErrorCode>(error_class); }
@@ -26,7 +26,7 @@ private:
     std::string cause_;
 };
 
-/// Makes a code for an error that is reported later. Its message lasts until 127 newer ones have been made.
+/// Makes a code for an error that is reported later. After 127 newer ones, only its class is known.
 ErrorCode record_error(Err error_class, std::string cause);
 
 template <class... Arguments>

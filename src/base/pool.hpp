@@ -1,5 +1,5 @@
 // Recycled memory for what is made and dropped once a message: requests, coroutine frames, early arrivals.
-// Like the rest of the core, it relies on the library lock when there are threads.
+// Like the rest of the core, it relies on the library lock.
 #pragma once
 
 #include <array>

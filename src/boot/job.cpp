@@ -1,10 +1,12 @@
 #include "boot/job.hpp"
 
+#include <stdio_ext.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <ctime>
 
 #include "base/log.hpp"
 #include "boot/encoding.hpp"
@@ -18,6 +20,7 @@ namespace chorus {
 namespace {
 
 Launcher* watching_launcher = nullptr;  ///< Until it has been told that this process will exit.
+RankReport unread_report{};             ///< That of a forked child.
 
 Job start_alone() {
     Job alone{.secret = draw_random<decltype(Job::secret)>(), .memory = create_job_memory(1, false)};
@@ -59,6 +62,16 @@ void say_last_words(std::string_view why, bool cut_off) {
     if (debugged) static_cast<void>(std::raise(SIGTRAP));  // So that gdb stops with the failing call on the stack.
 }
 
+/// Saying why takes the C library's locks, which a signal handler's own thread may hold. So the kernel sets a limit.
+void end_soon_in_any_case() {
+    sigevent kill_self{};
+    kill_self.sigev_notify = SIGEV_SIGNAL;
+    kill_self.sigev_signo = SIGKILL;
+    const itimerspec limit{.it_interval = {}, .it_value = {.tv_sec = 10, .tv_nsec = 0}};
+    timer_t timer{};
+    if (timer_create(CLOCK_MONOTONIC, &kill_self, &timer) == 0) timer_settime(timer, 0, &limit, nullptr);
+}
+
 }  // namespace
 
 const Job& job() {
@@ -73,7 +86,16 @@ void leave_launcher() {
     std::exchange(watching_launcher, nullptr)->leave();
 }
 
+void leave_job_to_parent() {
+    own_report = &unread_report;
+    watching_launcher = nullptr;
+}
+
+bool in_forked_child() { return own_report == &unread_report; }
+
 void abort_job(int status, std::string_view why, RankReport::Phase phase) {
+    if (own_report == nullptr || !own_report->debugged) end_soon_in_any_case();
+    __fsetlocking(stdin, FSETLOCKING_BYCALLER);  // Or flushing would wait for a thread that is waiting for input.
     static_cast<void>(std::fflush(nullptr));
     say_last_words(why, phase == RankReport::Phase::cut_off);
     // Only the low byte of a status survives, and an abort must not look like success unless the program asks for that.

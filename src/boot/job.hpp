@@ -60,7 +60,11 @@ void report_phase(RankReport::Phase phase);
 /// If MPI is not in use, tells the launcher for good that this process may exit. Exiting normally does the same.
 void leave_launcher();
 
-/// Ends the whole job with `status`, after saying `why`.
+/// For the child of a fork: it is not the rank, so nothing that it does is reported.
+void leave_job_to_parent();
+bool in_forked_child();
+
+/// Ends the whole job with `status`, after saying `why`. A signal handler may call it.
 [[noreturn]] void abort_job(int status, std::string_view why, RankReport::Phase phase = RankReport::Phase::aborted);
 
 }  // namespace chorus

@@ -1,7 +1,6 @@
 // Communicators: a group or two, and a context that keeps their messages apart from all others.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 
@@ -33,7 +32,9 @@ public:
     [[nodiscard]] bool inter() const { return partners.get() != group.get(); }
     [[nodiscard]] Peer& peer_at(Rank rank) const { return peer((*partners)[rank]); }
 
-    [[nodiscard]] Context context(Channel channel) const { return lineage_ << 4 | static_cast<Context>(channel); }
+    [[nodiscard]] Context context(Channel channel) const {
+        return lineage_ << channel_bits | static_cast<Context>(channel);
+    }
 
     /// What the lineages have in common of the next communicators that all members make from this one.
     std::uint64_t next_child() { return mix(lineage_, ++children_); }
@@ -63,7 +64,6 @@ public:
     Hints hints;
     Attributes attributes;
     SendBuffer send_buffer;
-    std::map<std::uint64_t, std::uint64_t> partitioned_made;  ///< How many requests, by direction, partner and tag.
 
 private:
     std::uint64_t lineage_;

@@ -1,6 +1,7 @@
 #include "construct/lifecycle.hpp"
 
 #include <cstdlib>
+#include <mutex>
 
 #include "base/call.hpp"
 #include "base/log.hpp"
@@ -24,6 +25,13 @@ const bool handles_for_any_time = [] {
 
 void start_once() {
     if (lifecycle.started) return;
+    // Starting may wait for other ranks, and lets go of the library lock meanwhile. A second thread waits for it here.
+    static std::mutex starting;
+    const std::unique_lock only_starter = [] {
+        const Call::Unlocked unlocked;
+        return std::unique_lock(starting);
+    }();
+    if (lifecycle.started) return;
     const Rank rank = job().rank;
     for (const std::string& warning : read_parameters_from_environment()) {
         if (rank == 0) print_line("warning: " + warning);
@@ -39,14 +47,13 @@ void start_once() {
 
 void add_user(ThreadLevel level) {
     start_once();
-    if (level == ThreadLevel::multiple) Call::start_locking();
     lifecycle.any_thread_may_call |= level == ThreadLevel::multiple;
     set_up_progress_thread();
     if (lifecycle.users++ == 0) {
         report_phase(RankReport::Phase::using_mpi);
         if (!lifecycle.initialized) lifecycle.main_thread = std::this_thread::get_id();
     }
-    if (!lifecycle.initialized) lifecycle.thread_level = std::max(lifecycle.thread_level, level);
+    if (!lifecycle.initialized) lifecycle.thread_level = std::max(lifecycle.thread_level.load(), level);
 }
 
 /// Afterwards no peer needs anything more from this process.
@@ -59,7 +66,7 @@ void finish_sending() {
 }
 
 void remove_user() {
-    if (lifecycle.users == 1) {
+    if (lifecycle.users == 1 && !in_forked_child()) {
         end_progress_thread();
         finish_sending();
         take_leave_of_peers();
@@ -97,11 +104,14 @@ void finalize_world() {
         fail(Err::other, "{}", lifecycle.finalized ? "MPI has been finalized already" : "MPI_Init has not been called");
     const std::array comms{predefined_comm(comm_self), predefined_comm(comm_world)};
     for (Comm* comm : comms) comm->attributes.clear(*comm);
-    if (lifecycle.on_finalize != nullptr) lifecycle.on_finalize(*comms[1]);
-    for (Comm* comm : comms) comm->send_buffer.detach();
-    finish_sending();
-    // Until every rank is here, one may yet cancel a send, and need this one to answer.
-    run_blocking<Selection::finalizing>(*comms[1], coll::barrier, {});
+    // A forked child may run its parent's exit handlers, and must not take its place among the ranks.
+    if (!in_forked_child()) {
+        if (lifecycle.on_finalize != nullptr) lifecycle.on_finalize(*comms[1]);
+        for (Comm* comm : comms) comm->send_buffer.detach();
+        finish_sending();
+        // Until every rank is here, one may yet cancel a send, and need this one to answer.
+        run_blocking<Selection::finalizing>(*comms[1], coll::barrier, {});
+    }
     remove_user();
     for (Comm* comm : comms) comm->retire();
     lifecycle.finalized = true;

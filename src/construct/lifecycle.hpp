@@ -1,20 +1,22 @@
 // Starting and stopping: MPI_Init's world, sessions, and the library that runs while either is open.
 #pragma once
 
+#include <atomic>
 #include <thread>
 
 #include "comm/comm.hpp"
 
 namespace chorus {
 
+/// What queries read is atomic, because they take no lock.
 struct Lifecycle {
-    int users = 0;         ///< The world, and each open session.
-    bool started = false;  ///< There has been a user, so the parameters have been read.
-    bool initialized = false;
-    bool finalized = false;
+    std::atomic<int> users = 0;  ///< The world, and each open session.
+    std::atomic<bool> initialized = false;
+    std::atomic<bool> finalized = false;
+    std::atomic<ThreadLevel> thread_level = ThreadLevel::single;
+    std::atomic<std::thread::id> main_thread;
+    bool started = false;              ///< There has been a user, so the parameters have been read.
     bool any_thread_may_call = false;  ///< The world or a session has had MPI_THREAD_MULTIPLE.
-    ThreadLevel thread_level = ThreadLevel::single;
-    std::thread::id main_thread;
 
     /// Runs in MPI_Finalize once the program's last callback has returned, and before anything waits for other ranks.
     void (*on_finalize)(Comm& world) = nullptr;

@@ -66,6 +66,7 @@ void drop_unused_connections(const Comm* leaving) {
 }
 
 void end_connections() {
+    if (in_forked_child()) return;  // They are its parent's.
     unpublish_all_names();
     close_all_ports();
     SpawnedJob::await_connected();

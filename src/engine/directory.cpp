@@ -159,6 +159,7 @@ Route route_to(PeerId id) {
 }
 
 Peer& meet(PeerId id) {
+    if (in_forked_child() && id != job().rank) fail(Err::other, "{}", child_has_no_peers);
     announce(EventKind::peer_met, id);
     std::unique_ptr<Link> link;
     if (route_to(id) == Route::shm) {

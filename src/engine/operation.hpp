@@ -10,6 +10,9 @@ namespace chorus {
 /// Keeps the messages of different communicators, and of different uses of one, apart.
 using Context = std::uint64_t;
 
+/// The low bits of a context say which use.
+inline constexpr int channel_bits = 4;
+
 /// What messages are matched by. In a receive, source and tag may be wildcards.
 struct Envelope {
     Context context;
@@ -40,7 +43,7 @@ public:
         status = {};
     }
 
-    /// An operation that belongs to a schedule is gone when this returns.
+    /// An operation that its schedule owns is gone when this returns.
     void finish() {
         done_ = true;
         news = true;
@@ -48,14 +51,17 @@ public:
     }
 
     Status status;
-    Schedule* schedule = nullptr;
+    Schedule* schedule = nullptr;  ///< The one that waits for it.
 
     /// Set by whatever a sleeping thread of this process might be waiting for.
     static inline bool news = false;
 
 private:
+    friend class Schedule;
+
     void report_to_schedule();
     bool done_ = false;
+    bool owned_by_schedule_ = false;
 };
 
 }  // namespace chorus

@@ -15,6 +15,14 @@ PartitionedRequest::PartitionedRequest(ErrorScope& scope, const Datatype& type, 
     collective = true;
 }
 
+PartitionedSend::PartitionedSend(ErrorScope& scope, const Datatype& type, const Buffer& data, int partitions,
+                                 Envelope envelope, Peer* to)
+    : PartitionedRequest(scope, type, data, partitions, envelope), to_(to) {
+    static std::uint64_t made = 0;
+    context_ = mix(envelope.context, made++) << channel_bits | (envelope.context & ((1 << channel_bits) - 1));
+    if (to != nullptr) to->send(frame(FrameKind::eager, 0, envelope), bytes_of(context_));
+}
+
 void PartitionedSend::launch() {
     ready_.assign(layout.partitions, false);
     unready_ = layout.partitions;
@@ -24,7 +32,7 @@ void PartitionedSend::launch() {
 Task PartitionedSend::run() {
     if (to_ == nullptr) co_return;
     schedule_.send(*to_, envelope_of(), bytes_of(layout));
-    co_await schedule_.until(*this);
+    if (unready_ > 0) schedule_.include(all_ready_);
 }
 
 void PartitionedSend::mark_ready(int partition) {
@@ -32,7 +40,7 @@ void PartitionedSend::mark_ready(int partition) {
     ready_[partition] = true;
     if (to_ != nullptr)
         schedule_.send(*to_, envelope_of(partition), buffer_.slice(partition * layout.bytes_each, layout.bytes_each));
-    Operation::news |= --unready_ == 0;
+    if (--unready_ == 0) all_ready_.finish();
 }
 
 void PartitionedSend::describe(Needs& needs) const {
@@ -43,9 +51,33 @@ void PartitionedSend::describe(Needs& needs) const {
     }
 }
 
+/// Receives the sender's context. It keeps its place in the order even if the program frees the request first.
+class PartitionedReceive::Match final : public Request {
+public:
+    explicit Match(Envelope envelope) : Request(nullptr, receive), receive(envelope, bytes_of(context)) {}
+
+    Context context = 0;
+    Receive receive;
+
+private:
+    void launch() override { receive.start(); }
+    [[nodiscard]] bool open_ended() const override { return true; }
+};
+
+PartitionedReceive::PartitionedReceive(ErrorScope& scope, const Datatype& type, const Buffer& buffer, int partitions,
+                                       Envelope envelope, PeerId from)
+    : PartitionedRequest(scope, type, buffer, partitions, envelope), from_(from) {
+    if (envelope.source == proc_null) return;
+    match_ = make<Match>(envelope);
+    match_->start();
+}
+
+PartitionedReceive::~PartitionedReceive() {
+    if (match_) match_->abandon();
+}
+
 void PartitionedReceive::launch() {
     parts_.clear();
-    first_missing_ = 0;
     schedule_.start([&] { return run(); });
 }
 
@@ -54,6 +86,9 @@ Task PartitionedReceive::run() {
         schedule_.status.source = proc_null;
         co_return;
     }
+    if (!match_->done()) schedule_.include(match_->receive);
+    co_await schedule_.pending();
+    context_ = match_->context;
     schedule_.receive(envelope_of(), bytes_of(senders_));
     co_await schedule_.pending();
 
@@ -69,14 +104,9 @@ Task PartitionedReceive::run() {
     for (Count part = 0; part < senders_.partitions; ++part) {
         const Count offset = std::min(part * senders_.bytes_each, buffer_.size());
         const Count size = std::min(senders_.bytes_each, buffer_.size() - offset);
-        parts_.emplace_back(envelope_of(part), buffer_.slice(offset, size)).start();
+        schedule_.include(parts_.emplace_back(envelope_of(part), buffer_.slice(offset, size)));
+        parts_.back().start();
     }
-    co_await schedule_.until(*this);
-}
-
-bool PartitionedReceive::holds() {
-    while (first_missing_ < parts_.size() && parts_[first_missing_].done()) ++first_missing_;
-    return first_missing_ == parts_.size();
 }
 
 bool PartitionedReceive::arrived(int partition) const {
@@ -92,9 +122,9 @@ bool PartitionedReceive::arrived(int partition) const {
 }
 
 void PartitionedReceive::describe(Needs& needs) const {
-    needs.add(parts_.empty()
-                  ? text("the start of a partitioned send with tag {}", envelope_.tag)
-                  : text("the sender's partition {} of a message with tag {}", first_missing_, envelope_.tag),
+    const auto missing = std::ranges::find(parts_, false, &Receive::done) - parts_.begin();
+    needs.add(parts_.empty() ? text("the start of a partitioned send with tag {}", envelope_.tag)
+                             : text("the sender's partition {} of a message with tag {}", missing, envelope_.tag),
               {&from_, 1});
 }
 

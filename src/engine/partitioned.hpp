@@ -1,5 +1,6 @@
-// Partitioned messages. Each pair of matched requests has a context of its own, in which every round is a short
-// announcement and then one ordinary message for each of the sender's partitions.
+// Partitioned messages. Each send request has a context of its own, which it tells its receiver in an ordinary message
+// when it is made; so requests match in the order in which they are made. In that context every round is a short
+// announcement, and then one ordinary message for each of the sender's partitions.
 #pragma once
 
 #include <deque>
@@ -9,7 +10,7 @@
 
 namespace chorus {
 
-class PartitionedRequest : public Request, protected Schedule::Condition {
+class PartitionedRequest : public Request {
 public:
     struct Layout {
         Count partitions;
@@ -24,12 +25,13 @@ protected:
 
     /// The announcement's, or that of a partition.
     [[nodiscard]] Envelope envelope_of(Count partition = -1) const {
-        return {envelope_.context, envelope_.source, static_cast<int>(partition + 1)};
+        return {context_, envelope_.source, static_cast<int>(partition + 1)};
     }
 
     const Ref<const Datatype> type_;
     const Buffer buffer_;
-    const Envelope envelope_;
+    const Envelope envelope_;  ///< What the requests match by.
+    Context context_ = 0;
     Schedule schedule_;
 };
 
@@ -37,8 +39,7 @@ class PartitionedSend final : public PartitionedRequest {
 public:
     /// `to` is null for MPI_PROC_NULL.
     PartitionedSend(ErrorScope& scope, const Datatype& type, const Buffer& data, int partitions, Envelope envelope,
-                    Peer* to)
-        : PartitionedRequest(scope, type, data, partitions, envelope), to_(to) {}
+                    Peer* to);
 
     /// Fails if it has been marked since the start.
     void mark_ready(int partition);
@@ -47,34 +48,35 @@ public:
 
 private:
     void launch() override;
-    bool holds() override { return unready_ == 0; }
     Task run();
 
     Peer* to_;
     std::vector<bool> ready_;
     Count unready_ = 0;
+    Operation all_ready_;
 };
 
 class PartitionedReceive final : public PartitionedRequest {
 public:
     /// `from` is the sender, unless the envelope's source is MPI_PROC_NULL.
     PartitionedReceive(ErrorScope& scope, const Datatype& type, const Buffer& buffer, int partitions, Envelope envelope,
-                       PeerId from)
-        : PartitionedRequest(scope, type, buffer, partitions, envelope), from_(from) {}
+                       PeerId from);
+    ~PartitionedReceive() override;
 
     [[nodiscard]] bool arrived(int partition) const;
 
     void describe(Needs& needs) const override;
 
 private:
+    class Match;
+
     void launch() override;
-    bool holds() override;
     Task run();
 
     PeerId from_;
+    Ref<Match> match_;  ///< Null for MPI_PROC_NULL.
     Layout senders_{};
     std::deque<Receive> parts_;  ///< One for each of the sender's partitions; none until it has announced them.
-    std::size_t first_missing_ = 0;
 };
 
 }  // namespace chorus

@@ -1,5 +1,7 @@
 #include "engine/peer.hpp"
 
+#include "engine/progress.hpp"
+
 namespace chorus {
 namespace {
 
@@ -39,6 +41,7 @@ void Peer::throttle(bool on) {
 void Peer::note_backlog() {
     if (!std::exchange(listed_, true)) backlogged->push_back(this);
     Operation::news = true;  // A sleeping thread may be the only one left to send it.
+    review_before_returning();
 }
 
 bool Peer::retry() {
@@ -69,6 +72,16 @@ bool Peer::retry_backlogged() {
 bool Peer::all_sent() {
     return std::ranges::all_of(
         *backlogged, [](const Peer* waiting) { return waiting->in_order_.empty() && waiting->bulk_.empty(); });
+}
+
+bool Peer::frames_wait() {
+    return std::ranges::any_of(*backlogged, [](const Peer* waiting) { return !waiting->in_order_.empty(); });
+}
+
+void Peer::forget_all() {
+    backlogged->clear();
+    static Immortal<std::vector<std::vector<std::unique_ptr<Peer>>>> inherited;
+    inherited->emplace_back(peer_table->size()).swap(*peer_table);
 }
 
 }  // namespace chorus

@@ -56,6 +56,12 @@ public:
     static bool send_backlog() { return !backlogged->empty() && retry_backlogged(); }
     static bool all_sent();
 
+    /// Whether any frames wait that are not bulk data. Their senders may well count them as sent.
+    static bool frames_wait();
+
+    /// For the child of a fork. The peers are not destroyed, because their links are the parent's.
+    static void forget_all();
+
     const PeerId id;
     const std::unique_ptr<Link> link;
     /// Set by an Outgoing that has sent a part of itself, which counts as work: its sender should not doze off.
@@ -80,6 +86,8 @@ private:
 
 /// By id. An entry is made, and its link opened, on first use.
 extern Immortal<std::vector<std::unique_ptr<Peer>>> peer_table;
+
+inline constexpr std::string_view child_has_no_peers = "a child made by fork cannot communicate with other processes";
 
 Peer& meet(PeerId id);
 

@@ -4,6 +4,7 @@
 #include "base/parameters.hpp"
 #include "engine/directory.hpp"
 #include "engine/preconnect.hpp"
+#include "engine/progress_thread.hpp"
 #include "engine/receive.hpp"
 #include "engine/schedule.hpp"
 #include "engine/send.hpp"
@@ -65,6 +66,9 @@ std::byte* place_for_chunk(const Arrival& bulk) {
             worked |= poll_network(delivered);
         }
         if (with_tasks) worked |= Schedule::resume_ready();
+        if (with_tasks && run_event_callbacks != nullptr) [[unlikely]] {
+            worked |= run_event_callbacks();
+        }
         return worked;
     } catch (const std::exception& exception) {
         give_up(exception);
@@ -99,6 +103,24 @@ void start_engine() {
     if (parameter("preconnect").number != 0) preconnect();
 }
 
+void leave_engine_to_parent() {
+    if (!*shm) return;
+    leave_job_to_parent();
+    shared_memory().leave_to_parent();
+    Poller::running = nullptr;
+    Peer::forget_all();
+    Schedule::forget_all();
+    Waiter::forget_other_threads();
+    forget_progress_thread();
+}
+
+void review_before_returning() {
+    Call::chores = []() noexcept {
+        if (run_event_callbacks != nullptr) run_event_callbacks();
+        if (send_waiting_frames_in_background()) review_before_returning();
+    };
+}
+
 void start_poller() {
     Poller::get();
     Operation::news = true;  // A thread that is asleep has to sleep another way.
@@ -115,7 +137,12 @@ bool progress() noexcept {
 
 std::uint64_t engine_turns() { return turns.load(std::memory_order_relaxed); }
 bool move_frames() noexcept { return noted(turn(false)); }
-bool move_frames_and_tasks() noexcept { return noted(turn(true)); }
+
+bool move_frames_and_tasks() noexcept {
+    // Other threads can see this only while a task has let go of the lock.
+    const NoVerdict in_task("runs a callback on its progress thread");
+    return noted(turn(true) || Schedule::check_all_conditions());
+}
 
 bool catch_up() {
     int steps = 0;

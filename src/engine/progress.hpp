@@ -8,6 +8,12 @@ namespace chorus {
 /// Joins the job and opens the transport, the first time. The engine then runs until the process ends.
 void start_engine();
 
+/// For the child of a fork: from now on the engine touches nothing that belongs to the parent, and has no peers.
+void leave_engine_to_parent();
+
+/// Before the call in progress returns, has it run the events' callbacks, and see to the frames that wait for room.
+void review_before_returning();
+
 ShmTransport& shared_memory();
 
 /// From now on the engine also attends to the poller.

@@ -16,11 +16,18 @@ public:
     ~BackgroundProgress();
 };
 
-/// Starts the thread if CHORUS_PROGRESS_THREAD asks for it.
+/// For the end of a call: if frames wait for room or for a connection, the thread sends them should the program stay
+/// away. Says whether any do.
+bool send_waiting_frames_in_background() noexcept;
+
+/// For when MPI gets a user. Starts the thread if CHORUS_PROGRESS_THREAD asks for it.
 void set_up_progress_thread();
 
 /// For when MPI's last user leaves.
 void end_progress_thread();
+
+/// For the child of a fork, which has no other threads.
+void forget_progress_thread();
 
 bool has_progress_thread();
 

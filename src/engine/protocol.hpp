@@ -83,12 +83,17 @@ void on_bulk(FrameKind kind, std::byte* (*place_for)(const Arrival& bulk));
 template <class T>
 class Tokens {
 public:
-    Token issue(T& operation) {
+    /// The token that issue() will return. After this, that cannot fail.
+    Token next() {
         if (vacant_.empty()) {
             operations_.push_back(nullptr);
             vacant_.push_back(operations_.size());
         }
-        const Token token = vacant_.back();
+        return vacant_.back();
+    }
+
+    Token issue(T& operation) {
+        const Token token = next();
         vacant_.pop_back();
         operations_[token - 1] = &operation;
         return token;

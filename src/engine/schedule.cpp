@@ -16,8 +16,8 @@ ErrorCode Task::code_of_current_exception() {
 }
 
 void Operation::report_to_schedule() {
-    schedule->part_finished(*this);
-    delete this;
+    std::exchange(schedule, nullptr)->part_finished(*this);
+    if (owned_by_schedule_) delete this;
 }
 
 void Schedule::part_finished(const Operation& part) {
@@ -45,12 +45,23 @@ void Schedule::give_up(ErrorCode thrown) {
     abort_job(1, text("{} (with messages in flight, so the job cannot go on)", describe(thrown)));
 }
 
-bool Schedule::resume_all_ready() {
-    for (Queue<Schedule> unchecked = std::exchange(*watching, {}); !unchecked.empty();) {
-        Schedule& schedule = unchecked.pop();
-        (schedule.condition_->holds() ? ready : watching)->push(schedule);
+bool Schedule::check_conditions(Count most) {
+    for (Count left = std::min(most, watchers); left > 0; --left) {
+        Schedule& schedule = watching->pop();
+        const bool holds = schedule.condition_->holds();
+        (holds ? ready : watching)->push(schedule);
+        watchers -= holds ? 1 : 0;
     }
-    const bool any = !ready->empty();
+    return !ready->empty();
+}
+
+void Schedule::forget_all() {
+    *ready = *watching = {};
+    watchers = 0;
+}
+
+bool Schedule::resume_all_ready() {
+    const bool any = check_conditions(conditions_per_turn);
     while (!ready->empty()) {
         Schedule& schedule = ready->pop();
         schedule.resume(schedule.paused_);

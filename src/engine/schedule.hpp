@@ -38,6 +38,12 @@ public:
         receive.start();
     }
 
+    /// Counts an operation that is kept elsewhere, and is not done, among the pending ones.
+    void include(Operation& part) {
+        part.schedule = this;
+        ++pending_;
+    }
+
     /// Cancels that receive, if nothing has matched it.
     void cancel() {
         if (status_from_ != nullptr) status_from_->cancel();
@@ -79,6 +85,7 @@ public:
             schedule->paused_ = task;
             schedule->condition_ = condition;
             watching->push(*schedule);
+            ++watchers;
         }
         void await_resume() const {}
 
@@ -92,8 +99,15 @@ public:
     void pause(std::coroutine_handle<> where) { paused_ = where; }
     void wake() { ready->push(*this); }
 
-    /// Resumes every task that can go on, and says whether there was one.
-    static bool resume_ready() { return (!ready->empty() || !watching->empty()) && resume_all_ready(); }
+    /// Resumes the tasks that can go on, and says whether there was one. It checks only a few conditions, in rotation,
+    /// so that a turn of the engine takes constant time however many tasks wait.
+    static bool resume_ready() { return (!ready->empty() || watchers > 0) && resume_all_ready(); }
+
+    /// For a thread that is about to sleep, or to say that it is stalled. Says whether a task can go on.
+    static bool check_all_conditions() { return watchers > conditions_per_turn && check_conditions(watchers); }
+
+    /// For the child of a fork: the tasks are its parent's.
+    static void forget_all();
 
     /// What a nonblocking or persistent collective is, for reports.
     struct Label {
@@ -111,11 +125,12 @@ private:
 
     template <class Part>
     Part& adopt(Part* part) {
-        part->schedule = this;
-        ++pending_;
+        include(*part);
+        part->owned_by_schedule_ = true;
         return *part;
     }
 
+    static bool check_conditions(Count most);
     static bool resume_all_ready();
     void resume(std::coroutine_handle<> where);
     [[noreturn]] static void give_up(ErrorCode thrown);
@@ -130,7 +145,9 @@ private:
 
     static Immortal<Queue<Schedule>> ready;
     static Immortal<Queue<Schedule>> watching;
+    static inline Count watchers = 0;
 
+    static constexpr Count conditions_per_turn = 16;
     static constexpr int never = -1;
 
     Task task_;

@@ -86,25 +86,21 @@ bool Send::emit_first_frame(Peer& peer) {
     // The protocol is chosen only now, so that a long queue heeds a throttle.
     const bool eager =
         data_.size() <= (link.takes_long_payloads ? network_eager_limit : eager_limit) && !peer.throttled;
-    const Token token = eager && !synchronous_ ? 0 : sends->issue(*this);
+    // The token is taken only once the frame has gone, because the link may refuse it, or fail.
+    const Token token = eager && !synchronous_ ? 0 : sends->next();
     const Offer offer{data_.size(), data_.contiguous() ? reinterpret_cast<Aint>(data_.data()) : 0,
                       eager ? 0 : head_size(peer, data_)};
     const Frame first = frame(eager ? FrameKind::eager : FrameKind::offer, token, envelope_);
     if (!eager) show_attendance();
-    bool sent = false;
     if (eager && link.takes_long_payloads) {
         const Link::Loan loan = link.try_lend(first, data_);
+        if (loan == Link::Loan::refused) return false;
         // With a token, the receiver's answer shows that the loan is over.
         on_loan_ = loan == Link::Loan::kept && token == 0;
-        sent = loan != Link::Loan::refused;
-    } else {
-        sent = link.try_send(first, eager ? data_ : bytes_of(offer));
-    }
-    if (!sent) {
-        if (token != 0) sends->retire(token);
+    } else if (!link.try_send(first, eager ? data_ : bytes_of(offer))) {
         return false;
     }
-    token_ = token;
+    if (token != 0) token_ = sends->issue(*this);
     unsettled_ = std::max<Count>(data_.size(), 1) + 1;
     unsent_head_ = offer.head;
     bytes_on_offer += token != 0 ? data_.size() : 0;

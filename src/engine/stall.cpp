@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <mutex>
 
@@ -34,7 +35,7 @@ RankAnswer* draft = nullptr;
 int stalled_speakers = 0;
 
 std::mutex reasons_mutex;
-constinit Immortal<std::vector<const char*>> reasons;
+Immortal<std::map<const char*, Count>> reasons;  ///< How many there are of each.
 
 void add_to_draft(WaitingCall wait) {
     if (draft == nullptr || draft->question != self.heard) {
@@ -127,17 +128,18 @@ void Stall::send_if_complete() noexcept {
 
 NoVerdict::NoVerdict(const char* reason) : reason_(reason) {
     const std::lock_guard lock(reasons_mutex);
-    reasons->push_back(reason);
+    ++(*reasons)[reason];
 }
 
 NoVerdict::~NoVerdict() {
     const std::lock_guard lock(reasons_mutex);
-    reasons->erase(std::ranges::find(*reasons, reason_));
+    --(*reasons)[reason_];
 }
 
 const char* NoVerdict::reason_now() {
     const std::lock_guard lock(reasons_mutex);
-    return reasons->empty() ? nullptr : reasons->front();
+    const auto live = std::ranges::find_if(*reasons, [](const auto& reason) { return reason.second > 0; });
+    return live != reasons->end() ? live->first : nullptr;
 }
 
 }  // namespace chorus

@@ -10,7 +10,7 @@ namespace chorus {
 struct RankAnswer;
 struct WaitingCall;
 
-/// These are about the calling thread, which holds the library lock if there is one.
+/// These are about the calling thread, which holds the library lock.
 class Stall {
 public:
     static void set_up();

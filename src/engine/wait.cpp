@@ -7,8 +7,10 @@
 
 #include "base/call.hpp"
 #include "base/parameters.hpp"
+#include "base/processes.hpp"
 #include "engine/idle_time.hpp"
 #include "engine/roaming.hpp"
+#include "engine/schedule.hpp"
 #include "engine/yield_record.hpp"
 #include "transport/poller.hpp"
 
@@ -40,11 +42,13 @@ void yield_and_record(Nanoseconds time) {
 }
 
 /// One thread may do what another sleeps for: complete its request, or take in the message that it probes for.
-void wake_other_threads() {
-    if (!Call::locking()) return;  // Then this may be a call such as MPI_Initialized, beside a thread in the engine.
-    if (!std::exchange(Operation::news, false) || sleeping_threads == 0) return;
-    Stall::note_activity();
-    own_doorbell->ring();
+/// Says whether any is asleep.
+bool wake_other_threads() {
+    if (std::exchange(Operation::news, false) && sleeping_threads > 0) {
+        Stall::note_activity();
+        own_doorbell->ring();
+    }
+    return sleeping_threads > 0;
 }
 
 void sleep_watching(Poller& poller, Doorbell::Armed armed, Nanoseconds limit) {
@@ -66,12 +70,17 @@ void Waiter::set_up() {
     brief_polls = spin_time > 0 ? 16 : 0;
     yield_time = parameter("yield_time").number;
     own_doorbell = &shared_memory().doorbell(job().rank);
-    Call::before_unlock = wake_other_threads;
+    LibraryLock::wake_sleepers = wake_other_threads;
     Stall::set_up();
 }
 
+void Waiter::forget_other_threads() {
+    sleeping_threads = 0;
+    poller_watched = false;
+}
+
 bool Waiter::give_way() {
-    if (yield_time == 0 || Call::locking() || IdleTime::counted) return false;
+    if (yield_time == 0 || !LibraryLock::biased() || IdleTime::counted) return false;
     roaming.note_wait();
     if (yields.trusted()) return sched_yield() == 0;
     const Nanoseconds time = now();
@@ -82,18 +91,20 @@ bool Waiter::give_way() {
 }
 
 void Waiter::let_others_in() {
-    if (!Call::lock_wanted()) return wake_other_threads();
+    wake_other_threads();
+    if (!LibraryLock::wanted()) return;
     const Call::Unlocked unlocked;
     relax();
 }
 
 void Waiter::pause() {
     if (Poller::running != nullptr) Poller::running->hurry();
-    if (Call::locking()) let_others_in();
+    if (!LibraryLock::biased()) let_others_in();
     relax();
 }
 
 bool Waiter::idle() {
+    if (stalled_ && Schedule::check_all_conditions()) return false;
     if (Stall::asked()) [[unlikely]] {
         if (const Stall::Duty duty = Stall::duty(stalled_); duty != Stall::Duty::none)
             return duty == Stall::Duty::answer;
@@ -158,7 +169,10 @@ void Waiter::stand_down() {
 }
 
 void Waiter::begin_stall() {
-    if (!std::exchange(stalled_, true)) Stall::begin();
+    if (std::exchange(stalled_, true)) return;
+    if (in_forked_child() && own_thread_count() == 1)
+        abort_job(1, text("{} would wait for ever: {}", Call::current()->name(), child_has_no_peers));
+    Stall::begin();
 }
 
 void Waiter::end_stall() {

@@ -27,7 +27,7 @@ public:
         if (progress()) {
             if (stalled_) end_stall();
             empty_polls_ = 0;
-            if (Call::locking()) let_others_in();  // Under a flood of frames there would be no other chance.
+            if (!LibraryLock::biased()) let_others_in();  // Under a flood of frames there would be no other chance.
         } else if (idle()) [[unlikely]] {
             Stall::speak(Subject(subject));
         }
@@ -48,6 +48,9 @@ public:
 
     /// Reads the parameters.
     static void set_up();
+
+    /// For the child of a fork.
+    static void forget_other_threads();
 
 private:
     /// Says whether it is time to speak of the wait.

@@ -51,7 +51,11 @@ struct Registration {
     std::function<void(Safety required, void* state)> on_dropped;
 };
 
-/// Calls the registered callbacks. For a registration with none that is safe enough, the event is dropped.
+/// Has the registered callbacks called once the engine has finished its step, and before the call in progress returns.
+/// For a registration with none that is safe enough, the event is dropped.
 void raise_event(const EngineEvent& event);
+
+/// Has `callback` called in the same way, once those of all earlier events have returned.
+void after_earlier_events(std::function<void()> callback);
 
 }  // namespace chorus::insight

@@ -42,6 +42,7 @@ using MeterSession = ToolHandles<Meter>;
 
 struct Tools {
     int users = 0;
+    bool any_thread_may_call = false;  ///< One of them has asked for MPI_THREAD_MULTIPLE.
     ToolHandles<Parameter*> controls;
     ToolHandles<MeterSession, Err::t_err_invalid_session> sessions;
     ToolHandles<Registration> registrations;

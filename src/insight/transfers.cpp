@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "engine/wait.hpp"
 #include "insight/check/buffers.hpp"
 #include "insight/check/leftovers.hpp"
 #include "insight/check/notes.hpp"
@@ -171,7 +172,13 @@ public:
 private:
     void launch() override {
         receive_->start();
-        send_->start();
+        try {
+            send_->start();
+        } catch (const std::exception&) {
+            receive_->cancel();
+            wait_until([&] { return receive_->done(); }, *receive_);
+            throw;
+        }
         schedule_.start([&] { return await_both(); });
     }
 

@@ -162,7 +162,9 @@ std::string doubt_about_process(int stalled_threads) {
     if (connected_to_any_job()) return "is connected to another job";
     if (!Peer::all_sent()) return "has messages that are yet to leave";
     if (std::ranges::any_of(Object::all<Request>(), is_open_generalized)) return "has an open generalized request";
-    if (lifecycle.any_thread_may_call && own_thread_count() != stalled_threads + (has_progress_thread() ? 1 : 0))
+    // Each session may have a thread of its own.
+    const bool threads_may_call = lifecycle.any_thread_may_call || lifecycle.users > 1;
+    if (threads_may_call && own_thread_count() != stalled_threads + (has_progress_thread() ? 1 : 0))
         return "has another thread, which may yet call MPI";
     return "";
 }

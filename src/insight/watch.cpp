@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 
 #include "base/call.hpp"
 #include "boot/observations.hpp"
@@ -18,18 +19,28 @@ namespace {
 
 thread_local constinit bool may_stop_mpi = false;
 
-// A call that a callback makes is part of the call that made the callback.
+/// A call that a callback makes is part of the call that made the callback. But a callback may leave by longjmp, so
+/// the outermost call is known by how deep in the stack it began: one that is no deeper shows that it is over.
+struct Outermost {
+    const Call* call;
+    const void* depth;
+};
+thread_local constinit Outermost outermost{};
 
-void entered(const Call& call) {
-    if (call.outer() != nullptr) return;
+[[gnu::noinline]] void entered(const Call& call) {
+    const void* depth = __builtin_frame_address(0);
+    const bool in_callback = outermost.call != nullptr && std::less()(depth, outermost.depth);
+    if (call.outer() != nullptr || in_callback) return;
+    outermost = {&call, depth};
     const std::string_view name = call.name();
     may_stop_mpi = name == "MPI_Finalize" || name == "MPI_Session_finalize";
     if (profiling) begin_call();
 }
 
 void leaving(const Call& call) {
-    if (checking) review_guards(call);
-    if (call.outer() != nullptr) return;
+    if (checking && call.has_lock()) review_guards(call);
+    if (&call != outermost.call) return;
+    outermost = {};
     if (profiling) end_call(call);
     if (!may_stop_mpi || lifecycle.users > 0) return;
     if (checking) report_leftovers();
@@ -56,7 +67,7 @@ const bool watched = [] {
         lifecycle.on_finalize = check_finalize;
     }
     if (profiling) start_recording(wants("profile"), wants("trace"));
-    Call::start_watching({entered, leaving});
+    Call::watcher = {entered, leaving};
     return true;
 }();
 

@@ -6,8 +6,7 @@ namespace chorus::insight {
 inline bool checking = false;
 inline bool profiling = false;  ///< For --profile or --trace.
 
-/// Either. Unlike reading Call::watching(), which is atomic, reading this lets the compiler keep what it knows of
-/// memory.
+/// Either.
 inline bool watching = false;
 
 }  // namespace chorus::insight

@@ -1,38 +1,56 @@
 #include "object/attributes.hpp"
 
-// A callback may set or delete other attributes of the same object, so no iterator is held across one.
+#include <algorithm>
+
+// During a callback, it or another thread may set or delete attributes of the same object. So no iterator is held
+// across one, and an entry is marked while its value is being deleted, so that this happens only once.
 
 namespace chorus {
 
 std::optional<void*> Attributes::get(const Keyval& key) const {
-    for (const Entry& entry : entries_) {
-        if (entry.key.get() == &key) return entry.value;
+    for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
+        if (entry->key.get() == &key) return entry->value;
     }
     return std::nullopt;
 }
 
 void Attributes::set(Object& owner, Keyval& key, void* value) {
     Entry entry{key, value};
-    erase(owner, key);
+    while (erase(owner, key)) {}
     entries_.push_back(std::move(entry));
 }
 
-void Attributes::erase(Object& owner, Keyval& key) {
-    const std::optional<void*> value = get(key);
-    if (!value) return;
+bool Attributes::erase(Object& owner, Keyval& key) {
+    const auto entry = std::ranges::find_if(
+        entries_, [&](const Entry& one) { return one.key.get() == &key && one.eraser == nullptr; });
+    if (entry == entries_.end()) return false;
     const Ref<Keyval> keep(key);
-    if (key.on_delete) key.on_delete(owner, key, *value);
-    std::erase_if(entries_, [&](const Entry& entry) { return entry.key.get() == &key; });
+    const auto is_ours = [&](const Entry& one) { return one.eraser == &keep; };
+    entry->eraser = &keep;
+    try {
+        if (key.on_delete) key.on_delete(owner, key, entry->value);
+    } catch (const std::exception&) {
+        if (const auto kept = std::ranges::find_if(entries_, is_ours); kept != entries_.end()) kept->eraser = nullptr;
+        throw;
+    }
+    std::erase_if(entries_, is_ours);
+    return true;
 }
 
 void Attributes::clear(Object& owner) {
-    while (!entries_.empty()) erase(owner, *entries_.back().key);
+    while (!entries_.empty()) {
+        if (entries_.back().eraser != nullptr) {
+            entries_.pop_back();
+        } else {
+            erase(owner, *entries_.back().key);
+        }
+    }
 }
 
 void Attributes::copy_to(Object& owner, Attributes& copies, Object& duplicate) const {
     try {
         for (const Entry& entry : std::vector(entries_)) {
-            if (!entry.key->on_copy) continue;
+            if (!entry.key->on_copy || entry.eraser != nullptr) continue;
             if (const auto value = entry.key->on_copy(owner, *entry.key, entry.value)) {
                 copies.entries_.push_back({entry.key, *value});
             }

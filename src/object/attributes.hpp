@@ -26,8 +26,8 @@ public:
     [[nodiscard]] std::optional<void*> get(const Keyval& key) const;
     void set(Object& owner, Keyval& key, void* value);
 
-    /// The attribute stays if its callback fails.
-    void erase(Object& owner, Keyval& key);
+    /// Says whether there was one. The attribute stays if its callback fails.
+    bool erase(Object& owner, Keyval& key);
 
     /// Deletes the newest first, as MPI requires of MPI_COMM_SELF.
     void clear(Object& owner);
@@ -39,6 +39,7 @@ private:
     struct Entry {
         Ref<Keyval> key;
         void* value;
+        const void* eraser = nullptr;  ///< Names the call that is deleting it.
     };
     std::vector<Entry> entries_;
 };

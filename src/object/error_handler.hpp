@@ -1,7 +1,6 @@
 // Error handlers, and the objects that have one.
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "base/error.hpp"
@@ -9,12 +8,18 @@
 
 namespace chorus {
 
+struct ErrorScope;
+
 struct ErrorHandler : Object {
     static constexpr Kind kind = Kind::errhandler;
     ErrorHandler() : Object(kind) {}
 
     std::optional<Kind> owner_kind;  ///< What the program made it for. The predefined ones suit everything.
-    std::function<void(const Object* owner, ErrorCode code)> callback;  ///< The owner is null if making it failed.
+
+    /// The program's function, and the binding's way to call it, which returns the code that it leaves. The owner is
+    /// null if making it failed.
+    void (*function)() = nullptr;
+    ErrorCode (*invoke)(void (*function)(), Ref<ErrorScope> owner, ErrorCode code) = nullptr;
 };
 
 /// A communicator, session, window or file: what an error is raised on.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -49,39 +50,39 @@ public:
         } else if (predefined()) {
             return number_;
         }
-        ++handles_;
+        set_handles(handles() + 1);
         retain();
         return number_;
     }
 
     void close_handle() {
         if (predefined()) return;
-        --handles_;
+        set_handles(handles() - 1);
         release();
     }
 
     /// Makes this the object behind a predefined handle, for ever.
     void predefine(Number number) {
         number_ = number;
-        handles_ = 1;
+        set_handles(1);
         retain();
         predefined_objects[number] = this;
     }
 
     /// Makes a predefined handle invalid.
-    void retire() { handles_ = 0; }
+    void retire() { set_handles(0); }
 
     [[nodiscard]] Kind object_kind() const { return kind_; }
     [[nodiscard]] Number number() const { return number_; }
     [[nodiscard]] bool predefined() const { return number_ != 0 && number_ < first_dynamic; }
-    [[nodiscard]] bool last_handle() const { return handles_ == 1; }
-    [[nodiscard]] bool has_most_handles() const { return handles_ > index_mask; }
+    [[nodiscard]] bool last_handle() const { return handles() == 1; }
+    [[nodiscard]] bool has_most_handles() const { return handles() > index_mask; }
 
-    /// The object that the program holds under `number`, or null.
+    /// The object that the program holds under `number`, or null. For a valid handle this needs no lock.
     template <class T>
     static T* find(Number number) {
         T* object = find_even_if_freed<T>(number);
-        return object != nullptr && object->handles_ > 0 ? object : nullptr;
+        return object != nullptr && object->handles() > 0 ? object : nullptr;
     }
 
     /// The same, or one that the program has freed while something still uses it.
@@ -121,22 +122,22 @@ private:
     /// The numbered objects of one kind.
     class Table {
     public:
-        [[nodiscard]] Number size() const { return count_; }
+        [[nodiscard]] Number size() const { return count_.load(std::memory_order_acquire); }
         [[nodiscard]] Object* occupant(Number number) const {
-            return (number & index_mask) < count_ ? seats_[number & index_mask].occupant : nullptr;
+            return (number & index_mask) < size() ? seat_for(number).occupant : nullptr;
         }
 
         Number seat(Object& object) {
             if (first_vacant_ == 0) [[unlikely]]
                 add_seat(object.kind_);
             const Number number = first_vacant_;
-            seats_[number & index_mask].occupant = &object;
-            first_vacant_ = seats_[number & index_mask].next_vacant;
+            seat_for(number).occupant = &object;
+            first_vacant_ = seat_for(number).next_vacant;
             return number;
         }
 
         void vacate(Number number) {
-            seats_[number & index_mask] = {nullptr, first_vacant_};
+            seat_for(number) = {nullptr, first_vacant_};
             first_vacant_ = (number & ~generation_mask) | ((number + index_mask + 1) & generation_mask);
         }
 
@@ -147,12 +148,21 @@ private:
             Number next_vacant;
         };
 
+        [[nodiscard]] Seat& seat_for(Number number) const {
+            return seats_.load(std::memory_order_acquire)[number & index_mask];
+        }
         void add_seat(Kind kind);
 
-        std::vector<Seat> seats_;
-        Number count_ = 0;
+        /// A full array is copied to one of twice the size, and kept, because a query may still be reading it.
+        std::vector<std::vector<Seat>> arrays_;
+        std::atomic<Seat*> seats_ = nullptr;  ///< The last of them.
+        std::atomic<Number> count_ = 0;
         Number first_vacant_ = 0;
     };
+
+    // Queries read the count without the lock, but only the lock's holder changes it.
+    [[nodiscard]] std::uint32_t handles() const { return handles_.load(std::memory_order_relaxed); }
+    void set_handles(std::uint32_t count) { handles_.store(count, std::memory_order_relaxed); }
 
     [[nodiscard]] Table& table() const { return (*tables)[static_cast<int>(kind_)]; }
 
@@ -160,7 +170,7 @@ private:
     static Immortal<std::array<Table, 16>> tables;
 
     mutable std::uint32_t references_ = 0;
-    std::uint32_t handles_ = 0;
+    std::atomic<std::uint32_t> handles_ = 0;
     Number number_ = 0;
     Kind kind_;
 };

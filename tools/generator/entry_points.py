@@ -58,7 +58,7 @@ def definition(function: Function) -> str:
         lines = [f"return api::{function.body}({', '.join(c_name(p) for p in function.parameters)});"]
     else:
         lines = [
-            f'Entry entry("MPI_{function.name}", {str(function.anytime or function.tool).lower()});',
+            f'{"Query" if function.query else "Entry"} entry("MPI_{function.name}");',
             "try {",
             *(f"    {statement}" for statement in checked_call(function)),
             "    return MPI_SUCCESS;",

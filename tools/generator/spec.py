@@ -39,6 +39,7 @@ class Function:
     result: Kind | None
     anytime: bool
     hot: bool
+    query: bool
     tool: bool
     large: bool = False
     form: tuple[Parameter, ...] | None = None  # For a collective: the parameters that its form adds.
@@ -109,13 +110,14 @@ def parse_parameters(kinds: dict[str, Kind], text: str) -> Iterator[Parameter]:
 
 
 def parse_line(kinds: dict[str, Kind], line: str) -> Iterator[Function]:
-    parts = re.fullmatch(r"(\w+)\((.*)\)(?: -> (\w+))?((?: (?:anytime|collective|hot|tool))*)", line)
+    parts = re.fullmatch(r"(\w+)\((.*)\)(?: -> (\w+))?((?: (?:anytime|collective|hot|query|tool))*)", line)
     if not parts:
-        raise SpecError("expected Name(parameters) [-> kind] [anytime] [collective] [hot] [tool]")
+        raise SpecError("expected Name(parameters) [-> kind] [anytime] [collective] [hot] [query] [tool]")
     name, parameter_text, result, flags = parts.groups()
     parameters = tuple(parse_parameters(kinds, parameter_text))
     result_kind = find_kind(kinds, result) if result else None
-    plain = Function(name, name.lower(), parameters, result_kind, "anytime" in flags, "hot" in flags, "tool" in flags)
+    anytime, hot, query, tool = (flag in flags for flag in ("anytime", "hot", "query", "tool"))
+    plain = Function(name, name.lower(), parameters, result_kind, anytime, hot, query, tool)
     forms = [plain]
     if "collective" in flags:
         request, info = Parameter(kinds["request"], "request", "out"), Parameter(kinds["hints"], "info")

@@ -67,8 +67,9 @@ struct Abi : VendorHandles<HandleCoding> {
     }
 
 private:
-    /// Here too a code's low seven bits are its class. The program's own codes follow MPI_ERR_LASTCODE, and the numbers
-    /// that this leaves over, which only a callback can return, fill the gap on the other side.
+    /// Below the core's MPI_ERR_LASTCODE, a code's low seven bits are its class here too. The program's own codes
+    /// follow MPI_ERR_LASTCODE, and the core's highest numbers, which include its later codes, fill the gap on this
+    /// side.
     static constexpr int convert_code(int code, int (*convert_class)(int), int last, int other_last) {
         constexpr int class_mask = 0x7f;
         constexpr int first_moved = code_of(Err::lastcode);

@@ -1,7 +1,6 @@
 #include "insight/check/leftovers.hpp"
 
 #include <map>
-#include <mutex>
 #include <optional>
 #include <unordered_map>
 
@@ -25,9 +24,6 @@ std::unordered_map<Number, Origin>& origins() {
     return *origins;
 }
 
-/// Any thread may make an info object, even if the library takes no lock for other calls.
-std::mutex origins_mutex;
-
 std::string headline_for(Number number, Kind kind) {
     if (kind == Kind::request && Object::find<Request>(number)->active()) return "requests are never completed";
     if (kind == Kind::message) return "messages are probed and never received";
@@ -37,7 +33,6 @@ std::string headline_for(Number number, Kind kind) {
 }  // namespace
 
 void remember_origin(const Object& object, bool (*still_held)(Number)) {
-    const std::lock_guard lock(origins_mutex);
     origins()[object.number()] = {object.object_kind(), &current_site(), still_held};
 }
 
@@ -51,7 +46,6 @@ void check_finalize(Comm& world) {
 
 void report_leftovers() {
     report_unreceived_messages();
-    const std::lock_guard lock(origins_mutex);
     std::map<std::pair<std::string, const Site*>, Count> counts;
     for (const auto& [number, origin] : std::exchange(origins(), {})) {
         if (origin.still_held(number)) ++counts[{headline_for(number, origin.kind), origin.site}];

@@ -25,7 +25,7 @@ struct Records {
     bool wants_profile = false;
     bool wants_trace = false;
 
-    /// Some calls may come from any thread even if the library takes no lock. They reach only what this guards.
+    /// Queries take no library lock. They reach only what this guards.
     std::mutex mutex;
     Nanoseconds began = 0;  ///< When the call that started MPI returned.
     int threads = 0;

@@ -99,7 +99,18 @@ ShmTransport::ShmTransport(const Job& job)
 /// Hands out consecutive parts of the job's memory. Every rank asks for the same parts in the same order.
 std::byte* ShmTransport::map_next(const Job& job, Count size) {
     size = round_up(size, Mapping::granule);
-    return map_shared(*job.memory.file, std::exchange(mapped_, mapped_ + size), size);
+    return parts_.emplace_back(map_shared(*job.memory.file, std::exchange(mapped_, mapped_ + size), size), size).data();
+}
+
+void ShmTransport::leave_to_parent() {
+    constexpr int flags = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    for (const std::span<std::byte> part : parts_) {
+        // If the system refuses, a child that goes on to use MPI crashes, which is better than harming its parent.
+        if (mmap(part.data(), part.size(), PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED)
+            mprotect(part.data(), part.size(), PROT_NONE);
+    }
+    std::construct_at(&reader_, inbox(rank_), parcels_);
+    visits_.clear();
 }
 
 Inbox ShmTransport::inbox_at(Station& station, std::byte* ring, std::uint32_t slot_count) {

@@ -1,6 +1,8 @@
 // Frames between the ranks of one machine, through the job's shared memory.
 #pragma once
 
+#include <span>
+
 #include "transport/shm/arena.hpp"
 #include "transport/shm/inbox.hpp"
 #include "transport/shm/kernel_copy.hpp"
@@ -26,6 +28,9 @@ public:
     /// To `peer`, of another job, whose memory is `file`. Fails if `place` is not in it.
     [[nodiscard]] std::unique_ptr<Link> visit(PeerId peer, int file, const InboxPlace& place);
     [[nodiscard]] InboxPlace own_place(PeerId guest) const;
+
+    /// For the child of a fork: puts private memory, in its first state, in the place of the job's.
+    void leave_to_parent();
 
     /// Delivers one frame if there is one.
     [[gnu::always_inline]] bool poll(Deliver deliver) {
@@ -66,6 +71,7 @@ private:
     int size_;
     std::vector<int> seats_;  ///< By rank: its index on this machine, or -1. Empty if all ranks are here.
     int seated_;
+    std::vector<std::span<std::byte>> parts_;
     Count mapped_;  ///< Where in the job's memory the next part begins.
     Station* stations_;
     std::uint32_t slot_count_;

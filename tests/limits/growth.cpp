@@ -1,0 +1,79 @@
+// Many things pending at once, in numbers at which a quadratic cost would never finish; and memory that stays level.
+#include <malloc.h>
+
+#include <vector>
+
+#include "support/cases.hpp"
+
+using namespace test;
+
+namespace {
+
+constexpr int many = 200'000;
+
+/// After a few rounds to warm up, the heap grows by less than a byte a round.
+void check_level(auto round) {
+    constexpr int rounds = 50'000;
+    for (int i = 0; i < 1000; ++i) round(rounds + i);
+    const std::size_t before = mallinfo2().uordblks;
+    for (int i = 0; i < rounds; ++i) round(i);
+    CHECK(mallinfo2().uordblks < before + rounds);
+}
+
+MPI_Request partitioned(int* value, int tag) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == 0) MPI_Psend_init(value, 1, 1, MPI_INT, 1, tag, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    if (rank == 1) MPI_Precv_init(value, 1, 1, MPI_INT, 0, tag, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    return request;
+}
+
+}  // namespace
+
+CASE(many_nonblocking_collectives) {
+    std::vector<int> sums(many);
+    std::vector<MPI_Request> requests(many);
+    for (int i = 0; i < many; ++i)
+        MPI_Iallreduce(MPI_IN_PLACE, &(sums[i] = i), 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &requests[i]);
+    MPI_Waitall(many, requests.data(), MPI_STATUSES_IGNORE);
+    for (int i = 0; i < many; ++i) CHECK_EQ(sums[i], i * size);
+}
+
+CASE(many_persistent_collectives) {
+    std::vector<int> sums(many, 1);
+    std::vector<MPI_Request> requests(many);
+    for (int i = 0; i < many; ++i)
+        MPI_Allreduce_init(MPI_IN_PLACE, &sums[i], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &requests[i]);
+    for (int round = 0; round < 2; ++round) {
+        MPI_Startall(many, requests.data());
+        MPI_Waitall(many, requests.data(), MPI_STATUSES_IGNORE);
+    }
+    for (MPI_Request& request : requests) MPI_Request_free(&request);
+    CHECK_EQ(sums, std::vector(many, size * size));
+}
+
+CASE(many_partitioned_requests) {
+    std::vector<int> values(many, -1);
+    std::vector<MPI_Request> requests(many);
+    for (int i = 0; i < many; ++i) requests[i] = partitioned(&values[i], 0);
+    MPI_Startall(many, requests.data());
+    for (int i = many - 1; rank == 0 && i >= 0; --i) {
+        values[i] = i;
+        MPI_Pready(0, requests[i]);
+    }
+    MPI_Waitall(many, requests.data(), MPI_STATUSES_IGNORE);
+    for (MPI_Request& request : requests) MPI_Request_free(&request);
+    for (int i = 0; i < many; ++i) CHECK_EQ(values[i], i);
+}
+
+CASE(tags_leave_nothing_behind) {
+    MPI_Group all = MPI_GROUP_NULL;
+    MPI_Comm_group(MPI_COMM_WORLD, &all);
+    check_level([&](int tag) {
+        MPI_Comm comm = MPI_COMM_NULL;
+        MPI_Comm_create_group(MPI_COMM_WORLD, all, tag, &comm);
+        MPI_Comm_free(&comm);
+        MPI_Request request = partitioned(&tag, tag);
+        MPI_Request_free(&request);
+    });
+    MPI_Group_free(&all);
+}
