@@ -7,23 +7,35 @@
 #include <algorithm>
 
 #include "boot/local_socket.hpp"
+#include "boot/raw_bytes.hpp"
 #include "coll/operations.hpp"
 #include "coll/selection.hpp"
 
 namespace chorus::rma {
 namespace {
 
-using Wish = WindowMemory::Wish;
+/// What each rank tells the others, over the window's communicator.
+struct Application {
+    WindowMemory::Wish wish;
+    std::uint64_t nonce;  ///< Random, so only a member of this very window can repeat it.
+};
+
+/// Comes with the file, and says whose it is.
+struct Handover {
+    Context window;
+    ProcessId maker;
+    std::uint64_t nonce;  ///< The receiver's.
+};
 
 /// The locks come first, and then the parts. Those that need not adjoin start a page, which their owner touches first.
 struct Layout {
-    Layout(const std::vector<Rank>& sharers, const std::vector<Wish>& wishes) {
-        const bool adjoining = std::ranges::any_of(sharers, [&](Rank rank) { return wishes[rank].adjoining != 0; });
-        for (const Rank rank : sharers) alignment = std::max(alignment, wishes[rank].alignment);
+    Layout(const std::vector<Rank>& sharers, const std::vector<Application>& all) {
+        const bool adjoining = std::ranges::any_of(sharers, [&](Rank rank) { return all[rank].wish.adjoining != 0; });
+        for (const Rank rank : sharers) alignment = std::max(alignment, all[rank].wish.alignment);
         size = round_up(std::ssize(sharers) * Count{sizeof(UpdateLock)}, alignment);
         for (const Rank rank : sharers) {
             offsets.push_back(size = round_up(size, adjoining ? 1 : alignment));
-            size = std::min(size + std::min(wishes[rank].size, hopeless), hopeless);
+            size = std::min(size + std::min(all[rank].wish.size, hopeless), hopeless);
         }
     }
 
@@ -34,26 +46,37 @@ struct Layout {
     std::vector<Count> offsets;
 };
 
-std::string socket_name(const Comm& comm, Rank rank) {
-    return text("window/{:x}/{}", comm.context(Channel::collective), rank);
+/// The whole machine shares these names, and a context is unique only within a process.
+std::string socket_name(const Comm& comm, Rank listener) {
+    const ProcessId identity = identity_of((*comm.group)[listener]);
+    return text("window/{:x}/{}/{:x}", identity.job, identity.rank, comm.context(Channel::collective));
 }
 
-Descriptor make_and_hand_out(const Comm& comm, const std::vector<Rank>& sharers, Count size) {
+std::string handover_for(const Application& receiver, const Comm& comm, Rank maker) {
+    return std::string(
+        raw_bytes(Handover{comm.context(Channel::collective), identity_of((*comm.group)[maker]), receiver.nonce}));
+}
+
+Descriptor make_and_hand_out(const Comm& comm, const std::vector<Rank>& sharers, const std::vector<Application>& all,
+                             Count size) {
     if (size > machine_memory()) fail(Err::no_mem, "the ranks on this machine ask for more memory than it has");
     check_file_size_limit(size);
     Descriptor file = create_shared_file("chorus window");
     if (ftruncate(*file, size) != 0) fail_system("size the shared memory");
     for (const Rank rank : std::span(sharers).subspan(1)) {
         if (const Descriptor connection = connect_locally(socket_name(comm, rank), false))
-            send_locally(*connection, "memory", *file);
+            send_locally(*connection, handover_for(all[rank], comm, comm.rank()), *file);
     }
     return file;
 }
 
-Descriptor collect(const Descriptor& listener) {
-    const Descriptor connection = listener ? accept_locally(*listener) : Descriptor();
-    std::optional<LocalMessage> message = connection ? receive_locally(*connection, false) : std::nullopt;
-    return message ? std::move(message->attached) : Descriptor();
+/// Passes over whatever else has come. The kernel vouches for the sender's user, and the handover for the rest.
+Descriptor collect(int listener, std::string_view handover) {
+    while (const Descriptor connection = accept_locally(listener)) {
+        std::optional<LocalMessage> message = receive_locally(*connection, false);
+        if (message && message->bytes == handover) return std::move(message->attached);
+    }
+    return {};
 }
 
 }  // namespace
@@ -68,19 +91,19 @@ Count machine_memory() {
 WindowMemory::WindowMemory(Comm& comm, const std::vector<Rank>& sharers, const Wish& wish) : parts(comm.size()) {
     const bool makes_file = comm.rank() == sharers.front();
     const Descriptor listener = makes_file ? Descriptor() : listen_locally(socket_name(comm, comm.rank()));
-    std::vector<Wish> wishes(comm.size());
-    run_blocking(comm, coll::allgather, {.bytes = sizeof wish}, bytes_of(wish),
-                 Blocks(bytes_of_all(wishes), sizeof wish));
+    const Application own{wish, draw_random<std::uint64_t>()};
+    std::vector<Application> all(comm.size());
+    run_blocking(comm, coll::allgather, {.bytes = sizeof own}, bytes_of(own), Blocks(bytes_of_all(all), sizeof own));
 
-    const Layout layout(sharers, wishes);
+    const Layout layout(sharers, all);
     Descriptor file;
     try {
-        if (makes_file && sharers.size() > 1) file = make_and_hand_out(comm, sharers, layout.size);
+        if (makes_file && sharers.size() > 1) file = make_and_hand_out(comm, sharers, all, layout.size);
     } catch (const Error& error) {
         trouble = error.what();
     }
     run_blocking(comm, coll::barrier, {});
-    if (!makes_file) file = collect(listener);
+    if (listener) file = collect(*listener, handover_for(own, comm, sharers.front()));
     if (!makes_file && !file) trouble = text("no shared memory came from rank {}", sharers[0]);
 
     if (std::byte* start = file ? map(*file, layout.size, layout.alignment) : nullptr) {
