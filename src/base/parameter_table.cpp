@@ -22,7 +22,7 @@ std::vector<Parameter> make_parameter_table() {
         {"unexpected_limit", bytes, "64MiB", "How much a rank holds of messages that it has not asked for yet; past that, data stays with the senders."},
         {"single_copy", flag, "1", "Copy long messages straight between processes, where the kernel allows it."},
         {"single_copy_from", bytes, "256KiB", "The shortest message to copy that way because its sender is outside MPI. Ranks that share CPUs have no such limit."},
-        {"shared_alloc_from", bytes, "64KiB", "The smallest block that MPI_Alloc_mem takes from shared memory, which makes windows over it faster. A forked child shares such a block. 0 is never."},
+        {"shared_alloc_from", bytes, "64KiB", "The smallest block that MPI_Alloc_mem takes from shared memory, which makes windows over it faster. A fork copies such a block for the child. 0 is never."},
         {"inbox_slots", integer, "1024", "How many frames a rank's shared-memory inbox holds, rounded up to a power of two.", {}, 8, 65536},
         {"spin_time", duration, "50us", "How long a waiting rank with a CPU of its own polls before it yields."},
         {"yield_time", duration, "2ms", "How long a waiting rank then yields before it sleeps."},

@@ -1,5 +1,6 @@
 #include "rma/allocations.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,26 +8,34 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <unordered_set>
 
 #include "base/error.hpp"
 #include "base/parameters.hpp"
 #include "boot/job.hpp"
 #include "boot/mapping.hpp"
+#include "rma/snapshot.hpp"
 #include "rma/window_memory.hpp"
 
 namespace chorus::rma {
 namespace {
 
+/// A child has copies of the blocks that it has inherited, and leaves the job's memory alone.
+enum class Sharing : std::uint8_t { not_yet, begun, forked_child };
+Sharing sharing = Sharing::not_yet;
+
 class SharedBlock : Pinned {
 public:
     explicit SharedBlock(Count size)
         : size(size),
-          offset(first_offset + job().memory.page->allocated_bytes.fetch_add(size)),
+          offset(first_offset + job().memory.page->allocated_bytes.fetch_add(size + gap)),
           mapping_(*job().memory.file, offset, size) {
         madvise(data(), size, MADV_DODUMP);
     }
-    ~SharedBlock() { madvise(data(), size, MADV_REMOVE); }
+    ~SharedBlock() {
+        if (sharing != Sharing::forked_child) madvise(data(), size, MADV_REMOVE);
+    }
 
     [[nodiscard]] std::byte* data() const { return mapping_.data(); }
 
@@ -36,6 +45,9 @@ public:
 private:
     /// Far beyond the transport's part. The file is sparse, so no offset has to be used twice.
     static constexpr Count first_offset = Count{1} << 40;
+
+    /// A hole after each block, at which a snapshot's search for the end of the pages in use stops.
+    static constexpr Count gap = Mapping::granule;
 
     Mapping mapping_;
 };
@@ -51,11 +63,46 @@ Allocations& allocations() {
     return *all;
 }
 
+/// Any thread may fork, even one that may not call MPI, so the library lock is not enough to guard the tables.
+std::mutex allocations_mutex;
+
+void before_fork() {
+    allocations_mutex.lock();
+    if (sharing == Sharing::begun) before_snapshot();
+    finish_snapshot();
+}
+
+void after_fork_in_parent() {
+    if (sharing == Sharing::begun) await_snapshot();
+    allocations_mutex.unlock();
+}
+
+void after_fork_in_child() {
+    // A child that is forked before the job has been joined may yet become the rank.
+    if (own_report != nullptr && std::exchange(sharing, Sharing::forked_child) == Sharing::begun) {
+        allocations().spare.clear();
+        std::vector<FileExtent> blocks;
+        for (const auto& [base, block] : allocations().shared)
+            blocks.push_back({block->data(), block->offset, block->size});
+        take_snapshot(blocks);
+    }
+    allocations_mutex.unlock();
+}
+
+/// The handlers that are registered first run closest to the fork. So these take their mutex after the library lock,
+/// as MPI_Alloc_mem does, and the program's handlers find the snapshot in place.
+[[gnu::constructor(101)]] void give_children_snapshots() {
+    allocations();  // This allocates, so a malloc that registers handlers when it is first used comes before us.
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
 constexpr std::size_t most_spares = 4;
 constexpr Count largest_spare = 16 * MiB;
 
 /// Null if there is no way.
 std::unique_ptr<SharedBlock> take_shared_block(Count size) {
+    if (sharing == Sharing::forked_child || !enable_snapshots()) return nullptr;
+    sharing = Sharing::begun;
     auto& spare = allocations().spare;
     const auto fits = [&](const auto& block) { return block->size >= size && block->size <= 2 * size; };
     if (const auto found = std::ranges::find_if(spare, fits); found != spare.end()) {
@@ -76,6 +123,7 @@ void* allocate_block(Count size, Count alignment) {
     const Count shared_from = parameter("shared_alloc_from").number;
     const bool shareable = shared_from > 0 && size >= shared_from && job().memory.page->size > 1 &&
                            alignment <= sysconf(_SC_PAGESIZE) && size <= machine_memory();
+    const std::lock_guard guard(allocations_mutex);
     if (std::unique_ptr<SharedBlock> block = shareable ? take_shared_block(size) : nullptr) {
         std::byte* base = block->data();
         allocations().shared[reinterpret_cast<Aint>(base)] = std::move(block);
@@ -88,6 +136,8 @@ void* allocate_block(Count size, Count alignment) {
 }
 
 bool free_block(void* base) {
+    const std::lock_guard guard(allocations_mutex);
+    finish_snapshot();
     Allocations& all = allocations();
     if (auto shared = all.shared.extract(reinterpret_cast<Aint>(base))) {
         if (shared.mapped()->size <= largest_spare) all.spare.push_back(std::move(shared.mapped()));
@@ -100,6 +150,7 @@ bool free_block(void* base) {
 }
 
 Count shared_offset_of(Aint base, Count size) {
+    const std::lock_guard guard(allocations_mutex);
     const auto& shared = allocations().shared;
     const auto after = shared.upper_bound(base);
     if (after == shared.begin()) return 0;

@@ -1,5 +1,5 @@
 // The memory of MPI_Alloc_mem. A large block lies in the job's shared memory, so that the other ranks of a window over
-// it can map it.
+// it can map it. A forked child gets a copy of it all the same.
 #pragma once
 
 #include "base/basics.hpp"

@@ -1,0 +1,147 @@
+#include "rma/snapshot.hpp"
+
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <vector>
+
+#include "base/background_thread.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "boot/job.hpp"
+
+namespace chorus::rma {
+namespace {
+
+/// Up to this much is copied before the child runs. More is copied while it runs, so that an exec ends the copying.
+constexpr Count most_copied_at_once = 32 * MiB;
+
+/// Each extent that is copied later splits a mapping in three, and Linux gives a process 65,530.
+constexpr std::size_t most_deferred_extents = 8192;
+
+// The parent learns that the child has finished from the number of processes that are attached to an empty System V
+// segment. The kernel counts the child in as part of the fork, and out when it detaches, runs another program or dies.
+// A pipe would not do: there may be no descriptor to spare, and a child may close all that it has inherited.
+int segment = -1;
+void* segment_address = nullptr;
+shmatt_t attached_before_fork = 0;
+
+std::atomic<bool> still_copying = false;
+
+shmatt_t processes_attached() {
+    shmid_ds status{};
+    return shmctl(segment, IPC_STAT, &status) == 0 ? status.shm_nattch : 0;
+}
+
+void release_parent() {
+    shmdt(segment_address);
+    still_copying = false;
+}
+
+/// Leaves out the pages that nobody has touched, which would cost memory in both processes if they were read.
+void add_touched_parts(const FileExtent& whole, std::vector<FileExtent>& parts) {
+    const int file = *job().memory.file;
+    const Count end = whole.offset + whole.size;
+    for (Count done = whole.offset; done < end;) {
+        const Count first = lseek(file, done, SEEK_DATA);
+        if (first < 0 ? errno == ENXIO : first >= end) return;
+        done = std::min<Count>(lseek(file, first, SEEK_HOLE), end);
+        if (first < 0 || done < 0) fail_system("find the pages in use");
+        parts.push_back({whole.data + (first - whole.offset), first, done - first});
+    }
+}
+
+void map_privately(const FileExtent& extent, int file) {
+    const int flags = MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE | (file < 0 ? MAP_ANONYMOUS : 0);
+    if (mmap(extent.data, extent.size, PROT_READ | PROT_WRITE, flags, file, file < 0 ? 0 : extent.offset) == MAP_FAILED)
+        fail_system("map private memory");
+}
+
+void copy_at_once(const FileExtent& extent) {
+    for (Count done = 0; done < extent.size;) {
+        const Count read = pread(*job().memory.file, extent.data + done, extent.size - done, extent.offset + done);
+        if (read <= 0) fail_system("read the job's shared memory");
+        done += read;
+    }
+}
+
+/// A private mapping of a file shows the file until a page is stored to, which makes the kernel copy it. An atomic
+/// addition of zero is such a store, and loses none that the program makes meanwhile.
+void unshare_pages(std::span<const FileExtent> extents) {
+    const Count page = sysconf(_SC_PAGESIZE);
+    for (const FileExtent& extent : extents) {
+        for (Count done = 0; done < extent.size; done += page)
+            __atomic_fetch_add(reinterpret_cast<volatile int*>(extent.data + done), 0, __ATOMIC_RELAXED);
+    }
+}
+
+/// Says whether a thread is doing it.
+bool copy_in_background(const std::vector<FileExtent>& extents) {
+    still_copying = true;
+    try {
+        background_thread([extents] {
+            unshare_pages(extents);
+            release_parent();
+        }).detach();
+        return true;
+    } catch (const std::exception&) {
+        unshare_pages(extents);
+        return false;
+    }
+}
+
+void replace_with_copies(std::span<const FileExtent> shared) {
+    std::vector<FileExtent> touched;
+    for (const FileExtent& whole : shared) {
+        add_touched_parts(whole, touched);
+        map_privately(whole, -1);
+    }
+    Count total = 0;
+    for (const FileExtent& part : touched) total += part.size;
+    const bool defers = total > most_copied_at_once;
+
+    std::ranges::sort(touched, std::greater(), &FileExtent::size);
+    const std::size_t deferred = defers ? std::min(touched.size(), most_deferred_extents) : 0;
+    std::ranges::for_each(std::span(touched).subspan(deferred), copy_at_once);
+    touched.resize(deferred);
+    for (const FileExtent& part : touched) map_privately(part, *job().memory.file);
+    if (!defers || !copy_in_background(touched)) release_parent();
+}
+
+}  // namespace
+
+bool enable_snapshots() {
+    if (segment >= 0) return true;
+    const int made = shmget(IPC_PRIVATE, 1, 0600);
+    if (made < 0) return false;
+    segment_address = shmat(made, nullptr, SHM_RDONLY);
+    shmctl(made, IPC_RMID, nullptr);  // It goes with the last process that is attached.
+    if (reinterpret_cast<Aint>(segment_address) != -1) segment = made;
+    return segment >= 0;
+}
+
+void before_snapshot() { attached_before_fork = processes_attached(); }
+
+void await_snapshot() {
+    for (useconds_t pause = 20; processes_attached() > attached_before_fork; pause = std::min(2 * pause, 1000U))
+        usleep(pause);
+}
+
+void take_snapshot(std::span<const FileExtent> shared) {
+    try {
+        replace_with_copies(shared);
+    } catch (const std::exception& exception) {
+        say(text("a forked child ends, because it cannot have a copy of the MPI_Alloc_mem blocks: {}",
+                 exception.what()));
+        _exit(127);
+    }
+}
+
+void finish_snapshot() {
+    while (still_copying) usleep(1000);
+}
+
+}  // namespace chorus::rma
