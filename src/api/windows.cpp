@@ -86,7 +86,7 @@ void win_shared_query(const Window& window, Named<Rank> rank, Aint& size, auto& 
 }
 
 void win_get_group(const Window& window, HandleOut<Group> group) { group.set(window.comm->group); }
-void win_set_info(Window& window, const Hints& hints) { window.apply_hints(hints); }
+void win_set_info(Window& window, const Hints& hints) { rma::set_hints(window, hints); }
 
 void win_get_info(const Window& window, HandleOut<Info> result) {
     const Ref<Info> info = make<Info>(window.hints);

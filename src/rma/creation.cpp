@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <system_error>
 
 #include "coll/operations.hpp"
 #include "coll/selection.hpp"
@@ -92,13 +93,18 @@ void map_block(Window& window, Target& target, const Description& described) {
     target.direct = true;
 }
 
+/// Collective. The first rank for which `holds` is true, if any.
+std::optional<Rank> first_rank_where(Comm& comm, bool holds) {
+    std::vector<char> all(comm.size());
+    run_blocking(comm, coll::allgather, {.bytes = 1}, bytes_of(holds), Blocks(bytes_of_all(all), 1));
+    const auto found = std::ranges::find(all, 1);
+    return found != all.end() ? std::optional<Rank>(found - all.begin()) : std::nullopt;
+}
+
 /// Ranks may differ in what they can map, so they have to agree on whether any needs frames.
 void map_blocks(Window& window, const std::vector<Description>& all) {
     for (Rank rank = 0; rank < window.size(); ++rank) map_block(window, window.targets[rank], all[rank]);
-    const char own_need = needs_frames(window) ? 1 : 0;
-    std::vector<char> needs(window.size());
-    run_blocking(*window.comm, coll::allgather, {.bytes = 1}, bytes_of(own_need), Blocks(bytes_of_all(needs), 1));
-    window.served = std::ranges::count(needs, 1) > 0;
+    window.served = first_rank_where(*window.comm, needs_frames(window)).has_value();
 }
 
 }  // namespace
@@ -131,8 +137,23 @@ Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exp
     }
     window->served = needs_frames(*window);
     if (std::ranges::any_of(all, &Description::shared_offset)) map_blocks(*window, all);
-    window->apply_hints(hints);
+    if (window->served) {
+        set_hints(*window, hints);
+    } else {
+        window->apply_hints(hints);  // It starts no thread, so there is nothing to agree on.
+    }
     return window;
+}
+
+void set_hints(Window& window, const Hints& hints) {
+    std::string trouble;
+    try {
+        window.apply_hints(hints);
+    } catch (const std::system_error& error) {
+        trouble = text(": {}", error.what());
+    }
+    if (const std::optional<Rank> rank = first_rank_where(*window.comm, !trouble.empty()))
+        fail(Err::other, "rank {} cannot start the thread that serves the window{}", *rank, trouble);
 }
 
 void retire(Window& window) {

@@ -12,8 +12,12 @@ struct Exposure {
     Count alignment = 1;  ///< Only for the flavours that allocate.
 };
 
-/// If any rank cannot get its memory, all fail.
+/// If any rank cannot get its memory or its progress thread, all fail.
 Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exposure, const Hints& hints);
+
+/// Returns once every rank has its hints in force. If any cannot start the progress thread that they call for, all
+/// fail.
+void set_hints(Window& window, const Hints& hints);
 
 /// Afterwards no other rank uses this one's part. No epoch may be open, except a fence's.
 void retire(Window& window);

@@ -51,7 +51,12 @@ void acquire(Window& window, Rank rank, Claim claim) {
     if (claim == Claim::unchecked) return;
     if (target.epoch_lock == nullptr) {
         const Action ask = claim == Claim::exclusive ? Action::lock_exclusive : Action::lock_shared;
-        wait_for(*Transfer::issue(window, {ask, rank}));
+        try {
+            wait_for(*Transfer::issue(window, {ask, rank}));
+        } catch (...) {
+            target.claim = Claim::none;
+            throw;
+        }
         target.unconfirmed = false;  // The answer came after the last unlock had been served.
         return;
     }
@@ -65,15 +70,21 @@ void acquire(Window& window, Rank rank, Claim claim) {
 
 void release(Window& window, Rank rank) {
     Target& target = window.targets[rank];
-    const Claim claim = std::exchange(target.claim, Claim::none);
-    if (claim == Claim::unchecked) return;
-    if (target.epoch_lock == nullptr) {
+    const Claim claim = target.claim;
+    const bool locked = claim >= Claim::shared;
+    // The claim stands until the frame has gone, so that a call that fails here can be repeated.
+    if (locked && target.epoch_lock == nullptr)
         Transfer::issue(window, {claim == Claim::exclusive ? Action::unlock_exclusive : Action::unlock_shared, rank});
-        return;
-    }
+    target.claim = Claim::none;
+    if (!locked || target.epoch_lock == nullptr) return;
     release_and_ring(window, *target.epoch_lock, type_of(claim));
     if (target.epoch_lock->applicants == 0) return;
     rank == window.comm->rank() ? review_applicants(window) : void(Transfer::issue(window, {Action::review, rank}));
+}
+
+void release_all(Window& window) {
+    for (Rank rank = 0; rank < window.size(); ++rank) release(window, rank);
+    window.access_epoch = Epoch::none;
 }
 
 /// For a program that polls a window.
@@ -159,7 +170,12 @@ void lock(Window& window, Rank rank, Claim claim) {
         fail(Err::rma_sync, "this process has locked rank {} of {} already", rank, window.label());
     window.access_epoch = Epoch::lock;
     ++window.locks_held;
-    acquire(window, rank, claim);
+    try {
+        acquire(window, rank, claim);
+    } catch (...) {
+        if (--window.locks_held == 0) window.access_epoch = Epoch::none;
+        throw;
+    }
 }
 
 void unlock(Window& window, Rank rank) {
@@ -175,15 +191,19 @@ void unlock(Window& window, Rank rank) {
 void lock_all(Window& window, Claim claim) {
     require_no_access_epoch(window);
     window.access_epoch = Epoch::lock_all;
-    // One after another: in any other order, two of these could each be behind a writer that waits for the other.
-    for (Rank rank = 0; rank < window.size(); ++rank) acquire(window, rank, claim);
+    try {
+        // One after another: in any other order, two of these could each be behind a writer that waits for the other.
+        for (Rank rank = 0; rank < window.size(); ++rank) acquire(window, rank, claim);
+    } catch (...) {
+        release_all(window);
+        throw;
+    }
 }
 
 void unlock_all(Window& window) {
     require_epoch(window, Epoch::lock_all);
     complete_all(window, Completion::remote);
-    for (Rank rank = 0; rank < window.size(); ++rank) release(window, rank);
-    window.access_epoch = Epoch::none;
+    release_all(window);
     sync(window);
     report_refusal(window);
 }

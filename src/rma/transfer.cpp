@@ -100,15 +100,26 @@ void Transfer::describe(Needs& needs) const {
 void Transfer::launch() {
     Target& target = window_.targets[access_.rank];
     const bool answered = !access_.result.empty() || access_.action == Action::probe || asks_for_lock(access_.action);
-    if (answered) token_ = awaiting_answers->issue(*this);
-    // A lock is answered out of turn, and a flush by another thread must not wait for it.
-    if (!asks_for_lock(access_.action)) {
-        (answered ? target.last_answered : target.last_unanswered) = this;
-        note_access(window_, access_.rank, answered);
-    }
+    Transfer*& last = answered ? target.last_answered : target.last_unanswered;
+    Transfer* const earlier = last;
     ++unfinished;
     retain();
-    window_.comm->peer_at(access_.rank).send(*this);
+    try {
+        if (answered) token_ = awaiting_answers->issue(*this);
+        // A lock is answered out of turn, and a flush by another thread must not wait for it.
+        if (!asks_for_lock(access_.action)) {
+            last = this;
+            note_access(window_, access_.rank, answered);
+        }
+        window_.comm->peer_at(access_.rank).send(*this);
+    } catch (...) {
+        // It ends with the frames that have gone, whose answers must not reach the buffers of a call that is over.
+        target.unconfirmed = true;
+        if (due_ == 0) last = earlier;
+        emitted();
+        wait_for(*this);
+        throw;
+    }
 }
 
 bool Transfer::emit(Peer& peer) {
@@ -118,6 +129,7 @@ bool Transfer::emit(Peer& peer) {
         const Frame frame = window_frame(FrameKind::command, window_.context(), token_, staged_address_);
         if (!peer.link->try_send(frame, bytes_of_all(staged_))) return false;
         staged_ = {};
+        due_ += staged_due_;
         peer.advanced = true;
     } while (staged_bytes_ < access_.place.size());
     return true;
@@ -141,7 +153,7 @@ void Transfer::stage_command() {
     operand.pack(staged_.data() + sizeof(Command) + list.size());
     staged_address_ = stretches.empty() ? reinterpret_cast<Aint>(part.data()) : stretches.front().address;
     staged_bytes_ += part.size();
-    if (token_ != 0) due_ += access_.result.empty() ? 1 : part.size();
+    if (token_ != 0) staged_due_ = access_.result.empty() ? 1 : part.size();
 }
 
 void Transfer::emitted() {

@@ -72,6 +72,7 @@ private:
     Flow flow_;
     Scratch staged_;  ///< The payload of the next command.
     Aint staged_address_ = 0;
+    Count staged_due_ = 0;    ///< What the next command adds to `due_`.
     Count staged_bytes_ = 0;  ///< How much of the place the commands so far are about.
     Count step_ = Update::longest;
     Count answered_bytes_ = 0;
