@@ -1,6 +1,7 @@
 #include "rma/regions.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 
 #include "datatype/datatype.hpp"
@@ -19,15 +20,19 @@ void Stretches::pack(std::byte* packed) const { gather_stretches(*this, packed);
 void Stretches::unpack(const std::byte* packed) const { scatter_stretches(*this, packed); }
 
 void Regions::add(Aint address, Count size) {
-    sizes_.emplace(address, size);
-    longest_ = std::max(longest_, size);
+    sizes_[static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size)))].emplace(address, size);
 }
 
 bool Regions::remove(Aint address) {
-    const auto found = sizes_.lower_bound(address);
-    if (found == sizes_.end() || found->first != address) return false;
-    sizes_.erase(found);
-    return true;
+    for (auto alike = sizes_.begin(); alike != sizes_.end(); ++alike) {
+        auto& regions = alike->second;
+        const auto found = regions.lower_bound(address);
+        if (found == regions.end() || found->first != address) continue;
+        regions.erase(found);
+        if (regions.empty()) sizes_.erase(alike);
+        return true;
+    }
+    return false;
 }
 
 bool Regions::cover_stretch(const Stretch& stretch) const {
@@ -41,17 +46,23 @@ bool Regions::cover_stretch(const Stretch& stretch) const {
 
 bool Regions::cover_range(Aint address, Count size) const {
     while (size > 0) {
-        Count reach = 0;
-        for (auto region = sizes_.upper_bound(address); reach <= 0;) {
-            if (region == sizes_.begin()) return false;
-            --region;
-            if (address - region->first >= longest_) return false;
-            reach = region->second - (address - region->first);
-        }
+        const Count reach = reach_from(address);
+        if (reach == 0) return false;
         address += reach;
         size -= reach;
     }
     return true;
+}
+
+Count Regions::reach_from(Aint address) const {
+    for (const auto& [bits, regions] : sizes_) {
+        for (auto region = regions.upper_bound(address); region != regions.begin();) {
+            const auto [start, size] = *--region;
+            if (address - start < size) return size - (address - start);
+            if ((address - start) >> bits != 0) break;
+        }
+    }
+    return 0;
 }
 
 }  // namespace chorus::rma

@@ -44,7 +44,7 @@ class Regions {
 public:
     void add(Aint address, Count size);
 
-    /// Says whether one began there.
+    /// Says whether one began there. Of several, it removes one of the shortest.
     bool remove(Aint address);
 
     /// Whether every byte of a Buffer, or of Stretches, is in some region.
@@ -61,8 +61,12 @@ private:
     [[nodiscard]] bool cover_stretch(const Stretch& stretch) const;
     [[nodiscard]] bool cover_range(Aint address, Count size) const;
 
-    std::multimap<Aint, Count> sizes_;  ///< By address.
-    Count longest_ = 0;                 ///< So a search knows how far back a region may begin.
+    /// How many bytes from `address` on lie in one region that holds it. Zero if none does.
+    [[nodiscard]] Count reach_from(Aint address) const;
+
+    /// Sizes, by their number of bits and then by address. So a search knows how far back a region may begin, and does
+    /// not step through the many small regions that a large one may hold.
+    std::map<int, std::multimap<Aint, Count>> sizes_;
 };
 
 }  // namespace chorus::rma

@@ -1,6 +1,7 @@
 #include "rma/update.hpp"
 
 #include <map>
+#include <unordered_set>
 
 #include "datatype/constructors.hpp"
 
@@ -42,14 +43,27 @@ const char* label_of(const Datatype& element) {
 }  // namespace
 
 const Datatype* element_of(const Datatype& type) {
-    if (is_permanent(type)) return &type;
+    const Datatype* top = &type;
+    while (!is_permanent(*top) && top->pieces().size() == 1) top = top->pieces().front().type.get();
+    if (is_permanent(*top)) return top;
+
+    // A type may be nested deeper than the stack allows, and reach one part in very many ways.
+    std::vector unvisited{top};
+    std::unordered_set<const Datatype*> seen;
     const Datatype* element = nullptr;
-    const Datatype* last_part = nullptr;
-    for (const Datatype::Piece& piece : type.pieces()) {
-        if (std::exchange(last_part, piece.type.get()) == piece.type.get()) continue;
-        const Datatype* found = element_of(*piece.type);
-        if (found == nullptr || (element != nullptr && found != element)) return nullptr;
-        element = found;
+    while (!unvisited.empty()) {
+        const Datatype* whole = unvisited.back();
+        unvisited.pop_back();
+        const Datatype* last_part = nullptr;
+        for (const Datatype::Piece& piece : whole->pieces()) {
+            const Datatype* part = piece.type.get();
+            if (std::exchange(last_part, part) == part || part == element) continue;
+            if (is_permanent(*part)) {
+                if (std::exchange(element, part) != nullptr) return nullptr;
+            } else if (seen.insert(part).second) {
+                unvisited.push_back(part);
+            }
+        }
     }
     return element;
 }
