@@ -40,29 +40,24 @@ Rank checked_root(Named<Rank> root, const Comm& comm) {
     return partner(root, comm, Err::root);
 }
 
-void meet_group(Comm& comm, Rank root, HandleOut<Comm> result, const std::function<Bridge()>& make_bridge) {
-    drop_unused_connections();
-    result.set(create_intercomm(comm, root, make_bridge));
-}
-
 void comm_accept(Named<const char*> port_name, Named<MPI_Info> info, Named<Rank> root, Comm& comm,
                  HandleOut<Comm> result) {
-    meet_group(comm, checked_root(root, comm), result, [&] {
+    result.set(meet_group(comm, checked_root(root, comm), [&] {
         hints_in(info);
         return accept_at(string_in(port_name));
-    });
+    }));
 }
 
 void comm_connect(Named<const char*> port_name, Named<MPI_Info> info, Named<Rank> root, Comm& comm,
                   HandleOut<Comm> result) {
-    meet_group(comm, checked_root(root, comm), result,
-               [&] { return connect_to(string_in(port_name), hints_in(info)); });
+    result.set(
+        meet_group(comm, checked_root(root, comm), [&] { return connect_to(string_in(port_name), hints_in(info)); }));
 }
 
 void comm_join(int socket, HandleOut<Comm> result) {
     const Ref<Comm> alone = make<Comm>(draw_random<std::uint64_t>(), job_ranks(job().rank, 1));
     if (const Comm* self = predefined_comm(comm_self)) alone->error_handler = self->error_handler;
-    meet_group(*alone, 0, result, [&] { return join_over(socket); });
+    result.set(meet_group(*alone, 0, [&] { return join_over(socket); }));
 }
 
 void comm_disconnect(HandleInOut<Comm> comm) {
@@ -103,11 +98,11 @@ void spawn_commands(Comm& comm, Rank root, HandleOut<Comm> result, int* codes,
         }
     };
     try {
-        meet_group(comm, root, result, [&] {
+        result.set(meet_group(comm, root, [&] {
             const std::vector<Command> commands = read_commands();
             for (const Command& command : commands) tallies += raw_bytes(Tally{command.most_ranks, ranks_for(command)});
             return spawn(commands);
-        });
+        }));
     } catch (const Error&) {
         report(false);
         throw;

@@ -37,8 +37,9 @@ Bridge connect_to(std::string_view port_name, const Hints& hints) {
 }
 
 Bridge join_over(int socket) {
-    Line line(Descriptor(fcntl(socket, F_DUPFD_CLOEXEC, 0)));
-    if (line.socket() < 0) fail_system(text("use fd, which is {}", socket), Err::arg);
+    Descriptor copy(fcntl(socket, F_DUPFD_CLOEXEC, 0));
+    if (!copy) fail_system(text("use fd, which is {}", socket), Err::arg);
+    Line line(std::move(copy));
     const auto swap = [&](std::string_view sent) {
         line.send(sent);
         const std::optional<std::string> received = line.await();
@@ -49,6 +50,15 @@ Bridge join_over(int socket) {
     const auto theirs = from_raw_bytes<Greeting>(swap(raw_bytes(ours)));
     if (theirs.version != ours.version) fail(Err::other, "the other end of fd runs another release of Chorus");
     return theirs.bridge(ours, swap(theirs.card_in_return()));
+}
+
+Ref<Comm> meet_group(Comm& local, Rank root, const std::function<Bridge()>& make_bridge) {
+    drop_unused_connections();
+    Ref<Comm> between = create_intercomm(local, root, make_bridge);
+    // Groups of several jobs have waited for the card of every member. Those of one job need no cards.
+    const auto of_this_job = [](const Group& group) { return std::ranges::max(group.members) < job().size; };
+    if (of_this_job(*between->group) && of_this_job(*between->partners)) run_blocking(*between, coll::barrier, {});
+    return between;
 }
 
 void quiesce(Comm& comm) {

@@ -14,6 +14,9 @@ Bridge connect_to(std::string_view port_name, const Hints& hints);
 /// To the process at the other end of a connected socket, which is left as it was.
 Bridge join_over(int socket);
 
+/// Returns once all members of both groups have called it. Only the root calls `make_bridge`.
+Ref<Comm> meet_group(Comm& local, Rank root, const std::function<Bridge()>& make_bridge);
+
 /// Returns once all members have called it, and nothing is under way on `comm`.
 void quiesce(Comm& comm);
 

@@ -3,13 +3,14 @@
 
 #include <poll.h>
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "base/clock.hpp"
-#include "base/descriptor.hpp"
+#include "dynamic/own_socket.hpp"
 
 namespace chorus {
 
@@ -23,7 +24,7 @@ public:
     /// Whoever announces a longer message breaks the line.
     static constexpr std::size_t longest = 1000;
 
-    explicit Line(Descriptor socket) : socket_(std::move(socket)) {}
+    explicit Line(Descriptor socket) : socket_(std::make_unique<OwnSocket>(std::move(socket))) {}
 
     void send(std::string_view message);
 
@@ -34,12 +35,12 @@ public:
     std::optional<std::string> await(Nanoseconds deadline = 0);
 
     [[nodiscard]] bool broken() const { return broken_; }
-    [[nodiscard]] int socket() const { return *socket_; }
+    [[nodiscard]] int socket() const { return **socket_; }
 
 private:
     [[nodiscard]] bool wait(short event, Nanoseconds deadline) const;
 
-    Descriptor socket_;
+    std::unique_ptr<OwnSocket> socket_;
     std::string input_;
     bool broken_ = false;
 };

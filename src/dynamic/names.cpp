@@ -1,15 +1,21 @@
 // A name is a local socket that tells the port to whoever connects, so nothing outlives its publisher. A thread
 // answers, because the publisher may be busy outside MPI.
+//
+// A name belongs to its job, so that two runs of one program do not get in each other's way. A second socket offers it
+// to the rest of the machine, unless another job has been first.
 #include "dynamic/names.hpp"
 
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <map>
+#include <set>
 
 #include "base/background_thread.hpp"
 #include "boot/local_socket.hpp"
 #include "construct/communicators.hpp"
+#include "construct/intercommunicators.hpp"
+#include "dynamic/own_socket.hpp"
 #include "dynamic/port_name.hpp"
 #include "engine/wait.hpp"
 
@@ -17,39 +23,105 @@ namespace chorus {
 namespace {
 
 constexpr Nanoseconds time_to_answer = 60 * second;
+constexpr Nanoseconds time_to_close = 5 * second;
 
-std::string socket_name(std::string_view service) { return text("name/{}/{:x}", geteuid(), fingerprint_of(service)); }
+/// In place of a job's id.
+constexpr std::uint64_t any_job = 0;
+
+std::string socket_name(std::uint64_t job_id, std::string_view service) {
+    return text("name/{}/{:x}/{:x}", geteuid(), job_id, fingerprint_of(service));
+}
+
+Descriptor listen_unless_taken(std::uint64_t job_id, std::string_view service) {
+    const std::string name = socket_name(job_id, service);
+    // A name that is taken but refuses callers has been withdrawn, and a newly forked child has yet to close its copy.
+    for (const Nanoseconds deadline = now() + time_to_close; now() < deadline; usleep(1000)) {
+        if (Descriptor listener = listen_locally(name)) return listener;
+        if (errno != EADDRINUSE) fail_system("publish a name");
+        if (connect_locally(name, false) || errno != ECONNREFUSED) break;
+    }
+    return {};
+}
+
+/// Precedes the port's name in an answer, because a socket's name has room only for a hash of the service.
+std::string heading_for(std::string_view service) {
+    return std::string(service.substr(0, LocalMessage::longest - PortName::longest - 1)) + '\0';
+}
 
 class Publication : Pinned {
 public:
-    Publication(Descriptor listener, std::string_view port_name)
-        : port_name(port_name), listener_(std::move(listener)) {}
+    Publication(Descriptor for_job, std::string_view service, std::string_view port_name)
+        : port_name(port_name),
+          answer_(heading_for(service).append(port_name)),
+          for_job_(std::move(for_job)),
+          for_others_(listen_unless_taken(any_job, service)) {}
 
     ~Publication() {
-        shutdown(*listener_, SHUT_RDWR);
-        thread_.join();
+        if (for_job_) {
+            shutdown(*for_job_, SHUT_RDWR);
+            thread_->join();
+            if (for_others_) shutdown(*for_others_, SHUT_RDWR);
+        } else {
+            std::ignore = thread_.release();  // This is a forked child, which has no such thread.
+        }
     }
 
     const std::string port_name;
 
 private:
     void answer_lookups() const {
-        for (pollfd asked{.fd = *listener_, .events = POLLIN}; (asked.revents & POLLHUP) == 0; poll(&asked, 1, -1)) {
-            if (const Descriptor asker = accept_locally(*listener_)) {
-                send_locally(*asker, port_name);
-            } else if (errno != EAGAIN) {
-                usleep(10'000);  // Until there is a descriptor to spare.
+        std::array<pollfd, 2> asked{{{.fd = *for_job_, .events = POLLIN}, {.fd = *for_others_, .events = POLLIN}}};
+        for (; (asked[0].revents & POLLHUP) == 0; poll(asked.data(), asked.size(), -1)) {
+            for (const pollfd& listener : asked) {
+                if (listener.revents != 0) answer_one(listener.fd);
             }
         }
     }
 
-    Descriptor listener_;
-    std::thread thread_ = background_thread([this] { answer_lookups(); });
+    void answer_one(int listener) const {
+        if (const Descriptor asker = accept_locally(listener)) {
+            send_locally(*asker, answer_);
+        } else if (errno != EAGAIN) {
+            usleep(10'000);  // Until there is a descriptor to spare.
+        }
+    }
+
+    const std::string answer_;
+    OwnSocket for_job_;
+    OwnSocket for_others_;
+    std::unique_ptr<std::thread> thread_ =
+        std::make_unique<std::thread>(background_thread([this] { answer_lookups(); }));
 };
 
 std::map<std::string, Publication, std::less<>>& published() {
     static Immortal<std::map<std::string, Publication, std::less<>>> by_service;
     return *by_service;
+}
+
+/// Our own, then those that we share a communicator with, then any.
+std::vector<std::uint64_t> jobs_to_ask() {
+    std::set<std::uint64_t> connected;
+    for (const Comm* comm : connected_to_any_job() ? Object::all<Comm>() : std::vector<Comm*>()) {
+        for (const PeerId partner : comm->partners->members) connected.insert(identity_of(partner).job);
+    }
+    connected.erase(job().id);
+    std::vector jobs{job().id};
+    jobs.insert(jobs.end(), connected.begin(), connected.end());
+    jobs.push_back(any_job);
+    return jobs;
+}
+
+std::optional<std::string> ask_for_port(std::uint64_t job_id, std::string_view service) {
+    const Descriptor publisher = connect_locally(socket_name(job_id, service));
+    if (!publisher && errno != ECONNREFUSED && errno != EACCES) fail_system("look up a name");
+    if (!publisher) return std::nullopt;
+    pollfd answered{.fd = *publisher, .events = POLLIN};
+    if (!wait_for_descriptors({&answered, 1}, now() + time_to_answer))
+        fail(Err::name, "the process that has published service_name '{}' does not answer", service);
+    const std::optional<LocalMessage> answer = receive_locally(*publisher);
+    const std::string heading = heading_for(service);
+    if (!answer || !answer->bytes.starts_with(heading)) return std::nullopt;
+    return answer->bytes.substr(heading.size());
 }
 
 }  // namespace
@@ -58,11 +130,9 @@ void publish_name(std::string_view service, std::string_view port_name) {
     if (port_name.empty() || port_name.size() > PortName::longest) {
         fail(Err::port, "port_name has {} characters, but must have 1 to {}", port_name.size(), PortName::longest);
     }
-    Descriptor listener = listen_locally(socket_name(service));
-    if (!listener && errno == EADDRINUSE)
-        fail(Err::service, "service_name '{}' is published already on this machine", service);
-    if (!listener) fail_system("publish a name");
-    published().try_emplace(std::string(service), std::move(listener), port_name);
+    Descriptor listener = listen_unless_taken(job().id, service);
+    if (!listener) fail(Err::service, "service_name '{}' is published already by this job", service);
+    published().try_emplace(std::string(service), std::move(listener), service, port_name);
 }
 
 void unpublish_name(std::string_view service, std::string_view port_name) {
@@ -76,14 +146,8 @@ void unpublish_name(std::string_view service, std::string_view port_name) {
 void unpublish_all_names() { published().clear(); }
 
 std::string look_up_name(std::string_view service) {
-    if (const Descriptor publisher = connect_locally(socket_name(service))) {
-        pollfd answered{.fd = *publisher, .events = POLLIN};
-        if (!wait_for_descriptors({&answered, 1}, now() + time_to_answer)) {
-            fail(Err::name, "the process that has published service_name '{}' does not answer", service);
-        }
-        if (const auto answer = receive_locally(*publisher)) return answer->bytes;
-    } else if (errno != ECONNREFUSED && errno != EACCES) {
-        fail_system("look up a name");
+    for (const std::uint64_t job_id : jobs_to_ask()) {
+        if (std::optional<std::string> port_name = ask_for_port(job_id, service)) return std::move(*port_name);
     }
     fail(Err::name, "no running process of this user has published service_name '{}' on this machine", service);
 }

@@ -50,7 +50,9 @@ std::map<std::string, std::shared_ptr<Port>, std::less<>>& open_ports() {
 
 Port::Port(Reach reach) : name_{draw_random<PortName::Key>()} {
     name_.key.machine = this_machine();
-    if (!listeners_.emplace_back(listen_locally(name_.local_socket()))) fail_system("open a port");
+    Descriptor local = listen_locally(name_.local_socket());
+    if (!local) fail_system("open a port");
+    listeners_.emplace_back(std::move(local));
     if (reach == Reach::this_machine) return;
     try {
         name_.addresses = own_addresses();
@@ -60,7 +62,7 @@ Port::Port(Reach reach) : name_{draw_random<PortName::Key>()} {
     }
     Listener listener = listen_on_ip();
     name_.tcp_port = listener.port;
-    listeners_.push_back(std::move(listener.socket));
+    listeners_.emplace_back(std::move(listener.socket));
 }
 
 std::optional<Bridge> Port::answer(int interruption) {
@@ -80,7 +82,7 @@ std::optional<Bridge> Port::answer(int interruption) {
             progress();  // Strangers may never stop coming.
             continue;
         }
-        for (const Descriptor& listener : listeners_) watched.push_back({.fd = *listener, .events = POLLIN});
+        for (const OwnSocket& listener : listeners_) watched.push_back({.fd = *listener, .events = POLLIN});
         for (const Line& caller : callers_) watched.push_back({.fd = caller.socket(), .events = POLLIN});
         wait_for_answer(watched);
     } while (watched.front().revents == 0);

@@ -9,6 +9,7 @@
 
 #include "dynamic/greeting.hpp"
 #include "dynamic/line.hpp"
+#include "dynamic/own_socket.hpp"
 #include "dynamic/port_name.hpp"
 #include "engine/needs.hpp"
 
@@ -28,7 +29,7 @@ private:
     bool admit_one();
 
     PortName name_;
-    std::vector<Descriptor> listeners_;
+    std::deque<OwnSocket> listeners_;
     std::deque<Line> callers_;  ///< Those that have yet to knock, oldest first.
     bool answering_ = false;
     NoVerdict open_{"has an open port"};
