@@ -1,12 +1,13 @@
 // Ports, names and joining, among the ranks of one job.
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <thread>
 
 #include "dynamic/helpers.hpp"
-#include "support/cases.hpp"
+#include "support/latecomer.hpp"
 
 using test::rank;
 using test::size;
@@ -256,4 +257,39 @@ CASE(names) {
     }
     MPI_Barrier(MPI_COMM_WORLD);
     CHECK_ERROR(MPI_Lookup_name(service.c_str(), MPI_INFO_NULL, found), MPI_ERR_NAME, "has published");
+}
+
+CASE(meeting_and_parting_wait_for_every_rank) {
+    const Port port;
+    MPI_Comm half, between;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
+    const auto meet = rank % 2 == 0 ? MPI_Comm_accept : MPI_Comm_connect;
+    for (int late = 0; late < size; ++late) {
+        test::check_waits_for(late, "the meeting", [&] { meet(port.name, MPI_INFO_NULL, 0, half, &between); });
+        test::check_waits_for(late, "MPI_Comm_disconnect", [&] { MPI_Comm_disconnect(&between); });
+    }
+    MPI_Comm_free(&half);
+}
+
+CASE(a_forked_child_neither_holds_nor_closes_ports_and_names) {
+    const test::ErrorsReturn errors_return(MPI_COMM_SELF);
+    char port[MPI_MAX_PORT_NAME] = "", found[MPI_MAX_PORT_NAME] = "";
+    MPI_Open_port(MPI_INFO_NULL, port);
+    MPI_Publish_name(port, MPI_INFO_NULL, port);
+    const pid_t leaver = fork();
+    if (leaver == 0) _exit(MPI_Unpublish_name(port, MPI_INFO_NULL, port) + MPI_Close_port(port));
+    int status = -1;
+    CHECK(waitpid(leaver, &status, 0) == leaver && status == 0);
+    CHECK_EQ(MPI_Lookup_name(port, MPI_INFO_NULL, found), MPI_SUCCESS);
+
+    const pid_t stayer = fork();
+    if (stayer == 0) _exit(pause());
+    MPI_Unpublish_name(port, MPI_INFO_NULL, port);
+    CHECK_EQ(MPI_Publish_name(port, MPI_INFO_NULL, port), MPI_SUCCESS);
+    MPI_Unpublish_name(port, MPI_INFO_NULL, port);
+    MPI_Close_port(port);
+    MPI_Comm never;
+    CHECK_ERROR(MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &never), MPI_ERR_PORT, "has been closed");
+    kill(stayer, SIGKILL);
+    waitpid(stayer, nullptr, 0);
 }

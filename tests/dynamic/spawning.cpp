@@ -6,7 +6,7 @@
 #include <cstdio>
 
 #include "dynamic/helpers.hpp"
-#include "support/cases.hpp"
+#include "support/latecomer.hpp"
 
 using test::rank;
 using test::size;
@@ -157,4 +157,11 @@ CASE(hundreds_in_a_row_leave_nothing) {
     CHECK(entries_in("/proc/self/fd") <= descriptors + 12);
     CHECK(mappings() <= mapped + 60);
     CHECK(mallinfo2().uordblks <= heap + 200 * 1024);
+}
+
+CASE(spawning_waits_for_every_parent) {
+    MPI_Comm children;
+    test::check_waits_for(size - 1, "MPI_Comm_spawn", [&] { children = spawn({"disconnect"}, 1); });
+    MPI_Barrier(children);
+    test::check_waits_for(size - 1, "MPI_Comm_disconnect", [&] { MPI_Comm_disconnect(&children); });
 }

@@ -42,6 +42,13 @@ class OneMachine(unittest.TestCase):
         with server(shell.MPIEXEC, "-n", 2, VISITOR, "serve", service) as (serving, _):
             self.assert_met(shell.mpiexec("-n", 3, VISITOR, "visit", service), serving, 2)
 
+    def test_two_jobs_may_publish_one_name(self):
+        service = str(uuid.uuid4())
+        with server(shell.MPIEXEC, "-n", 2, VISITOR, "serve", service) as (serving, _):
+            second = shell.mpiexec("-n", 2, VISITOR, "publish", service)
+            self.assertEqual(second.returncode, 0, second.stderr)
+            self.assert_met(shell.mpiexec("-n", 1, VISITOR, "visit", service), serving, 2)
+
     def test_a_killed_server_leaves_neither_name_nor_port(self):
         service = str(uuid.uuid4())
         with server(VISITOR, "serve", service) as (_, port):

@@ -101,6 +101,15 @@ void visit(const char* service) {
     talk(servers, 1);
 }
 
+/// Publishes a name that another job has too, and must find its own.
+void publish_again(const char* service) {
+    char port[MPI_MAX_PORT_NAME] = "";
+    if (rank_in(MPI_COMM_WORLD) == 0) MPI_Publish_name(service, MPI_INFO_NULL, "ours");
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Lookup_name(service, MPI_INFO_NULL, port);
+    require(std::string(port) == "ours");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -113,6 +122,7 @@ int main(int argc, char** argv) {
     if (part == "forebear") count_generations(argv[0], std::stoi(argv[2]));
     if (part == "serve") serve(argv[2]);
     if (part == "visit") visit(argv[2]);
+    if (part == "publish") publish_again(argv[2]);
     if (part == "disconnect" || part == "free") {
         MPI_Barrier(parent);
         part == "free" ? MPI_Comm_free(&parent) : MPI_Comm_disconnect(&parent);

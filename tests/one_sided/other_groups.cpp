@@ -28,6 +28,24 @@ CASE(on_a_sessions_communicator_that_is_freed_first) {
     MPI_Session_finalize(&session);
 }
 
+/// The two make their windows at the same moment, and their members have the same ranks.
+CASE(on_sibling_communicators) {
+    MPI_Comm half = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
+    for (int round = 0; round < 10; ++round) {
+        for (const int flavor : flavors) {
+            MPI_Barrier(MPI_COMM_WORLD);
+            const Window window(flavor, 1, half);
+            MPI_Win_fence(0, window);
+            MPI_Put(&rank, 1, MPI_INT, window.right(), window.at(window.right()), 1, MPI_INT, window);
+            MPI_Win_fence(0, window);
+            MPI_Barrier(MPI_COMM_WORLD);
+            CHECK_EQ(window[0], 2 * window.left() + rank % 2);
+        }
+    }
+    MPI_Comm_free(&half);
+}
+
 /// Within a job an allocated window is direct, and between the jobs it is served, so both ways meet at one target.
 CASE(across_jobs) {
     MPI_Comm other = MPI_COMM_NULL, all = MPI_COMM_NULL;

@@ -97,6 +97,43 @@ CASE(more_accesses_than_may_be_unfinished) {
     CHECK(fetched == in_order);
 }
 
+CASE(a_large_attachment_that_holds_small_ones) {
+    std::vector<int> memory(100);
+    MPI_Win win = MPI_WIN_NULL;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    MPI_Win_attach(win, memory.data(), 100 * sizeof(int));
+    for (int i = 2; i < 100; i += 2) MPI_Win_attach(win, &memory[i], sizeof(int));
+    const auto put_at = [&](int index) {
+        return MPI_Put(&index, 1, MPI_INT, rank, reinterpret_cast<MPI_Aint>(&memory[index]), 1, MPI_INT, win);
+    };
+    MPI_Win_lock_all(0, win);
+    CHECK_EQ(put_at(99), MPI_SUCCESS);
+    MPI_Win_detach(win, memory.data());
+    CHECK_EQ(put_at(98), MPI_SUCCESS);
+    CHECK_ERROR(put_at(97), MPI_ERR_RMA_RANGE, "attached");
+    MPI_Win_unlock_all(win);
+    CHECK(memory[97] == 0 && memory[98] == 98 && memory[99] == 99);
+    MPI_Win_free(&win);
+}
+
+CASE(accumulating_a_type_whose_parts_share_a_part) {
+    const Type two([](MPI_Datatype* made) { MPI_Type_contiguous(2, MPI_INT, made); });
+    const Type four([&](MPI_Datatype* made) { MPI_Type_contiguous(2, two, made); });
+    const Type all([&](MPI_Datatype* made) {
+        const int lengths[] = {1, 1, 1, 1};
+        const MPI_Aint places[] = {0, 8, 24, 28};
+        const MPI_Datatype parts[] = {two, four, MPI_INT, two};
+        MPI_Type_create_struct(4, lengths, places, parts, made);
+    });
+    const Window window(MPI_WIN_FLAVOR_ALLOCATE, 9);
+    const std::vector<int> ones(9, 1);
+    MPI_Win_fence(0, window);
+    MPI_Accumulate(ones.data(), 9, MPI_INT, window.right(), 0, 1, all, MPI_SUM, window);
+    MPI_Win_fence(0, window);
+    CHECK_EQ(std::count(window.data, window.data + 9, 1), 9);
+}
+
 CASE(thousands_of_attachments) {
     constexpr int count = 5000;
     std::vector<int> memory(2 * count);
