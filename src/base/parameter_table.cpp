@@ -53,7 +53,7 @@ std::vector<Parameter> make_parameter_table() {
         {"cxx", text, "", "The compiler that mpicxx runs; if empty, MPICH_CXX, OMPI_CXX or c++."},
 
         {"redirect", choice, "auto", "How mpiexec makes programs that were built with another MPI load Chorus: path uses only LD_LIBRARY_PATH, and auto also an LD_AUDIT module where that may not be enough.", "auto,path,off"},
-        {"kill_delay", duration, "1s", "How long mpiexec lets ranks handle the signal that ends their job before it kills them.", {}, 0, 36'000'000'000'000},
+        {"kill_delay", duration, "1s", "How long mpiexec lets the processes of a failed job finish, or handle the signal that ends it, before it kills them.", {}, 0, 36'000'000'000'000},
         {"on_deadlock", choice, "abort", "What mpiexec does about a deadlock: report it and end the job, only report it, or not look for one.", "abort,report,ignore"},
         {"possible_deadlock_after", duration, "30s", "How long all ranks must be blocked before mpiexec reports a deadlock that it cannot prove; 0 is never."},
         {"launch_timeout", duration, "60s", "How long mpiexec waits for its agent on another host to start.", {}, 1'000'000, 36'000'000'000'000},

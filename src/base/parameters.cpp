@@ -1,20 +1,20 @@
 #include "base/parameters.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
+#include <cmath>
 #include <optional>
 
 #include "base/basics.hpp"
 #include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/open_mpi_parameters.hpp"
+#include "base/system.hpp"
 
 namespace chorus {
 namespace {
 
 constexpr std::string_view variable_prefix = "CHORUS_";
+constexpr std::size_t most_warnings = 10;
 
 struct Word {
     std::string_view spelling;
@@ -26,21 +26,59 @@ constexpr Word truth_values[] = {{"1", 1}, {"true", 1},  {"yes", 1}, {"on", 1},
 constexpr Word byte_units[] = {{"", 1},         {"b", 1},         {"k", KiB},       {"kb", KiB},
                                {"kib", KiB},    {"m", MiB},       {"mb", MiB},      {"mib", MiB},
                                {"g", KiB* MiB}, {"gb", KiB* MiB}, {"gib", KiB* MiB}};
-constexpr Word time_units[] = {{"", second},        {"ns", 1},     {"us", microsecond},
-                               {"ms", millisecond}, {"s", second}, {"m", 60 * second}};
+constexpr Word time_units[] = {{"", second},  {"ns", 1},          {"us", microsecond}, {"ms", millisecond},
+                               {"s", second}, {"m", 60 * second}, {"h", 3600 * second}};
 
 std::optional<std::int64_t> look_up(std::string_view spelling, std::span<const Word> words) {
     const auto found = std::ranges::find(words, spelling, &Word::spelling);
     return found != words.end() ? std::optional(found->value) : std::nullopt;
 }
 
+/// Takes the digits from the front of `rest`.
+std::string_view take_digits(std::string_view& rest) {
+    const std::string_view digits = rest.substr(0, rest.find_first_not_of("0123456789"));
+    rest.remove_prefix(digits.size());
+    return digits;
+}
+
+/// Such as "10", "10.5 s" or ".5MiB". A fraction is rounded, but never to 0, which often means "never".
 std::optional<std::int64_t> parse_quantity(std::string_view given, std::span<const Word> units) {
-    const std::size_t digits = std::min(given.find_first_not_of("0123456789"), given.size());
-    const auto amount = parse_integer(given.substr(0, digits));
-    const auto unit = look_up(trimmed(given.substr(digits)), units);
-    std::int64_t product = 0;
-    if (!amount || !unit || __builtin_mul_overflow(*amount, *unit, &product)) return std::nullopt;
-    return product;
+    const std::string_view whole = take_digits(given);
+    if (given.starts_with('.')) given.remove_prefix(1);
+    const std::string_view decimals = take_digits(given);
+    const auto amount = whole.empty() && !decimals.empty() ? 0 : parse_integer(whole);
+    const auto unit = look_up(trimmed(given), units);
+    if (!amount || !unit) return std::nullopt;
+    // Bytes have no fractions. Scripts write "4096.0", but whoever writes "64.000" may well mean 64000.
+    if (*unit == 1 && !decimals.empty() && decimals != "0") return std::nullopt;
+
+    double fraction = 0;
+    for (auto digit = decimals.rbegin(); digit != decimals.rend(); ++digit) fraction = (fraction + (*digit - '0')) / 10;
+    const std::int64_t part =
+        fraction > 0 ? std::max<std::int64_t>(std::llround(fraction * static_cast<double>(*unit)), 1) : 0;
+    std::int64_t total = 0;
+    if (__builtin_mul_overflow(*amount, *unit, &total) || __builtin_add_overflow(total, part, &total))
+        return std::nullopt;
+    return total;
+}
+
+/// The name in the table for a name in any case, with or without CHORUS_.
+std::string key_for(std::string_view name) {
+    const std::string key = lower_case(name);
+    return key.starts_with(lower_case(variable_prefix)) ? key.substr(variable_prefix.size()) : key;
+}
+
+Parameter* find_parameter(std::string_view name) {
+    const auto found = std::ranges::find(parameters(), key_for(name), &Parameter::name);
+    return found != parameters().end() ? &*found : nullptr;
+}
+
+std::string no_such_parameter(std::string_view name) {
+    std::vector<std::string_view> names;
+    for (const Parameter& row : parameters()) names.emplace_back(row.name);
+    const Parameter& likely = parameter(nearest(key_for(name), names));
+    return text("{} is not a parameter; did you mean {}?", name,
+                name.starts_with(variable_prefix) ? likely.variable() : likely.name);
 }
 
 }  // namespace
@@ -55,8 +93,12 @@ void Parameter::set(std::string_view wanted, std::string_view from) {
     const auto take_number = [&](std::optional<std::int64_t> parsed, const char* form) {
         if (!parsed) refuse(text("it must be {}, such as {}", form, default_value));
         const std::int64_t given = parsed.value_or(0);
-        if (given < least || given > most)
-            refuse(text("the nearest valid value is {}", std::clamp(given, least, most)));
+        const std::int64_t valid = std::clamp(given, least, most);
+        if (given != valid) {
+            refuse(type == Type::duration
+                       ? text("the nearest valid value is {:g}s", static_cast<double>(valid) / second)
+                       : text("the nearest valid value is {}", valid));
+        }
         number = given;
     };
     const auto check_option = [&](std::string_view option) {
@@ -68,7 +110,7 @@ void Parameter::set(std::string_view wanted, std::string_view from) {
         case Type::flag: take_number(look_up(word, truth_values), "0 or 1"); break;
         case Type::integer: take_number(parse_integer(word), "a whole number"); break;
         case Type::bytes: take_number(parse_quantity(word, byte_units), "a size in B, KiB, MiB or GiB"); break;
-        case Type::duration: take_number(parse_quantity(word, time_units), "a time in ns, us, ms, s or m"); break;
+        case Type::duration: take_number(parse_quantity(word, time_units), "a time in ns, us, ms, s, m or h"); break;
         case Type::choice: check_option(word); break;
         case Type::choices: std::ranges::for_each(split(word, ','), check_option); break;
         case Type::text: break;
@@ -87,24 +129,16 @@ std::span<Parameter> parameters() {
 }
 
 Parameter& parameter(std::string_view name) {
-    std::string key = lower_case(name);
-    if (key.starts_with(lower_case(variable_prefix))) key.erase(0, variable_prefix.size());
-    const auto found = std::ranges::find(parameters(), key, &Parameter::name);
-    if (found != parameters().end()) return *found;
-
-    std::vector<std::string_view> names;
-    for (const Parameter& row : parameters()) names.emplace_back(row.name);
-    const Parameter& likely = parameter(nearest(key, names));
-    fail(Err::arg, "{} is not a parameter; did you mean {}?", name,
-         name.starts_with(variable_prefix) ? likely.variable() : likely.name);
+    Parameter* found = find_parameter(name);
+    if (found == nullptr) fail(Err::arg, "{}", no_such_parameter(name));
+    return *found;
 }
 
 std::vector<std::string> read_parameters_from_environment() {
-    const char* launcher_list = std::getenv(set_by_launcher_variable);
-    const auto set_by_launcher = split(launcher_list != nullptr ? launcher_list : "", ',');
+    const auto set_by_launcher = split(value_of_variable(set_by_launcher_variable), ',');
     std::vector<std::string> warnings;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view assignment = *entry;
+    std::size_t unknown = 0;
+    for (const std::string_view assignment : own_environment()) {
         const std::string_view name = assignment.substr(0, assignment.find('='));
         const std::string_view value = assignment.substr(std::min(name.size() + 1, assignment.size()));
         if (value.empty() || name.starts_with(launcher_variable_prefix)) continue;
@@ -112,17 +146,14 @@ std::vector<std::string> read_parameters_from_environment() {
             const auto ours = translate_open_mpi_parameter(name.substr(open_mpi_variable_prefix.size()), value);
             if (ours && parameter(ours->name).origin == "default") parameter(ours->name).set(ours->value, name);
         } else if (name.starts_with(variable_prefix)) {
-            Parameter* known = nullptr;
-            try {
-                known = &parameter(name);
-            } catch (const Error& unknown) {
-                warnings.emplace_back(unknown.what());
-                continue;
-            }
-            if (known->origin == tool_origin) continue;
+            Parameter* known = find_parameter(name);
+            if (known == nullptr && ++unknown <= most_warnings) warnings.push_back(no_such_parameter(name));
+            if (known == nullptr || known->origin == tool_origin) continue;
             known->set(value, std::ranges::count(set_by_launcher, known->name) > 0 ? "mpiexec --set" : name);
         }
     }
+    if (unknown > most_warnings)
+        warnings.push_back(text("{} more {} variables are not parameters", unknown - most_warnings, variable_prefix));
     return warnings;
 }
 

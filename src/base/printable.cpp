@@ -34,4 +34,10 @@ std::string printable(std::string_view original) {
     return safe;
 }
 
+std::string abridged(std::string_view message) {
+    constexpr std::size_t kept = 400;
+    if (message.size() <= 4 * kept) return std::string(message);
+    return text("{} [...] {}", printable(message.substr(0, kept)), printable(message.substr(message.size() - kept)));
+}
+
 }  // namespace chorus

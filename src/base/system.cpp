@@ -1,5 +1,6 @@
 #include "base/system.hpp"
 
+#include <fcntl.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -7,6 +8,8 @@
 #include <climits>
 #include <cstdlib>
 
+#include "base/basics.hpp"
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 
 namespace chorus {
@@ -32,6 +35,26 @@ std::string own_executable() {
     std::array<char, PATH_MAX> path{};
     if (readlink("/proc/self/exe", path.data(), path.size() - 1) < 0) fail_system("find this program's file in /proc");
     return path.data();
+}
+
+std::string read_users_file(const std::string& path, std::string_view what) {
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    std::string content;
+    std::array<char, 4 * KiB> block{};
+    while (const ssize_t size = file ? read(*file, block.data(), block.size()) : -1) {
+        if (size < 0 && errno != EINTR) fail_system(text("read the {} {}", what, path), Err::arg);
+        if (size > 0) content.append(block.data(), size);
+        if (content.size() > largest_users_file_in_mib * MiB)
+            fail(Err::arg, "the {} {} is larger than {} MiB, which is the limit", what, path,
+                 largest_users_file_in_mib);
+    }
+    return content;
+}
+
+std::vector<std::string_view> own_environment() {
+    std::vector<std::string_view> assignments;
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) assignments.emplace_back(*entry);
+    return assignments;
 }
 
 std::string_view value_of_variable(const char* name) {

@@ -19,6 +19,13 @@ std::string current_directory();
 /// The absolute path of this program.
 std::string own_executable();
 
+/// The content of a file that the user has named, as the `what`. Fails if it is unreadable or past the limit.
+std::string read_users_file(const std::string& path, std::string_view what);
+inline constexpr std::size_t largest_users_file_in_mib = 64;
+
+/// Each NAME=value of this process's environment, which may be none at all after clearenv.
+std::vector<std::string_view> own_environment();
+
 /// Empty if it is not set.
 std::string_view value_of_variable(const char* name);
 

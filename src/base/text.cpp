@@ -70,7 +70,9 @@ std::optional<std::int64_t> parse_integer(std::string_view digits) {
 }
 
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {
-    const auto distance = [&](std::string_view other) { return edit_distance(lower_case(word), lower_case(other)); };
+    constexpr std::size_t longest_name = 64;  // What lies beyond costs time, and brings no candidate nearer.
+    const std::string start = lower_case(word.substr(0, longest_name));
+    const auto distance = [&](std::string_view other) { return edit_distance(start, lower_case(other)); };
     return candidates.empty() ? std::string_view{} : *std::ranges::min_element(candidates, {}, distance);
 }
 

@@ -23,8 +23,8 @@ mpiexec --set eager_limit=8KiB -n 4 ./program
 ```
 
 A bad value stops the job, and a misspelt variable gets a warning; both name the nearest valid one. An empty variable
-counts as unset. A size takes `B`, `KiB`, `MiB` or `GiB`, and is in bytes without; a time takes `us`, `ms`, `s` or `m`,
-and is in seconds without.
+counts as unset. A size takes `B`, `KiB`, `MiB` or `GiB`, and is in bytes without; a time takes `us`, `ms`, `s`, `m` or
+`h`, and is in seconds without. Both may have a fraction, as in `1.5MiB` or `0.25`.
 
 | Parameter | Default | Takes | Meaning |
 |---|---|---|---|

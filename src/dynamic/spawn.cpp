@@ -76,8 +76,7 @@ void describe(const Command& command, int ranks, std::vector<std::string>& words
 
 std::vector<std::string> environment_with(const Port& port) {
     std::vector<std::string> settings{text("{}={}", parent_variable, port.name())};
-    for (char** setting = environ; *setting != nullptr; ++setting) {
-        const std::string_view whole = *setting;
+    for (const std::string_view whole : own_environment()) {
         if (!whole.starts_with(parent_variable) && !whole.starts_with(handler_variable)) settings.emplace_back(whole);
     }
     return settings;

@@ -43,12 +43,6 @@ std::string command_line_of(const Plan& plan) {
     return join(words, " ");
 }
 
-std::string read_users_file(const std::string& path, std::string_view what) {
-    const auto content = read_file(path);
-    if (!content) fail_system(text("read the {} {}", what, path));
-    return *content;
-}
-
 std::vector<std::string_view> lines_of(std::string_view content, std::string_view file_name) {
     if (content.find('\0') != std::string_view::npos)
         fail(Err::arg, "{} is not plain text; save it as UTF-8", file_name);

@@ -15,9 +15,6 @@ std::string quoted_for_shell(std::string_view word);
 /// For people to read: the job's programs and their arguments, with colons between.
 std::string command_line_of(const Plan& plan);
 
-/// Fails, with `what` in the message, unless the file can be read.
-std::string read_users_file(const std::string& path, std::string_view what);
-
 /// Without a byte-order mark and line ends of any convention. Fails for UTF-16 and other binary data.
 std::vector<std::string_view> lines_of(std::string_view content, std::string_view file_name);
 
