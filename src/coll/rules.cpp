@@ -3,7 +3,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "base/descriptor.hpp"
+#include "base/printable.hpp"
+#include "base/system.hpp"
 
 namespace chorus {
 namespace {
@@ -55,18 +56,21 @@ struct LineCounter {
 
 Node parse(std::string_view content) {
     constexpr int deepest = 32;
+    constexpr int most_values = 5'000'000;
+    int values = 0;
     int line = 1;
     std::vector<Node> open(1);  // The first is a holder for the whole.
     Node next;
     const auto on_event = [&](int depth, Json::parse_event_t event, const Json& parsed) {
         using enum Json::parse_event_t;
-        if (depth > deepest) throw Mistake{line, "the brackets are nested too deeply"};
+        if (depth > deepest) throw Mistake{line, text("the brackets are nested too deeply; the limit is {}", deepest)};
         if (event == key || !open.back().value.is_object()) next.line = line;
         if (event == key) {
             next.key = lower_case(trimmed(parsed.get<std::string>()));
             return true;
         }
         if (event != object_end && event != array_end) {
+            if (++values > most_values) throw Mistake{line, text("there are more than {} values", most_values)};
             next.value = event == object_start ? Json::object() : event == array_start ? Json::array() : parsed;
             open.push_back(std::exchange(next, {}));
         }
@@ -74,7 +78,8 @@ Node parse(std::string_view content) {
             open[open.size() - 2].parts.push_back(std::move(open.back()));
             open.pop_back();
         }
-        return true;
+        // The parser must keep no finished value, because it searches all that it has kept at the end of each object.
+        return event == object_start || event == array_start;
     };
     if (content.starts_with("\xff\xfe") || content.starts_with("\xfe\xff"))
         throw Mistake{1, "the file is in UTF-16; save it as UTF-8"};
@@ -183,14 +188,27 @@ std::vector<Rule> parse_rules(std::string_view content, std::string_view path) {
     try {
         return rules_in(parse(content));
     } catch (const Mistake& mistake) {
-        fail(Err::arg, "rules file {}, line {}: {}", path, mistake.line, mistake.cause);
+        fail(Err::arg, "rules file {}, line {}: {}", path, mistake.line, abridged(mistake.cause));
     }
 }
 
-std::vector<Rule> read_rules(const std::string& path) {
-    const std::optional<std::string> content = read_file(path);
-    if (!content) fail_system(text("read the rules file {}", path), Err::arg);
-    return parse_rules(*content, path);
+std::vector<Rule> read_rules(const std::string& path) { return parse_rules(read_users_file(path, "rules file"), path); }
+
+const Rule* RuleIndex::first_for(const AnyCatalog& operation, const Algorithm& algorithm, int ranks, Count bytes) {
+    Ranges& ranges = ranges_[{&operation, &algorithm, ranks}];
+    const auto rule_at = [&](Count size) { return std::prev(ranges.upper_bound(size))->second; };
+    if (ranges.empty()) {
+        ranges[Demand::unknown] = nullptr;
+        // From the last rule to the first, so that each overwrites the later ones.
+        for (auto rule = rules_.rbegin(); rule != rules_.rend(); ++rule) {
+            if (rule->operation != &operation || rule->algorithm != &algorithm) continue;
+            if (ranks < rule->min_ranks || ranks > rule->max_ranks) continue;
+            if (rule->max_bytes < Rule{}.max_bytes) ranges.try_emplace(rule->max_bytes + 1, rule_at(rule->max_bytes));
+            ranges.erase(ranges.lower_bound(rule->min_bytes), ranges.upper_bound(rule->max_bytes));
+            ranges[rule->min_bytes] = &*rule;
+        }
+    }
+    return rule_at(bytes);
 }
 
 }  // namespace chorus

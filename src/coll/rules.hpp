@@ -2,7 +2,9 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "coll/catalog.hpp"
@@ -19,10 +21,22 @@ struct Rule {
     Count min_bytes = Demand::unknown;
     Count max_bytes = std::numeric_limits<Count>::max();
     int line = 0;
+};
 
-    [[nodiscard]] bool covers(int ranks, Count bytes) const {
-        return min_ranks <= ranks && ranks <= max_ranks && min_bytes <= bytes && bytes <= max_bytes;
-    }
+/// Finds the rule for a call in logarithmic time, however long the file is.
+class RuleIndex {
+public:
+    explicit RuleIndex(std::vector<Rule> rules) : rules_(std::move(rules)) {}
+
+    /// The first rule that names `algorithm` and covers the call, or null. An earlier rule has a lower address.
+    const Rule* first_for(const AnyCatalog& operation, const Algorithm& algorithm, int ranks, Count bytes);
+
+private:
+    /// The rule for each size in bytes, from its key up to the next.
+    using Ranges = std::map<Count, const Rule*>;
+
+    std::vector<Rule> rules_;
+    std::map<std::tuple<const AnyCatalog*, const Algorithm*, int>, Ranges> ranges_;  ///< Filled on first use.
 };
 
 /// The rules, in the file's order. Both fail with the line and cause of the first mistake.

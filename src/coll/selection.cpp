@@ -13,7 +13,7 @@ struct Settings {
     std::array<int, provider_names.size()> priorities{};
     std::array<Provider, provider_names.size()> best_first{};
     std::array<const Parameter*, AnyCatalog::capacity> forced{};  ///< Null where the choice is automatic.
-    std::vector<Rule> rules;
+    std::optional<RuleIndex> rules;
     Count crossover = 0;
     bool reproducible = false;
     bool log = false;
@@ -43,7 +43,8 @@ void set_up_selection() {
     settings->crossover = parameter("coll_crossover").number;
     settings->reproducible = parameter("reproducible").number != 0;
     settings->log = logs("coll");
-    if (const std::string& path = parameter("coll_rules").value; !path.empty()) settings->rules = read_rules(path);
+    if (const std::string& path = parameter("coll_rules").value; !path.empty())
+        settings->rules.emplace(read_rules(path));
 
     for (const AnyCatalog* operation : AnyCatalog::all()) {
         const Parameter& forced = parameter(text("coll_{}", operation->name));
@@ -104,14 +105,16 @@ Selection::Verdict Selection::forced(const AnyCatalog& operation, const Demand& 
 }
 
 Selection::Verdict Selection::by_rules_file(const AnyCatalog& operation, const Demand& demand) const {
-    for (const Rule& rule : settings->rules) {
-        if (rule.operation != &operation || !rule.covers(comm_.size(), demand.bytes)) continue;
-        if (priority_of(rule.algorithm->provider) == 0 || obstacle(operation, *rule.algorithm, demand) != nullptr)
-            continue;
-        return {rule.algorithm,
-                settings->log ? text("rules file {}, line {}", parameter("coll_rules").value, rule.line) : ""};
+    if (!settings->rules) return {};
+    const Rule* first = nullptr;
+    for (const Algorithm& algorithm : operation.algorithms()) {
+        const Rule* rule = settings->rules->first_for(operation, algorithm, comm_.size(), demand.bytes);
+        if (rule == nullptr || (first != nullptr && first < rule)) continue;
+        if (priority_of(algorithm.provider) != 0 && obstacle(operation, algorithm, demand) == nullptr) first = rule;
     }
-    return {};
+    if (first == nullptr) return {};
+    return {first->algorithm,
+            settings->log ? text("rules file {}, line {}", parameter("coll_rules").value, first->line) : ""};
 }
 
 Selection::Verdict Selection::built_in(const AnyCatalog& operation, const Demand& demand) const {

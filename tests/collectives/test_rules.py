@@ -1,5 +1,7 @@
 """Rules files: what they choose, and how bad ones are refused."""
 
+import json
+import random
 import tempfile
 import unittest
 from pathlib import Path
@@ -41,6 +43,7 @@ BAD = [
     ('{"version": 1,\n"rule": []}', 2, 'unknown key "rule"; did you mean "rules"?'),
     ('{"version": 1,\n"rules": {}}', 2, "rules is an object, but must be an array"),
     ('{"version": 1, "rules": [\n7\n]}', 2, "a rule is 7"),
+    (with_rule(f'"{"x" * 1_000_000}": 1'), 3, "xxx [...] xxx"),
     (with_rule('"operation": "bcast"'), 3, 'the rule has no "algorithm"'),
     (with_rule('"algorithm": "linear"', '"operation": "brcast"'), 4, 'did you mean "bcast"?'),
     (with_rule('"operation": "bcast"', '"algorithm": "ring"'), 4, 'bcast has no algorithm "ring"; it has self, '),
@@ -74,6 +77,27 @@ class Rules(unittest.TestCase):
         self.assertEqual(probe.reasons[1], f"rules file {self.path}, line 5")
         for ranks, algorithm in [(2, "binomial"), (4, "pipeline"), (5, "binomial")]:
             self.assertEqual(self.probe(GOOD, "2 bcast", ranks).algorithms, [algorithm])
+
+    def test_the_first_rule_counts_however_many_overlap(self):
+        dice = random.Random(1)
+        rules = [
+            {"algorithm": dice.choice(("linear", "binomial", "pipeline")), "min_bytes": low, "max_bytes": low + length}
+            for low, length in ((dice.randrange(500), dice.randrange(60)) for _ in range(60))
+        ]
+        rules += [{"algorithm": "linear", "min_bytes": 1000 + i, "max_bytes": 1000 + i} for i in range(200_000)]
+        rules.append({"algorithm": "binomial"})
+        lines = ",\n".join(json.dumps({"operation": "bcast"} | rule) for rule in rules)
+        counts = range(1, 48)
+        probe = self.probe(f'{{"version": 1, "rules": [{lines}]}}', " ".join(f"{count} bcast" for count in counts), 2)
+
+        def line_for(size):
+            covering = (rule.get("min_bytes", 0) <= size <= rule.get("max_bytes", size) for rule in rules)
+            return next(line for line, covers in enumerate(covering, 1) if covers)
+
+        self.assertEqual([int(reason.split()[-1]) for reason in probe.reasons], [line_for(12 * n) for n in counts])
+
+    def test_an_endless_file_is_refused(self):
+        self.assertIn("/dev/zero is larger than 64 MiB", Probe("bcast", 1, CHORUS_COLL_RULES="/dev/zero").said)
 
     def test_a_rule_whose_precondition_fails_gives_way_to_the_next(self):
         self.assertEqual(self.probe(GOOD, "allreduce ordered allreduce").algorithms, ["ring", "reduce_bcast"])
