@@ -50,7 +50,8 @@ chorus_vendor_interface(mpich 12 libmpich libmpi_cray libmpi_gnu libmpicxx libmp
 chorus_vendor_interface(openmpi 40 libmpi_cxx)
 
 # It is loaded into any program, and before a sanitizer's runtime could be.
-add_library(chorus_redirect MODULE abi/audit/libraries.c abi/audit/static_tls.c abi/audit/valgrind.c)
+add_library(chorus_redirect MODULE abi/audit/libraries.c abi/audit/static_tls.c abi/audit/symbols.c
+    abi/audit/valgrind.c)
 set_target_properties(chorus_redirect PROPERTIES PREFIX "" OUTPUT_NAME redirect
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/chorus)
 target_compile_options(chorus_redirect PRIVATE -fno-sanitize=all)

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "static_tls.h"
+#include "symbols.h"
 
 static bool starts_with(const char* text, const char* start) { return strncmp(text, start, strlen(start)) == 0; }
 
@@ -35,6 +36,26 @@ static char* stand_in_for(const char* name) {
     return NULL;
 }
 
+static bool variable_is(const char* name, const char* value) {
+    const char* actual = getenv(name);
+    return strcmp(actual != NULL ? actual : "", value) == 0;
+}
+
+// Rank 0 speaks for a job of several. What a rank starts after MPI_Init has an empty ticket, and is its own business.
+static bool speaks_for_job(void) {
+    return variable_is("CHORUS_JOB_RANK", "0") && !variable_is("CHORUS_JOB_SIZE", "1") &&
+           !variable_is("CHORUS_JOB", "");
+}
+
+// Tools that wrap an MPI, and the stubs in serial builds of programs, define MPI_Init but not PMPI_Init.
+static bool is_foreign_mpi(const struct link_map* object) {
+    const char* name = basename(object->l_name);
+    if (starts_with(name, "libmpi.so.") || starts_with(name, "libmpich.so.")) return stand_in_for(name) == NULL;
+    if (*name == '\0' || !defines(object, "PMPI_Init") || !speaks_for_job()) return false;
+    const char* soname = soname_of(object);
+    return soname == NULL || stand_in_for(soname) == NULL;
+}
+
 unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
 
 // A path counts only if there is such a file, because mpi4py tries the name of each MPI to learn which one is there.
@@ -50,8 +71,7 @@ char* la_objsearch(const char* name, uintptr_t* cookie, unsigned stage) {
 
 unsigned la_objopen(struct link_map* object, Lmid_t space, uintptr_t* cookie) {
     (void)cookie;
-    const char* name = basename(object->l_name);
-    if ((starts_with(name, "libmpi.so.") || starts_with(name, "libmpich.so.")) && stand_in_for(name) == NULL) {
+    if (is_foreign_mpi(object)) {
         dprintf(STDERR_FILENO,
                 "chorus: this program is not running on Chorus, which has nothing to take the place of %s; "
                 "rebuild it with Chorus's mpicc\n",
