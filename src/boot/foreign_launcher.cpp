@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/system.hpp"
+#include "boot/job_directory.hpp"
 #include "boot/machine_memory.hpp"
 #include "boot/pmi.hpp"
 #include "boot/pmix.hpp"
@@ -34,11 +35,14 @@ bool is_socket(int descriptor) {
     return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode);
 }
 
-/// Carrying on would make every process rank 0 of a job of one.
-void refuse_promises(std::string_view obstacle) {
-    for (const char* name : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "PMIX_RANK", "PMI_PORT"}) {
-        const std::string_view value = value_of_variable(name);
-        const bool alone = value.empty() || value == (std::string_view(name) == "PMIX_RANK" ? "0" : "1");
+/// Carrying on would make every process rank 0 of a job of one. `own_size` is what our mpiexec has put in the size
+/// variables of the other launchers, which promises nothing to a program that one of its ranks starts.
+void refuse_promises(std::string_view obstacle, std::string_view own_size = "") {
+    for (const std::string name :
+         {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "PMIX_RANK", "PMI_PORT"}) {
+        const std::string_view value = value_of_variable(name.c_str());
+        const bool ours = name.ends_with("_SIZE") && value == own_size;
+        const bool alone = value.empty() || ours || value == (name == "PMIX_RANK" ? "0" : "1");
         if (!alone)
             fail(Err::other, "{}={} says that this process is one rank of several, but {}", name, value, obstacle);
     }
@@ -61,7 +65,8 @@ std::unique_ptr<ForeignLauncher> find_launcher() {
             if (number_in("OMPI_COMM_WORLD_SIZE") != 1 && number_in("SLURM_STEP_NUM_TASKS") != 1) throw;
         }
     } else {
-        refuse_promises("its launcher offers neither PMI_FD nor PMIx; use mpiexec, srun --mpi=pmix or srun --mpi=pmi2");
+        refuse_promises("its launcher offers neither PMI_FD nor PMIx; use mpiexec, srun --mpi=pmix or srun --mpi=pmi2",
+                        value_of_variable(size_variable));
     }
     return nullptr;
 }

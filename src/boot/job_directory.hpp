@@ -19,6 +19,9 @@ namespace chorus {
 /// Holds a Ticket.
 inline constexpr const char* job_variable = "CHORUS_JOB";
 
+/// Tells scripts the job's size, and a rank's children that other launchers' names for it are only mpiexec's copies.
+inline constexpr const char* size_variable = "CHORUS_JOB_SIZE";
+
 /// Spares the launcher the wait for its next look at the cards and letters. A process that gets it by mistake ignores
 /// it.
 inline constexpr int cards_ready_signal = SIGURG;

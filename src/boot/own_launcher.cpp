@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/processes.hpp"
@@ -60,6 +61,17 @@ Descriptor find_file(pid_t launcher, InheritedFile wanted) {
     return file;
 }
 
+/// A rank that has cleared its environment is still a rank, and /proc shows the environment that it was started with.
+std::string take_ticket() {
+    if (std::getenv(job_variable) != nullptr) return take_variable(job_variable);
+    const std::string original = read_file("/proc/self/environ").value_or("");
+    const std::string start = text("{}=", job_variable);
+    for (const std::string_view assignment : split(original, '\0')) {
+        if (assignment.starts_with(start)) return std::string(assignment.substr(start.size()));
+    }
+    return {};
+}
+
 /// mpiexec reads standard output from a pipe, where stdio would hold back prompts, and lose lines in a crash.
 void buffer_output_by_line() {
     struct stat output{};
@@ -72,7 +84,7 @@ void buffer_output_by_line() {
 }  // namespace
 
 std::optional<Job> join_own_launcher() {
-    const std::string spelling = take_variable(job_variable);
+    const std::string spelling = take_ticket();
     if (spelling.empty()) return std::nullopt;
     const Ticket ticket = Ticket::parse(spelling);
 

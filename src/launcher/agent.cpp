@@ -17,7 +17,7 @@ namespace {
 
 class Agent : Pinned {
 public:
-    int run() {
+    Outcome run() {
         // The front end closes the link once it has heard Done, so nothing in flight is lost with the connection.
         while (!lost_ || (planned_ && !done_)) {
             if (planned_) {
@@ -27,13 +27,14 @@ public:
             link_.prepare(loop_);
             loop_.turn();
         }
-        return done_ ? 0 : 1;
+        return {done_ ? 0 : 1, released_};
     }
 
 private:
     void take_order(Order order) {
         if (const auto* hold = std::get_if<HoldOutput>(&order)) front_holds_output_ = hold->hold;
         if (const auto* plan = std::get_if<Plan>(&order)) adopt(*plan);
+        released_ |= std::holds_alternative<Release>(order);
         if (std::holds_alternative<End>(order)) loop_.reap();  // A rank that is dead already is the likelier cause.
         host_.obey(std::move(order));
     }
@@ -42,10 +43,9 @@ private:
         planned_ = true;
         name_ = plan.host_name;
         link_.set_timeout(plan.link_timeout);
-        for (const std::string& assignment : plan.environment) {
-            const std::size_t equals = assignment.find('=');
-            setenv(assignment.substr(0, equals).c_str(), assignment.c_str() + equals + 1, 1);
-        }
+        Environment environment;
+        for (const std::string& assignment : plan.environment) environment.set(assignment);
+        environment.install();
         if (chdir(plan.directory.c_str()) != 0) {
             link_.send(Remark{text("{} has no directory {}; using {}", name_, plan.directory, current_directory())});
             setenv("PWD", current_directory().c_str(), 1);
@@ -76,6 +76,7 @@ private:
     std::string name_ = host_name();
     bool planned_ = false;
     bool front_holds_output_ = false;
+    bool released_ = false;
     bool done_ = false;
     bool lost_ = false;
     Loop loop_{[this](Signal signal) { take_signal(signal); },
@@ -95,7 +96,7 @@ void run_agent() {
     for (const int signal : shielded_signals) static_cast<void>(std::signal(signal, SIG_DFL));
     run_kept([] {
         fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK);
-        return write_all(STDOUT_FILENO, greeting()) ? Agent().run() : 1;
+        return write_all(STDOUT_FILENO, greeting()) ? Agent().run() : Outcome{1};
     });
 }
 

@@ -28,31 +28,10 @@ std::string within(std::string_view folder, std::string_view path) {
 Pipe Pipe::to_child() { return make_pipe(1); }
 Pipe Pipe::from_child() { return make_pipe(0); }
 
-Environment::Environment() {
-    for (char** entry = environ; *entry != nullptr; ++entry) assignments_.emplace_back(*entry);
-}
-
-void Environment::set(std::string assignment) {
-    remove_all(std::string_view(assignment).substr(0, assignment.find('=') + 1));
-    assignments_.push_back(std::move(assignment));
-}
-
-void Environment::remove_all(std::string_view prefix) {
-    std::erase_if(assignments_, [&](const std::string& assignment) { return assignment.starts_with(prefix); });
-}
-
-std::optional<std::string_view> Environment::get(std::string_view name) const {
-    for (const std::string_view assignment : assignments_) {
-        if (assignment.starts_with(name) && assignment.substr(name.size()).starts_with('=')) {
-            return assignment.substr(name.size() + 1);
-        }
-    }
-    return std::nullopt;
-}
-
 pid_t start_child(const Launch& launch) {
     const std::vector<char*> arguments = pointers_to(launch.command);
-    const std::vector<char*> variables = pointers_to(launch.environment.assignments());
+    const Words assignments = launch.environment.assignments();
+    const std::vector<char*> variables = pointers_to(assignments);
     const pid_t parent = getpid();
     const pid_t child = fork();
     if (child < 0) fail_system("start a process (see `ulimit -u`)");
@@ -67,6 +46,22 @@ pid_t start_child(const Launch& launch) {
     const int reason = errno;
     write_all(STDERR_FILENO, text("mpiexec: cannot run {}: {}\n", launch.file, std::strerror(reason)));
     _exit(reason == ENOENT ? status_not_found : status_not_executable);
+}
+
+std::optional<std::string> excess_in(const Words& command, const Environment& environment) {
+    const Count longest = 32 * sysconf(_SC_PAGESIZE);  // See execve(2).
+    const Count most = sysconf(_SC_ARG_MAX);
+    Count total = 0;
+    for (const Words& words : {command, environment.assignments()}) {
+        for (const std::string& word : words) {
+            if (std::ssize(word) >= longest)
+                return text("'{:.40}...' is longer than the kernel's limit of {} KiB", word, longest / KiB);
+            total += std::ssize(word) + 1 + Count{sizeof(char*)};
+        }
+    }
+    if (total <= most) return std::nullopt;
+    return text("its arguments and variables take {} KiB, and the limit is {} KiB (see `ulimit -s`)", total / KiB,
+                most / KiB);
 }
 
 std::optional<std::string> find_program(const Program& program, const Environment& environment) {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "base/descriptor.hpp"
-#include "launcher/messages.hpp"
+#include "launcher/environment.hpp"
 
 namespace chorus::launcher {
 
@@ -20,20 +20,6 @@ struct Pipe {
     static Pipe from_child();
 };
 
-class Environment {
-public:
-    /// Starts as this process's own.
-    Environment();
-
-    void set(std::string assignment);
-    void remove_all(std::string_view prefix);
-    [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const;
-    [[nodiscard]] const Words& assignments() const { return assignments_; }
-
-private:
-    Words assignments_;
-};
-
 struct Launch {
     std::string file;  ///< Looked up in mpiexec's PATH if it has no slash.
     const Words& command;
@@ -44,6 +30,9 @@ struct Launch {
 
 /// The child is killed if this process dies. If it cannot run the file, it says so and exits as a shell would.
 pid_t start_child(const Launch& launch);
+
+/// Why the kernel would refuse to start a program with so many or such long words, if it would.
+std::optional<std::string> excess_in(const Words& command, const Environment& environment);
 
 inline constexpr int status_not_executable = 126;
 inline constexpr int status_not_found = 127;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 
 #include "base/error.hpp"
 #include "boot/encoding.hpp"
@@ -25,6 +26,10 @@ constexpr Nanoseconds between_retries = 100 * millisecond;
 /// After a signal and the kill delay, how long a stalled reader or a silent host may keep mpiexec from exiting.
 constexpr Nanoseconds last_chance = second;
 
+/// How long the ranks' helpers may go on after the last rank before the user is told, and for how many hosts.
+constexpr Nanoseconds patience_for_helpers = 5 * second;
+constexpr int most_hosts_named = 4;
+
 class FrontEnd : Pinned {
 public:
     FrontEnd(const Options& options, Layout layout, const std::optional<Spawner>& spawner)
@@ -37,7 +42,7 @@ public:
         for (const std::string& remark : options.remarks) console_.say(remark);
     }
 
-    int run() {
+    Outcome run() {
         start_hosts();
         while (hosts_done_ < hosts_.size() || !console_.outbox().empty()) {
             if (now() >= give_up_at_) break;
@@ -47,11 +52,12 @@ public:
             console_.outbox().prepare(loop_);
             watch_input();
             watch_times();
+            watch_helpers();
             look_inside();
             loop_.turn();
             check_console();
         }
-        return verdict_.status();
+        return {verdict_.status(), released_ && succeeds()};
     }
 
 private:
@@ -86,13 +92,19 @@ private:
     void hear(int host, const Exit& exit) {
         inquiry_.hear(exit);
         verdict_.rank_exited(exit, layout_.hosts[host].name);
+        if (++exits_ == layout_.plan.seats.size()) name_helpers_at_ = now() + patience_for_helpers;
+    }
+
+    void hear(int host, Quiet /*event*/) {
+        deadlock_watch_.hear(host, {.still = true});
+        if (!quiet_hosts_.insert(host).second || !all_quiet()) return;
+        verdict_.conclude();
+        observers_.finish();
     }
 
     void hear(int host, Done /*event*/) {
-        deadlock_watch_.hear(host, {.still = true});
-        if (++hosts_done_ < layout_.hosts.size()) return;
-        verdict_.conclude();
-        observers_.finish();
+        ++hosts_done_;
+        hear(host, Quiet{});
     }
 
     void hear(int /*host*/, const Letter& letter) {
@@ -114,13 +126,27 @@ private:
         for (const auto& host : hosts_) host->obey(order);
     }
 
-    [[nodiscard]] bool orders_due() const {
-        return (verdict_.must_end() && !ending_) || hosts_with_cards_ == hosts_.size();
-    }
+    [[nodiscard]] bool ranks_ended() const { return exits_ >= layout_.plan.seats.size(); }
+    [[nodiscard]] bool all_quiet() const { return quiet_hosts_.size() == layout_.hosts.size(); }
+    [[nodiscard]] bool succeeds() const { return verdict_.status() == 0 && !verdict_.must_end(); }
+
+    /// A failure that let the other ranks finish does not wait for their helpers too.
+    [[nodiscard]] bool end_due() const { return !ending_ && (verdict_.must_end() || (ranks_ended() && !succeeds())); }
+
+    /// Output that is still to be written may yet fail the job.
+    [[nodiscard]] bool release_due() { return !released_ && all_quiet() && succeeds() && console_.outbox().empty(); }
+
+    [[nodiscard]] bool orders_due() { return end_due() || release_due() || hosts_with_cards_ == hosts_.size(); }
 
     void give_orders() {
-        if (verdict_.must_end() && !ending_) loop_.reap();  // A rank that is dead already is the likelier cause.
-        if (verdict_.must_end() && !std::exchange(ending_, true)) order_all(End{{SIGTERM}});
+        if (end_due()) {
+            loop_.reap();  // A rank that is dead already is the likelier cause.
+            if (!std::exchange(ending_, true)) order_all(End{{SIGTERM}});
+        }
+        if (release_due()) {
+            released_ = true;
+            order_all(Release{});
+        }
         if (hosts_with_cards_ == hosts_.size()) {
             hosts_with_cards_ = 0;
             order_all(std::exchange(cards_, {}));
@@ -139,6 +165,7 @@ private:
         verdict_.end_job(status_for(signal.number),
                          explain ? text("ending the job on {}", describe_signal(signal.number)) : "");
         ending_ = true;
+        if (ranks_ended()) order_all(signal);  // For their helpers.
         order_all(End{signal});
         const Nanoseconds delay = signal.number == SIGKILL ? 0 : layout_.plan.kill_delay;
         give_up_at_ = std::min(give_up_at_, now() + delay + last_chance);
@@ -167,7 +194,7 @@ private:
 
     void watch_times() {
         loop_.at(give_up_at_, [] {});
-        if (verdict_.must_end() || hosts_done_ == hosts_.size()) return;
+        if (verdict_.must_end() || all_quiet()) return;
         if (timeout_ > 0) {
             loop_.at(started_ + std::min(timeout_, never - started_), [this] { time_out(); });
         }
@@ -189,9 +216,23 @@ private:
         });
     }
 
+    /// A helper may never end, so neither the user nor the profile is kept waiting in silence.
+    void watch_helpers() {
+        if (ending_ || all_quiet()) return;
+        loop_.at(name_helpers_at_, [this] {
+            name_helpers_at_ = never;
+            observers_.write_files();
+            for (int host = 0, named = 0; host < std::ssize(hosts_) && named < most_hosts_named; ++host) {
+                if (quiet_hosts_.contains(host)) continue;
+                hosts_[host]->obey(NameHelpers{});
+                ++named;
+            }
+        });
+    }
+
     void look_inside() {
-        if (hosts_done_ == hosts_.size()) return;
-        deadlock_watch_.prepare(loop_);
+        if (all_quiet()) return;
+        if (!ranks_ended()) deadlock_watch_.prepare(loop_);
         status_desk_.prepare(loop_);
         inquiry_.prepare(loop_);
     }
@@ -226,6 +267,8 @@ private:
                    for (const auto& host : hosts_) host->child_ended(child);
                }};
     std::vector<std::unique_ptr<Host>> hosts_;
+    std::size_t exits_ = 0;
+    std::set<int> quiet_hosts_;  ///< Those that are done too.
     std::size_t hosts_done_ = 0;
 
     Inquiry inquiry_{host_of_each_rank(), [this](Question question) { order_all(question); }};
@@ -236,16 +279,18 @@ private:
     std::size_t hosts_with_cards_ = 0;
     bool holding_output_ = false;
     bool ending_ = false;
+    bool released_ = false;
 
     Nanoseconds started_ = now();
     Nanoseconds give_up_at_ = never;
+    Nanoseconds name_helpers_at_ = never;
     Nanoseconds look_at_spawner_at_ = 0;
     std::optional<Nanoseconds> read_input_at_;  ///< Unset while a piece is on its way, and after the last.
 };
 
 }  // namespace
 
-int run_job(const Options& options, Layout layout, const std::optional<Spawner>& spawner) {
+Outcome run_job(const Options& options, Layout layout, const std::optional<Spawner>& spawner) {
     return FrontEnd(options, std::move(layout), spawner).run();
 }
 

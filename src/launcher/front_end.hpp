@@ -1,12 +1,13 @@
 // The part of mpiexec that sees the whole job: it gives every host its orders, and hears what happens there.
 #pragma once
 
+#include "launcher/keeper.hpp"
 #include "launcher/planning.hpp"
 #include "launcher/spawner.hpp"
 
 namespace chorus::launcher {
 
-/// Runs the job to its end, and returns mpiexec's exit status.
-int run_job(const Options& options, Layout layout, const std::optional<Spawner>& spawner);
+/// Runs the job to its end. The outcome has mpiexec's exit status.
+Outcome run_job(const Options& options, Layout layout, const std::optional<Spawner>& spawner);
 
 }  // namespace chorus::launcher

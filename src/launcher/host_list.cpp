@@ -83,6 +83,11 @@ Words words_of(std::string_view line) {
     return words;
 }
 
+void add_host(HostList& hosts, HostEntry host) {
+    if (hosts.size() >= most_ranks) fail(Err::arg, "there are more than {} hosts, which is the limit", most_ranks);
+    hosts.push_back(std::move(host));
+}
+
 HostEntry parse_line(const Words& words) {
     HostEntry host = parse_host(words.front());
     for (const std::string& word : std::span(words).subspan(1)) apply_setting(host, word);
@@ -95,16 +100,19 @@ HostEntry parse_line(const Words& words) {
 void expand(const std::string& pattern, HostList& hosts) {
     const auto open = pattern.find('[');
     const auto close = pattern.find(']');
-    if (open == nowhere || close == nowhere || close < open) {
+    if (open == nowhere || close == nowhere || close <= open + 1) {
         check_name(pattern, "._-");
-        if (hosts.size() >= most_ranks) fail(Err::arg, "there are too many nodes");
-        hosts.push_back({pattern});
+        add_host(hosts, {pattern});
         return;
     }
+    constexpr int most_brackets = 16;
+    if (std::ranges::count(pattern, '[') > most_brackets)
+        fail(Err::arg, "a name has more than {} ranges", most_brackets);
     for (const std::string_view range : split(std::string_view(pattern).substr(open + 1, close - open - 1), ',')) {
         const std::string_view first = range.substr(0, range.find('-'));
-        const int last = parse_count(range.substr(range.find('-') + 1), "a node's number", 0);
-        for (int i = parse_count(first, "a node's number", 0); i <= last; ++i) {
+        const int lowest = parse_count(first, "a node's number", 0);
+        const int last = parse_count(range.substr(range.find('-') + 1), "the end of a range", lowest);
+        for (int i = lowest; i <= last; ++i) {
             expand(text("{}{:0{}}{}", pattern.substr(0, open), i, first.size(), pattern.substr(close + 1)), hosts);
         }
     }
@@ -114,7 +122,7 @@ void expand(const std::string& pattern, HostList& hosts) {
 
 HostList parse_host_list(std::string_view list) {
     HostList hosts;
-    for (const std::string_view word : split(list, ',')) hosts.push_back(parse_host(trimmed(word)));
+    for (const std::string_view word : split(list, ',')) add_host(hosts, parse_host(trimmed(word)));
     if (hosts.empty()) fail(Err::arg, "the list of hosts is empty");
     return hosts;
 }
@@ -126,7 +134,7 @@ HostList parse_host_file(std::string_view content, std::string_view file_name) {
         ++number;
         try {
             const Words words = words_of(line.substr(0, line.find('#')));
-            if (!words.empty()) hosts.push_back(parse_line(words));
+            if (!words.empty()) add_host(hosts, parse_line(words));
         } catch (const Error& error) {
             fail(Err::arg, "{}, line {}: {}\n  {}", file_name, number, error.what(), line);
         }
@@ -138,9 +146,10 @@ HostList parse_host_file(std::string_view content, std::string_view file_name) {
 HostList parse_slurm_allocation(std::string_view nodes, std::string_view tasks_per_node) try {
     HostList hosts;
     std::string pattern;
-    for (const std::string_view piece : split(nodes, ',')) {
+    for (Count open_brackets = 0; const std::string_view piece : split(nodes, ',')) {
         pattern += piece;
-        if (std::ranges::count(pattern, '[') > std::ranges::count(pattern, ']')) {
+        open_brackets += std::ranges::count(piece, '[') - std::ranges::count(piece, ']');
+        if (open_brackets > 0) {
             pattern += ',';
         } else {
             expand(std::exchange(pattern, {}), hosts);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 #include <set>
 
@@ -92,7 +93,7 @@ const sigset_t& handled_signals() {
     return handled;
 }
 
-void run_kept(const std::function<int()>& work) {
+void run_kept(const std::function<Outcome()>& work) {
     sigset_t blocked = handled_signals();
     // With these blocked, reads and writes fail instead of stopping or killing us.
     for (const int signal : {SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ}) sigaddset(&blocked, signal);
@@ -112,15 +113,15 @@ void run_kept(const std::function<int()>& work) {
 
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, keeper_died_signal);
-    int status = 1;
+    Outcome outcome{1};
     try {
-        if (getppid() == keeper) status = work();
+        if (getppid() == keeper) outcome = work();
     } catch (...) {
         kill_descendants({});
         throw;
     }
-    kill_descendants({});
-    _exit(status);
+    if (!outcome.spares_descendants) kill_descendants({});
+    _exit(outcome.status);
 }
 
 void restore_inheritance() {
@@ -150,6 +151,19 @@ std::vector<ProcessStatus> own_descendants() {
     siginfo_t child{};
     const bool childless = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != 0;  // Much quicker than /proc.
     return childless ? std::vector<ProcessStatus>{} : descendants_of(std::array{getpid()});
+}
+
+std::vector<OpenFile> open_files_of(pid_t pid) {
+    std::vector<OpenFile> files;
+    DIR* folder = opendir(text("/proc/{}/fd", pid).c_str());
+    if (folder == nullptr) return files;
+    while (const dirent* entry = readdir(folder)) {
+        std::array<char, PATH_MAX> name{};
+        if (readlinkat(dirfd(folder), entry->d_name, name.data(), name.size() - 1) < 0) continue;
+        files.push_back({static_cast<int>(parse_integer(entry->d_name).value_or(-1)), name.data()});
+    }
+    closedir(folder);
+    return files;
 }
 
 }  // namespace chorus::launcher

@@ -1,6 +1,6 @@
-// Leaving no process behind, even after SIGKILL. mpiexec is two processes: the keeper, which the user started and
-// which only passes signals on, and its child, which does the work. Both adopt orphans, so whichever of them outlives
-// the other can still find every process of the job.
+// Leaving no process of a failed job behind, even after SIGKILL. mpiexec is two processes: the keeper, which the user
+// started and which only passes signals on, and its child, which does the work. Both adopt orphans, so whichever of
+// them outlives the other can still find every process of the job.
 #pragma once
 
 #include <sys/types.h>
@@ -17,8 +17,13 @@ namespace chorus::launcher {
 
 inline constexpr int keeper_died_signal = SIGPWR;
 
-/// Runs `work` in a child with handled_signals() blocked, kills whatever that leaves, and exits with its status.
-[[noreturn]] void run_kept(const std::function<int()>& work);
+struct Outcome {
+    int status;
+    bool spares_descendants = false;
+};
+
+/// Runs `work` in a child with handled_signals() blocked, kills what that does not spare, and exits with its status.
+[[noreturn]] void run_kept(const std::function<Outcome()>& work);
 
 const sigset_t& handled_signals();
 
@@ -42,5 +47,12 @@ std::string describe_signal(int signal);
 /// Zombies included.
 std::vector<ProcessStatus> descendants_of(std::span<const pid_t> roots);
 std::vector<ProcessStatus> own_descendants();
+
+struct OpenFile {
+    int number;
+    std::string name;  ///< As /proc gives it, such as "pipe:[4711]".
+};
+
+std::vector<OpenFile> open_files_of(pid_t pid);
 
 }  // namespace chorus::launcher

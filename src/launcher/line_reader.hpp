@@ -11,6 +11,8 @@ public:
         : pipe_(std::move(pipe)), rank_(rank), stream_(stream), listener_(&listener) {}
 
     [[nodiscard]] bool open() const { return static_cast<bool>(pipe_); }
+    [[nodiscard]] int pipe() const { return *pipe_; }
+    [[nodiscard]] Rank rank() const { return rank_; }
     void prepare(Loop& loop);
 
     /// Passes on all that has been written so far.

@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/printable.hpp"
+#include "launcher/helpers.hpp"
 #include "launcher/keeper.hpp"
 #include "launcher/spawner.hpp"
 
@@ -21,6 +23,17 @@ constexpr Nanoseconds between_looks = 100 * millisecond;
 constexpr int looks_to_wait_for_wrapper = 3;
 
 bool is_abort(Phase phase) { return phase == Phase::aborted || phase == Phase::cut_off; }
+
+bool is_for_whole_tree(int signal) { return ends_job(signal) || signal == SIGTSTP || signal == SIGCONT; }
+
+/// Away from a terminal, the kernel discards SIGTSTP.
+void send_signal(pid_t target, int signal) { kill(target, signal == SIGTSTP ? SIGSTOP : signal); }
+
+bool spawned_job_runs() {
+    return std::ranges::any_of(own_descendants(), [](const ProcessStatus& process) {
+        return process.parent == getpid() && is_spawned_job(process);
+    });
+}
 
 std::string list_of(const std::vector<int>& numbers) {
     std::string list;
@@ -70,9 +83,15 @@ void LocalHost::start_rank(int place, int no_input) {
 }
 
 void LocalHost::carry_out(Signal signal) {
+    if (running_ > 0) return signal_ranks(signal);
+    if (signal.from_terminal || !is_for_whole_tree(signal.number)) return;
+    for (const Helper& helper : find_helpers(readers_)) send_signal(helper.process.pid, signal.number);
+}
+
+void LocalHost::signal_ranks(Signal signal) {
     if (signal.from_terminal || signal.number == cards_ready_signal) return;
     const bool for_debugger = signal.number == SIGINT && starter_ && starter_->plan().debugged_rank >= 0;
-    const bool for_whole_tree = ends_job(signal.number) || signal.number == SIGTSTP || signal.number == SIGCONT;
+    const bool for_whole_tree = is_for_whole_tree(signal.number);
     std::vector<pid_t> targets;
     for (int place = 0; place < std::ssize(processes_); ++place) {
         if (processes_[place].pid == 0) continue;
@@ -85,14 +104,16 @@ void LocalHost::carry_out(Signal signal) {
     if (for_whole_tree && !for_debugger) {
         for (const ProcessStatus& descendant : descendants_of(targets)) targets.push_back(descendant.pid);
     }
-    // Away from a terminal, the kernel discards SIGTSTP.
-    for (const pid_t target : targets) kill(target, signal.number == SIGTSTP ? SIGSTOP : signal.number);
+    for (const pid_t target : targets) send_signal(target, signal.number);
 }
 
 void LocalHost::carry_out(End end) {
-    carry_out(end.first);
-    if (!ending_ || end.first.number == SIGKILL) {
-        deadline_ = now() + (starter_ && end.first.number != SIGKILL ? starter_->plan().kill_delay : 0);
+    // The helpers of ranks that have ended get no signal, since they may be passing on a crash's last words.
+    signal_ranks(end.first);
+    if (end.first.number == SIGKILL || !starter_) {
+        deadline_ = 0;
+    } else if (!ending_) {
+        deadline_ = now() + starter_->plan().kill_delay;
     }
     ending_ = true;
 }
@@ -113,9 +134,18 @@ void LocalHost::carry_out(Question question) {
     if (watch_) listener_(watch_->ask(question));
 }
 
+void LocalHost::carry_out(NameHelpers /*order*/) {
+    const std::vector<Helper> helpers = find_helpers(readers_);
+    if (helpers.empty() && (holding_output_ || !output_is_open())) return;
+    listener_(
+        Remark{text("the ranks have ended; waiting for what still holds their output on {}: {}\n"
+                    "  to leave a process running, redirect its output and errors, as in `command >file 2>&1 &`",
+                    starter_->plan().host_name, helpers.empty() ? "an unknown process" : helpers_in_words(helpers))});
+}
+
 void LocalHost::prepare(Loop& loop) {
-    if (running_ == 0 && !done_) finish_when_quiet(loop);
-    if (done_) return;
+    if (running_ == 0 && !done_) wind_down(loop);
+    if (quiet_ || done_) return;
     if (!holding_output_) {
         for (LineReader& reader : readers_) reader.prepare(loop);
     }
@@ -123,9 +153,9 @@ void LocalHost::prepare(Loop& loop) {
     offer_cards();
     for (int place = 0; place < std::ssize(processes_); ++place) pass_on_letters(place);
     loop.at(next_look_, [this] { look_at_reports(); });
-    if (ending_ && running_ > 0 && *deadline_ > 0) {
-        loop.at(*deadline_, [this] {
-            carry_out(Signal{SIGKILL});
+    if (ending_ && running_ > 0 && deadline_ > 0) {
+        loop.at(deadline_, [this] {
+            signal_ranks({SIGKILL});
             deadline_ = 0;
         });
     }
@@ -158,11 +188,28 @@ void LocalHost::look_at_reports() {
     next_look_ = now() + between_looks;
     for (int place = 0; place < std::ssize(processes_); ++place) {
         const RankReport& report = starter_->report(place);
-        if (processes_[place].reported || report.pid == 0) continue;
-        if (report.phase != Phase::finished && !std::exchange(told_of_mpi_, true)) listener_(UsesMpi{});
-        if (report.pid != processes_[place].pid) look_behind_wrapper(place);
+        Process& process = processes_[place];
+        if (report.pid == 0) continue;
+        if (process.left_early) process.reported = false;
+        if (process.reported) continue;
+        if (report.phase != Phase::finished && !process.left_early && !std::exchange(told_of_mpi_, true))
+            listener_(UsesMpi{});
+        if (report.pid != process.pid) look_behind_wrapper(place);
     }
     if (const auto stillness = watch_->look()) listener_(*stillness);
+    look_for_foreign_mpi();
+}
+
+/// Rank 0 stands for all. If only some ranks run on Chorus, the job fails for want of the others.
+void LocalHost::look_for_foreign_mpi() {
+    if (processes_.empty() || starter_->ranks()[0] != 0 || starter_->plan().seats.size() == 1) return;
+    if (starter_->report(0).pid != 0) return;
+    if (const auto file = foreign_mpi_.look(starter_->file_for(0), processes_[0].pid)) {
+        listener_(
+            Remark{text("warning: rank 0 is not running on Chorus but on the MPI in {}, so it is a job of its own, "
+                        "not one of {} ranks; rebuild the program with Chorus's mpicc",
+                        printable(*file), starter_->plan().seats.size())});
+    }
 }
 
 /// A script may go on for long after its MPI program has failed, while the other ranks wait.
@@ -170,10 +217,10 @@ void LocalHost::look_behind_wrapper(int place) {
     const RankReport& report = starter_->report(place);
     const bool gone = report.launcher_sees_pid && !is_running(report.pid);
     const Phase phase = report.phase;  // Read second, or a program that finalizes and exits in between would count.
-    if (is_abort(phase) ||
-        (gone && phase != Phase::finished && ++processes_[place].looks_since_death > looks_to_wait_for_wrapper)) {
+    Process& wrapper = processes_[place];
+    const bool died = gone && phase != Phase::finished;
+    if (is_abort(phase) || (died && (wrapper.pid == 0 || ++wrapper.looks_since_death > looks_to_wait_for_wrapper)))
         report_exit(place, 0, 0);
-    }
 }
 
 void LocalHost::child_ended(const Ending& child) {
@@ -191,8 +238,10 @@ void LocalHost::report_exit(int place, int status, int signal) {
     readers_[2 * place].drain();
     readers_[2 * place + 1].drain();
     pass_on_letters(place);
-    if (std::exchange(processes_[place].reported, true) || ending_) return;
+    if (place == 0) look_for_foreign_mpi();
     const RankReport& report = starter_->report(place);
+    processes_[place].left_early = report.pid == 0;
+    if (std::exchange(processes_[place].reported, true) || ending_) return;
     const Rank rank = starter_->ranks()[place];
     watch_->forget(place);
     if (is_abort(report.phase)) {
@@ -203,16 +252,25 @@ void LocalHost::report_exit(int place, int status, int signal) {
     }
 }
 
-/// The ranks have ended. What they leave running, such as a `tee`, gets a moment; a job that they spawned, its time.
-void LocalHost::finish_when_quiet(Loop& loop) {
-    const bool quiet = std::ranges::none_of(readers_, &LineReader::open);
-    if (!quiet && (!deadline_ || (holding_output_ && !ending_))) deadline_ = now() + starter_->plan().kill_delay;
-    if (!quiet && now() < *deadline_) return;
-    if (!ending_ && std::ranges::any_of(own_descendants(), [](const ProcessStatus& process) {
-            return process.parent == getpid() && is_spawned_job(process);
-        })) {
-        deadline_.reset();
+bool LocalHost::output_is_open() const { return std::ranges::any_of(readers_, &LineReader::open); }
+
+/// The ranks have ended. Their helpers, and the jobs that they have spawned, get all the time that they take, unless
+/// the job is ending. Whether the rest may live on depends on the other hosts too, so the front end decides that.
+void LocalHost::wind_down(Loop& loop) {
+    if (!ending_ && !released_) {
+        if (quiet_ || output_is_open() || spawned_job_runs()) return;
+        if (watch_) look_at_reports();  // A program that its script left running may have failed since the last look.
+        quiet_ = true;
+        listener_(Quiet{});
+        loop.at(0, [] {});
         return;
+    }
+    if (output_is_open() && deadline_ > 0) {
+        if (now() < deadline_) return;
+        if (const std::vector<Helper> helpers = find_helpers(readers_); !helpers.empty()) {
+            listener_(Remark{text("killing what still holds the ranks' output on {}: {}", starter_->plan().host_name,
+                                  helpers_in_words(helpers))});
+        }
     }
     for (LineReader& reader : readers_) reader.drain();
     done_ = true;

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "launcher/foreign_mpi.hpp"
 #include "launcher/host.hpp"
 #include "launcher/line_reader.hpp"
 #include "launcher/outbox.hpp"
@@ -24,6 +25,7 @@ private:
     struct Process {
         pid_t pid;                  ///< 0 once it has ended.
         bool reported = false;      ///< Its Exit has been told.
+        bool left_early = false;    ///< It ended before an MPI program took its place, which one may still do.
         int looks_since_death = 0;  ///< Of the MPI program that it, a wrapper, has started.
         Count last_letter = 0;
     };
@@ -35,20 +37,26 @@ private:
     void carry_out(HoldOutput order) { holding_output_ = order.hold; }
     void carry_out(const Cards& all);
     void carry_out(Question question);
+    void carry_out(NameHelpers order);
+    void carry_out(Release /*order*/) { released_ = true; }
 
     void start_rank(int place, int no_input);
+    void signal_ranks(Signal signal);
     void look_at_reports();
+    void look_for_foreign_mpi();
     void look_behind_wrapper(int place);
     void offer_cards();
     void pass_on_letters(int place);
     void feed_input(Loop& loop);
     void report_exit(int place, int status, int signal);
-    void finish_when_quiet(Loop& loop);
+    [[nodiscard]] bool output_is_open() const;
+    void wind_down(Loop& loop);
 
     Listener listener_;
     InputFrom input_from_;
     std::optional<RankStarter> starter_;
     std::optional<RankWatch> watch_;
+    ForeignMpiWatch foreign_mpi_;
     std::vector<Process> processes_;   ///< By place.
     std::vector<LineReader> readers_;  ///< Two for each place.
     int running_ = 0;
@@ -60,10 +68,12 @@ private:
     bool holding_output_ = false;
     bool told_of_mpi_ = false;
     bool cards_to_offer_ = false;
+    bool quiet_ = false;
+    bool released_ = false;
     bool ending_ = false;
     bool done_ = false;
     Nanoseconds next_look_ = 0;
-    std::optional<Nanoseconds> deadline_;  ///< For ranks that were told to end, and for what the ranks leave running.
+    Nanoseconds deadline_ = 0;  ///< For the processes of a job that is ending; 0 once the ranks have had SIGKILL.
 };
 
 }  // namespace chorus::launcher

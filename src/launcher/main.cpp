@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/printable.hpp"
 #include "launcher/agent.hpp"
 #include "launcher/front_end.hpp"
 #include "launcher/keeper.hpp"
@@ -37,7 +38,7 @@ int main(int argc, char** argv) {
     try {
         return chorus::launcher::launch({argv + 1, argv + argc});
     } catch (const std::exception& error) {
-        chorus::write_all(STDERR_FILENO, chorus::text("mpiexec: {}\n", error.what()));
+        chorus::write_all(STDERR_FILENO, chorus::text("mpiexec: {}\n", chorus::abridged(error.what())));
         return 1;
     }
 }

@@ -50,6 +50,7 @@ struct Plan {
     std::uint64_t id = 0;
     std::array<std::uint64_t, 2> secret{};
     std::vector<Program> programs;
+    Words variables;          ///< For all programs, unless their own environment differs.
     std::vector<Seat> seats;  ///< By rank.
     Binding binding;
     Rank input_rank = 0;  ///< Negative for none.
@@ -64,8 +65,8 @@ struct Plan {
     Words environment;      ///< as it does this.
 
     auto fields() {
-        return std::tie(id, secret[0], secret[1], programs, seats, binding, input_rank, debugged_rank, other_ranks,
-                        kill_delay, link_timeout, host, host_name, directory, environment);
+        return std::tie(id, secret[0], secret[1], programs, variables, seats, binding, input_rank, debugged_rank,
+                        other_ranks, kill_delay, link_timeout, host, host_name, directory, environment);
     }
 };
 
@@ -105,7 +106,13 @@ struct Question {
     auto fields() { return std::tie(number); }
 };
 
-using Order = std::variant<Plan, Signal, End, Input, HoldOutput, Cards, Question>;
+struct Bare {
+    static auto fields() { return std::tie(); }
+};
+struct NameHelpers : Bare {};  ///< Tell the user which processes keep the host from being Quiet.
+struct Release : Bare {};      ///< The job has succeeded, so leave alone what its ranks have left running.
+
+using Order = std::variant<Plan, Signal, End, Input, HoldOutput, Cards, Question, NameHelpers, Release>;
 
 // Events, from a host to the front end.
 
@@ -161,13 +168,12 @@ struct Failure {
     auto fields() { return std::tie(status, why); }
 };
 
-struct Bare {
-    static auto fields() { return std::tie(); }
-};
 struct UsesMpi : Bare {};  ///< Some rank is between initializing and finalizing.
 struct InputTaken : Bare {};
-struct Done : Bare {};  ///< The last event.
+struct Quiet : Bare {};  ///< The ranks have ended and their output is closed. The host waits for Release or End.
+struct Done : Bare {};   ///< The last event.
 
-using Event = std::variant<Output, Letter, Exit, Stillness, Glances, Remark, Failure, Cards, UsesMpi, InputTaken, Done>;
+using Event =
+    std::variant<Output, Letter, Exit, Stillness, Glances, Remark, Failure, Cards, UsesMpi, InputTaken, Quiet, Done>;
 
 }  // namespace chorus::launcher

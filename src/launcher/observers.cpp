@@ -48,9 +48,15 @@ void Observers::deadlock_reported() {
     if (findings_) findings_->deadlock_reported();
 }
 
-void Observers::finish() {
+void Observers::write_files() {
     with(profile_, [&](ProfileReport& all) { all.finish(console_); });
     with(trace_, [&](TraceFile& all) { all.finish(console_); });
+    profile_.reset();
+    trace_.reset();
+}
+
+void Observers::finish() {
+    write_files();
     with(findings_, [](Findings& all) { all.finish(); });
     if (failed_) verdict_.end_job(1, "");
 }

@@ -17,7 +17,10 @@ public:
     void hear(const Letter& letter);
     void deadlock_reported();
 
-    /// When every rank has ended.
+    /// The profile and the trace, when every rank has ended.
+    void write_files();
+
+    /// Does that if need be, and gives the verdict of --check.
     void finish();
 
 private:

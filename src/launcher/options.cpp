@@ -1,12 +1,12 @@
 #include "launcher/options.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <deque>
 
 #include "base/error.hpp"
 #include "base/parameters.hpp"
 #include "base/system.hpp"
+#include "launcher/environment.hpp"
 #include "launcher/words.hpp"
 
 namespace chorus::launcher {
@@ -18,7 +18,23 @@ struct Parser {
     Section section;
     std::deque<std::string> rest;
     std::string flag;  ///< As the user spelt it.
+    Environment inherited;
     int files_read = 0;
+    std::size_t bytes_read = 0;
+
+    /// The limits are for all files together, since one may include others.
+    std::string read(const std::string& path, std::string_view what) {
+        constexpr int most_files = 1000;
+        if (++files_read > most_files)
+            fail(Err::arg, "{} includes itself, or more than {} files are named, which is the limit", path, most_files);
+        std::string content = read_users_file(path, what);
+        bytes_read += content.size();
+        if (bytes_read > largest_users_file_in_mib * MiB) {
+            fail(Err::arg, "{} includes itself, or the files together are larger than {} MiB, which is the limit", path,
+                 largest_users_file_in_mib);
+        }
+        return content;
+    }
 
     std::string take() {
         if (rest.empty()) fail(Err::arg, "{} needs a value; see mpiexec --help", flag);
@@ -110,8 +126,8 @@ void export_variable(Parser& parser, std::string_view name, Words& to) {
     if (name.empty() || name.starts_with('=')) fail(Err::arg, "{} needs a variable's name", parser.flag);
     if (name.find('=') != std::string_view::npos) {
         to.emplace_back(name);
-    } else if (const char* value = std::getenv(std::string(name).c_str())) {
-        to.push_back(text("{}={}", name, value));
+    } else if (const auto value = parser.inherited.get(name)) {
+        to.push_back(text("{}={}", name, *value));
     } else {
         parser.options.remarks.push_back(text("{} names {}, which is not set", parser.flag, name));
     }
@@ -147,14 +163,13 @@ void append(HostList& to, const HostList& more) { to.insert(to.end(), more.begin
 
 void host_file(Parser& parser) {
     const std::string path = parser.take();
-    append(parser.options.hosts, parse_host_file(read_users_file(path, "host file"), path));
+    append(parser.options.hosts, parse_host_file(parser.read(path, "host file"), path));
 }
 
 /// Puts the file's lines, with colons between them, where the flag stood.
 void config_file(Parser& parser) {
     const std::string path = parser.take();
-    if (++parser.files_read > 100) fail(Err::arg, "{} includes itself", path);
-    const std::string content = read_users_file(path, "configuration file") + "\n\n";
+    const std::string content = parser.read(path, "configuration file") + "\n\n";
     Words words;
     std::string whole;
     for (const std::string_view line : lines_of(content, path)) {
@@ -216,7 +231,7 @@ constexpr Flag flags[] = {
     {"-l -prepend-rank", "", "Begin lines of output with [RANK].", [](Parser& p) { p.options.tags = Tags::hydra; }},
     {"--tag-output", "", "Begin them with [1,RANK]<stdout>: or <stderr>:.", [](Parser& p) { p.options.tags = Tags::open_mpi; }},
     {"--stdin", "RANK|none", "Who gets standard input; rank 0 by default.", choose_input},
-    {"--timeout", "TIME", "Show the ranks and end the job after this long: 90, 500ms, 10m.", [](Parser& p) { p.options.timeout = parse_time(p.take(), p.flag); }},
+    {"--timeout", "TIME", "Show the ranks and end the job after this long: 90, 10.5, 500ms, 2h.", [](Parser& p) { p.options.timeout = parse_time(p.take(), p.flag); }},
     {"--on-deadlock", "abort|report|ignore", "What to do about a deadlock; abort by default.", [](Parser& p) { p.options.settings.push_back({"on_deadlock", p.take()}); }},
     {"--gdb", "RANK", "Run that rank under gdb.", [](Parser& p) { p.options.debugged_rank = p.take_count(0); }},
     {"--check", "", "Look for mistakes in the program's use of MPI.", [](Parser& p) { p.options.check = true; }},
@@ -289,7 +304,7 @@ Options parse_options(const Words& arguments) {
         more = !rest.empty();
         if (more) rest.pop_front();
     }
-    return parser.options;
+    return std::move(parser.options);
 }
 
 }  // namespace chorus::launcher

@@ -1,15 +1,16 @@
 #include "launcher/planning.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
+#include <numeric>
 
+#include "base/cpus.hpp"
 #include "base/error.hpp"
 #include "base/parameters.hpp"
 #include "base/system.hpp"
 #include "boot/raw_bytes.hpp"
 #include "boot/soft_set.hpp"
-#include "launcher/rank_starter.hpp"
+#include "launcher/rank_variables.hpp"
 #include "launcher/words.hpp"
 
 namespace chorus::launcher {
@@ -25,13 +26,34 @@ bool names_this_machine(const std::string& name) {
     return name == "localhost" || name == "127.0.0.1" || name == "::1" || name == own || own.starts_with(name + ".");
 }
 
-Destination destination_for(const std::string& name, const Options& options) {
-    const std::string launcher = !options.launcher.empty() ? options.launcher : in_allocation() ? "slurm" : "ssh";
-    // The shell of salloc may be on an allocated node, but only a batch script or a step is inside the allocation.
-    const bool is_local = launcher == "slurm" ? name == value_of_variable("SLURMD_NODENAME") || name == "localhost"
-                                              : names_this_machine(name);
-    return is_local ? Destination{host_name(), ""} : Destination{name, launcher};
-}
+/// Numbers the hosts in the order of their first ranks. This machine may have several names.
+class HostNumbers {
+public:
+    HostNumbers(const Options& options, std::vector<Destination>& hosts) : hosts_(hosts), launcher_(options.launcher) {
+        if (launcher_.empty()) launcher_ = in_allocation() ? "slurm" : "ssh";
+    }
+
+    int of(std::string_view name) {
+        if (const auto known = numbers_.find(name); known != numbers_.end()) return known->second;
+        const Destination host = destination_for(std::string(name));
+        const auto [entry, is_new] = numbers_.try_emplace(host.name, static_cast<int>(hosts_.size()));
+        if (is_new) hosts_.push_back(host);
+        return numbers_[std::string(name)] = entry->second;
+    }
+
+private:
+    [[nodiscard]] Destination destination_for(const std::string& name) const {
+        // The shell of salloc may be on an allocated node, but only a batch script or a step is inside the allocation.
+        const bool is_local =
+            launcher_ == "slurm" ? name == slurm_node_ || name == "localhost" : names_this_machine(name);
+        return is_local ? Destination{host_name(), ""} : Destination{name, launcher_};
+    }
+
+    std::vector<Destination>& hosts_;
+    std::string launcher_;
+    std::string_view slurm_node_ = value_of_variable("SLURMD_NODENAME");
+    std::map<std::string, int, std::less<>> numbers_;
+};
 
 HostList default_hosts(const Options& options) {
     if (!options.hosts.empty()) return options.hosts;
@@ -69,27 +91,32 @@ public:
     }
 
     /// The host of each of so many ranks.
-    Words deal(int ranks) const {
-        Words dealt;
+    [[nodiscard]] std::vector<std::string_view> deal(int ranks) const {
+        std::vector<std::string_view> dealt;
         std::vector<int> taken(hosts_.size());
         // Where no slots are given, neighbouring ranks stay together, since they tend to talk most.
         const bool evenly = std::ranges::none_of(hosts_, [](const HostEntry& host) { return host.slots.has_value(); });
         const int size = static_cast<int>(hosts_.size());
-        for (int round = 1; std::ssize(dealt) < ranks;) {
-            const std::size_t before = dealt.size();
-            for (int i = 0; i < size; ++i) {
-                const HostEntry& host = hosts_[i];
-                const int slots = evenly ? (ranks + size - 1 - i) / size : host.slots.value_or(1);
-                const int room = std::min(slots * round, host.max_slots.value_or(most_ranks)) - taken[i];
-                const int count = std::min({room, round_robin_ ? 1 : room, ranks - static_cast<int>(dealt.size())});
-                dealt.insert(dealt.end(), count, host.name);
-                taken[i] += count;
-            }
-            if (dealt.size() > before) continue;
-            if (std::ranges::equal(taken, hosts_, {}, {}, &HostEntry::max_slots)) {
+        std::vector<int> unfilled(size);  // The hosts that have not reached their max_slots.
+        std::iota(unfilled.begin(), unfilled.end(), 0);
+        for (Count round = 1; std::ssize(dealt) < ranks; ++round) {
+            std::erase_if(unfilled, [&](int i) { return taken[i] == hosts_[i].max_slots; });
+            if (unfilled.empty())
                 fail(Err::arg, "{} ranks are asked for, but max_slots allows only {}", ranks, dealt.size());
+            const auto room_on = [&](int i) {
+                const int slots = evenly ? (ranks + size - 1 - i) / size : hosts_[i].slots.value_or(1);
+                const Count most = std::min<Count>(slots * round, hosts_[i].max_slots.value_or(most_ranks));
+                return std::min(most - taken[i], ranks - std::ssize(dealt));
+            };
+            // Full hosts drop out, so that many small ones are not visited again for each rank of a large one.
+            for (std::vector<int> free = unfilled; !free.empty();) {
+                for (const int i : free) {
+                    const Count count = round_robin_ ? std::min<Count>(room_on(i), 1) : room_on(i);
+                    dealt.insert(dealt.end(), count, hosts_[i].name);
+                    taken[i] += static_cast<int>(count);
+                }
+                std::erase_if(free, [&](int i) { return room_on(i) == 0; });
             }
-            ++round;
         }
         return dealt;
     }
@@ -100,7 +127,7 @@ private:
 };
 
 /// Seats the ranks of the programs from `first` up to `end`, which share their hosts.
-void seat_ranks(const Options& options, std::size_t first, std::size_t end, Layout& layout) {
+void seat_ranks(const Options& options, std::size_t first, std::size_t end, Layout& layout, HostNumbers& numbers) {
     const HostList& named = options.sections[first].hosts;
     const Slots slots(named.empty() ? default_hosts(options) : named, options);
     std::vector<int> programs;
@@ -109,40 +136,34 @@ void seat_ranks(const Options& options, std::size_t first, std::size_t end, Layo
         const int most = section.ranks.value_or(end - first == 1 ? slots.total() : 1);
         programs.insert(programs.end(), section.soft.empty() ? most : soft_size(section.soft, most),
                         static_cast<int>(i));
+        if (layout.plan.seats.size() + programs.size() > most_ranks)
+            fail(Err::arg, "the programs have more than {} ranks together, which is the limit", most_ranks);
     }
-    if (layout.plan.seats.size() + programs.size() > most_ranks)
-        fail(Err::arg, "the programs have more than {} ranks together, which is the limit", most_ranks);
-    std::map<std::string, int> numbers;
-    for (auto program = programs.begin(); const std::string& name : slots.deal(static_cast<int>(programs.size()))) {
-        if (!numbers.contains(name)) {
-            const Destination host = destination_for(name, options);
-            numbers[name] =
-                static_cast<int>(std::ranges::find(layout.hosts, host.name, &Destination::name) - layout.hosts.begin());
-            if (numbers[name] == std::ssize(layout.hosts)) layout.hosts.push_back(host);
-        }
-        layout.plan.seats.push_back({numbers[name], *program++});
-    }
+    for (auto program = programs.begin(); const std::string_view name : slots.deal(static_cast<int>(programs.size())))
+        layout.plan.seats.push_back({numbers.of(name), *program++});
 }
 
 }  // namespace
 
 void apply_parameters(const Options& options) {
+    Environment environment;
     for (const std::string& assignment : options.environment) {
-        if (!assignment.starts_with("CHORUS_") && !assignment.starts_with(open_mpi_variable_prefix)) continue;
-        const std::size_t equals = assignment.find('=');
-        setenv(assignment.substr(0, equals).c_str(), assignment.c_str() + equals + 1, 1);
+        if (assignment.starts_with("CHORUS_") || assignment.starts_with(open_mpi_variable_prefix))
+            environment.set(assignment);
     }
-    std::string names(value_of_variable(set_by_launcher_variable));
+    std::vector<std::string_view> names = split(value_of_variable(set_by_launcher_variable), ',');
     for (const Setting& setting : options.settings) {
         Parameter& known = parameter(setting.name);
         known.set(setting.value, "mpiexec --set");
-        setenv(known.variable().c_str(), setting.value.c_str(), 1);
-        names += (names.empty() ? "" : ",") + known.name;
+        environment.set(known.variable(), setting.value);
+        if (std::ranges::count(names, known.name) == 0) names.emplace_back(known.name);
     }
-    if (!names.empty()) setenv(set_by_launcher_variable, names.c_str(), 1);
+    if (!names.empty()) environment.set(set_by_launcher_variable, join(names, ","));
+    environment.install();
     read_parameters_from_environment();  // Rank 0 prints the warnings, as it does under any launcher.
     for (const Section& section : options.sections) {
         for (const std::string_view assignment : section.program.environment) {
+            if (!assignment.starts_with("CHORUS_")) continue;
             const std::string_view name = assignment.substr(0, assignment.find('='));
             const std::string_view value = assignment.substr(name.size() + 1);
             const auto known = std::ranges::find(parameters(), name, &Parameter::variable);
@@ -158,14 +179,13 @@ Layout lay_out(const Options& options) {
     Layout layout;
     Plan& plan = layout.plan;
     const std::vector<Section>& sections = options.sections;
+    HostNumbers numbers(options, layout.hosts);
     for (std::size_t first = 0, end = 0; first < sections.size(); first = end) {
         for (end = first + 1; end < sections.size() && sections[end].hosts.empty();) ++end;
-        seat_ranks(options, first, end, layout);
+        seat_ranks(options, first, end, layout, numbers);
     }
-    for (const Section& section : sections) {
-        Words& own = plan.programs.emplace_back(section.program).environment;
-        own.insert(own.begin(), options.environment.begin(), options.environment.end());
-    }
+    for (const Section& section : sections) plan.programs.push_back(section.program);
+    plan.variables = options.environment;
     if (options.input_rank >= std::ssize(plan.seats)) {
         fail(Err::arg, "--stdin names rank {}, but the job has {} ranks", options.input_rank, plan.seats.size());
     }

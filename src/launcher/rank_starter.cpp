@@ -7,8 +7,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/printable.hpp"
 #include "base/system.hpp"
 #include "launcher/binding.hpp"
+#include "launcher/rank_variables.hpp"
 #include "launcher/redirection.hpp"
 
 namespace chorus::launcher {
@@ -34,6 +36,10 @@ InheritedFile identify(int descriptor) {
     return {descriptor, file.st_ino};
 }
 
+CannotStart cannot_run(const Program& program, const Plan& plan, int status, std::string_view why) {
+    return {{status, abridged(text("cannot run {} on {}: {}", program.command.front(), plan.host_name, why))}};
+}
+
 int threads_asked_for(const Environment& environment) {
     Count most = 1;
     for (const char* name : {"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"}) {
@@ -54,6 +60,8 @@ RankStarter::RankStarter(Plan plan)
       directory_(make_directory(plan_)),
       programs_(plan_.programs.size()) {
     memory_.page->id = plan_.id + plan_.host;
+    forget_outer_job(common_);
+    for (const std::string& assignment : plan_.variables) common_.set(assignment);
     for (const Rank rank : ranks_) {
         const int program = plan_.seats[rank].program;
         if (!programs_.at(program)) programs_[program] = prepare(plan_.programs[program]);
@@ -61,17 +69,10 @@ RankStarter::RankStarter(Plan plan)
 }
 
 RankStarter::Prepared RankStarter::prepare(const Program& program) const {
-    const auto refuse = [&](int status, const std::string& why) {
-        throw CannotStart{{status, text("cannot run {} on {}: {}", program.command.front(), plan_.host_name, why)}};
-    };
-    Prepared prepared;
-    // A rank's children would take these for an invitation from the launcher that started mpiexec.
-    for (const char* prefix : {"PMI_", "PMIX_RANK=", "PMIX_NAMESPACE=", "OMPI_COMM_WORLD_", "SLURM_STEP_NUM_TASKS="}) {
-        prepared.environment.remove_all(prefix);
-    }
+    const auto refuse = [&](int status, const std::string& why) { throw cannot_run(program, plan_, status, why); };
+    Prepared prepared{.environment = Environment(&common_)};
     for (const std::string& assignment : program.environment) prepared.environment.set(assignment);
-    prepared.environment.set(text("CHORUS_JOB_SIZE={}", plan_.seats.size()));
-    prepared.environment.set(text("CHORUS_JOB_LOCAL_SIZE={}", ranks_.size()));
+    set_job_sizes(prepared.environment, std::ssize(plan_.seats), std::ssize(ranks_));
     prepared.threads = threads_asked_for(prepared.environment);
 
     if (!program.architecture.empty() && program.architecture != host_architecture())
@@ -87,6 +88,10 @@ RankStarter::Prepared RankStarter::prepare(const Program& program) const {
     prepared.file = *file;
     for (const std::string& setting : redirection_for(*file, prepared.environment)) prepared.environment.set(setting);
     return prepared;
+}
+
+const std::string& RankStarter::file_for(int place) const {
+    return programs_[plan_.seats[ranks_[place]].program]->file;
 }
 
 std::vector<int> RankStarter::cpus_for(int place) const {
@@ -106,12 +111,8 @@ pid_t RankStarter::start(int place, std::array<int, 3> streams) {
     report(place).debugged = rank == plan_.debugged_rank;
 
     const Ticket ticket{getpid(), identify(*memory_.file), identify(directory_.file()), rank, place};
-    prepared.environment.set(text("{}={}", job_variable, ticket.spelling()));
-    prepared.environment.set(text("{}={}", rank_variable, rank));
-    // Scripts that give each rank a GPU know the place by the last two names.
-    for (const char* name : {"CHORUS_JOB_LOCAL_RANK", "MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK"}) {
-        prepared.environment.set(text("{}={}", name, place));
-    }
+    prepared.environment.set(job_variable, ticket.spelling());
+    set_ranks(prepared.environment, rank, place);
     const std::vector<int> cpus = cpus_for(place);
     report(place).shares_cpu = ranks_.size() > cpus_.size() && cpus.size() < cpus_.size() && plan_.binding.is_default();
     report(place).cpu = cpus.front();
@@ -123,6 +124,9 @@ pid_t RankStarter::start(int place, std::array<int, 3> streams) {
         if (plan_.debugged_rank >= 0 && rank != plan_.debugged_rank) static_cast<void>(std::signal(SIGINT, SIG_IGN));
     };
     const Words& command = plan_.programs[program].command;
+    if (const auto excess =
+            !std::exchange(prepared.size_checked, true) ? excess_in(command, prepared.environment) : std::nullopt)
+        throw cannot_run(plan_.programs[program], plan_, status_not_executable, *excess);
     if (rank != plan_.debugged_rank)
         return start_child({prepared.file, command, prepared.environment, streams, in_child});
     Words debugger{"gdb", "-quiet", "-return-child-result", "--args", prepared.file};

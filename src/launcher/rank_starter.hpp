@@ -7,14 +7,11 @@
 
 namespace chorus::launcher {
 
-/// Tells scripts which rank they are, and mpiexec that it runs inside a job.
-inline constexpr const char* rank_variable = "CHORUS_JOB_RANK";
-
 struct CannotStart {
     Failure failure;
 };
 
-class RankStarter {
+class RankStarter : Pinned {
 public:
     /// Throws CannotStart for a program that this host cannot run.
     explicit RankStarter(Plan plan);
@@ -26,7 +23,10 @@ public:
     [[nodiscard]] int memory_file() const { return *memory_.file; }
     JobDirectory& directory() { return directory_; }
 
+    [[nodiscard]] const std::string& file_for(int place) const;
     [[nodiscard]] std::vector<int> cpus_for(int place) const;
+
+    /// May throw CannotStart too.
     pid_t start(int place, std::array<int, 3> streams);
 
 private:
@@ -35,6 +35,7 @@ private:
         Environment environment;
         Descriptor directory;
         int threads = 1;
+        bool size_checked = false;
     };
 
     [[nodiscard]] Prepared prepare(const Program& program) const;
@@ -44,6 +45,7 @@ private:
     Cpus cpus_;
     JobMemory memory_;
     JobDirectory directory_;
+    Environment common_;                             ///< What the programs' environments start from.
     std::vector<std::optional<Prepared>> programs_;  ///< Those that run here.
 };
 

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "base/parameters.hpp"
 #include "base/system.hpp"
@@ -48,7 +46,7 @@ Words environment_to_forward(const std::string& launcher) {
         Words withheld = Environment().assignments();
         const Environment given = environment_for_launcher();
         std::erase_if(withheld,
-                      [&](const std::string& one) { return std::ranges::count(given.assignments(), one) > 0; });
+                      [&](const std::string& one) { return given.get(one.substr(0, one.find('='))).has_value(); });
         return withheld;
     }
     Environment environment;

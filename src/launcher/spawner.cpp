@@ -1,6 +1,5 @@
 #include "launcher/spawner.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 
 #include "base/cpus.hpp"
 #include "base/error.hpp"
+#include "launcher/keeper.hpp"
 
 namespace chorus::launcher {
 namespace {
@@ -18,17 +18,11 @@ constexpr const char* process_name = "mpiexec-spawned";
 /// That of its own job, and of any that it is connected to.
 std::vector<Descriptor> job_memories_of(pid_t pid) {
     std::vector<Descriptor> memories;
-    DIR* folder = opendir(text("/proc/{}/fd", pid).c_str());
-    if (folder == nullptr) return memories;
-    const std::string wanted = text("/memfd:{} (deleted)", job_memory_name);
-    while (const dirent* entry = readdir(folder)) {
-        std::array<char, 64> target{};
-        if (readlinkat(dirfd(folder), entry->d_name, target.data(), target.size() - 1) < 0) continue;
-        if (target.data() != wanted) continue;
-        if (Descriptor file{openat(dirfd(folder), entry->d_name, O_RDWR | O_CLOEXEC)})
+    for (const auto& [number, name] : open_files_of(pid)) {
+        if (name != text("/memfd:{} (deleted)", job_memory_name)) continue;
+        if (Descriptor file{open(text("/proc/{}/fd/{}", pid, number).c_str(), O_RDWR | O_CLOEXEC)})
             memories.push_back(std::move(file));
     }
-    closedir(folder);
     return memories;
 }
 

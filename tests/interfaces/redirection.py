@@ -1,6 +1,7 @@
 """Programs built with MPICH and Open MPI run on Chorus, however they are started, and other programs do not notice."""
 
 import shutil
+import subprocess
 import sys
 import unittest
 from pathlib import Path
@@ -120,6 +121,31 @@ class Others(unittest.TestCase):
         library = self.compile("libmpi.so.20", "void f(void) {}", "-shared", "-Wl,-soname,libmpi.so.20")
         program = self.compile("old", "void f(void); int main(void) { f(); }", library, f"-Wl,-rpath,{self.folder}")
         self.assertRegex(mpiexec("-n", 1, program).stderr, f"not running on Chorus, .* {library}")
+
+    def test_an_mpi_of_any_name_is_named_once_but_a_tool_or_stub_is_not(self):
+        for function, warnings in (("PMPI_Init", 1), ("MPI_Init", 0)):
+            library = self.compile("libother.so", f"void {function}(void) {{}}", "-shared")
+            program = self.compile("other", f"void {function}(void); int main(void) {{ {function}(); }}", library)
+            for command in ((program,), ("sh", "-c", f"{program}; true")):
+                self.assertEqual(mpiexec("-n", 3, *command).stderr.count("not running on Chorus"), warnings)
+            self.assertEqual(mpiexec("-n", 1, program).stderr, "")
+
+    def test_an_mpi_that_is_linked_in_or_out_of_reach_is_named_once(self):
+        archive = output_of("cc", "-print-file-name=libmpich.a").strip()
+        source = (
+            "int MPIR_T_cvar_init(void), getchar(void); void* keep = MPIR_T_cvar_init; int main(void) { getchar(); }"
+        )
+        flags = ("-s", "-no-pie", "-Wl,--unresolved-symbols=ignore-all")
+        static = self.compile("static", source, archive, *flags)
+        self.assertRegex(mpiexec("-n", 3, static).stderr, rf"\Ampiexec: warning: .* the MPI in {static}, .*\n\Z")
+        self.assertEqual(mpiexec("-n", 1, static).stderr + mpiexec("-n", 2, MPIEXEC, "-n", 1, "true").stderr, "")
+
+        reader = "int getchar(void); int main(void) { getchar(); }"
+        dynamic = self.compile("dynamic", reader, "-Wl,--no-as-needed", "-l:libmpi.so.40")
+        for script, file in ((f"{static}; true", static), (f"env -i {dynamic}; true", "libmpi.so.40")):
+            words = [MPIEXEC, "--timeout", "50", "-n", "2", "sh", "-c", script]
+            with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as job:
+                self.assertRegex(job.stderr.readline(), f"not running on Chorus .*{file}")
 
     def test_a_library_with_much_thread_local_storage_loads(self):
         source = '__thread char all[1 << 20] __attribute__((tls_model("initial-exec"))); int f(void) { return all[9]; }'

@@ -89,6 +89,12 @@ class JobTest(unittest.TestCase):
         output, errors = job.communicate(timeout=60)
         return job.returncode, output.decode(), errors.decode()
 
+    def gate(self):
+        """A command that waits, and a function that lets it go on."""
+        path = shell.scratch_folder(self.addCleanup) / "open"
+        self.addCleanup(path.touch)
+        return f"until [ -e {path} ] || [ ! -d {path.parent} ]; do sleep 0.05; done", path.touch
+
     def members(self, *arguments, **options):
         return sorted(map(json.loads, self.lines(*arguments, MEMBER, **options)), key=lambda member: member["rank"])
 
@@ -96,6 +102,11 @@ class JobTest(unittest.TestCase):
 # A process that leaves its parent, its process group and its session, and ignores what it can.
 STRAY = "(setsid sh -c 'trap \"\" TERM HUP; exec sleep 100' >/dev/null 2>&1 &)"
 WAITER = "echo ready $CHORUS_JOB_RANK $$; exec sleep 100"
+PLACES = (
+    "echo $OMPI_COMM_WORLD_RANK/$OMPI_COMM_WORLD_SIZE $OMPI_COMM_WORLD_LOCAL_RANK/$OMPI_COMM_WORLD_LOCAL_SIZE; "
+    "echo $PMI_RANK/$PMI_SIZE $MPI_LOCALRANKID/$MPI_LOCALNRANKS; "
+    "echo $CHORUS_JOB_RANK/$CHORUS_JOB_SIZE $CHORUS_JOB_LOCAL_RANK/$CHORUS_JOB_LOCAL_SIZE"
+)
 
 
 class Behaviour:
@@ -181,6 +192,49 @@ class Behaviour:
         self.assertGreaterEqual(len(self.processes()), 10)
         job.kill()
 
+    def test_a_successful_job_waits_for_helpers_and_spares_detached_processes(self):
+        folder = shell.scratch_folder(self.addCleanup)
+        wait, go_on = self.gate()
+        script = (
+            f"nohup sh -c '{wait}; touch nohup$PMI_RANK' >/dev/null 2>&1 & "
+            f"setsid sh -c '{wait}; touch setsid$PMI_RANK' >/dev/null 2>&1 & "
+            "seq 1000 > >(sleep 0.5; wc -l >count$PMI_RANK); (sleep 0.5; echo late) &"
+        )
+        self.assertEqual(self.lines("-n", 3, "--set", "kill_delay=0", "bash", "-c", script, cwd=folder), ["late"] * 3)
+        self.assertEqual([path.read_text() for path in folder.iterdir()], ["1000\n"] * 3)
+        go_on()
+        wait_until(lambda: len(list(folder.iterdir())) == 9, "the detached processes to do their work", 20)
+
+    def test_a_long_wait_for_a_helper_is_explained_and_is_no_failure(self):
+        page = shell.scratch_folder(self.addCleanup) / "profile.html"
+        wait, go_on = self.gate()
+        flags = ("--set", "link_timeout=4s", "--set", "possible_deadlock_after=1ms", "--profile", page)
+        script = f"{PROBE} quiet; if [ $PMI_RANK = 1 ]; then ({wait}; echo late) & fi"
+        job = self.start("-n", 3, *flags, "sh", "-c", script, stderr=subprocess.STDOUT)
+        said = self.read_until(job, b"2>&1 &`\n")
+        self.assertRegex(said, r"waiting for what still holds their output on \S+: .*sh \(pid \d+, of rank 1\)")
+        self.assertNotIn("deadlock", said)
+        self.assertIn("</html>", page.read_text())
+        go_on()
+        self.assertEqual((job.communicate(timeout=60)[0], job.returncode), (b"late\n", 0))
+
+    def test_a_signal_or_the_time_limit_ends_the_wait_and_leaves_nothing(self):
+        script = f"{STRAY}; (trap '' TERM; exec sleep 100) &"
+        self.assert_fails(("-n", 3, "--timeout", "0.5", "sh", "-c", script), 124, "time limit of 0.5 s")
+        for number, status in ((signal.SIGTERM, 143), (signal.SIGKILL, -9)):
+            job = self.start("-n", 3, "sh", "-c", f"{script} echo ready $PMI_RANK $$")
+            ranks = self.ready(job, 3)
+            wait_until(lambda ranks=ranks: not any(Path(f"/proc/{pid}").exists() for pid in ranks), "the ranks to end")
+            job.send_signal(number)
+            self.assertEqual(self.finish(job)[0], status)
+
+    def test_a_late_failure_leaves_nothing_of_the_ranks_that_had_succeeded(self):
+        for ending in ("exit 3", f"{PROBE} quiet; exit 3"):
+            early = f"{STRAY}; {ending.replace('exit 3', 'true')}"
+            late = f"{STRAY}; sleep 100 & sleep 0.3; {ending}"
+            arguments = ("--set", "kill_delay=0.2", "-n", 2, "sh", "-c", early, ":", "-n", 1, "sh", "-c", late)
+            self.assert_fails(arguments, 3, r"killing what still holds .*: sleep \(pid \d+, of rank 2\)")
+
     def test_a_stalled_reader_holds_back_the_ranks_but_not_a_signal(self):
         job = self.start("-n", 1, "--set", "kill_delay=0", "sh", "-c", "echo ready 0 $$; exec yes")
         (writer,) = self.ready(job, 1)
@@ -204,6 +258,10 @@ class AgentBehaviour(Behaviour):
         machines = members[0]["machines"]
         self.assertEqual([machines.index(machine) for machine in machines], [0, 1, 2, 0, 1])
         self.assertEqual([member["here"] for member in members], [2, 2, 1, 2, 2])
+
+    def test_ranks_find_their_place_under_every_launchers_names(self):
+        lines = self.lines("-n", 4, "--map-by", "node", "sh", "-c", PLACES)
+        self.assertEqual(lines, sorted(["0/4 0/2", "1/4 0/1", "2/4 0/1", "3/4 1/2"] * 3))
 
     def test_a_killed_agent_is_named_and_leaves_nothing(self):
         for generations in (1, 2):  # The agent is two processes.

@@ -97,6 +97,36 @@ class CommandLine(JobTest):
         names = f"localhost,127.0.0.1,{os.uname().nodename}"
         self.assertEqual([member["here"] for member in self.members("--launcher", "false", "-H", names)], [3] * 3)
 
+    def test_huge_lists_of_flags(self):
+        many = range(200_000)
+        flags = "".join(f"-x A=a{i} -env B b{i} --set spin_time={i}us -hosts h{i}:0 " for i in many)
+        path = self.file("flags", f"{flags} -hosts localhost printenv A B CHORUS_SPIN_TIME")
+        self.assertEqual(self.lines("-configfile", path), ["199999us", "a199999", "b199999"])
+        inherited = {f"CHORUS_V{i}": "1" for i in range(20_000)}
+        result = self.mpiexec("-n", 1, *(f"-x={name}" for name in inherited), PROBE, "hello", env=inherited)
+        self.assertEqual((result.stdout, result.stderr.count("\n")), ("0 of 1 in 0\n", 11))
+        self.assertIn("19990 more CHORUS_ variables are not parameters", result.stderr)
+
+    def test_huge_input_is_planned_or_refused_in_one_short_message(self):
+        many = range(200_000)
+        hosts = "big:800000\n" + "".join(f"h{i}:1\n" for i in many)
+        variables = "".join(f"-x CHORUS_{i}={i:040} " for i in many)
+        planned = "--stdin names rank 1000000"  # This is found once all ranks are placed.
+        for flags, message in (
+            (f"--stdin 1000000 --map-by node -f {self.file('many', hosts)}", planned),
+            ("--stdin 1000000 " + variables + "".join(f"-host h{i} true\n" for i in many), planned),
+            (f"-n 2 {variables}", "arguments and variables take .* the limit is"),
+            (f"-n 2 -x A={'a' * (4 << 20)}", "longer than the kernel's limit"),
+            (f"--{'é' * 5_000_000}", "is not a flag; did you mean"),
+            (f"--set {'a' * 10_000_000}=1", "is not a parameter; did you mean"),
+            ("-f " + str(self.file("more", "a\n" * 1_000_001)), "more than 1000000 hosts"),
+            ("-f /dev/zero", "larger than 64 MiB"),
+        ):
+            with self.subTest(message):
+                result = self.mpiexec("-configfile", self.file("huge", f"{flags} true"))
+                self.assertNotEqual(result.returncode, 0)
+                self.assertRegex(result.stderr[:3000], rf"\Ampiexec: .*{message}.*\n(  .*\n)?\Z")
+
     def test_refusals_are_one_message_and_run_nothing(self):
         for arguments, status, message in (
             (("--oversubscibe",), 1, r"did you mean --oversubscribe\?"),

@@ -9,10 +9,18 @@ import unittest
 from pathlib import Path
 
 import shell
-from jobs import PROBE, STRAY, WAITER, Behaviour, JobTest, parent_of
+from cluster import wait_until
+from jobs import PLACES, PROBE, STRAY, WAITER, Behaviour, JobTest, parent_of
 
 DENY = Path("launcher_deny").resolve()
 PAIR = ["0 of 2 in 0", "1 of 2 in 0"]
+
+
+def command_of(pid):
+    try:
+        return Path(f"/proc/{pid}/cmdline").read_bytes()[:6]
+    except OSError:
+        return b""
 
 
 class Basics(Behaviour, JobTest):
@@ -39,13 +47,27 @@ class Endings(JobTest):
         self.assert_fails(
             ("--on-deadlock=ignore", "-n", 2, "--timeout", "200ms", PROBE, "wait"), 124, "time limit of 0.2 s"
         )
-        self.assert_fails(("-n", 1, "sleep", 100), 124, "time limit", env={"MPIEXEC_TIMEOUT": "1ms"})
+        self.assert_fails(("-n", 1, "sleep", 100), 124, "time limit", env={"MPIEXEC_TIMEOUT": ".001"})
 
-    def test_what_ranks_leave_running_is_heard_out_and_then_ended(self):
-        script = f"{STRAY}; (sleep 0.1; echo late) &"
-        self.assertEqual(self.lines("-n", 1, "--set", "kill_delay=50s", "sh", "-c", script), ["late"])
-        self.assertEqual(self.lines("-n", 1, "--set", "kill_delay=0", "sh", "-c", "sleep 100 &"), [])
+    def test_an_abort_with_status_0_leaves_nothing(self):
+        self.assert_fails(("-n", 1, "sh", "-c", f"{STRAY}; exec {PROBE} fail abort 0"), 0, "aborted")
         self.assertEqual(self.processes(), [])
+
+    def test_signals_reach_helpers(self):
+        helper = (
+            "trap 'echo got it; exit' TERM; while [ -e /proc/$$ ]; do sleep 0.05; done; echo ready; sleep 100 & wait"
+        )
+        job = self.start("-n", 1, "--set", "kill_delay=50s", "sh", "-c", f"({helper}) &")
+        self.read_until(job, b"ready\n")
+        wait_until(lambda: b"sleep\0" in b"".join(map(command_of, self.processes())), "the helper's child")
+        job.terminate()
+        self.assertEqual(self.finish(job)[:2], (143, "got it\n"))
+
+    def test_a_program_that_its_script_leaves_running_is_still_watched(self):
+        later = "(while [ -e /proc/$$ ]; do sleep 0.05; done; exec " + str(PROBE)
+        self.assert_fails(("-n", 2, "sh", "-c", later + " fail abort 7) &"), 7, "rank 1 .* aborted")
+        self.assert_fails(("-n", 1, "sh", "-c", later + " fail signal 9) &"), 1, "without calling MPI_Finalize")
+        self.assertEqual(self.lines("-n", 2, "sh", "-c", later + " hello) &"), PAIR)
 
     def test_nothing_outlives_the_death_of_mpiexecs_second_process(self):
         job = self.start("-n", 2, "sh", "-c", f"{STRAY}; {WAITER}")
@@ -95,6 +117,27 @@ class Descendants(JobTest):
         with_copy = f"export COPY=$CHORUS_JOB; exec {PROBE} system 'CHORUS_JOB=$COPY {PROBE} hello'"
         self.assertEqual(self.lines("-n", 2, "sh", "-c", with_copy), ["0 of 1 in 0"] * 2)
 
+    def test_places_are_those_in_the_innermost_job(self):
+        stale = ("PMI_RANK", "PMI_SIZE", "PMI_FD", "PMIX_RANK", "PMIX_NAMESPACE", "MPI_LOCALNRANKS", "SLURM_PROCID")
+        stale += ("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_NODE_RANK", "OMPI_MCA_ess_base_vpid", "SLURM_LOCALID")
+        outer = dict.fromkeys(stale, "7777")
+        values = [line.partition("=")[2] for line in self.lines("-n", 2, "env", env=outer)]
+        self.assertNotIn("7777", values)
+        self.assertEqual(self.lines("-n", 2, "printenv", "SLURM_PROCID", env=outer), ["0", "1"])
+        self.assertEqual(self.lines("-n", 2, shell.MPIEXEC, "-n", 1, "sh", "-c", PLACES), ["0/1 0/1"] * 6)
+        spawned = self.lines("-n", 2, PROBE, "spawn", "system", PLACES)
+        self.assertEqual(spawned, sorted(["0/3 0/3", "1/3 1/3", "2/3 2/3"] * 3))
+
+    def test_another_launcher_within_a_rank_is_still_believed(self):
+        result = self.mpiexec("-n", 2, PROBE, "system", f"PMI_SIZE=5 {PROBE} hello")
+        self.assertIn("PMI_SIZE=5 says that this process is one rank of several", result.stderr)
+
+    def test_a_program_may_clear_its_environment(self):
+        self.assertEqual(shell.output_of(PROBE, "clearenv", "hello"), "0 of 1 in 0\n")
+        self.assertEqual(self.lines("-n", 2, PROBE, "clearenv", "hello"), PAIR)
+        spawned = self.lines("-n", 2, PROBE, "clearenv", "spawn", "hello")
+        self.assertEqual(spawned, ["0 of 3 in 0", "1 of 3 in 0", "2 of 3 in 0"])
+
     def test_a_ranks_child_inherits_none_of_the_jobs_files(self):
         listing = "\n".join(self.lines("-n", 2, PROBE, "system", "ls -l /proc/self/fd"))
         self.assertIn("pipe:", listing)
@@ -133,6 +176,14 @@ class Spawned(JobTest):
         parent = self.spawning("sleep 0.5; echo alive; exit 6")
         result = self.assert_fails(("--set", "kill_delay=0", "-n", 1, *parent), 6, "spawned ended with status 6")
         self.assertEqual(result.stdout, "alive\n")
+
+    def test_its_helpers_are_waited_for_and_its_detached_processes_share_the_parents_fate(self):
+        wait, go_on = self.gate()
+        spawning = (PROBE, "spawn", "system", f"({wait}) >/dev/null 2>&1 & (sleep 0.5; echo late) &")
+        self.assertEqual(self.lines("--set", "kill_delay=0", "-n", 1, *spawning), ["late"] * 3)
+        self.assertGreaterEqual(len(self.processes()), 3)
+        self.assert_fails(("-n", 1, "sh", "-c", f'{PROBE} spawn system "$0"; exit 4', STRAY), 4, "status 4")
+        go_on()
 
     def test_it_ends_with_a_parent_that_does_not_finalize(self):
         result = shell.run(*self.spawning("exec sleep 100"), 0, env=self.env)

@@ -73,6 +73,11 @@ static void count_ranks_on_own_cpu(void) {
     MPI_Info_free(&info);
 }
 
+static void spawn(const char* program, char** arguments) {
+    MPI_Comm children = MPI_COMM_NULL;
+    MPI_Comm_spawn(program, arguments, 3, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE);
+}
+
 static void fail(const char* how, int number) {
     if (rank != size - 1) wait_for_ever();
     printf("last words\n");
@@ -86,6 +91,12 @@ static void fail(const char* how, int number) {
 
 int main(int argc, char** argv) {
     const char* mode = argv[1];
+    if (strcmp(mode, "clearenv") == 0) {
+        clearenv();
+        argv[1] = argv[0];
+        --argc;
+        mode = (++argv)[1];
+    }
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
@@ -94,6 +105,8 @@ int main(int argc, char** argv) {
         int found = 0;
         MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, (void*)&program, &found);
         printf("%d of %d in %d\n", rank, size, found ? *program : 0);
+    } else if (strcmp(mode, "spawn") == 0) {
+        spawn(argv[0], argv + 2);
     } else if (strcmp(mode, "long") == 0) {
         pass_long_message();
     } else if (strcmp(mode, "signals") == 0) {

@@ -91,7 +91,7 @@ TEST(HostFile, SurvivesFuzzing) {
 TEST(Slurm, ExpandsAnAllocation) {
     const HostList expected{{"n08", 4}, {"n09", 4}, {"n10", 4}, {"n7", 2}, {"r1x0", 1}, {"r2x0", 1}, {"Big", 3}};
     EXPECT_EQ(parse_slurm_allocation("n[08-10,7],r[1-2]x[0],Big", "4(x3),2,1(x2),3"), expected);
-    for (const char* nodes : {"n[1-", "n[a]", "", "n]"})
+    for (const char* nodes : {"n[1-", "n[a]", "", "n]", "n[]", "a[0-999999]b[0-999999]c[2-1]"})
         EXPECT_THROW(parse_slurm_allocation(nodes, "1"), Error) << nodes;
 }
 
