@@ -54,11 +54,7 @@ Bridge join_over(int socket) {
 
 Ref<Comm> meet_group(Comm& local, Rank root, const std::function<Bridge()>& make_bridge) {
     drop_unused_connections();
-    Ref<Comm> between = create_intercomm(local, root, make_bridge);
-    // Groups of several jobs have waited for the card of every member. Those of one job need no cards.
-    const auto of_this_job = [](const Group& group) { return std::ranges::max(group.members) < job().size; };
-    if (of_this_job(*between->group) && of_this_job(*between->partners)) run_blocking(*between, coll::barrier, {});
-    return between;
+    return create_intercomm(local, root, make_bridge);
 }
 
 void quiesce(Comm& comm) {

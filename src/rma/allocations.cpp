@@ -8,7 +8,6 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <unordered_set>
 
 #include "base/error.hpp"
@@ -63,18 +62,13 @@ Allocations& allocations() {
     return *all;
 }
 
-/// Any thread may fork, even one that may not call MPI, so the library lock is not enough to guard the tables.
-std::mutex allocations_mutex;
-
 void before_fork() {
-    allocations_mutex.lock();
     if (sharing == Sharing::begun) before_snapshot();
     finish_snapshot();
 }
 
 void after_fork_in_parent() {
     if (sharing == Sharing::begun) await_snapshot();
-    allocations_mutex.unlock();
 }
 
 void after_fork_in_child() {
@@ -86,11 +80,10 @@ void after_fork_in_child() {
             blocks.push_back({block->data(), block->offset, block->size});
         take_snapshot(blocks);
     }
-    allocations_mutex.unlock();
 }
 
-/// The handlers that are registered first run closest to the fork. So these take their mutex after the library lock,
-/// as MPI_Alloc_mem does, and the program's handlers find the snapshot in place.
+/// The handlers that are registered first run closest to the fork. So these run under the library lock, which
+/// construct/fork.cpp takes, and the program's handlers find the snapshot in place.
 [[gnu::constructor(101)]] void give_children_snapshots() {
     allocations();  // This allocates, so a malloc that registers handlers when it is first used comes before us.
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
@@ -123,7 +116,6 @@ void* allocate_block(Count size, Count alignment) {
     const Count shared_from = parameter("shared_alloc_from").number;
     const bool shareable = shared_from > 0 && size >= shared_from && job().memory.page->size > 1 &&
                            alignment <= sysconf(_SC_PAGESIZE) && size <= machine_memory();
-    const std::lock_guard guard(allocations_mutex);
     if (std::unique_ptr<SharedBlock> block = shareable ? take_shared_block(size) : nullptr) {
         std::byte* base = block->data();
         allocations().shared[reinterpret_cast<Aint>(base)] = std::move(block);
@@ -136,7 +128,6 @@ void* allocate_block(Count size, Count alignment) {
 }
 
 bool free_block(void* base) {
-    const std::lock_guard guard(allocations_mutex);
     finish_snapshot();
     Allocations& all = allocations();
     if (auto shared = all.shared.extract(reinterpret_cast<Aint>(base))) {
@@ -150,7 +141,6 @@ bool free_block(void* base) {
 }
 
 Count shared_offset_of(Aint base, Count size) {
-    const std::lock_guard guard(allocations_mutex);
     const auto& shared = allocations().shared;
     const auto after = shared.upper_bound(base);
     if (after == shared.begin()) return 0;

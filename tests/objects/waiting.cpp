@@ -1,11 +1,9 @@
-// No constructor returns, or completes, before every member has entered it. All ranks read the same machine's clock.
-#include <unistd.h>
-
+// No constructor returns, or completes, before every member has entered it.
 #include <array>
 #include <functional>
 #include <vector>
 
-#include "support/cases.hpp"
+#include "support/latecomer.hpp"
 
 using namespace test;
 
@@ -15,15 +13,8 @@ using Constructor = std::function<void(MPI_Comm* made)>;
 
 void check_waits(const char* name, const Constructor& construct) {
     for (int late = 0; late < size; ++late) {
-        context = name + (", with rank " + show(late)) + " late";
         MPI_Comm made = MPI_COMM_NULL;
-        MPI_Barrier(MPI_COMM_WORLD);
-        if (rank == late) usleep(5000);
-        double entered = MPI_Wtime();
-        construct(&made);
-        const double returned = MPI_Wtime();
-        MPI_Bcast(&entered, 1, MPI_DOUBLE, late, MPI_COMM_WORLD);
-        CHECK(returned >= entered);
+        check_waits_for(late, name, [&] { construct(&made); });
         if (made != MPI_COMM_NULL) MPI_Comm_free(&made);
     }
 }
