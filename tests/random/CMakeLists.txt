@@ -1,0 +1,23 @@
+chorus_mpi_program(random_programs main.cpp settings.cpp failures.cpp program.cpp step.cpp communicator.cpp buffer.cpp
+    constructors.cpp topologies.cpp traffic.cpp messages.cpp sparse_exchange.cpp blocks.cpp collectives.cpp
+    reductions.cpp window.cpp epochs.cpp files.cpp callbacks.cpp)
+
+# test_random(NAME RANKS n SEED first PROGRAMS count [THREADS n] [FLAGS for mpiexec...] LABELS label...)
+function(test_random name)
+    cmake_parse_arguments(test "" "RANKS;SEED;PROGRAMS;THREADS" "FLAGS;LABELS" ${ARGN})
+    set(name random_programs.${name}.${test_RANKS})
+    string(JOIN " " mpiexec $<TARGET_FILE:mpiexec> ${test_FLAGS})
+    set(variables RANDOM_SEED=${test_SEED} RANDOM_PROGRAMS=${test_PROGRAMS} RANDOM_THREADS=${test_THREADS}
+        RANDOM_MPIEXEC=${mpiexec})
+    add_test(NAME ${name} COMMAND mpiexec ${test_FLAGS} -n ${test_RANKS} $<TARGET_FILE:random_programs>)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT "${variables}" LABELS "random;${test_LABELS}")
+endfunction()
+
+test_random(plain RANKS 4 SEED 1000 PROGRAMS 12 LABELS mpi)
+test_random(plain RANKS 7 SEED 2000 PROGRAMS 6 LABELS mpi)
+test_random(threads RANKS 4 SEED 3000 PROGRAMS 3 THREADS 3 LABELS mpi threads)
+test_random(checked RANKS 5 SEED 4000 PROGRAMS 4 FLAGS --check LABELS mpi)
+test_random(cramped RANKS 5 SEED 5000 PROGRAMS 4 LABELS mpi
+    FLAGS --set eager_limit=64 --set unexpected_limit=4KiB --set inbox_slots=8 --set progress_thread=1)
+test_random(hosts RANKS 5 SEED 6000 PROGRAMS 6 LABELS network
+    FLAGS --launcher fork --host a:2,b:3 --set interfaces=lo)
