@@ -12,18 +12,21 @@
 
 #include "random/step.hpp"
 
-#define FORMS(name, nonblocking) MPI_##name, MPI_##nonblocking, MPI_##name##_init
+#define FORMS(name, nonblocking) "MPI_" #name, MPI_##name, MPI_##nonblocking, MPI_##name##_init
 
 namespace test {
 
 class Call {
 public:
     template <class Blocking, class Nonblocking, class Persistent, class... Arguments>
-    Call(Step& step, Blocking blocking, Nonblocking nonblocking, Persistent persistent, Arguments... arguments)
+    Call(Step& step, const std::string& name, Blocking blocking, Nonblocking nonblocking, Persistent persistent,
+         Arguments... arguments)
         : step_(step), rounds_left_(step.random.pick({1, 1, 2})) {
         MPI_Comm comm = step.comm.handle;
         MPI_Request* request = request_.data();
-        switch (step.random.below(3)) {
+        const int form = step.random.below(3);
+        step.note(std::array{"blocking ", "nonblocking ", "persistent "}[form] + name);
+        switch (form) {
             case 0: start_ = [=] { blocking(arguments..., comm); }; break;
             case 1:
                 start_ = [=] { nonblocking(arguments..., comm, request); };

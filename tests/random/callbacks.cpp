@@ -4,6 +4,7 @@
 #include <chrono>
 #include <thread>
 
+#include "random/failures.hpp"
 #include "random/step.hpp"
 
 namespace test {
@@ -79,9 +80,26 @@ Activity generalized_request(Step&) {
     CHECK_EQ(calls, 2);
 }
 
+thread_local int errors_handled = 0;
+
+void count_error(MPI_Comm*, int*, ...) { count_call(&errors_handled); }
+
+Activity error_handler(Step& step) {
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    const int before = errors_handled;
+    MPI_Comm_create_errhandler(count_error, &handler);
+    MPI_Comm_set_errhandler(step.comm.handle, handler);
+    MPI_Errhandler_free(&handler);
+    MPI_Send(nullptr, 0, MPI_INT, size, 0, step.comm.handle);  // There is no such rank.
+    CHECK_EQ(errors_handled, before + 1);
+    MPI_Comm_set_errhandler(step.comm.handle, fail_on_comm_error);
+    co_return;
+}
+
 const bool callbacks_added = add_activities({
     {"comm_attributes", comm_attributes, 3, any_comm},
     {"type_attributes", type_attributes, 1, any_comm},
+    {"error_handler", error_handler, 1, any_comm},
     {"generalized_request", generalized_request, 1, any_comm},
 });
 

@@ -45,14 +45,16 @@ Activity bcast(Step& step) {
 Activity gather(Step& step) {
     const int root = step.random.pick(step.comm.everyone());
     const int argument = step.comm.root_argument(root);
+    const bool in_place = root == rank && intra(step.comm) && step.own.one_in(3);
     const Lengths lengths(step, step.random.one_in(2));
     Blocks out(step, lengths, to_each(root_if_peer(step.comm, root)));
     Blocks in(step, lengths, from_each(peers_if_root(step.comm, root), root));
+    const void* source = in_place ? MPI_IN_PLACE : out.data();
     Call call = lengths.vary
-                    ? Call(step, FORMS(Gatherv, Igatherv), out.data(), out.counts[0], out.type(), VARIED(in), argument)
-                    : Call(step, FORMS(Gather, Igather), EVEN(out), EVEN(in), argument);
+                    ? Call(step, FORMS(Gatherv, Igatherv), source, out.counts[0], out.type(), VARIED(in), argument)
+                    : Call(step, FORMS(Gather, Igather), source, out.count(), out.type(), EVEN(in), argument);
     while (call.next_round()) {
-        out.fill();
+        in_place ? in.fill(step.comm.my_rank()) : out.fill();
         co_await call.run();
         in.check();
     }
@@ -61,16 +63,18 @@ Activity gather(Step& step) {
 Activity scatter(Step& step) {
     const int root = step.random.pick(step.comm.everyone());
     const int argument = step.comm.root_argument(root);
+    const bool in_place = root == rank && intra(step.comm) && step.own.one_in(3);
     const Lengths lengths(step, step.random.one_in(2));
     Blocks out(step, lengths, to_each(peers_if_root(step.comm, root)));
     Blocks in(step, lengths, from_each(root_if_peer(step.comm, root), rank));
+    void* target = in_place ? MPI_IN_PLACE : in.data();
     Call call = lengths.vary
-                    ? Call(step, FORMS(Scatterv, Iscatterv), VARIED(out), in.data(), in.counts[0], in.type(), argument)
-                    : Call(step, FORMS(Scatter, Iscatter), EVEN(out), EVEN(in), argument);
+                    ? Call(step, FORMS(Scatterv, Iscatterv), VARIED(out), target, in.counts[0], in.type(), argument)
+                    : Call(step, FORMS(Scatter, Iscatter), EVEN(out), target, in.count(), in.type(), argument);
     while (call.next_round()) {
         out.fill();
         co_await call.run();
-        in.check();
+        (in_place ? out : in).check();
     }
 }
 

@@ -27,6 +27,7 @@ Subgroup window_group(const Window& window, const std::vector<int>& ranks) {
 /// An epoch comes in two halves, between which other steps run. Its beginning keeps each origin away from a target
 /// until that has checked its memory from the epoch before.
 struct Epoch {
+    const char* name;
     void (*begin)(Step&, Window&);
     void (*end)(Step&, Window&);
 };
@@ -92,16 +93,17 @@ void unlock_all(Step& step, Window& window) {
 }
 
 constexpr Epoch epochs[] = {
-    {begin_fence, end_fence},
-    {post_and_start, complete_and_wait},
-    {lock_each, end_passive},
-    {lock_all, unlock_all},
+    {"a fence epoch", begin_fence, end_fence},
+    {"a post and start epoch", post_and_start, complete_and_wait},
+    {"lock epochs", lock_each, end_passive},
+    {"a lock_all epoch", lock_all, unlock_all},
 };
 
 Activity use_window(Step& step, Flavour flavour) {
     Window window(step, flavour);
     for (const int rounds = step.random.between(1, 3); step.round < rounds; ++step.round) {
         const Epoch& epoch = epochs[step.random.below(std::size(epochs))];
+        step.note(epoch.name);
         epoch.begin(step, window);
         co_await other_steps;
         epoch.end(step, window);

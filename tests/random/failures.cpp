@@ -17,9 +17,11 @@ namespace {
 constexpr int patience_in_seconds = 60;
 
 std::string how_to_repeat;
+thread_local int this_thread = 0;
+thread_local std::string this_step;
 
 /// A line for each thread, ready for the signal handler, which cannot format one.
-std::vector<std::array<char, 300>> whereabouts;
+std::vector<std::array<char, 440>> whereabouts;
 std::array<struct sigaction, NSIG> earlier_actions;
 
 void say(const char* text) { [[maybe_unused]] const auto written = write(STDERR_FILENO, text, std::strlen(text)); }
@@ -72,11 +74,18 @@ void note_program(std::uint64_t seed) {
 }
 
 void note_step(int thread, const std::string& step) {
-    context = "\n  at " + step + '\n' + how_to_repeat;
-    auto& line = whereabouts[thread];
-    std::snprintf(line.data(), line.size(), "rank %d is at %s\n", rank, step.c_str());
-    if (settings().trace) say(line.data());
+    this_thread = thread;
+    this_step = step;
+    note_detail("");
     alarm(patience_in_seconds);
+}
+
+void note_detail(const std::string& detail) {
+    const std::string place = detail.empty() ? this_step : this_step + ", in " + detail;
+    context = "\n  at " + place + '\n' + how_to_repeat;
+    auto& line = whereabouts[this_thread];
+    std::snprintf(line.data(), line.size(), "rank %d is at %.400s\n", rank, place.c_str());
+    if (settings().trace) say(line.data());
 }
 
 }  // namespace test

@@ -18,5 +18,6 @@ void stop_watching_for_failures();
 
 void note_program(std::uint64_t seed);
 void note_step(int thread, const std::string& step);
+void note_detail(const std::string& detail);  ///< Of this thread's step.
 
 }  // namespace test

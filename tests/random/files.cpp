@@ -56,6 +56,7 @@ class FileAccess {
 public:
     FileAccess(Step& step, const File& file, const Buffer& buffer, bool writes)
         : file_(file.handle), buffer_(buffer), writes_(writes), form_(step.random.below(10)) {
+        step.note((writes ? "a write of form " : "a read of form ") + show(form_));
         switch (form_) {
             case 0: either(MPI_File_write, MPI_File_read, TRIPLE(buffer), &status_); break;
             case 1: either(MPI_File_write_all, MPI_File_read_all, TRIPLE(buffer), &status_); break;

@@ -158,6 +158,7 @@ std::string Program::describe(const std::string& what, const Family& family, con
 
 void Program::resume(Running& running) {
     note_step(thread_, running.description + (running.resume_at > 0 ? ", resumed at step " + show(step_) : ""));
+    if (!running.step.detail.empty()) note_detail(running.step.detail);
     running.activity.resume();
     running.resume_at = step_ + running.step.identity.fork(step_).between(1, longest_pause);
 }

@@ -64,7 +64,8 @@ Activity sparse_exchange(Step& step) {
         const ConstructorKind between = step.random.pick(constructors(), [&](const ConstructorKind& kind) {
             return kind.suits(step.comm) && (kind.traits & members_only) == 0 ? kind.weight : 0;
         });
-        // On a copy, because a constructor's members may draw different amounts.
+        step.note("or after " + between.name);
+        // On a copy, since a constructor need not draw from `random` alike on all members.
         Step construction = step;
         construction.random = step.random.fork(step.round);
         made.push_back(between.run(construction).handle);

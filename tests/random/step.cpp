@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "random/failures.hpp"
+
 namespace test {
 namespace {
 
@@ -26,6 +28,11 @@ bool add_activities(const std::vector<ActivityKind>& rows) { return add_rows(row
 bool add_constructors(const std::vector<ConstructorKind>& rows) { return add_rows(rows); }
 const std::vector<ActivityKind>& activities() { return table<ActivityKind>(); }
 const std::vector<ConstructorKind>& constructors() { return table<ConstructorKind>(); }
+
+void Step::note(const std::string& what) {
+    detail = what;
+    note_detail(detail);
+}
 
 Values Step::data(int from, int label, int length) const {
     Random stream = identity.fork(round).fork(from).fork(label);

@@ -30,6 +30,10 @@ struct Step {
     std::string name;     ///< Of the seed, thread and step. Siblings have the same.
     MPI_Session session;  ///< This thread's.
     int round = 0;        ///< An activity that repeats itself counts here, to get new data.
+    std::string detail;
+
+    /// Says, for a failure's message, what the activity is doing now.
+    void note(const std::string& what);
 
     /// What the process `from` provides under `label`. Any member can work it out.
     Values data(int from, int label, int length) const;

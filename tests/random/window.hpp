@@ -27,9 +27,9 @@ public:
     /// Adds one random transfer to the model, and starts it at its origin. All members call it. Both ends are ranks.
     void transfer(int origin, int target, Access access);
 
-    /// The first two are for when the epoch has ended here, as an origin and as a target.
+    /// For when the epoch has ended here: the first as an origin, the others as a target.
     void check_fetched();
-    void check_memory() const { memory_->check(); }
+    void check_memory(std::source_location caller = std::source_location::current()) const { memory_->check(caller); }
     void check_memory_under_lock() const;
 
     MPI_Win handle = MPI_WIN_NULL;
