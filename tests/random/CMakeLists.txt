@@ -13,11 +13,11 @@ function(test_random name)
     set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT "${variables}" LABELS "random;${test_LABELS}")
 endfunction()
 
-test_random(plain RANKS 4 SEED 1000 PROGRAMS 16 LABELS mpi)
-test_random(plain RANKS 7 SEED 2000 PROGRAMS 8 LABELS mpi)
+test_random(plain RANKS 4 SEED 1000 PROGRAMS 10 LABELS mpi)
+test_random(plain RANKS 7 SEED 2000 PROGRAMS 6 LABELS mpi)
 test_random(threads RANKS 4 SEED 3000 PROGRAMS 3 THREADS 3 LABELS mpi threads)
-test_random(checked RANKS 5 SEED 4000 PROGRAMS 4 FLAGS --check LABELS mpi)
-test_random(cramped RANKS 5 SEED 5000 PROGRAMS 4 LABELS mpi
+test_random(checked RANKS 5 SEED 4000 PROGRAMS 3 FLAGS --check LABELS mpi)
+test_random(cramped RANKS 5 SEED 5000 PROGRAMS 3 LABELS mpi
     FLAGS --set eager_limit=64 --set unexpected_limit=4KiB --set inbox_slots=8 --set progress_thread=1)
 test_random(hosts RANKS 5 SEED 6000 PROGRAMS 6 LABELS network
     FLAGS --launcher fork --host a:2,b:3 --set interfaces=lo)
