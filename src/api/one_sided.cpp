@@ -94,7 +94,7 @@ Ref<Request> perform_counted(Window& window, const rma::Access& access) {
 }
 
 const Datatype& element_of(const Datatype& type, const char* name) {
-    const Datatype* element = type.basic() != nullptr ? &type : rma::element_of(type);
+    const Datatype* element = type.element();
     if (element == nullptr) fail(Err::type, "{} is built from several predefined types, but may use only one", name);
     return *element;
 }
@@ -194,6 +194,7 @@ void rget_accumulate(const Data& origin, const Data& result, Named<Rank> rank, A
 const Datatype& predefined_type(TargetType given) {
     const Datatype& type = CommittedType::in(given.value, given.name);
     if (type.basic() == nullptr && !is_permanent(type)) fail(Err::type, "datatype is derived, but must be predefined");
+    if (type.size() == 0) fail(Err::type, "datatype is {}, which holds no value", type.name);
     return type;
 }
 

@@ -35,7 +35,7 @@ void pack_size(Count count, const Datatype& type, const Comm& /*comm*/, auto& si
 Count external_size(std::string_view representation, Count count, const Datatype& type) {
     if (representation != "external32")
         fail(Err::unsupported_datarep, "datarep is '{}', but must be 'external32'", representation);
-    return checked_product(count, external32_size(type));
+    return checked_product(count, type.external32_size());
 }
 
 void pack_external(std::string_view representation, const Data& data, Memory packed, Count capacity, Aint& position) {

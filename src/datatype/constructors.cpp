@@ -57,6 +57,7 @@ Ref<Datatype> make_array_part(std::vector<Slice> slices, Order order, const Data
         part = make<Datatype>(std::vector<Datatype::Piece>{{row, slice.length, first, full_periods, stride},
                                                            {row, last_length, first + full_periods * stride}},
                               Datatype::Bounds{0, whole_extent});
+        part->recipe.combiner = Combiner::subarray;  // A file's representation scales each dimension as it does these.
     }
     return part;
 }

@@ -8,16 +8,34 @@ namespace chorus {
 namespace {
 
 using Bounds = Datatype::Bounds;
+using Markers = Datatype::Markers;
 
-/// Widens `all` to cover the `element` bounds of every element of `piece`.
-void cover(std::optional<Bounds>& all, const Datatype::Piece& piece, Bounds element) {
-    Bounds own{checked_sum(element.lower, piece.displacement), checked_sum(element.upper, piece.displacement)};
+/// Where the lowest and the highest of the elements of `piece` are.
+Bounds origins_of(const Datatype::Piece& piece) {
+    Bounds origins{piece.displacement, piece.displacement};
     for (const Aint span :
          {checked_product(piece.length - 1, piece.type->extent()), checked_product(piece.blocks - 1, piece.stride)}) {
-        Aint& moved = span < 0 ? own.lower : own.upper;
+        Aint& moved = span < 0 ? origins.lower : origins.upper;
         moved = checked_sum(moved, span);
     }
-    all = all ? Bounds{std::min(all->lower, own.lower), std::max(all->upper, own.upper)} : own;
+    return origins;
+}
+
+/// Widens `all` to cover those bounds of an `element` that are given, at each of its `origins`.
+void cover(Markers& all, Bounds origins, const Markers& element) {
+    if (element.lower) all.lower = std::min(all.lower.value_or(INT64_MAX), checked_sum(origins.lower, *element.lower));
+    if (element.upper) all.upper = std::max(all.upper.value_or(INT64_MIN), checked_sum(origins.upper, *element.upper));
+}
+
+Count distance(Aint lower, Aint upper) {
+    Count bytes = 0;
+    if (__builtin_sub_overflow(upper, lower, &bytes))
+        fail(Err::count, "the extent from {} to {} overflows 64 bits", lower, upper);
+    return bytes;
+}
+
+bool holds_no_data(const Datatype::Piece& piece) {
+    return checked_product(piece.blocks, piece.length) == 0 || piece.type->size() == 0;
 }
 
 }  // namespace
@@ -28,51 +46,90 @@ Datatype::Datatype(const BasicType& basic)
       size_(basic.size),
       true_bounds_{0, basic.size},
       bounds_(true_bounds_),
-      values_(1),
       basic_(&basic),
-      plan_(std::make_shared<Plan>(1, Run{.bytes = basic.size})) {}
+      values_(1),
+      external32_size_(basic.external_size),
+      plan_(balanced({.runs = {Run{.bytes = basic.size}}})) {}
 
-Datatype::Datatype(std::vector<Piece> pieces, std::optional<Bounds> resized)
+Datatype::Datatype(std::vector<Piece> pieces, std::optional<Markers> resized)
     : Object(kind), pieces_(std::move(pieces)) {
-    std::optional<Bounds> data;
-    std::optional<Bounds> markers;
-    // The standard pads the data alone, which can end the whole inside the padding of a misaligned part. Programs that
-    // lay out a type by its parts' extents cannot use that.
-    std::optional<Bounds> parts;
+    std::ranges::copy_if(pieces_, std::back_inserter(empty_pieces_), holds_no_data);
+    std::erase_if(pieces_, holds_no_data);
+    if (!pieces_.empty()) element_ = pieces_.front().type->element();
     for (const Piece& piece : pieces_) {
         const Datatype& type = *piece.type;
-        const Count elements = checked_product(piece.blocks, piece.length);
-        if (elements > 0 && type.explicit_bounds_) cover(markers, piece, type.bounds_);
-        if (elements == 0 || type.size_ == 0) continue;
-        cover(data, piece, type.true_bounds_);
-        cover(parts, piece, type.explicit_bounds_ ? type.true_bounds_ : type.bounds_);
+        const Count elements = piece.blocks * piece.length;
         size_ = checked_sum(size_, checked_product(elements, type.size_));
         values_ += elements * type.values_;
+        external32_size_ += elements * type.external32_size_;
         alignment_ = std::max(alignment_, type.alignment_);
+        if (type.element() != element_) element_ = nullptr;
     }
-    std::erase_if(pieces_, [](const Piece& piece) { return piece.blocks * piece.length * piece.type->size_ == 0; });
+    set_bounds(resized);
 
-    true_bounds_ = data.value_or(Bounds{});
-    const Aint padded = round_up(checked_sum(parts.value_or(Bounds{}).upper, -true_bounds_.lower), alignment_);
-    explicit_bounds_ = resized || markers;
-    bounds_ = resized.value_or(markers.value_or(Bounds{true_bounds_.lower, true_bounds_.lower + padded}));
+    Plan plan;
+    for (const Piece& piece : pieces_) {
+        const auto block = repeat(piece.type->plan_, piece.length, piece.type->extent());
+        append(plan, repeat(block, piece.blocks, piece.stride), piece.displacement);
+    }
+    plan_ = balanced(std::move(plan));
+
+    if (pieces_.size() == 1 && pieces_.front().type->size_ == size_) {
+        unwrapped_ = pieces_.front().type->unwrapped_;
+        unwrapped_.displacement = checked_sum(unwrapped_.displacement, pieces_.front().displacement);
+    }
 }
 
-const std::shared_ptr<const Plan>& Datatype::plan() const {
-    if (!plan_) {
-        Plan plan;
-        for (const Piece& piece : pieces_) {
-            const auto block = repeat(piece.type->plan(), piece.length, piece.type->extent());
-            append(plan, repeat(block, piece.blocks, piece.stride), piece.displacement);
-        }
-        plan_ = std::make_shared<Plan>(std::move(plan));
+void Datatype::set_bounds(std::optional<Markers> resized) {
+    Markers data{{}, {}};
+    // The standard pads the data alone, which can end the whole inside the padding of a misaligned part. Programs that
+    // lay out a type by its parts' extents cannot use that.
+    Markers parts{{}, {}};
+    for (const Piece& piece : pieces_) {
+        const Bounds origins = origins_of(piece);
+        cover(markers_, origins, piece.type->markers_);
+        cover(data, origins, piece.type->true_bounds_);
+        cover(parts, origins, piece.type->bounds_);
     }
-    return plan_;
+    for (const Piece& piece : empty_pieces_) {
+        if (piece.blocks * piece.length > 0) cover(markers_, origins_of(piece), piece.type->markers_);
+    }
+    markers_ = resized.value_or(markers_);
+    true_bounds_ = {data.lower.value_or(0), data.upper.value_or(0)};
+
+    bounds_.lower = markers_.lower.value_or(data.lower.value_or(markers_.upper.value_or(0)));
+    bounds_.upper = markers_.upper.value_or(parts.upper.value_or(bounds_.lower));
+    const Count excess = distance(bounds_.lower, bounds_.upper) % alignment_;
+    if (!markers_.upper && excess > 0) bounds_.upper = checked_sum(bounds_.upper, alignment_ - excess);
 }
+
+// Releasing the parts here would nest a destructor for each level. The outermost one releases them all, in turn.
+Datatype::~Datatype() {
+    using Parts = std::vector<Ref<const Datatype>>;
+    static thread_local Parts* outermost = nullptr;
+    Parts own;
+    Parts& waiting = outermost != nullptr ? *outermost : own;
+    const auto put_off = [&](auto& part) {
+        if (!part->predefined() && (waiting.empty() || waiting.back().get() != part.get())) waiting.emplace_back(part);
+        part = {};
+    };
+    for (Piece& piece : pieces_) put_off(piece.type);
+    for (Piece& piece : empty_pieces_) put_off(piece.type);
+    for (Ref<Datatype>& part : recipe.types) put_off(part);
+    if (outermost != nullptr) return;
+    outermost = &own;
+    while (!own.empty()) {
+        const Ref<const Datatype> part = std::move(own.back());
+        own.pop_back();
+    }
+    outermost = nullptr;
+}
+
+const Datatype* Datatype::element() const { return size_ > 0 && is_permanent(*this) ? this : element_; }
 
 void Datatype::commit() {
     constexpr Count any_count = std::numeric_limits<Count>::max();
-    const Plan& runs = *plan();
+    const std::vector<Run>& runs = plan_->runs;
     const bool one_stretch = runs.size() == 1 && runs.front().contiguous();
     most_contiguous_ = runs.empty() || (one_stretch && size_ == extent()) ? any_count : one_stretch ? 1 : 0;
     array_ = {.offset = one_stretch ? runs.front().offset : 0,
@@ -84,20 +141,21 @@ void Datatype::commit() {
 
 std::optional<Count> Datatype::convert_prefix(Count amount, Count Datatype::* from, Count Datatype::* to) const {
     if (size_ == 0) return amount == 0 ? std::optional<Count>(0) : std::nullopt;
-    Count converted = checked_product(amount / (this->*from), this->*to);
-    amount %= this->*from;
-    if (amount == 0) return converted;
-    for (const Piece& piece : pieces_) {
-        const Datatype& type = *piece.type;
-        const Count elements = piece.blocks * piece.length;
-        if (amount <= elements * (type.*from)) {
-            const std::optional<Count> rest = type.convert_prefix(amount, from, to);
-            return rest ? std::optional(converted + *rest) : std::nullopt;
+    Count converted = 0;
+    for (const Datatype* type = this;;) {
+        converted = checked_sum(converted, checked_product(amount / (type->*from), type->*to));
+        amount %= type->*from;
+        if (amount == 0) return converted;
+        type = type->unwrapped_.type;
+        if (type->basic_ != nullptr) return std::nullopt;
+        for (const Piece& piece : type->pieces_) {
+            type = piece.type.get();
+            const Count elements = piece.blocks * piece.length;
+            if (amount < elements * (type->*from)) break;
+            amount -= elements * (type->*from);
+            converted += elements * (type->*to);
         }
-        amount -= elements * (type.*from);
-        converted += elements * (type.*to);
     }
-    return std::nullopt;
 }
 
 std::optional<Count> Datatype::values_in(Count bytes) const {
@@ -119,6 +177,8 @@ void predefine_datatypes() {
     for (const BasicType& basic : basic_types()) predefine(make<Datatype>(basic), basic.id);
     for (const PairType& pair : pair_types())
         predefine(make_pair_type(datatype(pair.value), datatype(pair.index)), pair.id);
+    predefine(make<Datatype>(std::vector<Datatype::Piece>{}, Markers(0, std::nullopt)), Basic::lb);
+    predefine(make<Datatype>(std::vector<Datatype::Piece>{}, Markers(std::nullopt, 0)), Basic::ub);
 }
 
 }  // namespace chorus

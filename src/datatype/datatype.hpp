@@ -1,4 +1,5 @@
-// Datatypes, as trees whose leaves are predefined types.
+// Datatypes, as trees whose leaves are predefined types. A tree may be millions of levels deep and hold one part many
+// times, so nothing recurses over one: a datatype sums up its parts when it is made, and parts.hpp serves the rest.
 #pragma once
 
 #include <optional>
@@ -30,6 +31,20 @@ public:
         Aint upper = 0;
     };
 
+    /// Bounds that were set outright, by resizing or by MPI_LB and MPI_UB. Datatypes that hold this one inherit them.
+    struct Markers {
+        Markers(std::optional<Aint> lower, std::optional<Aint> upper) : lower(lower), upper(upper) {}
+        explicit(false) Markers(Bounds bounds) : Markers(bounds.lower, bounds.upper) {}
+        std::optional<Aint> lower;
+        std::optional<Aint> upper;
+    };
+
+    /// One element of `type`, at `displacement`.
+    struct Placed {
+        const Datatype* type;
+        Aint displacement;
+    };
+
     /// The constructor's arguments, for MPI_Type_get_contents.
     struct Recipe {
         Combiner combiner = Combiner::named;
@@ -41,15 +56,28 @@ public:
 
     explicit Datatype(const BasicType& basic);
 
-    /// Fails if a size or bound overflows. `resized` sets the bounds outright.
-    explicit Datatype(std::vector<Piece> pieces, std::optional<Bounds> resized = {});
+    /// Fails if a size or bound overflows. `resized` replaces the markers of the pieces.
+    explicit Datatype(std::vector<Piece> pieces, std::optional<Markers> resized = {});
+    ~Datatype() override;
 
     [[nodiscard]] Count size() const { return size_; }
     [[nodiscard]] Aint extent() const { return bounds_.upper - bounds_.lower; }
     [[nodiscard]] Bounds bounds() const { return bounds_; }
     [[nodiscard]] Bounds true_bounds() const { return true_bounds_; }
+    [[nodiscard]] const Markers& markers() const { return markers_; }
     [[nodiscard]] int alignment() const { return alignment_; }
+    [[nodiscard]] Count external32_size() const { return external32_size_; }
+
+    /// Those that hold data.
     [[nodiscard]] const std::vector<Piece>& pieces() const { return pieces_; }
+    /// The others, which can only set bounds.
+    [[nodiscard]] const std::vector<Piece>& empty_pieces() const { return empty_pieces_; }
+
+    /// The same values in the same places, without the levels that only duplicate, move or resize one element.
+    [[nodiscard]] Placed unwrapped() const { return unwrapped_; }
+
+    /// The one predefined type, perhaps a pair, that holds all its data; null if it has several, or no data.
+    [[nodiscard]] const Datatype* element() const;
 
     /// Null unless this is a leaf.
     [[nodiscard]] const BasicType* basic() const { return basic_; }
@@ -72,20 +100,24 @@ public:
     Attributes attributes;
 
 private:
-    [[nodiscard]] const std::shared_ptr<const Plan>& plan() const;
+    void set_bounds(std::optional<Markers> resized);
     [[nodiscard]] std::optional<Count> convert_prefix(Count amount, Count Datatype::* from, Count Datatype::* to) const;
 
     bool committed_ = false;
-    bool explicit_bounds_ = false;  ///< Set by resizing, and inherited: such bounds get no padding.
     int alignment_ = 1;
     Count size_ = 0;
     Count most_contiguous_ = 0;
     Bounds true_bounds_;
     Bounds bounds_;
-    Count values_ = 0;
     const BasicType* basic_ = nullptr;
-    std::vector<Piece> pieces_;  ///< Only those that hold data.
-    mutable std::shared_ptr<const Plan> plan_;
+    Count values_ = 0;
+    Count external32_size_ = 0;
+    Markers markers_{{}, {}};
+    const Datatype* element_ = nullptr;
+    Placed unwrapped_{this, 0};
+    std::vector<Piece> pieces_;
+    std::vector<Piece> empty_pieces_;
+    std::shared_ptr<const Plan> plan_;
     Run array_;
 };
 

@@ -9,38 +9,52 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
+/// How far the conversion of `count` elements of a derived type, `stride` apart, has come.
+struct Cursor {
+    const Datatype* type;
+    std::byte* element;
+    Count count;
+    Aint stride;
+    std::size_t piece = 0;
+    Count block = 0;
+};
+
 /// Calls convert(address, format, native size, external size) for each number, in type-map order.
 template <class Convert>
 void for_each_number(std::byte* base, Count count, const Datatype& type, Convert& convert) {
-    if (const BasicType* basic = type.basic()) {
-        const int size = basic->size / basic->parts();
-        for (Count i = 0; i < count * basic->parts(); ++i) {
-            convert(displace(base, i * size), basic->format, size, basic->external_size / basic->parts());
+    std::vector<Cursor> unfinished;
+    const auto begin = [&](std::byte* first, Count elements, const Datatype& wrapped) {
+        const auto [inner, displacement] = wrapped.unwrapped();
+        first = displace(first, displacement);
+        const BasicType* basic = inner->basic();
+        if (basic == nullptr) return unfinished.push_back({inner, first, elements, wrapped.extent()});
+        const Aint size = basic->size / basic->parts();
+        for (; elements > 0; --elements, first = displace(first, wrapped.extent())) {
+            for (Aint at = 0; at < basic->size; at += size)
+                convert(displace(first, at), basic->format, size, basic->external_size / basic->parts());
         }
-        return;
-    }
-    for (Count i = 0; i < count; ++i) {
-        for (const Datatype::Piece& piece : type.pieces()) {
-            for (Count block = 0; block < piece.blocks; ++block) {
-                const Aint offset = i * type.extent() + piece.displacement + block * piece.stride;
-                for_each_number(displace(base, offset), piece.length, *piece.type, convert);
+    };
+    if (count > 0 && type.size() > 0) begin(base, count, type);
+    while (!unfinished.empty()) {
+        Cursor& at = unfinished.back();
+        const Datatype::Piece& piece = at.type->pieces()[at.piece];
+        std::byte* block = displace(at.element, piece.displacement + at.block * piece.stride);
+        if (++at.block == piece.blocks) {
+            at.block = 0;
+            if (++at.piece == at.type->pieces().size()) {
+                at.piece = 0;
+                at.element = displace(at.element, at.stride);
+                if (--at.count == 0) unfinished.pop_back();
             }
         }
+        begin(block, piece.length, *piece.type);
     }
 }
 
 }  // namespace
 
-Count external32_size(const Datatype& type) {
-    if (type.basic() != nullptr) return type.basic()->external_size;
-    Count size = 0;
-    for (const Datatype::Piece& piece : type.pieces())
-        size += piece.blocks * piece.length * external32_size(*piece.type);
-    return size;
-}
-
 void to_external32(const void* base, Count count, const Datatype& type, std::byte* external) {
-    auto convert = [&](const std::byte* native, Format format, int /*size*/, int external_size) {
+    auto convert = [&](const std::byte* native, Format format, Aint /*size*/, int external_size) {
         Float128 widened = 0;
         if (format == Format::long_double) {
             widened = load<long double>(native);
@@ -53,7 +67,7 @@ void to_external32(const void* base, Count count, const Datatype& type, std::byt
 }
 
 void from_external32(const std::byte* external, void* base, Count count, const Datatype& type, Count most_bytes) {
-    auto convert = [&](std::byte* native, Format format, int size, int external_size) {
+    auto convert = [&](std::byte* native, Format format, Aint size, int external_size) {
         most_bytes -= size;
         if (most_bytes < 0) return;
         const bool negative = format == Format::signed_integer && (external[0] & std::byte{0x80}) != std::byte{0};

@@ -7,9 +7,7 @@
 
 namespace chorus {
 
-Count external32_size(const Datatype& type);
-
-/// Both move `count` elements, which take count * external32_size(type) bytes at `external`. Unpacking stops once
+/// Both move `count` elements, which take count * type.external32_size() bytes at `external`. Unpacking stops once
 /// it has stored `most_bytes`.
 void to_external32(const void* base, Count count, const Datatype& type, std::byte* external);
 void from_external32(const std::byte* external, void* base, Count count, const Datatype& type,

@@ -2,7 +2,6 @@
 
 #include <compare>
 
-#include "datatype/constructors.hpp"
 #include "datatype/wide_types.hpp"
 
 namespace chorus {
@@ -157,7 +156,7 @@ void locate(const std::byte* left, const std::byte* right, std::byte* result, Co
 Kernel find_kernel(OpKind op, const Datatype& type, InstructionSet instructions) {
     const bool locates = op == OpKind::minloc || op == OpKind::maxloc;
     if (type.basic() != nullptr) return locates ? nullptr : basic_kernel(op, *type.basic(), instructions);
-    if (!locates || !is_permanent(type)) return nullptr;
+    if (!locates || type.element() != &type) return nullptr;
     return op == OpKind::minloc ? locate<OpKind::minloc> : locate<OpKind::maxloc>;
 }
 

@@ -9,8 +9,7 @@
 
 namespace chorus {
 
-struct Run;
-using Plan = std::vector<Run>;
+struct Plan;
 
 /// Something repeated at a fixed distance: a stretch of contiguous bytes, or else a whole inner plan.
 struct Run {
@@ -25,19 +24,33 @@ struct Run {
     [[nodiscard]] bool contiguous() const { return repeats == 1 && !inner; }
 };
 
+/// Plans share their inner plans. However a datatype was built, its plan nests no deeper than its size has bits, so it
+/// is safe to recurse over and quick to seek in.
+struct Plan {
+    std::vector<Run> runs;
+    int depth = 1;
+
+    [[nodiscard]] Count packed_size() const {
+        return runs.empty() ? 0 : runs.back().packed_start + runs.back().packed_size();
+    }
+};
+
 /// `plan`, repeated `repeats` times at `stride`, as one run if it is more than one repeat.
 std::shared_ptr<const Plan> repeat(std::shared_ptr<const Plan> plan, Count repeats, Aint stride);
 
 /// Adds `part`, moved by `offset`, to the end of `plan`.
 void append(Plan& plan, const std::shared_ptr<const Plan>& part, Aint offset);
 
+/// Finishes a plan that has been appended to: rearranges it, if it has become too deep.
+std::shared_ptr<const Plan> balanced(Plan plan);
+
 /// Visits packed bytes [skip, skip + size) of `run`, in order: visit(address, bytes, repeats, stride).
 template <class Visit>
 void walk(const Run& run, Aint base, Count skip, Count size, Visit& visit) {
     const auto walk_one_repeat = [&](Aint address, Count from, Count wanted) {
         if (!run.inner) return visit(address + from, wanted, 1, 0);
-        auto part = run.inner->begin();
-        if (from > 0) part = std::ranges::upper_bound(*run.inner, from, {}, &Run::packed_start) - 1;
+        auto part = run.inner->runs.begin();
+        if (from > 0) part = std::ranges::upper_bound(run.inner->runs, from, {}, &Run::packed_start) - 1;
         for (from -= part->packed_start; wanted > 0; ++part, from = 0) {
             const Count taken = std::min(wanted, part->packed_size() - from);
             if (part->contiguous()) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <list>
-#include <unordered_map>
 
 #include "datatype/external32.hpp"
+#include "datatype/parts.hpp"
 
 namespace chorus {
 namespace {
@@ -21,61 +21,38 @@ void write_external32(const Array& memory, Count /*bytes*/, std::byte* filed) {
 
 std::list<Representation>& representations() {
     static Immortal<std::list<Representation>> all(std::list<Representation>{
-        {"native"}, {"internal"}, {"external32", external32_size, read_external32, write_external32}});
+        {"native"}, {"internal"}, {"external32", &Datatype::external32_size, read_external32, write_external32}});
     return *all;
 }
 
-/// `type`, which is laid out in multiples of `element`, with `filed` in its place.
-Ref<Datatype> rescaled(const Datatype& type, const Datatype& element, const Ref<Datatype>& filed, bool array) {
-    const auto scale = [&](Aint bytes) {
-        return element.extent() != 0 ? checked_product(bytes / element.extent(), filed->extent()) : 0;
-    };
+/// `type` as it lies in a file, given how its `parts` do.
+Ref<Datatype> laid_out(const Datatype& type, const ByPart<Ref<Datatype>>& parts, const Representation& representation) {
+    using enum Combiner;
+    // Values are rows of bytes, so nothing is padded for alignment.
+    if (type.basic() != nullptr) return make<Datatype>(Pieces{{datatype(Basic::byte), representation.size_of(type)}});
+    const Combiner combiner = type.recipe.combiner;
+    const bool array = combiner == subarray || combiner == darray;
+    const bool in_elements = array || combiner == vector || combiner == indexed || combiner == indexed_block;
+
+    std::optional<Datatype::Markers> markers;
+    if (combiner == resized || type.predefined()) markers = type.markers();
     Pieces pieces = type.pieces();
+    pieces.insert(pieces.end(), type.empty_pieces().begin(), type.empty_pieces().end());
     for (Datatype::Piece& piece : pieces) {
-        piece.type = piece.type.get() == &element ? filed : rescaled(*piece.type, element, filed, array);
+        const Aint unit = piece.type->extent();
+        piece.type = parts.at(piece.type.get());
+        if (!in_elements) continue;
+        const auto scale = [&](Aint bytes) {
+            return unit != 0 ? checked_product(bytes / unit, piece.type->extent()) : 0;
+        };
         piece.displacement = scale(piece.displacement);
         piece.stride = scale(piece.stride);
+        if (array) markers = Datatype::Bounds{0, scale(type.extent())};
     }
-    const Datatype::Bounds whole{0, scale(type.extent())};
-    return make<Datatype>(std::move(pieces), array ? std::optional(whole) : std::nullopt);
+    const bool pair = (combiner == named || combiner == value_index) && pieces.size() == 2;
+    if (pair) pieces.back().displacement = pieces.front().type->size();
+    return make<Datatype>(std::move(pieces), markers);
 }
-
-/// Works out each part of a datatype once, however often it occurs.
-class Layout {
-public:
-    explicit Layout(const Representation& representation) : representation_(representation) {}
-
-    Ref<Datatype> of(const Datatype& type) {
-        Ref<Datatype>& known = known_[&type];
-        if (!known) known = work_out(type);
-        return known;
-    }
-
-private:
-    Ref<Datatype> work_out(const Datatype& type) {
-        using enum Combiner;
-        // Values are rows of bytes, so nothing is padded for alignment.
-        if (type.basic() != nullptr)
-            return make<Datatype>(Pieces{{datatype(Basic::byte), representation_.size_of(type)}});
-        const Combiner combiner = type.recipe.combiner;
-        const auto& parts = type.recipe.types;
-        const bool array = combiner == subarray || combiner == darray;
-        if (array || combiner == vector || combiner == indexed || combiner == indexed_block)
-            return rescaled(type, *parts.front(), of(*parts.front()), array);
-
-        Pieces pieces = type.pieces();
-        for (Datatype::Piece& piece : pieces) piece.type = of(*piece.type);
-        const bool pair = (combiner == named || combiner == value_index) && pieces.size() == 2;
-        if (pair) pieces.back().displacement = pieces.front().type->size();
-        // A part without data is not among the pieces, and can only be there to set bounds.
-        const bool marked = std::ranges::any_of(parts, [](const auto& part) { return part->size() == 0; });
-        return make<Datatype>(std::move(pieces),
-                              combiner == resized || marked ? std::optional(type.bounds()) : std::nullopt);
-    }
-
-    const Representation& representation_;
-    std::unordered_map<const Datatype*, Ref<Datatype>> known_;
-};
 
 }  // namespace
 
@@ -96,22 +73,29 @@ void Representation::add(Representation representation) {
 
 Ref<const Datatype> Representation::in_file(const Datatype& type) const {
     if (native()) return type;
-    const Ref<Datatype> filed = Layout(*this).of(type);
+    const auto lay_out = [&](const Datatype& part, const auto& parts) { return laid_out(part, parts, *this); };
+    const Ref<Datatype> filed = for_each_part<Ref<Datatype>>(type, lay_out).at(&type);
     filed->commit();
     return filed;
 }
 
 Count size_in_memory(const Datatype& type, const Datatype& filed, Count bytes) {
     if (bytes == 0) return 0;
-    Count size = bytes / filed.size() * type.size();
-    bytes %= filed.size();
-    for (std::size_t i = 0; i < type.pieces().size() && bytes > 0; ++i) {
-        const Datatype::Piece& piece = filed.pieces()[i];
-        const Count taken = std::min(bytes, piece.blocks * piece.length * piece.type->size());
-        size += size_in_memory(*type.pieces()[i].type, *piece.type, taken);
-        bytes -= taken;
+    // The two trees have the same shape, down to the values.
+    Count size = 0;
+    for (auto [native, stored] = std::pair(&type, &filed);;) {
+        size += bytes / stored->size() * native->size();
+        bytes %= stored->size();
+        if (bytes == 0 || native->basic() != nullptr) return size;
+        auto own = native->pieces().begin();
+        auto piece = stored->pieces().begin();
+        for (; bytes >= piece->blocks * piece->length * piece->type->size(); ++piece, ++own) {
+            bytes -= piece->blocks * piece->length * piece->type->size();
+            size += own->blocks * own->length * own->type->size();
+        }
+        native = own->type.get();
+        stored = piece->type.get();
     }
-    return size;
 }
 
 }  // namespace chorus

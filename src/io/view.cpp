@@ -1,6 +1,7 @@
 #include "io/view.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace chorus {
 namespace {
@@ -25,13 +26,15 @@ struct Shape {
     }
 };
 
-/// Takes time in proportion to the plan, not to the number of blocks.
-Shape shape_of(const Run& run) {
-    Shape one;
+/// Takes time in proportion to the plan, not to the number of blocks. Runs may share a plan, so its shape is `known`.
+Shape shape_of(const Run& run, std::unordered_map<const Plan*, Shape>& known) {
+    Shape one{.end = run.bytes, .blocks = 1};
     if (run.inner) {
-        for (const Run& part : *run.inner) one.add(shape_of(part), 0);
-    } else {
-        one = {.end = run.bytes, .blocks = 1};
+        Shape& inner = known[run.inner.get()];
+        if (inner.blocks == 0) {
+            for (const Run& part : run.inner->runs) inner.add(shape_of(part, known), 0);
+        }
+        one = inner;
     }
     Shape all;
     all.add(one, run.offset);
@@ -43,7 +46,8 @@ Shape shape_of(const Run& run) {
 
 /// The class of these errors is the one that MPICH gives.
 Shape checked_shape(const Datatype& type, const char* name, bool writable) {
-    const Shape shape = shape_of(type.array());
+    std::unordered_map<const Plan*, Shape> known;
+    const Shape shape = shape_of(type.array(), known);
     if (type.true_bounds().lower < 0)
         fail(Err::io, "{} has the negative displacement {}, which a view does not allow", name,
              type.true_bounds().lower);

@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include "datatype/constructors.hpp"
-
 namespace chorus::rma {
 namespace {
 
@@ -40,19 +38,6 @@ const char* label_of(const Datatype& element) {
 }
 
 }  // namespace
-
-const Datatype* element_of(const Datatype& type) {
-    if (is_permanent(type)) return &type;
-    const Datatype* element = nullptr;
-    const Datatype* last_part = nullptr;
-    for (const Datatype::Piece& piece : type.pieces()) {
-        if (std::exchange(last_part, piece.type.get()) == piece.type.get()) continue;
-        const Datatype* found = element_of(*piece.type);
-        if (found == nullptr || (element != nullptr && found != element)) return nullptr;
-        element = found;
-    }
-    return element;
-}
 
 Update::Update(OpKind op, const Datatype& element)
     : op_(op),

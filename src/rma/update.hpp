@@ -10,9 +10,6 @@
 
 namespace chorus::rma {
 
-/// The one predefined type, perhaps a pair, that `type` is built from. Null if there are several, or none.
-const Datatype* element_of(const Datatype& type);
-
 /// An operation made ready for packed elements. Whoever can reach the memory applies it: the origin, or the target.
 class Update {
 public:
@@ -34,7 +31,7 @@ public:
 
     Update() = default;
 
-    /// Fails if `op` is not defined on `element`, which is from element_of().
+    /// Fails if `op` is not defined on `element`, which is from Datatype::element().
     static Update of(OpKind op, const Datatype& element) {
         static Update last;
         if (last.element_ != &element || last.op_ != op) last = Update(op, element);

@@ -61,7 +61,8 @@ private:
     std::mt19937 random_;
 };
 
-RandomType any_type(Dice& dice, int depth);
+/// A `member` of a struct is now and then a bound marker.
+RandomType any_type(Dice& dice, int depth, bool member);
 
 /// Calls one constructor. `Count` is int for its plain form, and MPI_Count for its _c form.
 template <class Count>
@@ -107,8 +108,8 @@ private:
     }
 
     // Each of these notes an argument, in the order of the standard's tables, and returns it in the type for the call.
-    RandomType old_type() {
-        RandomType old = any_type(dice_, depth_ - 1);
+    RandomType old_type(bool member = false) {
+        RandomType old = any_type(dice_, depth_ - 1, member);
         given_.types.push_back(old.handle);
         return old;
     }
@@ -176,7 +177,7 @@ private:
         const Count blocks = count(0, 4);
         const std::vector<Count> lengths = counts(dice_.several(blocks, 0, 2));
         const Numbers places = addresses(dice_.several(blocks, -10, 120));
-        for (int i = 0; i < blocks; ++i) made_.map.add(old_type().map, places[i], lengths[i]);
+        for (int i = 0; i < blocks; ++i) made_.map.add(old_type(true).map, places[i], lengths[i]);
         call(MPI_COMBINER_STRUCT, MPI_Type_create_struct, MPI_Type_create_struct_c, blocks, lengths.data(),
              places.data(), given_.types.data());
     }
@@ -186,7 +187,7 @@ private:
         const Numbers bounds = addresses({dice_.between(-8, 8), dice_.between(-10, 50)});
         call(MPI_COMBINER_RESIZED, MPI_Type_create_resized, MPI_Type_create_resized_c, old.handle, bounds[0],
              bounds[1]);
-        made_.map = {old.map.values, {{bounds[0], bounds[0] + bounds[1]}}};
+        made_.map = {old.map.values, bounds[0], bounds[0] + bounds[1]};
     }
 
     void duplicate() {
@@ -211,7 +212,8 @@ private:
             }
             if (taken) made_.map.add(element, linear * element.extent());
         }
-        made_.map.markers = {0, total * element.extent()};
+        made_.map.lower_marker = 0;
+        made_.map.upper_marker = total * element.extent();
         return order;
     }
 
@@ -270,7 +272,10 @@ RandomType derived_type(Dice& dice, int depth) {
                                    : Constructor<MPI_Count>(dice, depth).build();
 }
 
-RandomType any_type(Dice& dice, int depth) {
+RandomType any_type(Dice& dice, int depth, bool member) {
+    if (member && dice.between(0, 4) == 0)
+        return dice.between(0, 1) == 0 ? RandomType{MPI_LB, {.lower_marker = 0}}
+                                       : RandomType{MPI_UB, {.upper_marker = 0}};
     if (depth > 0 && dice.between(0, 5) > 0) return derived_type(dice, depth);
     const RandomType leaves[] = {{MPI_CHAR, {{{0, 1}}, {}}},
                                  {MPI_SHORT, {{{0, 2}}, {}}},

@@ -17,8 +17,10 @@ void TypeMap::add(const TypeMap& element, MPI_Aint displacement, MPI_Count lengt
     for (const MPI_Aint step = element.extent(); length > 0; --length, displacement += step) {
         if (!element.values.empty()) widen(parts, own.lower + displacement, own.upper + displacement);
         for (const Value& value : element.values) values.push_back({value.displacement + displacement, value.size});
-        if (element.markers)
-            widen(markers, element.markers->lower + displacement, element.markers->upper + displacement);
+        if (element.lower_marker)
+            lower_marker = std::min(lower_marker.value_or(INTPTR_MAX), *element.lower_marker + displacement);
+        if (element.upper_marker)
+            upper_marker = std::max(upper_marker.value_or(INTPTR_MIN), *element.upper_marker + displacement);
     }
 }
 
@@ -35,11 +37,14 @@ TypeMap::Bounds TypeMap::true_bounds() const {
 }
 
 TypeMap::Bounds TypeMap::bounds() const {
-    if (markers) return *markers;
+    if (values.empty())
+        return {lower_marker.value_or(upper_marker.value_or(0)), upper_marker.value_or(lower_marker.value_or(0))};
+    Bounds padded{lower_marker.value_or(true_bounds().lower),
+                  upper_marker.value_or(parts.value_or(true_bounds()).upper)};
+    if (upper_marker) return padded;
     int alignment = 1;
     for (const Value& value : values) alignment = std::max(alignment, value.size);
-    Bounds padded = parts.value_or(true_bounds());
-    while ((padded.upper - padded.lower) % alignment != 0) ++padded.upper;
+    while ((padded.upper - padded.lower) % alignment > 0) ++padded.upper;
     return padded;
 }
 

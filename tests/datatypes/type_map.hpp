@@ -32,7 +32,8 @@ struct TypeMap {
     [[nodiscard]] std::vector<MPI_Aint> bytes() const;
 
     std::vector<Value> values;
-    std::optional<Bounds> markers;               ///< The lowest lb_marker and the highest ub_marker.
+    std::optional<MPI_Aint> lower_marker = std::nullopt;  ///< The lowest.
+    std::optional<MPI_Aint> upper_marker = std::nullopt;  ///< The highest.
     std::optional<Bounds> parts = std::nullopt;  ///< Beyond the standard: the whole also covers its parts' padding.
 };
 

@@ -29,9 +29,6 @@ int MPIR_Dup_fn(MPI_Comm /*owner*/, int /*keyval*/, void* /*state*/, void* in, v
 
 const char* chorus::api::Abi::name_if_lacking(HandleBits bits) {
     switch (bits) {
-        case 0x4c000010: return "MPI_LB";
-        case 0x4c000011: return "MPI_UB";
-        case 0x4c000246: return "MPIX_C_FLOAT16";
         case 0x4c00024c: return "MPIX_BFLOAT16";
         case 0x54000002: return "MPI::ERRORS_THROW_EXCEPTIONS";
         default: return nullptr;

@@ -40,10 +40,7 @@ char ompi_mpi_2cplex[object_size<MPI_Datatype>];
 char ompi_mpi_2dblcplex[object_size<MPI_Datatype>];
 char ompi_mpi_c_short_float_complex[object_size<MPI_Datatype>];
 char ompi_mpi_cxx_sfltcplex[object_size<MPI_Datatype>];
-char ompi_mpi_lb[object_size<MPI_Datatype>];
 char ompi_mpi_ldblcplex[object_size<MPI_Datatype>];
-char ompi_mpi_short_float[object_size<MPI_Datatype>];
-char ompi_mpi_ub[object_size<MPI_Datatype>];
 char ompi_mpi_errors_throw_exceptions[object_size<MPI_Errhandler>];
 
 // Fortran's common blocks. Only their addresses matter.
@@ -99,10 +96,7 @@ const char* chorus::api::Abi::name_if_lacking(HandleBits bits) {
         {ompi_mpi_2dblcplex, "MPI_2DOUBLE_COMPLEX"},
         {ompi_mpi_c_short_float_complex, "MPIX_C_SHORT_FLOAT_COMPLEX"},
         {ompi_mpi_cxx_sfltcplex, "MPIX_CXX_SHORT_FLOAT_COMPLEX"},
-        {ompi_mpi_lb, "MPI_LB"},
         {ompi_mpi_ldblcplex, "MPI_LONG_DOUBLE_COMPLEX"},
-        {ompi_mpi_short_float, "MPIX_SHORT_FLOAT"},
-        {ompi_mpi_ub, "MPI_UB"},
         {ompi_mpi_errors_throw_exceptions, "MPI::ERRORS_THROW_EXCEPTIONS"},
     };
     for (const auto& [object, name] : lacking) {

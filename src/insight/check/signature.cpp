@@ -7,16 +7,22 @@ namespace chorus::insight {
 
 Signature::Signature(const Datatype& type, Count bytes) {
     if (type.size() == 0) return;
-    if (bytes >= type.size()) append(of_element(type), bytes / type.size());
-    Count rest = bytes % type.size();
-    for (auto piece = type.pieces().begin(); rest > 0 && piece != type.pieces().end(); ++piece) {
-        const Count taken = std::min(rest, piece->blocks * piece->length * piece->type->size());
-        append(Signature(*piece->type, taken));
-        rest -= taken;
+    const ByPart<Signature> parts = for_each_part<Signature>(type, of_element);
+    for (const Datatype* part = &type;;) {
+        append(parts.at(part), bytes / part->size());
+        bytes %= part->size();
+        if (bytes == 0 || part->basic() != nullptr) return;
+        for (const Datatype::Piece& piece : part->pieces()) {
+            part = piece.type.get();
+            const Count elements = piece.blocks * piece.length;
+            if (bytes < elements * part->size()) break;
+            append(parts.at(part), elements);
+            bytes -= elements * part->size();
+        }
     }
 }
 
-Signature Signature::of_element(const Datatype& type) {
+Signature Signature::of_element(const Datatype& type, const ByPart<Signature>& parts) {
     Signature element;
     if (const BasicType* basic = type.basic()) {
         element.bytes_ = basic->size;
@@ -31,7 +37,7 @@ Signature Signature::of_element(const Datatype& type) {
         Count elements = 0;
         for (; piece != type.pieces().end() && piece->type.get() == &inner; ++piece)
             elements += piece->blocks * piece->length;
-        element.append(of_element(inner), elements);
+        element.append(parts.at(&inner), elements);
     }
     return element;
 }

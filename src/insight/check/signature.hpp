@@ -4,7 +4,7 @@
 #include <array>
 #include <string>
 
-#include "datatype/datatype.hpp"
+#include "datatype/parts.hpp"
 
 namespace chorus::insight {
 
@@ -32,7 +32,7 @@ private:
         Count values;
     };
 
-    static Signature of_element(const Datatype& type);
+    static Signature of_element(const Datatype& type, const ByPart<Signature>& parts);
     void append(Signature more, Count times = 1);
     void append_once(const Signature& more);
 
