@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "fortran/callbacks.hpp"
+#include "fortran/errors.hpp"
 
 using namespace chorus::fortran;
 
@@ -34,7 +35,11 @@ void pmpi_address_(void* location, MPI_Fint* address, MPI_Fint* ierror) {
 CHORUS_ALIAS(mpi_address_, pmpi_address_);
 
 void pmpi_type_extent_(const MPI_Fint* datatype, MPI_Fint* extent, MPI_Fint* ierror) {
-    *extent = static_cast<MPI_Fint>(Bounds(*datatype, ierror).extent);
+    const MPI_Aint whole = Bounds(*datatype, ierror).extent;
+    *extent = static_cast<MPI_Fint>(whole);
+    if (*extent == whole) return;
+    *ierror = raise_error(error_code(MPI_ERR_VALUE_TOO_LARGE,
+                                     "MPI_Type_extent: the extent does not fit an INTEGER; call MPI_Type_get_extent"));
 }
 CHORUS_ALIAS(mpi_type_extent_, pmpi_type_extent_);
 

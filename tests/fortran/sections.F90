@@ -20,6 +20,8 @@ program sections
     call collectives()
     call persistent()
     call one_sided()
+    call handle_reused_during_a_wait()
+    call freed_sends_are_released()
     call refusals()
     call large_counts()
     call MPI_Type_free(triple)
@@ -134,6 +136,43 @@ contains
         call MPI_Win_free(win)
     end subroutine
 
+    ! The callback does what another thread might, after the receive's request has been freed.
+    subroutine handle_reused_during_a_wait()
+        procedure(MPI_Grequest_query_function) :: query_nothing
+        procedure(MPI_Grequest_free_function) :: use_many_handles
+        procedure(MPI_Grequest_cancel_function) :: cancel_nothing
+        integer(aint), save :: state
+        call reset()
+        state = triple%MPI_VAL
+        call MPI_Irecv(to(1, :, 1), 1, triple, 0, 0, MPI_COMM_SELF, requests(1))
+        call MPI_Send([7, 8, 9], 3, MPI_INTEGER, 0, 0, MPI_COMM_SELF)
+        call MPI_Grequest_start(query_nothing, use_many_handles, cancel_nothing, state, requests(2))
+        call MPI_Grequest_complete(requests(2))
+        call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
+        CHECK(all(to(1, :, 1) == [7, 8, 9, 0, 0]))
+    end subroutine
+
+    ! Each send works on a copy of 1 MiB.
+    subroutine freed_sends_are_released()
+        integer, allocatable, asynchronous :: wide(:, :)
+        integer :: round, before
+        allocate (wide(2, 2**18), source=1)
+        before = resident_pages()
+        do round = 1, 100
+            call MPI_Issend(wide(1, :), 1, triple, 0, 0, MPI_COMM_SELF, request)
+            call MPI_Request_free(request)
+            call MPI_Recv(to, 3, MPI_INTEGER, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE)
+        end do
+        CHECK(resident_pages() - before < 30 * 256)
+    end subroutine
+
+    integer function resident_pages()
+        integer :: unit, mapped
+        open (newunit=unit, file='/proc/self/statm', action='read')
+        read (unit, *) mapped, resident_pages
+        close (unit)
+    end function
+
     subroutine expect_error(code, class, words)
         integer, intent(in) :: code, class
         character(len=*), intent(in) :: words
@@ -150,6 +189,14 @@ contains
         call expect_error(code, MPI_ERR_COUNT, 'MPI_Recv: buf is an array section that is too small')
         call MPI_Buffer_attach(to(1, :, :), 60, code)
         call expect_error(code, MPI_ERR_BUFFER, 'must be contiguous')
+
+        call reset()
+        call MPI_Irecv(to(1, :, 1), 1, triple, 0, 0, MPI_COMM_SELF, request)
+        call MPI_Request_free(request, code)
+        call expect_error(code, MPI_ERR_REQUEST, 'data would be lost')
+        call MPI_Send([7, 8, 9], 3, MPI_INTEGER, 0, 0, MPI_COMM_SELF)
+        call MPI_Wait(request, MPI_STATUS_IGNORE)
+        CHECK(all(to(1, :, 1) == [7, 8, 9, 0, 0]))
         call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL)
     end subroutine
 
@@ -177,6 +224,40 @@ contains
     end subroutine
 
 end program
+
+subroutine use_many_handles(state, code)
+    use support
+    implicit none
+    integer(aint) :: state
+    integer :: code, round
+    integer, asynchronous :: values(2, 3)
+    type(MPI_Request) :: pair(2)
+    values = 0
+    do round = 1, 32
+        call MPI_Isend(values(1, :), 1, MPI_Datatype(int(state)), MPI_PROC_NULL, 0, MPI_COMM_SELF, pair(1))
+        call MPI_Isend(values(2, :), 1, MPI_Datatype(int(state)), MPI_PROC_NULL, 0, MPI_COMM_SELF, pair(2))
+        call MPI_Waitall(2, pair, MPI_STATUSES_IGNORE)
+    end do
+    code = MPI_SUCCESS
+end subroutine
+
+subroutine query_nothing(state, status, code)
+    use support
+    implicit none
+    integer(aint) :: state
+    type(MPI_Status) :: status
+    integer :: code
+    code = MPI_SUCCESS
+end subroutine
+
+subroutine cancel_nothing(state, complete, code)
+    use support
+    implicit none
+    integer(aint) :: state
+    logical :: complete
+    integer :: code
+    code = MPI_SUCCESS
+end subroutine
 
 subroutine subtract(in, inout, length, datatype)
     use support

@@ -15,10 +15,12 @@ ADAPTERS = {
     r"\w+_create_errhandler": "create_errhandler<{owner}>",
     r"Op_create": "create_op",
     r"Grequest_start": "start_grequest",
+    r"Request_free": "free_request",
+    r"Finalize|Session_finalize": "finalize",
     r"Register_datarep": "register_datarep",
     r"Comm_spawn|Comm_spawn_multiple": "spawn",
 }
-REQUEST_USES = {r"Start|Startall": "start", r"(Wait|Test|Request_get_status)\w*": "complete", r"Request_free": "free"}
+REQUEST_USES = {r"Start|Startall": "start", r"(Wait|Test|Request_get_status)\w*": "complete"}
 SENTINELS = {"buffer": "buffer_at", "status": "status_at", "weight": "weights_at"}
 # Blanks at the start of these strings are dropped too.
 STRIPPED = ("key", "value", "command", "port_name", "service_name")

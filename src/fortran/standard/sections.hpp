@@ -4,29 +4,9 @@
 
 #include <vector>
 
-#include "fortran/requests.hpp"
-#include "fortran/standard/layout.hpp"
+#include "fortran/standard/copies.hpp"
 
 namespace chorus::fortran {
-
-/// How long MPI uses the buffers of a call.
-enum class Until { returned, completed, freed, synchronized };
-
-/// A section's elements, next to each other.
-class Copy {
-public:
-    Copy(const Layout& layout, Direction direction, Until until);
-    void* data() { return bytes_.data(); }
-    void fill();
-    void write_back() const;
-
-private:
-    Layout layout_;
-    bool written_;
-    bool deferred_;
-    std::vector<std::byte> bytes_;
-    std::vector<std::byte> original_;  ///< While a request is under way, the program may change what MPI does not.
-};
 
 inline void* first_element(void* descriptor) { return Layout::of(descriptor).first; }
 

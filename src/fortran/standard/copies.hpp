@@ -1,0 +1,34 @@
+// Copies of array sections, for calls whose datatype cannot step over the gaps.
+#pragma once
+
+#include <vector>
+
+#include "fortran/requests.hpp"
+#include "fortran/standard/layout.hpp"
+
+namespace chorus::fortran {
+
+/// How long MPI uses the buffers of a call.
+enum class Until { returned, completed, freed, synchronized };
+
+/// A section's elements, next to each other.
+class Copy {
+public:
+    Copy(const Layout& layout, Direction direction, Until until);
+    void* data() { return bytes_.data(); }
+    [[nodiscard]] bool written() const { return written_; }
+    void fill();
+    void write_back() const;
+
+private:
+    Layout layout_;
+    bool written_;
+    bool deferred_;
+    std::vector<std::byte> bytes_;
+    std::vector<std::byte> original_;  ///< While a request is under way, the program may change what MPI does not.
+};
+
+/// Leaves `copies` to the calls that start, complete and free a new request.
+void give_to_request(MPI_Fint handle, std::vector<Copy> copies, bool active);
+
+}  // namespace chorus::fortran
