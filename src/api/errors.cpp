@@ -59,6 +59,7 @@ void error_class(Named<ErrorCode> code, Out<Err> result) { result.set(error_clas
 
 void error_string(Named<ErrorCode> code, String::Out string, int& length) {
     std::string message = chorus::error_string(Abi::code_with_message(code.value));
+    if (Abi::code_with_message(code.value) != code.value) message += " (the newest error of this class)";
     // What makes a message long is a name in its middle, and the cause comes last.
     if (constexpr std::size_t half = MPI_MAX_ERROR_STRING / 2 - 2; message.size() >= MPI_MAX_ERROR_STRING)
         message.replace(half, message.size() - 2 * half, "...");

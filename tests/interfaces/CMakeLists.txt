@@ -15,7 +15,7 @@ chorus_script_test(redirection.py)
 set(borrowed_cases
     support/cases.cpp
     errors/handlers.cpp
-    datatypes/constructors.cpp datatypes/type_map.cpp
+    datatypes/constructors.cpp datatypes/markers.cpp datatypes/type_map.cpp
     io/files.cpp io/pointers.cpp io/scratch.cpp
     objects/attributes.cpp objects/communicators.cpp objects/groups.cpp
     one_sided/epochs.cpp one_sided/objects.cpp

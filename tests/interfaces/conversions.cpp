@@ -120,6 +120,18 @@ CASE(a_callbacks_code_comes_back_as_it_was) {
     MPI_Comm_free_keyval(&key);
 }
 
+CASE(an_older_code_does_not_pass_for_a_newer_error) {
+    const StrayErrorsReturn errors;
+    const int older = MPI_Send(nullptr, 0, MPI_INT, 1001, 0, MPI_COMM_WORLD);
+    [[maybe_unused]] const int newer = MPI_Send(nullptr, 0, MPI_INT, 1002, 0, MPI_COMM_WORLD);
+#ifdef OPEN_MPI
+    CHECK_EQ(older, newer);
+    CHECK_ERROR(older, MPI_ERR_RANK, "(the newest error of this class)");
+#else
+    CHECK_ERROR(older, MPI_ERR_RANK, "dest is 1001");
+#endif
+}
+
 CASE(the_predefined_copy_callback_can_be_called) {
     int value = 0;
     void* copy = nullptr;
@@ -152,6 +164,6 @@ CASE(what_we_lack_is_named) {
     CHECK_ERROR(MPI_Type_size(MPI_2COMPLEX, &size), MPI_ERR_TYPE, "datatype is MPI_2COMPLEX, which");
     CHECK_EQ(MPI_Type_size(MPI_DATATYPE_NULL, &size), MPI_ERR_TYPE);  // Its programs take a code for a class.
 #else
-    CHECK_ERROR(MPI_Type_size(MPI_UB, &size), MPI_ERR_TYPE, "datatype is MPI_UB, which");
+    CHECK_ERROR(MPI_Type_size(0x4c00024c, &size), MPI_ERR_TYPE, "datatype is MPIX_BFLOAT16, which");
 #endif
 }

@@ -21,7 +21,7 @@ MAY_DIFFER = {"MPI_VERSION", "MPI_SUBVERSION", "MPI_INTEGER16"}
 # Not values that a library receives; or removed from MPI, or never in it.
 NOT_OURS = re.compile(
     r"MPI_(\w+_T|AINT_FMT_\w+|T_\w+_(INVALID|FIRST|LAST|NUMBER)|ATTR_PREDEFINED_KEY_MAX|INFO_KEY_\w+|INCLUDED"
-    r"|COMBINER_\w+_INTEGER|[LU]B|2COMPLEX|2DOUBLE_COMPLEX|CXX_COMPLEX|FT|ERR_PROC_FAILED\w*|ERR_REVOKED)"
+    r"|COMBINER_\w+_INTEGER|2COMPLEX|2DOUBLE_COMPLEX|CXX_COMPLEX|FT|ERR_PROC_FAILED\w*|ERR_REVOKED)"
 )
 OUR_NAMES = re.compile(r"P?MPIX?_\w+|MPIR_\w+|ompi_\w+|OMPI_C_\w+|mpi_fortran_\w+|_ZN3MPI\w+")
 CONVERSIONS = {kind: kind for kind in [*HANDLES, "Session"]} | {"Datatype": "Type"}

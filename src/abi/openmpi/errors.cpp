@@ -1,12 +1,11 @@
 // Open MPI's error codes are bare classes, and its programs compare them as such. So a code cannot carry its message,
-// and MPI_Error_string gives that of the newest error of the class.
+// and MPI_Error_string gives that of the calling thread's newest error of the class.
 #include <abi_traits.hpp>
-#include <atomic>
 
 namespace chorus::api {
 namespace {
 
-std::array<std::atomic<ErrorCode>, MPI_ERR_LASTCODE> newest_of_class;
+thread_local std::array<ErrorCode, MPI_ERR_LASTCODE> newest_of_class;
 
 }  // namespace
 
@@ -20,8 +19,7 @@ int Abi::code_from_core(ErrorCode code) {
 
 ErrorCode Abi::code_with_message(ErrorCode code) {
     const int error_class = vendor_value<Err>(code);
-    const ErrorCode newest =
-        error_class >= 0 && error_class < MPI_ERR_LASTCODE ? newest_of_class[error_class].load() : 0;
+    const ErrorCode newest = error_class >= 0 && error_class < MPI_ERR_LASTCODE ? newest_of_class[error_class] : 0;
     return newest != 0 ? newest : code;
 }
 
