@@ -64,6 +64,12 @@ def melt_is_right(output):
     )
 
 
+def silicon_is_right(report):
+    """The energy is what Open MPI gives."""
+    energies = [round(float(energy), 8) for energy in re.findall(r"^ +etotal +(\S+)$", report, re.MULTILINE)]
+    return energies == [-8.76799221] and "etot is converged" in report and "mpi_procs: 4" in report
+
+
 def data_match(output):
     return "the data match on 4 ranks" in output
 
@@ -103,6 +109,15 @@ def open_mpi_programs():
         melt_is_right,
         quick=False,
     )
+    yield Program(
+        "ABINIT",
+        "openmpi",
+        [["abinit", "silicon.abi"]],
+        silicon_is_right,
+        inputs={"silicon.abi": HERE / "silicon.abi"},
+        report="silicon.abo",
+        quick=False,
+    )
     mumps = Path("/usr/lib/mumps")
     yield Program(
         "MUMPS dsimpletest", "openmpi", [[mumps / "dsimpletest"]], mumps_is_right, input=mumps / "input_simpletest_real"
@@ -113,18 +128,23 @@ def open_mpi_programs():
     yield Program("OpenCoarrays", "openmpi", tests, lambda output: "test passed" in output.lower(), quick=False)
 
 
-def conda_program(vendor, environments):
-    prefix = environments / f"conda-{vendor}"
-
+def conda_program(name, vendor, prefix, packages, script):
     def install(_folder):
         if not (prefix / "bin/python").exists():
-            packages = ["python=3.12", vendor, "mpi4py", f"h5py=*=mpi_{vendor}*"]
-            subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages], check=True)
+            command = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "python=3.12", vendor]
+            subprocess.run([*command, *packages], check=True)
 
-    command = [prefix / "bin/python", HERE / "h5py_chunks.py"]
-    return Program("mpi4py and h5py", vendor, [command], data_match, install, quick=False, conda=prefix)
+    command = [prefix / "bin/python", HERE / script]
+    return Program(name, vendor, [command], data_match, install, quick=False, conda=prefix)
+
+
+def conda_programs(environments):
+    for vendor in VENDORS:
+        packages = ["mpi4py", f"h5py=*=mpi_{vendor}*"]
+        yield conda_program("mpi4py and h5py", vendor, environments / f"conda-{vendor}", packages, "h5py_chunks.py")
+    yield conda_program("FEniCSx", "mpich", environments / "conda-fenicsx", ["fenics-dolfinx"], "fenicsx_meshes.py")
 
 
 def all_programs(environments):
     debian = [program for vendor in VENDORS for program in debian_programs(vendor)]
-    return [*debian, *open_mpi_programs(), *(conda_program(vendor, environments) for vendor in VENDORS)]
+    return [*debian, *open_mpi_programs(), *conda_programs(environments)]

@@ -80,7 +80,7 @@ def row_for(program, options, folder):
     program.fill(folder)
     is_suite = len(program.commands) > 1
     ours, theirs, faults = [], [], []
-    for command in program.commands:
+    for command in program.commands * options.runs:
         result = run_on_chorus(program, command, folder, options.prefix)
         if options.compare or (is_suite and result.fault):
             reference = run_on_vendor(program, command, folder, options.limit)
@@ -95,7 +95,7 @@ def row_for(program, options, folder):
             print(f"{result.output[-3000:]}\n{command[0]} {result.fault}", file=sys.stderr)
 
     source = f"{'conda-forge' if program.conda else 'Debian'}, {VENDOR_NAMES[program.vendor]}"
-    name = f"{program.name}, {len(ours)} tests" if is_suite else program.name
+    name = f"{program.name}, {len(ours)} {'tests' if is_suite else 'runs'}" if len(ours) > 1 else program.name
     passed = bool(ours) and not faults
     cells = [name, source, f"{sum(r.seconds for r in ours):.2f} s" if passed else f"FAILED: {' '.join(faults)}"]
     if options.compare:
@@ -115,7 +115,10 @@ def main():
     parser.add_argument("--quick", action="store_true", help="only the quick Debian programs")
     parser.add_argument("--compare", action="store_true", help="also time each on the MPI that it was built with")
     parser.add_argument("--limit", type=int, default=30, help="seconds that such a run may take (default: 30)")
+    parser.add_argument("--runs", type=int, default=1, help="how often to run each; all must pass (default: 1)")
     options = parser.parse_args()
+    if options.runs < 1:
+        parser.error(f"--runs is {options.runs}, but must be at least 1")
 
     environments = Path(os.environ.get("CONDA_ENVIRONMENTS", ".cache")).resolve()
     programs = [
