@@ -247,7 +247,7 @@ subroutine query_nothing(state, status, code)
     integer(aint) :: state
     type(MPI_Status) :: status
     integer :: code
-    code = MPI_SUCCESS
+    call MPI_Status_set_elements(status, MPI_Datatype(int(state)), 0, code)
 end subroutine
 
 subroutine cancel_nothing(state, complete, code)
@@ -256,6 +256,7 @@ subroutine cancel_nothing(state, complete, code)
     integer(aint) :: state
     logical :: complete
     integer :: code
+    CHECK(complete .and. state /= 0)
     code = MPI_SUCCESS
 end subroutine
 

@@ -25,12 +25,9 @@ added += [
     f"#undef {old}\n#define {old} {new}"
     for old, new in re.findall(r"FUNCTION_WAS_REMOVED\w+\((MPI_\w+), (MPI_\w+)\)", text)
 ]
-# It does so for these too, though its library still has them.
-if "ompi_mpi_ub" in Path(ours).read_text():
-    for marker in ("LB", "UB"):
-        symbol = f"ompi_mpi_{marker.lower()}"
-        added += [f"extern struct ompi_predefined_datatype_t {symbol};"]
-        added += [f"#undef MPI_{marker}\n#define MPI_{marker} ((MPI_Datatype)&{symbol})"]
+# It does so for the bound markers too, though its library still has them.
+markers = re.findall(r"^(#define (MPI_[LU]B) .*ompi_.*)", Path(ours).read_text(), re.MULTILINE)
+added += [f"#undef {name}\n{definition}" for definition, name in markers]
 content = "\n".join(["#pragma once", start, 'extern "C" {', *added, "}\n"])
 if not Path(output).exists() or Path(output).read_text() != content:
     Path(output).parent.mkdir(parents=True, exist_ok=True)

@@ -64,10 +64,10 @@ def melt_is_right(output):
     )
 
 
-def silicon_is_right(report):
+def silicon_is_right(output):
     """The energy is what Open MPI gives."""
-    energies = [round(float(energy), 8) for energy in re.findall(r"^ +etotal +(\S+)$", report, re.MULTILINE)]
-    return energies == [-8.76799221] and "etot is converged" in report and "mpi_procs: 4" in report
+    energies = {round(float(energy), 8) for energy in re.findall(r"^ +etotal +(\S+)$", output, re.MULTILINE)}
+    return energies == {-8.76799221} and "etot is converged" in output and "mpi_procs: 4" in output
 
 
 def data_match(output):

@@ -1,6 +1,7 @@
 // Copy plans and reduction kernels.
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <numeric>
 #include <random>
 
@@ -83,6 +84,35 @@ TEST_F(Datatypes, BufferCanBeCutAtAnyByte) {
             ASSERT_TRUE(std::ranges::equal(visited, std::span(expected).subspan(skip, part.size())))
                 << "round " << round << ", from byte " << skip;
         }
+    }
+}
+
+TEST_F(Datatypes, PlansStayShallowAndNarrowHoweverATypeGrows) {
+    const Datatype& byte = datatype(Basic::byte);
+    for (int round = 0; round < 6; ++round) {
+        Ref<Datatype> type = committed({{byte}});
+        for (int level = 0; level < 600; ++level) {
+            Pieces pieces{{type, 1, below(5), level % 250 == 249 ? 2 : 1, 3}};
+            for (Count more = 1 + below(round < 3 ? 2 : 12); more > 0; --more) {
+                const bool at_start = round % 3 == 2 ? below(2) == 0 : round % 3 == 0;
+                pieces.insert(at_start ? pieces.begin() : pieces.end(), {byte, 1 + below(3), below(1000)});
+            }
+            type = committed(std::move(pieces));
+            if (const auto& plan = type->array().inner) {
+                ASSERT_LE(plan->depth, std::bit_width(static_cast<std::uint64_t>(type->size())));
+                ASSERT_LE(plan->runs.size(), 30U);
+            }
+        }
+        std::vector<Aint> expected;
+        list_bytes(*type, 0, expected);
+        const Count skip = below(type->size()) * (round % 2);
+        std::vector<Aint> visited;
+        Buffer(nullptr, 1, *type)
+            .after(skip)
+            .for_each_stretch([&](Aint address, Count bytes, Count repeats, Aint stride) {
+                for (Count i = 0; i < bytes * repeats; ++i) visited.push_back(address + i / bytes * stride + i % bytes);
+            });
+        ASSERT_TRUE(std::ranges::equal(visited, std::span(expected).subspan(skip))) << "round " << round;
     }
 }
 
