@@ -5,16 +5,6 @@
 #include "engine/progress.hpp"
 
 namespace chorus {
-namespace {
-
-struct Reached final : Schedule::Condition {
-    Reached(const std::uint64_t& counter, std::uint64_t value) : counter(counter), value(value) {}
-    bool holds() override { return counter == value; }
-    const std::uint64_t& counter;
-    std::uint64_t value;
-};
-
-}  // namespace
 
 Board::~Board() {
     if (small_ == nullptr || header().departures.fetch_add(1) + 1 < size_) return;
@@ -24,8 +14,7 @@ Board::~Board() {
 }
 
 Task Board::prepare(Collective coll, std::uint64_t turn, Count bytes) {
-    Reached our_turn(turns_done_, turn);
-    co_await coll.schedule().until(our_turn);
+    co_await turns_.wait(coll.schedule(), turn);
     Arena& arena = shared_memory().arena();
     while (!refused_ && !has_cells(bytes)) {
         const bool first = small_ == nullptr;

@@ -10,6 +10,7 @@
 #include <atomic>
 
 #include "coll/collective.hpp"
+#include "engine/turns.hpp"
 #include "engine/wait.hpp"
 #include "transport/shm/arena.hpp"
 #include "transport/shm/filler.hpp"
@@ -28,13 +29,13 @@ public:
     [[nodiscard]] const Group& group() const { return group_; }
 
     /// Collectives use the board one at a time, in the order of their calls, which is the same on every rank.
-    std::uint64_t take_turn() { return turns_taken_++; }
+    std::uint64_t take_turn() { return turns_.take(); }
 
     /// Held by an algorithm while it uses the board.
     class Turn : Pinned {
     public:
         explicit Turn(Board& board) : board_(board) {}
-        ~Turn() { ++board_.turns_done_; }
+        ~Turn() { board_.turns_.end(); }
 
     private:
         Board& board_;
@@ -42,7 +43,9 @@ public:
 
     /// Whether cells of `bytes` bytes exist. The largest that can is `large_cell`; more means as many rounds.
     [[nodiscard]] bool has_cells(Count bytes) const { return (bytes <= small_cell ? small_ : large_) != nullptr; }
-    [[nodiscard]] bool ready(std::uint64_t turn, Count bytes) const { return turn == turns_done_ && has_cells(bytes); }
+    [[nodiscard]] bool ready(std::uint64_t turn, Count bytes) const {
+        return turns_.has_come(turn) && has_cells(bytes);
+    }
 
     /// Waits for `turn`, then has rank 0 take the memory if that is still to do. If it cannot, every rank knows.
     Task prepare(Collective coll, std::uint64_t turn, Count bytes);
@@ -141,8 +144,7 @@ private:
     std::byte* large_ = nullptr;
     bool refused_ = false;  ///< The arena was full, so no more is asked of it.
     std::uint64_t round_ = 0;
-    std::uint64_t turns_taken_ = 0;
-    std::uint64_t turns_done_ = 0;
+    Turns turns_;
 };
 
 Task finish_turn_later(Collective coll, auto read) {

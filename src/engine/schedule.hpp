@@ -88,6 +88,10 @@ public:
 
     [[nodiscard]] Until until(Condition& condition) { return {this, &condition}; }
 
+    /// For other things to await: the task stops at `where`, and goes on at the engine's next turn after wake().
+    void pause(std::coroutine_handle<> where) { paused_ = where; }
+    void wake() { ready->push(*this); }
+
     /// Resumes every task that can go on, and says whether there was one.
     static bool resume_ready() { return (!ready->empty() || !watching->empty()) && resume_all_ready(); }
 
