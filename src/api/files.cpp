@@ -1,6 +1,7 @@
 // Opening and closing files; their sizes, views, pointers and hints.
 #include "api/file_handles.hpp"
 #include "datatype/constructors.hpp"
+#include "io/path.hpp"
 
 namespace chorus::api {
 namespace {
@@ -54,11 +55,11 @@ void file_get_amode(const File& file, int& amode) {
 void file_get_group(const File& file, HandleOut<Group> group) { group.set(file.team.comm->group); }
 void file_get_info(const File& file, HandleOut<Info> info) { info.set(make<Info>(file.hints_in_use())); }
 void file_set_info(File& file, const Hints& hints) { file.set_hints(hints); }
-void file_get_size(const File& file, MPI_Offset& size) { size = file.storage->size(); }
+void file_get_size(File& file, MPI_Offset& size) { size = file.size(); }
 void file_set_size(File& file, Count size) { file.resize(size); }
 void file_preallocate(File& file, Count size) { file.preallocate(size); }
-void file_get_atomicity(const File& file, int& flag) { flag = file.storage->atomic; }
-void file_set_atomicity(File& file, bool flag) { file.set_atomic(flag); }
+void file_get_atomicity(const File& file, int& flag) { flag = file.atomicity->on(); }
+void file_set_atomicity(File& file, bool flag) { file.atomicity->set(flag); }
 void file_sync(File& file) { file.sync(); }
 
 void file_set_view(File& file, Count displacement, Datatype& etype, Datatype& filetype, std::string_view datarep,

@@ -40,7 +40,7 @@ Task run(Schedule& schedule, const Access& access) {
     Transfer transfer{access.form.direction, access.region, memory};
 
     Scratch converted;
-    const ErrorCode error = attempt([&] {
+    ErrorCode error = attempt([&] {
         if (!convert && memory.size() != access.region.size()) {
             fail(Err::conversion, "datarep '{}' has no conversion function, but makes {} bytes of {}",
                  representation.name, access.region.size(), memory.size());
@@ -52,12 +52,13 @@ Task run(Schedule& schedule, const Access& access) {
     });
 
     if (access.form.collective) {
-        Team::Turn turn(access.file.team);
-        co_await schedule.until(turn);
+        const Team::Turn turn(access.file.team);
+        co_await turn.wait(schedule);
         co_await access.file.two_phase->run(schedule, transfer, error);
     } else {
+        const auto alone = [&] { transfer_alone(*access.file.storage, transfer); };
+        if (error == 0) co_await access.file.atomicity->run(schedule, alone, error);
         if (error != 0) throw Error(error);
-        transfer_alone(*access.file.storage, transfer);
     }
 
     schedule.status.bytes = convert ? size_in_memory(*access.type, *access.filed, transfer.moved) : transfer.moved;
@@ -76,6 +77,8 @@ Ref<Request> start_access(File& file, AccessForm form, Count offset, const Array
         make_task_request(&file, [access = std::move(access)](Schedule& schedule) { return run(schedule, access); });
     request->collective = form.collective;
     request->start();
+    // Only atomic mode's mutex can have held it up, and that must not be granted to a rank that has gone to compute.
+    if (!form.collective) wait_until([&] { return request->done(); }, "its turn at a file in atomic mode");
     return request;
 }
 

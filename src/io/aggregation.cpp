@@ -61,14 +61,15 @@ void aggregate(Storage& storage, Direction direction, std::span<Parcel> parcels,
     }
     if (start >= end) return;
     const Image image{workspace.take(end - start), start};
-    const Storage::Access access(storage, direction, start, end);
-    if (direction == Direction::read) {
-        end = start + storage.read(start, image.bytes, end - start);
-        for (Parcel& parcel : parcels) parcel.moved = image.gather(parcel.stretches, end, parcel.data.data());
-    } else {
-        for (const Parcel& parcel : parcels) image.scatter(parcel.stretches, parcel.data.data());
-        write_covered(storage, parcels, image, end);
-    }
+    storage.access(direction, start, end, [&] {
+        if (direction == Direction::read) {
+            end = start + storage.read(start, image.bytes, end - start);
+            for (Parcel& parcel : parcels) parcel.moved = image.gather(parcel.stretches, end, parcel.data.data());
+        } else {
+            for (const Parcel& parcel : parcels) image.scatter(parcel.stretches, parcel.data.data());
+            write_covered(storage, parcels, image, end);
+        }
+    });
 }
 
 }  // namespace chorus

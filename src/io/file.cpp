@@ -5,12 +5,13 @@
 #include <bit>
 
 #include "comm/memory_kinds.hpp"
+#include "io/path.hpp"
 
 namespace chorus {
 namespace {
 
 /// Those of open(2). Fails on a mode that the standard forbids.
-int open_flags(AccessMode mode, bool first) {
+int open_flags(AccessMode mode) {
     using enum AccessMode::Flag;
     if (std::popcount(mode.flags & (read_only | write_only | read_write)) != 1)
         fail(Err::amode, "amode must have exactly one of MPI_MODE_RDONLY, MPI_MODE_WRONLY and MPI_MODE_RDWR");
@@ -19,7 +20,7 @@ int open_flags(AccessMode mode, bool first) {
     if (mode.has(read_write) && mode.has(sequential))
         fail(Err::amode, "amode has MPI_MODE_RDWR, which rules out MPI_MODE_SEQUENTIAL");
     const int access = mode.has(read_only) ? O_RDONLY : mode.has(write_only) ? O_WRONLY : O_RDWR;
-    return first && mode.has(create) ? access | O_CREAT | (mode.has(exclusive) ? O_EXCL : 0) : access;
+    return mode.has(create) ? access | O_CREAT | (mode.has(exclusive) ? O_EXCL : 0) : access;
 }
 
 Count checked_size(Count size) {
@@ -43,29 +44,49 @@ File::File(Comm& comm, std::string_view filename, AccessMode mode, const Hints& 
     : ErrorScope(kind), name(filename), mode(mode), team(comm, filename) {
     error_handler = default_scope().error_handler;
     note_memory_kinds(*team.comm, hints);
-    const auto open = [&] { storage.emplace(path_of(name), open_flags(mode, team.rank() == 0), tuning_.permissions); };
     team.require_same(mode.flags, "amode");
     // One rank makes the file, so that MPI_MODE_EXCL works, and a missing one costs the file system one question.
     tuning_ = team.first_does([&] {
         tuning_ = Tuning::for_ranks(*comm.group).with(hints);
-        open();
+        storage.emplace(path_of(name), open_flags(mode), tuning_.permissions);
         if (mode.has(AccessMode::delete_on_close)) path_to_delete_ = absolute(storage->path);
         return tuning_;
     });
     const auto open_the_rest = [&] {
-        if (!storage) open();
-        if (!team.shares_memory()) storage->expect_other_machines();
+        if (!storage) open_after_rank_0();
+        // Without the program's promise, ranks of another communicator, or another job, may have the file open too.
+        storage->shared =
+            !mode.has(AccessMode::unique_open) || !(mode.has(AccessMode::read_only) || team.shares_memory());
         return team.rank() == 0 && mode.has(AccessMode::append) ? storage->size() : 0;
     };
     position = team.gather(open_the_rest).front().value;
-    two_phase.emplace(team, *storage, tuning_);
+    atomicity.emplace(team, *storage);
+    two_phase.emplace(team, *storage, *atomicity, tuning_);
     shared_pointer.emplace(team, position);
 }
 
+void File::open_after_rank_0() {
+    const std::string path = path_of(name);
+    const int flags = open_flags(mode) & ~O_EXCL;
+    try {
+        storage.emplace(path, flags & ~O_CREAT, tuning_.permissions);
+    } catch (const Error& error) {
+        // An NFS client misses a change to a folder within one tick of the server's clock, but asks the server when it
+        // is to create. Elsewhere, creating would give each machine that has a disk of its own a file of its own.
+        if (class_of(error.code()) != Err::no_such_file || !folder_is_on_nfs(path)) throw;
+        storage.emplace(path, flags, tuning_.permissions);
+    }
+}
+
 void File::close() {
-    const ErrorCode error = attempt([&] { team.all_do([&] { storage->close(); }); });
-    split.reset();
+    ErrorCode error = attempt([&] { team.all_do([&] { storage->close(); }); });
+    if (const std::optional<Split> unended = std::exchange(split, std::nullopt)) {
+        wait_until([&] { return unended->request->done(); }, *unended->request);
+        if (error == 0) error = unended->request->collect().error;  // No other call is left to report it.
+    }
     shared_pointer.reset();
+    two_phase.reset();
+    atomicity.reset();
     if (mode.has(AccessMode::delete_on_close)) {
         team.all_do([&] {
             const ErrorCode refusal = team.rank() == 0 ? attempt([&] { delete_file(path_to_delete_); }) : 0;
@@ -73,6 +94,14 @@ void File::close() {
         });
     }
     if (error != 0) throw Error(error);
+}
+
+Count File::size() {
+    Count bytes = 0;
+    ErrorCode error = 0;
+    run_to_end([&](Schedule& schedule) { return atomicity->run(schedule, [&] { bytes = storage->size(); }, error); });
+    if (error != 0) throw Error(error);
+    return bytes;
 }
 
 void File::require(Direction direction) const {
@@ -122,11 +151,6 @@ Hints File::hints_in_use() const {
     return hints;
 }
 
-void File::set_atomic(bool atomic) {
-    team.require_same(atomic ? 1 : 0, "flag");
-    storage->atomic = atomic;
-}
-
 void File::set_view(std::optional<Count> displacement, Datatype& etype, Datatype& filetype,
                     std::string_view representation, const Hints& hints) {
     View next;
@@ -145,10 +169,8 @@ void File::set_view(std::optional<Count> displacement, Datatype& etype, Datatype
     position = 0;
 }
 
-Count File::target_of_seek(Count offset, Whence whence, Count current) const {
-    const Count origin = whence == Whence::set   ? 0
-                         : whence == Whence::cur ? current
-                                                 : view.first_position_from(storage->size());
+Count File::target_of_seek(Count offset, Whence whence, Count current) {
+    const Count origin = whence == Whence::set ? 0 : whence == Whence::cur ? current : view.first_position_from(size());
     if (offset < -origin) fail(Err::arg, "offset is {}, which from {} leads before the view's start", offset, origin);
     return checked_sum(origin, offset);
 }

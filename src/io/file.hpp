@@ -42,13 +42,13 @@ public:
     void preallocate(Count size);
     void sync();
     void set_hints(const Hints& hints);
-    void set_atomic(bool atomic);
     /// Without a `displacement`, the view starts at the shared pointer.
     void set_view(std::optional<Count> displacement, Datatype& etype, Datatype& filetype,
                   std::string_view representation, const Hints& hints);
     void seek_shared(Count offset, Whence whence);
 
     void seek(Count offset, Whence whence);
+    [[nodiscard]] Count size();
     [[nodiscard]] Hints hints_in_use() const;
 
     /// These fail unless the file's mode allows it.
@@ -59,6 +59,7 @@ public:
     const AccessMode mode;
     Team team;
     std::optional<Storage> storage;
+    std::optional<Atomicity> atomicity;
     std::optional<SharedPointer> shared_pointer;
     std::optional<TwoPhase> two_phase;
     View view;
@@ -72,7 +73,8 @@ public:
     std::optional<Split> split;
 
 private:
-    [[nodiscard]] Count target_of_seek(Count offset, Whence whence, Count current) const;
+    void open_after_rank_0();
+    [[nodiscard]] Count target_of_seek(Count offset, Whence whence, Count current);
 
     Tuning tuning_;
     std::string path_to_delete_;

@@ -96,6 +96,7 @@ void Representation::add(Representation representation) {
 
 Ref<const Datatype> Representation::in_file(const Datatype& type) const {
     if (native()) return type;
+    const Ref<const Datatype> held(type);  // The program may free it while its callback runs.
     const Ref<Datatype> filed = Layout(*this).of(type);
     filed->commit();
     return filed;

@@ -1,62 +1,35 @@
 #include "io/shared_pointer.hpp"
 
 namespace chorus {
-namespace {
 
-constinit Immortal<Tokens<SharedPointer>> kept_here;
-constinit Immortal<Tokens<std::optional<Count>>> awaited_answers;
-
-void take_answer(const Arrival& answer) {
-    (*awaited_answers)[answer.frame.token] = amount_in(answer.frame);
-    Operation::news = true;
+SharedPointer::Word* SharedPointer::word_in(Arena::Offset block) {
+    return reinterpret_cast<Word*>(shared_memory().arena().address(block));
 }
 
-struct Whereabouts {
-    Arena::Offset block;
-    Count token;
-};
-
-}  // namespace
-
-SharedPointer::SharedPointer(Team& team, Count position) : team_(team) {
-    on_frame(FrameKind::advance_pointer, answer);
-    on_frame(FrameKind::pointer_was, take_answer);
-    Arena& arena = shared_memory().arena();
-    const auto word_in = [&](Arena::Offset block) {
-        return reinterpret_cast<std::atomic<Count>*>(arena.address(block));
-    };
-    const Whereabouts kept = team.first_does([&] {
-        if (team.size() > 1 && team.shares_memory()) block_ = arena.allocate(sizeof(Count));
+SharedPointer::SharedPointer(Team& team, Count position) : service_(team, Service::Purpose::shared_pointer) {
+    const Arena::Offset block = team.first_does([&] {
+        if (team.size() > 1 && team.shares_memory()) block_ = shared_memory().arena().allocate(sizeof(Word));
         word_ = block_ != 0 ? word_in(block_) : &private_word_;
-        *word_ = position;
-        if (team.size() == 1 || block_ != 0) return Whereabouts{block_, 0};
-        answering_.emplace();
-        return Whereabouts{0, kept_here->issue(*this)};
+        word_->position = position;
+        word_->owner = team.name;
+        if (team.size() > 1 && block_ == 0)
+            service_.provide([this](Service::Asker asker, Count etypes) { asker.answer(advance(etypes)); });
+        return block_;
     });
-    if (kept.block != 0) word_ = word_in(kept.block);
-    token_ = static_cast<Token>(kept.token);
+    if (block == 0) return;
+    word_ = word_in(block);
+    if (word_->owner != team.name) fail(Err::intern, "rank 0 has handed over another file's shared pointer");
 }
 
 SharedPointer::~SharedPointer() {
-    if (block_ != 0) shared_memory().arena().release(block_, sizeof(Count));
-    if (answering_) kept_here->retire(token_);
+    if (block_ != 0) shared_memory().arena().release(block_, sizeof(Word));
 }
 
 Count SharedPointer::advance(Count etypes) {
-    if (word_ != nullptr) return word_->fetch_add(etypes);
-    std::optional<Count> before;
-    const Token asker = awaited_answers->issue(before);
-    Frame question = frame(FrameKind::advance_pointer, token_, etypes);
-    question.second = asker;
-    team_.comm->peer_at(0).send(question);
-    wait_until([&] { return before.has_value(); }, "the shared file pointer");
-    awaited_answers->retire(asker);
-    return *before;
-}
-
-void SharedPointer::answer(const Arrival& question) {
-    const Count before = (*kept_here)[question.frame.token].advance(amount_in(question.frame));
-    peer(question.from).send(frame(FrameKind::pointer_was, static_cast<Token>(question.frame.second), before));
+    if (word_ != nullptr) return word_->position.fetch_add(etypes);
+    Service::Question question(service_, etypes);
+    wait_until([&] { return question.holds(); }, "the shared file pointer");
+    return question.answer.value_or(0);
 }
 
 }  // namespace chorus

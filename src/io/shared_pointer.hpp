@@ -2,16 +2,13 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
 
-#include "engine/progress_thread.hpp"
-#include "io/team.hpp"
+#include "io/service.hpp"
 #include "transport/shm/arena.hpp"
 
 namespace chorus {
 
-/// If all ranks share memory they change the word themselves. Otherwise they ask rank 0, whose progress thread
-/// answers while it computes.
+/// If all ranks share memory they change the word themselves. Otherwise they ask rank 0.
 class SharedPointer : Pinned {
 public:
     /// Collective.
@@ -22,17 +19,20 @@ public:
 
     /// Both return the position before. Only rank 0 may replace it.
     Count advance(Count etypes);
-    Count replace(Count position) { return word_->exchange(position); }
+    Count replace(Count position) { return word_->position.exchange(position); }
 
 private:
-    static void answer(const Arrival& question);
+    struct Word {
+        std::atomic<Count> position;
+        std::uint64_t owner;  ///< The team's name.
+    };
 
-    const Team& team_;
-    std::atomic<Count>* word_ = nullptr;  ///< Null on a rank that has to ask.
-    Arena::Offset block_ = 0;             ///< On rank 0, if the word is in shared memory.
-    std::atomic<Count> private_word_;
-    Token token_ = 0;  ///< What rank 0 knows the pointer by, if it has to be asked.
-    std::optional<BackgroundProgress> answering_;
+    static Word* word_in(Arena::Offset block);
+
+    Word* word_ = nullptr;     ///< Null on a rank that has to ask.
+    Arena::Offset block_ = 0;  ///< On rank 0, if the word is in shared memory.
+    Word private_word_;
+    Service service_;
 };
 
 }  // namespace chorus

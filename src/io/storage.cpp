@@ -8,39 +8,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <climits>
 
 #include "base/error.hpp"
 #include "engine/stall.hpp"
+#include "io/path.hpp"
+#include "io/region.hpp"
 
 namespace chorus {
 namespace {
-
-Err class_of_errno() {
-    switch (errno) {
-        case ENOENT: return Err::no_such_file;
-        case EEXIST: return Err::file_exists;
-        case EACCES:
-        case EPERM: return Err::access;
-        case EROFS: return Err::read_only;
-        case ENOSPC:
-        case EFBIG: return Err::no_space;
-        case EDQUOT: return Err::quota;
-        case EBUSY:
-        case ETXTBSY: return Err::file_in_use;
-        case EISDIR:
-        case ELOOP:
-        case ENAMETOOLONG:
-        case ENOTDIR: return Err::bad_file;
-        default: return Err::io;
-    }
-}
-
-[[noreturn]] void fail_to(const char* action, const std::string& path) {
-    fail_system(text("{} '{}'", action, path), class_of_errno());
-}
 
 /// Repeats a system call that a signal has interrupted.
 auto uninterrupted(auto call) {
@@ -53,30 +29,17 @@ int open_file(const std::string& path, int flags, mode_t permissions) {
     const auto open_with = [&](int mode) {
         return uninterrupted([&] { return open(path.c_str(), mode | O_CLOEXEC | O_NOCTTY, permissions); });
     };
+    revalidate_folders(path);
     // Only a file that is open to read too can be mapped.
     const int readable = (flags & O_ACCMODE) == O_WRONLY ? open_with((flags & ~O_ACCMODE) | O_RDWR) : -1;
     return readable >= 0 ? readable : open_with(flags);
 }
 
+struct flock range_of(short type, Count first, Count end) {
+    return {.l_type = type, .l_whence = SEEK_SET, .l_start = first, .l_len = end - first, .l_pid = 0};
+}
+
 }  // namespace
-
-std::string path_of(std::string_view filename) {
-    constexpr std::string_view prefixes[] = {
-        "beegfs:", "daos:", "gpfs:", "ime:", "lustre:", "nfs:", "panfs:", "pvfs2:", "quobyte:", "ufs:", "xfs:"};
-    const std::size_t length = filename.find(':') + 1;
-    const bool prefixed = std::ranges::count(prefixes, lower_case(filename.substr(0, length))) > 0;
-    return std::string(prefixed ? filename.substr(length) : filename);
-}
-
-std::string absolute(const std::string& path) {
-    std::array<char, PATH_MAX> folder{};
-    const bool relative = !path.starts_with('/') && getcwd(folder.data(), folder.size()) != nullptr;
-    return relative ? text("{}/{}", folder.data(), path) : path;
-}
-
-void delete_file(const std::string& path) {
-    if (unlink(path.c_str()) != 0) fail_to("delete", path);
-}
 
 Storage::Storage(std::string name, int flags, mode_t permissions)
     : path(std::move(name)), descriptor_(open_file(path, flags, permissions)) {
@@ -84,6 +47,7 @@ Storage::Storage(std::string name, int flags, mode_t permissions)
     if (!descriptor_ || fstat(*descriptor_, &facts) != 0) fail_to("open", path);
     if (S_ISDIR(facts.st_mode)) fail(Err::bad_file, "cannot open '{}': it is a directory", path);
     regular_ = S_ISREG(facts.st_mode);
+    if ((fcntl(*descriptor_, F_GETFL) & O_ACCMODE) == O_WRONLY) allowed_ = Direction::write;
 }
 
 unsigned Storage::file_system() const {
@@ -92,29 +56,54 @@ unsigned Storage::file_system() const {
     return file_system_;
 }
 
-void Storage::expect_other_machines() {
-    // Unless it holds a lock, an NFS client reads stale pages, and writes whole pages over its neighbours' bytes.
-    cache_needs_locks_ = file_system() == NFS_SUPER_MAGIC;
-}
+/// Unless it holds a lock, an NFS client reads stale pages, and writes whole pages over its neighbours' bytes. Even a
+/// lock that holds only on this machine, as under the mount option `nolock`, prevents both.
+bool Storage::cache_needs_locks() const { return shared && !direct_ && file_system() == NFS_SUPER_MAGIC; }
 
-bool Storage::lock(short type, Count first, Count size) const {
-    // Unlike a classic lock, this kind survives the program's closing some other descriptor of the file.
-    const struct flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = first, .l_len = size, .l_pid = 0};
+// Unlike classic locks, those of an open file description survive the program's closing another descriptor of the file.
+
+bool Storage::lock(Direction direction, Count first, Count end) const {
+    const struct flock range = range_of(direction == Direction::read ? F_RDLCK : F_WRLCK, first, end);
     return uninterrupted([&] { return fcntl(*descriptor_, F_OFD_SETLKW, &range); }) == 0;
 }
 
-Storage::Access::Access(const Storage& storage, Direction direction, Count first, Count end) : storage_(storage) {
+void Storage::unlock(Count first, Count end) const {
+    const struct flock range = range_of(F_UNLCK, first, end);
+    uninterrupted([&] { return fcntl(*descriptor_, F_OFD_SETLK, &range); });
+}
+
+bool Storage::locked_by_another(Count offset) const {
+    struct flock range = range_of(F_WRLCK, offset, offset + 1);
+    return uninterrupted([&] { return fcntl(*descriptor_, F_OFD_GETLK, &range); }) == 0 && range.l_type != F_UNLCK;
+}
+
+Storage::Access::Access(Storage& storage, Direction direction, Count first, Count end)
+    : storage_(storage), first_(first), end_(end) {
     Stall::end();  // A wait may have resumed the task that has come here, and this can take long.
-    // Threads share the file's locks, so the library lock keeps them apart. No holder ever waits for a message.
-    if (!storage.atomic && !storage.cache_needs_locks_) {
-        unlocked_.emplace();
-    } else if (!storage.lock(direction == Direction::read ? F_RDLCK : F_WRLCK, first, end - first)) {
-        fail_system(text("lock '{}', as {} needs", storage.path, storage.atomic ? "atomic mode" : "NFS"), Err::io);
-    }
+    unlocked_.emplace();
+    if (!storage.atomic && !storage.cache_needs_locks()) return;
+    // No holder of either lock ever waits for a message, or for the library lock.
+    among_threads_ = std::unique_lock(storage.threads_);
+    locked_ = storage.lock(direction, first, end);
+    if (locked_) return;
+    if (storage.atomic) fail_system(text("lock '{}', as atomic mode needs", storage.path), Err::io);
+    storage.bypass_cache();
 }
 
 Storage::Access::~Access() {
-    if (!unlocked_) static_cast<void>(storage_.lock(F_UNLCK, 0, 0));
+    if (locked_) storage_.unlock(first_, end_);
+}
+
+/// For an NFS server that grants no locks. NFS asks for no alignment of direct transfers.
+void Storage::bypass_cache() {
+    if (fcntl(*descriptor_, F_SETFL, O_DIRECT) != 0) fail_to("lock, or bypass the NFS cache of,", path);
+    direct_ = true;
+}
+
+void Storage::finish_writing() {
+    changed_ = true;
+    // Unlocking would send the data to the server anyway, but say nothing of a full disk or a quota.
+    if (cache_needs_locks() && uninterrupted([&] { return fdatasync(*descriptor_); }) != 0) fail_to("write", path);
 }
 
 Count Storage::read(Count offset, std::byte* to, Count size) const {
@@ -149,26 +138,33 @@ Storage::Mapping Storage::map(Count offset, Count size) const {
     return {bytes != MAP_FAILED ? static_cast<std::byte*>(bytes) : nullptr, Unmap{size}};
 }
 
-Count Storage::size() const {
+Count Storage::size() {
+    // Any lock makes an NFS client ask the server, so it is on a byte that no access needs. But in atomic mode the
+    // size must not show a part of a write.
+    const Access access(*this, allowed_, atomic ? 0 : Region::farthest, Region::farthest + 1);
     const Count end = lseek(*descriptor_, 0, SEEK_END);
     if (end < 0) fail_to("find the size of", path);
     return end;
 }
 
 void Storage::resize(Count size) {
-    if (uninterrupted([&] { return ftruncate(*descriptor_, size); }) != 0) fail_to("set the size of", path);
-    changed_ = true;
+    access(Direction::write, 0, Region::farthest, [&] {
+        // An NFS client does nothing if the size that it has cached is the one asked for. This updates that.
+        lseek(*descriptor_, 0, SEEK_END);
+        if (uninterrupted([&] { return ftruncate(*descriptor_, size); }) != 0) fail_to("set the size of", path);
+    });
 }
 
 void Storage::reserve(Count size) {
     if (size == 0) return;
-    const Call::Unlocked unlocked;
     const auto allocate = [&] {
         errno = posix_fallocate(*descriptor_, 0, size);
         return -errno;
     };
-    if (uninterrupted(allocate) != 0) fail_to("reserve space for", path);
-    changed_ = true;
+    // Where the file system cannot reserve space, the C library writes a zero to each block in which it reads none.
+    access(Direction::write, 0, size, [&] {
+        if (uninterrupted(allocate) != 0) fail_to("reserve space for", path);
+    });
 }
 
 void Storage::sync() {

@@ -7,7 +7,8 @@
 
 namespace chorus {
 
-Team::Team(Comm& parent, std::string_view filename) : comm(child_of(parent, parent.group)) {
+Team::Team(Comm& parent, std::string_view filename)
+    : comm(child_of(parent, parent.group)), name(mix(comm->context(Channel::collective), comm->group->fingerprint())) {
     comm->name = text("file '{}'", filename);
 }
 
@@ -32,11 +33,11 @@ Task Team::fail_with(Schedule& schedule, Rank culprit, ErrorCode culprits, Error
     fail(class_of(culprits), "on rank {}: {}", culprit, static_cast<const char*>(cause.data()));
 }
 
-void Team::require_same(Count value, const char* name) {
+void Team::require_same(Count value, const char* argument) {
     const Reports<Count> all = gather([&] { return value; });
     for (Rank rank = 1; rank < size(); ++rank) {
         if (all[rank].value != all[0].value)
-            fail(Err::not_same, "{} must be the same on every rank, but ranks 0 and {} differ", name, rank);
+            fail(Err::not_same, "{} must be the same on every rank, but ranks 0 and {} differ", argument, rank);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coll/selection.hpp"
+#include "engine/turns.hpp"
 
 namespace chorus {
 
@@ -13,6 +14,14 @@ ErrorCode attempt(auto work) {
     } catch (const std::exception& exception) {
         return code_of(exception);
     }
+}
+
+/// Waits for the task that `make_task(schedule)` returns, and throws its error.
+void run_to_end(auto make_task) {
+    Schedule schedule;
+    schedule.start([&] { return make_task(schedule); });
+    wait_for(schedule);
+    if (schedule.status.error != 0) throw Error(schedule.status.error);
 }
 
 template <class Value>
@@ -43,16 +52,17 @@ public:
     [[nodiscard]] int size() const { return comm->size(); }
     [[nodiscard]] bool shares_memory() const { return std::ranges::all_of(comm->group->members, shares_memory_with); }
 
-    /// A call's place in the queue. It holds once the earlier calls have ended.
-    class Turn final : public Schedule::Condition, Pinned {
+    /// A call's place in the queue. It comes once the earlier calls have ended, and must be waited for.
+    class Turn : Pinned {
     public:
-        explicit Turn(Team& team) : team_(team), number_(team.calls_begun_++) {}
-        ~Turn() { ++team_.calls_ended_; }
-        bool holds() override { return team_.calls_ended_ == number_; }
+        explicit Turn(Team& team) : turns_(team.turns_), number_(turns_.take()) {}
+        ~Turn() { turns_.end(); }
+        [[nodiscard]] bool has_come() const { return turns_.has_come(number_); }
+        [[nodiscard]] Turns::Wait wait(Schedule& schedule) const { return turns_.wait(schedule, number_); }
 
     private:
-        Team& team_;
-        std::uint64_t number_;
+        Turns& turns_;
+        Turns::Number number_;
     };
 
     /// For the next step of the call whose turn it is.
@@ -74,15 +84,12 @@ public:
     /// A whole blocking call: every rank does `work`, and learns what it returned on each. If any fails, all do.
     template <class Work>
     auto gather(Work work) {
-        Turn turn(*this);
-        wait_until([&] { return turn.holds(); }, "an earlier collective on the file");
+        const Turn turn(*this);
+        wait_until([&] { return turn.has_come(); }, "an earlier collective on the file");
         Report<decltype(work())> own{};
         own.error = attempt([&] { own.value = work(); });
         Reports<decltype(work())> all;
-        Schedule schedule;
-        schedule.start([&] { return exchange(schedule, own, all); });
-        wait_for(schedule);
-        if (schedule.status.error != 0) throw Error(schedule.status.error);
+        run_to_end([&](Schedule& schedule) { return exchange(schedule, own, all); });
         return all;
     }
 
@@ -96,18 +103,18 @@ public:
         return gather([&] { return rank() == 0 ? work() : decltype(work()){}; }).front().value;
     }
 
-    /// Meets, and fails unless every rank has the same `value` for the argument `name`.
-    void require_same(Count value, const char* name);
+    /// Meets, and fails unless every rank has the same `value` for the `argument`.
+    void require_same(Count value, const char* argument);
 
     const Ref<Comm> comm;
+    const std::uint64_t name;  ///< The same on all its ranks, and no other team's, not even a sibling's.
 
 private:
     Task allgather(Schedule& schedule, Buffer own, Buffer all) const;
     Task fail_with(Schedule& schedule, Rank culprit, ErrorCode culprits, ErrorCode own) const;
 
     mutable Schedule::Label step_{};  ///< The latest, for reports.
-    std::uint64_t calls_begun_ = 0;
-    std::uint64_t calls_ended_ = 0;
+    Turns turns_;
 };
 
 }  // namespace chorus

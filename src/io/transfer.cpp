@@ -52,13 +52,9 @@ Count read_across_holes(const Storage& storage, const Region& region, std::byte*
     return Image{memory.get(), start}.gather(region.stretches(), end, packed);
 }
 
-}  // namespace
-
-void transfer_alone(Storage& storage, Transfer& transfer) {
+void transfer_in_batches(Storage& storage, Transfer& transfer) {
     const Region& rest = transfer.region;
-    if (rest.empty()) return;
     const bool reading = transfer.direction == Direction::read;
-    const Storage::Access access(storage, transfer.direction, rest.start(), rest.end());
     const bool staged = !transfer.data.contiguous();
     const auto staging =
         staged ? std::make_unique_for_overwrite<std::byte[]>(std::min(rest.size(), batch_bytes)) : nullptr;
@@ -76,6 +72,14 @@ void transfer_alone(Storage& storage, Transfer& transfer) {
         if (staged && reading) transfer.data.first(got).unpack(packed);
         transfer.advance(part.size(), got);
     }
+}
+
+}  // namespace
+
+void transfer_alone(Storage& storage, Transfer& transfer) {
+    const Region& region = transfer.region;
+    if (region.empty()) return;
+    storage.access(transfer.direction, region.start(), region.end(), [&] { transfer_in_batches(storage, transfer); });
 }
 
 }  // namespace chorus

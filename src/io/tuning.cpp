@@ -15,9 +15,9 @@ constexpr std::array<std::string_view, 2> flag_words{"false", "true"};
 constexpr Count largest_buffer = 2048 * MiB;
 
 void ignore(std::string_view key, std::string_view value, std::string_view expected) {
-    static Immortal<std::set<std::string>> given;
-    const std::string warning = text("warning: ignoring the file hint {}={}, which must be {}", key, value, expected);
-    if (given->insert(warning).second) print_line(warning);
+    static Immortal<std::set<std::string>> keys_warned_of;
+    if (keys_warned_of->emplace(key).second)
+        print_line(text("warning: ignoring the file hint {}={}, which must be {}", key, value, expected));
 }
 
 void read_count(const Hints& hints, const char* key, Count& setting, Count most) {

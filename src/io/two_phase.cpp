@@ -12,8 +12,8 @@ constexpr Count sparsest_read = 16;
 
 }  // namespace
 
-TwoPhase::TwoPhase(const Team& team, Storage& storage, const Tuning& tuning)
-    : team_(team), storage_(storage), tuning_(tuning), candidates_(team.size()) {
+TwoPhase::TwoPhase(const Team& team, Storage& storage, Atomicity& atomicity, const Tuning& tuning)
+    : team_(team), storage_(storage), atomicity_(atomicity), tuning_(tuning), candidates_(team.size()) {
     std::unordered_map<std::uint64_t, int> seen;
     std::vector<int> place_on_island;
     for (const PeerId member : team.comm->group->members) place_on_island.push_back(seen[island_of(member)]++);
@@ -39,7 +39,7 @@ bool TwoPhase::worthwhile(Direction direction) const {
     const Count span = all.end - all.start;
     const bool all_ascend = all.end < Region::farthest;
     // In atomic mode each rank locks its own region. And where regions overlap much, aggregators would hold each copy.
-    if (all.bytes == 0 || !all_ascend || storage_.atomic || all.bytes / 2 > std::max(span, tuning_.buffer_size))
+    if (all.bytes == 0 || !all_ascend || atomicity_.on() || all.bytes / 2 > std::max(span, tuning_.buffer_size))
         return false;
     const Tuning::Aggregation wish = tuning_.aggregation(direction);
     if (wish != Tuning::Aggregation::automatic) return wish == Tuning::Aggregation::enable;
@@ -136,11 +136,12 @@ Task TwoPhase::round(Collective coll, Transfer& transfer, ErrorCode& error) {
 Task TwoPhase::run(Schedule& schedule, Transfer& transfer, ErrorCode error) {
     co_await team_.exchange(schedule, report(transfer.region, error), needs_);
     const bool aggregated = worthwhile(transfer.direction);
+    const auto alone = [&] { transfer_alone(storage_, transfer); };
     while (total().bytes > 0) {
         if (aggregated) {
             co_await round(team_.next_step(schedule), transfer, error);
         } else {
-            error = attempt([&] { transfer_alone(storage_, transfer); });
+            co_await atomicity_.run(schedule, alone, error);
         }
         co_await team_.exchange(schedule, report(transfer.region, error), needs_);
     }

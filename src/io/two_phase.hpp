@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/aggregation.hpp"
+#include "io/atomicity.hpp"
 #include "io/team.hpp"
 #include "io/transfer.hpp"
 #include "io/tuning.hpp"
@@ -11,7 +12,7 @@ namespace chorus {
 
 class TwoPhase : Pinned {
 public:
-    TwoPhase(const Team& team, Storage& storage, const Tuning& tuning);
+    TwoPhase(const Team& team, Storage& storage, Atomicity& atomicity, const Tuning& tuning);
 
     /// Needs the team's turn. With an `error` on any rank, nothing is moved. A failure is every rank's.
     Task run(Schedule& schedule, Transfer& transfer, ErrorCode error);
@@ -46,6 +47,7 @@ private:
 
     const Team& team_;
     Storage& storage_;
+    Atomicity& atomicity_;
     const Tuning& tuning_;
     std::vector<Rank> candidates_;  ///< The aggregators are the first of these, which take machines in turn.
     Reports<Need> needs_;

@@ -2,11 +2,12 @@ chorus_mpi_program(io_model model.cpp forms.cpp scratch.cpp ../datatypes/type_ma
 chorus_mpi_test(io_model RANKS 1 2 5)
 chorus_mpi_test(io_model RANKS 3 AS unbuffered ENV CHORUS_EAGER_LIMIT=0)
 
-chorus_mpi_program(io_files files.cpp views.cpp pointers.cpp representations.cpp scratch.cpp)
+chorus_mpi_program(io_files files.cpp views.cpp pointers.cpp representations.cpp waiting.cpp many.cpp forms.cpp
+    scratch.cpp)
 chorus_mpi_test(io_files RANKS 1 3)
 
-# Its own pread, pwrite and fsync take the place of the C library's.
-chorus_mpi_program(io_faults faults.cpp forms.cpp scratch.cpp)
+# Its own pread, pwrite, fsync and fcntl take the place of the C library's.
+chorus_mpi_program(io_faults faults.cpp locks.cpp forms.cpp scratch.cpp)
 set_target_properties(io_faults PROPERTIES ENABLE_EXPORTS ON)
 chorus_mpi_test(io_faults RANKS 1 3)
 

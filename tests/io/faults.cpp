@@ -180,6 +180,27 @@ CASE(a_full_disk_fails_ordered_writes_and_sync_on_every_rank) {
     CHECK_ERROR(MPI_File_sync(file), MPI_ERR_NO_SPACE, rank == 0 ? "cannot sync" : "on rank 0: cannot sync");
 }
 
+CASE(closing_reports_a_split_collective_that_failed_and_was_never_ended) {
+    ScratchFile scratch;
+    MPI_File file = scratch.open();
+    scratch.errors_return();
+    const DiskIs full({.error = ENOSPC});
+    MPI_File_write_at_all_begin(file, rank, "x", 1, MPI_CHAR);
+    CHECK_ERROR(MPI_File_close(&scratch.handle), MPI_ERR_NO_SPACE, "cannot write");
+}
+
+CASE(a_failed_access_leaves_no_lock) {
+    ScratchFile scratch;
+    MPI_File file = scratch.open();
+    scratch.errors_return();
+    MPI_File_set_atomicity(file, 1);
+    const DiskIs full({.error = ENOSPC});
+    CHECK_ERROR(MPI_File_write_at_all(file, 0, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE), MPI_ERR_NO_SPACE, "cannot write");
+    const int other = open(scratch.path.c_str(), O_RDWR);
+    CHECK_EQ(lockf(other, F_TEST, 0), 0);
+    close(other);
+}
+
 CASE(the_kernels_own_limit_is_a_full_disk) {
     ScratchFile scratch;
     MPI_File file = scratch.open();

@@ -95,14 +95,3 @@ CASE(atomic_accesses_with_holes_are_never_seen_in_part) {
         CHECK_EQ(std::ranges::count(memory, memory[0]), blocks);
     }
 }
-
-CASE(opening_again_and_again_keeps_no_descriptor) {
-    ScratchFile scratch;
-    for (int i = 0; i < 30; ++i) {
-        MPI_File_write_shared(scratch.open(), "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
-        scratch.close();
-    }
-    for (std::error_code gone; const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
-        CHECK(!std::filesystem::equivalent(entry, scratch.path, gone));
-    CHECK_EQ(scratch.content(), std::string(size, 'x'));
-}

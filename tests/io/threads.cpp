@@ -19,6 +19,25 @@ void on_each_thread(auto work) {
     for (int thread = 0; thread < threads; ++thread) running[thread] = std::jthread(work, thread);
 }
 
+// A representation in which each char is one greater. Its callbacks give other threads time to come in.
+
+int one_byte(MPI_Datatype /*type*/, MPI_Aint* extent, void* /*state*/) {
+    std::this_thread::yield();
+    *extent = 1;
+    return MPI_SUCCESS;
+}
+
+template <bool writing>
+int shift(void* memory, MPI_Datatype /*type*/, int count, void* filed, MPI_Offset position, void* /*state*/) {
+    for (int i = 0; i < count; ++i) {
+        char& own = static_cast<char*>(memory)[position + i];
+        char& stored = static_cast<char*>(filed)[i];
+        (writing ? stored : own) = static_cast<char>(writing ? own + 1 : stored - 1);
+        std::this_thread::yield();
+    }
+    return MPI_SUCCESS;
+}
+
 }  // namespace
 
 CASE(threads_share_the_shared_pointer) {
@@ -59,4 +78,26 @@ CASE(threads_run_collectives_on_a_file_each) {
             CHECK(read == written);
         }
     });
+}
+
+CASE(threads_register_representations_and_convert_at_once) {
+    std::array<ScratchFile, threads> scratches;
+    for (ScratchFile& scratch : scratches) scratch.open();
+    on_each_thread([&](int thread) {
+        MPI_File file = scratches[thread].handle;
+        for (int turn = 0; turn < 10; ++turn) {
+            const std::string datarep = "shifted " + std::to_string(turn * threads + thread);
+            CHECK_EQ(MPI_Register_datarep(datarep.c_str(), shift<false>, shift<true>, one_byte, nullptr), MPI_SUCCESS);
+            MPI_File_set_view(file, 4 * rank, MPI_CHAR, MPI_CHAR, datarep.c_str(), MPI_INFO_NULL);
+            const std::string written(4, static_cast<char>('a' + turn + thread));
+            std::string read(4, '?');
+            std::array<MPI_Request, 2> requests{};
+            MPI_File_iwrite_at_all(file, 0, written.data(), 4, MPI_CHAR, requests.data());
+            MPI_File_iread_at_all(file, 0, read.data(), 4, MPI_CHAR, &requests[1]);
+            MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+            CHECK_EQ(read, written);
+        }
+    });
+    for (int thread = 0; thread < threads; ++thread)
+        CHECK_EQ(scratches[thread].content(), std::string(4 * size, static_cast<char>('k' + thread)));
 }
