@@ -107,6 +107,8 @@ void Storage::finish_writing() {
 }
 
 Count Storage::read(Count offset, std::byte* to, Count size) const {
+    // A direct read that meets the end of the file would spoil the rest of the buffer.
+    if (direct_) size = std::min(size, end() - offset);
     Count done = 0;
     while (done < size) {
         const Count more = uninterrupted([&] { return pread(*descriptor_, to + done, size - done, offset + done); });
@@ -138,32 +140,37 @@ Storage::Mapping Storage::map(Count offset, Count size) const {
     return {bytes != MAP_FAILED ? static_cast<std::byte*>(bytes) : nullptr, Unmap{size}};
 }
 
+Count Storage::end() const {
+    const Count offset = lseek(*descriptor_, 0, SEEK_END);
+    if (offset < 0) fail_to("find the size of", path);
+    return offset;
+}
+
 Count Storage::size() {
     // Any lock makes an NFS client ask the server, so it is on a byte that no access needs. But in atomic mode the
     // size must not show a part of a write.
     const Access access(*this, allowed_, atomic ? 0 : Region::farthest, Region::farthest + 1);
-    const Count end = lseek(*descriptor_, 0, SEEK_END);
-    if (end < 0) fail_to("find the size of", path);
-    return end;
+    return end();
+}
+
+/// An NFS client that has cached the size that is asked for does not truncate. And where the file system cannot reserve
+/// space, the C library writes a zero to each block beyond the size that it finds. So both need the true size first.
+void Storage::change_size(const char* action, auto change) {
+    access(Direction::write, 0, Region::farthest, [&] {
+        if (regular_) static_cast<void>(end());
+        if (uninterrupted(change) != 0) fail_to(action, path);
+    });
 }
 
 void Storage::resize(Count size) {
-    access(Direction::write, 0, Region::farthest, [&] {
-        // An NFS client does nothing if the size that it has cached is the one asked for. This updates that.
-        lseek(*descriptor_, 0, SEEK_END);
-        if (uninterrupted([&] { return ftruncate(*descriptor_, size); }) != 0) fail_to("set the size of", path);
-    });
+    change_size("set the size of", [&] { return ftruncate(*descriptor_, size); });
 }
 
 void Storage::reserve(Count size) {
     if (size == 0) return;
-    const auto allocate = [&] {
+    change_size("reserve space for", [&] {
         errno = posix_fallocate(*descriptor_, 0, size);
         return -errno;
-    };
-    // Where the file system cannot reserve space, the C library writes a zero to each block in which it reads none.
-    access(Direction::write, 0, size, [&] {
-        if (uninterrupted(allocate) != 0) fail_to("reserve space for", path);
     });
 }
 

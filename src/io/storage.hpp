@@ -77,6 +77,8 @@ private:
     [[nodiscard]] bool cache_needs_locks() const;
     [[nodiscard]] bool lock(Direction direction, Count first, Count end) const;
     void unlock(Count first, Count end) const;
+    [[nodiscard]] Count end() const;
+    void change_size(const char* action, auto change);
     void bypass_cache();
     void finish_writing();
     [[nodiscard]] unsigned file_system() const;
