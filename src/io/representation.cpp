@@ -73,6 +73,7 @@ void Representation::add(Representation representation) {
 
 Ref<const Datatype> Representation::in_file(const Datatype& type) const {
     if (native()) return type;
+    const Ref<const Datatype> held(type);  // The program may free it while its callback runs.
     const auto lay_out = [&](const Datatype& part, const auto& parts) { return laid_out(part, parts, *this); };
     const Ref<Datatype> filed = for_each_part<Ref<Datatype>>(type, lay_out).at(&type);
     filed->commit();
