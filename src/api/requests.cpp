@@ -21,6 +21,8 @@ template <class HandleType>
 Status result_of(Request& request, HandleType& handle) {
     constexpr bool collects = !std::is_const_v<HandleType>;
     const Status status = collects ? request.collect() : request.peek();
+    if (request.staging) [[unlikely]]
+        request.staging->write_back();
     if (status.error != 0) blame(request);
     if constexpr (collects) {
         if (!request.persistent) {
@@ -233,11 +235,16 @@ Request& startable(MPI_Request handle, Name name) {
     return request;
 }
 
-void start(HandleInOut<Request> request) { startable(request.handle, request.name).start(); }
+void start_again(Request& request) {
+    if (request.staging) request.staging->fill();
+    request.start();
+}
+
+void start(HandleInOut<Request> request) { start_again(startable(request.handle, request.name)); }
 
 void startall(int count, Span<MPI_Request> requests) {
     for (int i = 0; i < count; ++i) startable(requests[i], requests.name_of(i));
-    for (int i = 0; i < count; ++i) startable(requests[i], requests.name_of(i)).start();
+    for (int i = 0; i < count; ++i) start_again(startable(requests[i], requests.name_of(i)));
 }
 
 void refuse_if_collective(const Request& request, const char* action) {
@@ -256,6 +263,14 @@ void request_free(HandleInOut<Request> handle) {
     const Ref<Request> request(*handle);
     // Programs free one that MPI_Request_get_status has found complete, which does no harm.
     if (!request->done()) refuse_if_collective(*request, "freed");
+    if (request->staging && request->active() && request->staging->receives()) {
+        if (!request->done()) {
+            fail(Err::request,
+                 "request is still receiving into a copy of an array section, whose data would be lost; complete it "
+                 "with MPI_Wait or MPI_Test");
+        }
+        request->staging->write_back();
+    }
     handle.close();
     request->abandon();
 }
@@ -287,5 +302,15 @@ void grequest_complete(Request& request) {
 
 }  // namespace
 }  // namespace chorus::api
+
+void chorus_stage_request(int request, chorus::Staging* staging) {
+    using namespace chorus;
+    const Call call(__func__);
+    std::unique_ptr<Staging> owned(staging);
+    Request& owner = *Object::find<Request>(request);
+    // Sends that were complete when they started share one request, so that cannot own anything.
+    if (owner.active() && owner.done()) return owned->write_back();
+    owner.staging = std::move(owned);
+}
 
 #include "generated/requests.inc"

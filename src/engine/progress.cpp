@@ -126,7 +126,7 @@ void start_poller() {
     Operation::news = true;  // A thread that is asleep has to sleep another way.
 }
 
-Recipient network_recipient() { return {check_and_deliver, place_for}; }
+Recipient network_recipient() { return {check_and_deliver, place_for, review_before_returning}; }
 
 ShmTransport& shared_memory() { return **shm; }
 

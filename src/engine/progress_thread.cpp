@@ -9,9 +9,15 @@
 #include "base/call.hpp"
 #include "base/parameters.hpp"
 #include "engine/wait.hpp"
+#include "transport/poller.hpp"
 
 namespace chorus {
 namespace {
+
+bool any_frame_waits() {
+    const Device* device = Poller::running != nullptr ? Poller::running->device : nullptr;
+    return Peer::frames_wait() || (device != nullptr && device->holds_frames());
+}
 
 class ProgressThread : Pinned {
 public:
@@ -47,7 +53,7 @@ private:
 
     /// The same, for when it holds the lock and may have sent the last of the frames.
     [[nodiscard]] bool still_on_duty() const {
-        if (frames_wait && !Peer::frames_wait()) frames_wait = false;
+        if (frames_wait && !any_frame_waits()) frames_wait = false;
         return on_duty();
     }
 
@@ -135,7 +141,7 @@ BackgroundProgress::BackgroundProgress() {
 BackgroundProgress::~BackgroundProgress() { --ProgressThread::claims; }
 
 bool send_waiting_frames_in_background() noexcept {
-    const bool waiting = mpi_in_use && Peer::frames_wait();
+    const bool waiting = mpi_in_use && any_frame_waits();
     if (waiting == ProgressThread::frames_wait) return waiting;
     ProgressThread::frames_wait = waiting;
     try {

@@ -16,8 +16,8 @@ public:
     ~BackgroundProgress();
 };
 
-/// For the end of a call: if frames wait for room or for a connection, the thread sends them should the program stay
-/// away. Says whether any do.
+/// For the end of a call: if frames wait for room, a connection or a provider, the thread sends them should the program
+/// stay away. Says whether any do.
 bool send_waiting_frames_in_background() noexcept;
 
 /// For when MPI gets a user. Starts the thread if CHORUS_PROGRESS_THREAD asks for it.

@@ -5,6 +5,7 @@
 
 #include "engine/needs.hpp"
 #include "engine/schedule.hpp"
+#include "engine/staging.hpp"
 #include "object/error_handler.hpp"
 
 namespace chorus {
@@ -41,6 +42,7 @@ public:
     static void finish_abandoned();
 
     const Ref<ErrorScope> scope;  ///< Where its errors are raised. May be null.
+    std::unique_ptr<Staging> staging;
     bool persistent = false;
     bool collective = false;  ///< It may be neither cancelled nor freed while it is active.
 

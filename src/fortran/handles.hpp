@@ -56,7 +56,7 @@ public:
 
     C* data() { return converted_; }
 
-protected:
+private:
     static constexpr MPI_Count few = 64;
 
     MPI_Fint* given_;

@@ -1,7 +1,6 @@
 // The procedures that Fortran calls: those generated from spec/, and the few that C has no function for.
 #include "fortran/attributes.hpp"
 #include "fortran/errors.hpp"
-#include "fortran/requests.hpp"
 #include "fortran/spawn.hpp"
 
 using namespace chorus::fortran;

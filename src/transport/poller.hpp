@@ -62,6 +62,9 @@ public:
     /// How long the process may now sleep, given that the watches wake it. Zero is not at all.
     virtual Nanoseconds longest_sleep() = 0;
 
+    /// Whether it has taken frames that may leave only if it is polled.
+    [[nodiscard]] virtual bool holds_frames() const = 0;
+
 protected:
     ~Device() = default;
 };

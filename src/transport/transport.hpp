@@ -44,12 +44,15 @@ inline void count_on_network(PeerId peer, Count payload, int direction) {
 
 using Deliver = void (*)(const Arrival&);
 
-/// The engine, as a network sees it. Both functions fail if the frame makes no sense.
+/// The engine, as a network sees it. The first two functions fail if the frame makes no sense.
 struct Recipient {
     Deliver deliver;
 
     /// Where bulk data belongs, if that is one stretch of memory. It may be put there before it is delivered.
     std::byte* (*place_for)(const Arrival& bulk);
+
+    /// Says that the poller's device has begun to hold frames.
+    void (*note_held_frames)();
 };
 
 /// Copying straight between this process's memory and a peer's.

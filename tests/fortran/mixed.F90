@@ -1,4 +1,4 @@
-! Fortran and C in one program: attributes, statuses, what the ABI queries say, and a profiler.
+! Fortran and C in one program: attributes, statuses, requests, what the ABI queries say, and a profiler.
 #include "binding.inc"
 program mixed
     use, intrinsic :: iso_c_binding
@@ -25,6 +25,14 @@ program mixed
             import
             integer(c_int) :: code
         end function
+        subroutine start_in_c(request) bind(C)
+            import
+            integer(c_int), value :: request
+        end subroutine
+        subroutine wait_in_c(request) bind(C)
+            import
+            integer(c_int) :: request
+        end subroutine
     end interface
     integer :: barriers, sent
     common /profile/ barriers, sent
@@ -37,6 +45,7 @@ program mixed
     call MPI_Comm_create_keyval(MPI_COMM_DUP_FN, MPI_COMM_NULL_DELETE_FN, key, 0_aint)
     call attributes()
     call statuses()
+    call requests_on_copied_sections()
     call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN)
     CHECK(count_different_operations(ierror) == 256)
     CHECK(class_of(ierror) == MPI_ERR_OTHER)
@@ -101,6 +110,20 @@ contains
         call MPI_Status_f2f08(array, status)
         call MPI_Get_count(status, MPI_INTEGER, count)
         CHECK(status%MPI_TAG == 8 .and. count == 2)
+    end subroutine
+
+    subroutine requests_on_copied_sections()
+        integer, asynchronous :: from(2, 3), to(2, 3)
+        integer :: round
+        type(MPI_Request) :: request
+        call MPI_Allreduce_init(from(1, :), to(2, :), 3, MPI_INTEGER, MPI_SUM, MPI_COMM_SELF, MPI_INFO_NULL, request)
+        do round = 1, 2
+            from(1, :) = [1, 2, 3] * round
+            call start_in_c(request%MPI_VAL)
+            call wait_in_c(request%MPI_VAL)
+            CHECK(all(to(2, :) == [1, 2, 3] * round))
+        end do
+        call MPI_Request_free(request)
     end subroutine
 
 end program

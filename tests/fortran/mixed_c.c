@@ -27,6 +27,17 @@ int next_tag_in_c(MPI_F08_status* given) {
     return status.MPI_TAG;
 }
 
+void start_in_c(MPI_Fint given) {
+    MPI_Request request = MPI_Request_f2c(given);
+    MPI_Start(&request);
+}
+
+void wait_in_c(MPI_Fint* given) {
+    MPI_Request request = MPI_Request_f2c(*given);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    *given = MPI_Request_c2f(request);
+}
+
 void mpi_op_create_(const void* procedure, const MPI_Fint* commute, MPI_Fint* op, MPI_Fint* ierror);
 
 // Makes operations as Fortran does, until that fails. They are never used, so any address will do for a procedure.

@@ -35,7 +35,7 @@ class Library(unittest.TestCase):
         declared = set(re.findall(r"^\w+ P?(MPI_\w+)\(", HEADER, re.MULTILINE))
         self.assertIn("MPI_Send_c", declared)
         exported = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only", LIBRARY).splitlines()}
-        self.assertEqual(exported, declared | {f"P{name}" for name in declared})
+        self.assertEqual(exported, declared | {f"P{name}" for name in declared} | {"chorus_stage_request"})
 
     def test_soname(self):
         self.assertIn("soname: [libmpi_abi.so.1]", output_of("readelf", "-d", LIBRARY, env={"LC_ALL": "C"}))

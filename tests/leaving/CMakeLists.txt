@@ -7,6 +7,7 @@ chorus_mpi_test(unreadable RANKS 2 ENV CHORUS_TRANSPORT=tcp LABELS network)
 chorus_mpi_program(away away.cpp)
 chorus_mpi_test(away RANKS 3)
 chorus_mpi_test(away RANKS 3 AS tcp ENV CHORUS_TRANSPORT=tcp LABELS network threads)
+chorus_mpi_test(away RANKS 3 AS udp ENV CHORUS_TRANSPORT=ofi FI_PROVIDER=udp CHORUS_INTERFACES=127.0.0.1 LABELS network)
 
 chorus_mpi_program(astray astray.cpp)
 chorus_script_test(going_astray.py)

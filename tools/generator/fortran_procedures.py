@@ -15,12 +15,9 @@ ADAPTERS = {
     r"\w+_create_errhandler": "create_errhandler<{owner}>",
     r"Op_create": "create_op",
     r"Grequest_start": "start_grequest",
-    r"Request_free": "free_request",
-    r"Finalize|Session_finalize": "finalize",
     r"Register_datarep": "register_datarep",
     r"Comm_spawn|Comm_spawn_multiple": "spawn",
 }
-REQUEST_USES = {r"Start|Startall": "start", r"(Wait|Test|Request_get_status)\w*": "complete"}
 SENTINELS = {"buffer": "buffer_at", "status": "status_at", "weight": "weights_at"}
 # Blanks at the start of these strings are dropped too.
 STRIPPED = ("key", "value", "command", "port_name", "service_name")
@@ -46,10 +43,7 @@ def handle_argument(procedure: Procedure, parameter: Parameter) -> str:
             return name
         peers = "neighbors" if procedure.function.body.startswith("neighbor") else "partners"
         length = f"{peers}(*comm, {'sendbuf, true' if name == 'sendtypes' else 'recvbuf, false'})"
-    by_value = parameter.direction == "in" and parameter.length is None
-    if kind == "Request" and (use := choose(REQUEST_USES, procedure)):
-        return f"{'*' if by_value else ''}Requests({name}, {length}, Use::{use}).data()"
-    if by_value:
+    if parameter.direction == "in" and parameter.length is None:
         return f"{kind}::to_c(*{name})"
     return f"Handles<{kind}>({name}, {length}, Direction::{parameter.direction}).data()"
 

@@ -5,7 +5,6 @@
 
 namespace chorus::fortran {
 
-constexpr bool has_sections = false;
 /// How much greater a predefined attribute key is in Fortran than in C.
 constexpr int predefined_key_offset = 1;
 

@@ -5,7 +5,6 @@
 
 namespace chorus::fortran {
 
-constexpr bool has_sections = false;
 constexpr int predefined_key_offset = 0;
 
 }  // namespace chorus::fortran

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "fortran/requests.hpp"
+#include "fortran/arguments.hpp"
 #include "fortran/standard/layout.hpp"
 
 namespace chorus::fortran {
@@ -28,7 +28,7 @@ private:
     std::vector<std::byte> original_;  ///< While a request is under way, the program may change what MPI does not.
 };
 
-/// Leaves `copies` to the calls that start, complete and free a new request.
+/// Leaves `copies` to a new request, which fills them and writes them back.
 void give_to_request(MPI_Fint handle, std::vector<Copy> copies, bool active);
 
 }  // namespace chorus::fortran

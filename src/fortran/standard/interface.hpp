@@ -5,7 +5,6 @@
 
 namespace chorus::fortran {
 
-constexpr bool has_sections = true;
 constexpr int predefined_key_offset = 0;
 
 }  // namespace chorus::fortran

@@ -115,11 +115,11 @@ public:
     [[nodiscard]] bool dormant() const override { return needs_nothing_; }
 
     void tell(Header::Type type) {
-        int& unposted = is_courtesy(type) ? unposted_ : needed_;
-        ++unposted;
-        transport.insist([this, type, &unposted] {
+        const auto count = [this, type](int step) { is_courtesy(type) ? void(unposted_ += step) : count_needed(step); };
+        count(1);
+        transport.insist([this, type, count] {
             if (!send(type, {}, {})) return false;
-            --unposted;
+            count(-1);
             return true;
         });
     }
@@ -127,7 +127,7 @@ public:
     void sent(Header::Type type, const std::string& failure) {
         --in_flight_;
         if (is_courtesy(type)) return;
-        --needed_;
+        count_needed(-1);
         if (!failure.empty() && !needs_nothing_) lose(failure);
     }
 
@@ -163,6 +163,12 @@ public:
 private:
     static bool is_courtesy(Header::Type type) { return type >= Header::Type::farewell; }
 
+    void count_needed(int step) {
+        needed_ += step;
+        transport.unsent_ += step;
+        if (step > 0) transport.recipient_.note_held_frames();
+    }
+
     bool send(Header::Type type, const Frame& frame, const Buffer& payload) {
         if (in_flight_ == most_in_flight) return false;
         Outbound& packet = transport.spare_packet();
@@ -178,7 +184,7 @@ private:
         ++sent_;
         ++in_flight_;
         if (is_courtesy(type)) return true;
-        ++needed_;
+        count_needed(1);
         needs_nothing_ = false;
         leaving_since_ = 0;
         transport.has_left_ = false;

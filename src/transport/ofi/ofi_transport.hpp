@@ -38,6 +38,7 @@ private:
 
     bool poll() override;
     Nanoseconds longest_sleep() override;
+    [[nodiscard]] bool holds_frames() const override { return unsent_ > 0; }
 
     Outbound& spare_packet();
     void arrived(std::span<const std::byte> packet);
@@ -54,6 +55,7 @@ private:
     std::deque<std::function<bool()>> to_retry_;
     std::optional<Watch> wake_up_;
     Alarm loss_;
+    int unsent_ = 0;  ///< The sum of the channels' `needed_`.
     bool has_left_ = false;
     bool refused_a_send_ = false;  ///< Since the last sleep. Nothing need announce that it would work now.
 };
