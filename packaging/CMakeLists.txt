@@ -17,7 +17,7 @@ if(TARGET mpifort_abi)
 endif()
 install(DIRECTORY ${lib}/cmake ${lib}/pkgconfig DESTINATION lib)
 
-install(FILES ../LICENSE ../README.md DESTINATION share/doc/chorus)
+install(FILES ../LICENSE ../README.md ../CHANGELOG.md DESTINATION share/doc/chorus)
 install(DIRECTORY ../docs DESTINATION share/doc/chorus)
 
 # The manual pages and completions are made from --help, so they need programs that can run here.

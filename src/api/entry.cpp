@@ -43,6 +43,10 @@ ErrorCode Entry::call_handler(ErrorCode code) {
 }
 
 int Entry::raise() {
+    if (raises_on_request) {
+        call_handler(error_);
+        return MPI_SUCCESS;
+    }
     name_failing_call(error_, name());
     return Abi::from_core<Err>(call_handler(error_));
 }

@@ -29,10 +29,13 @@ public:
     void note(const std::exception& exception) { error_ = code_of(exception); }
     int raise();
 
+    /// For MPI_Comm_call_errhandler and its like, which succeed once the handler has returned.
+    bool raises_on_request = false;
+
+private:
     /// Calls the handler that errors are raised on, or ends the job if that is fatal. Returns the code that it leaves.
     ErrorCode call_handler(ErrorCode code);
 
-private:
     Ref<ErrorScope> scope_;
     const ErrorHandler* handler_ = nullptr;
     ErrorCode error_ = 0;

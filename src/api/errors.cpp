@@ -45,7 +45,8 @@ void get_errhandler(const ErrorScope& scope, HandleOut<ErrorHandler> handler) {
 
 void call_errhandler(ErrorScope& scope, Named<ErrorCode> code) {
     Entry::current().raise_on(scope);
-    Entry::current().call_handler(code.value);
+    Entry::current().raises_on_request = true;
+    throw Error(code.value);
 }
 
 constexpr auto comm_create_errhandler = create_errhandler<Comm>;

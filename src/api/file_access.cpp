@@ -5,34 +5,29 @@
 namespace chorus::api {
 namespace {
 
-void complete(Request& request, StatusOut out) {
-    wait_until([&] { return request.done(); }, request);
-    const Status status = request.collect();
+void report(const Status& status, StatusOut out) {
     out.set(status);
     if (status.error != 0) throw Error(status.error);
 }
 
+Array array_of(const Data& data) { return {data.memory.address, data.count.value, data.checked().type.get()}; }
+
 /// The last argument tells the forms apart: a status blocks, a request does not, and none begins a split collective.
 struct Accessor : AccessForm {
     void operator()(File& file, Count offset, const Data& data, StatusOut status) const {
-        complete(*start(file, offset, data), status);
+        report(access_now(file, *this, offset, array_of(data)), status);
     }
 
     void operator()(File& file, Count offset, const Data& data, HandleOut<Request> request) const {
-        request.set(start(file, offset, data));
+        request.set(start_access(file, *this, offset, array_of(data)));
     }
 
     void operator()(File& file, Count offset, const Data& data) const {
         if (file.split) fail(Err::io, "a split collective is active on '{}' already; call its _end first", file.name);
-        file.split = {start(file, offset, data), direction};
+        file.split = {start_access(file, *this, offset, array_of(data)), direction};
     }
 
     void operator()(File& file, const Data& data, auto... last) const { (*this)(file, 0, data, last...); }
-
-    [[nodiscard]] Ref<Request> start(File& file, Count offset, const Data& data) const {
-        const Typed typed = data.checked();
-        return start_access(file, *this, offset, {data.memory.address, data.count.value, typed.type.get()});
-    }
 };
 
 template <Direction direction>
@@ -41,7 +36,10 @@ void end_split(File& file, Memory /*buffer*/, StatusOut status) {
         fail(Err::io, "no split collective {} has begun on '{}'", direction == Direction::read ? "read" : "write",
              file.name);
     }
-    complete(*std::exchange(file.split, std::nullopt)->request, status);
+    const Ref<Request> request = file.split->request;
+    file.split.reset();
+    wait_until([&] { return request->done(); }, *request);
+    report(request->collect(), status);
 }
 
 using enum Positioning;

@@ -4,12 +4,12 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
-#include <mutex>
 #include <new>
 #include <system_error>
 
 #include "base/basics.hpp"
 #include "base/log.hpp"
+#include "base/short_lock.hpp"
 
 namespace chorus {
 namespace {
@@ -33,7 +33,6 @@ struct Message {
 };
 
 struct RecentMessages {
-    std::mutex mutex;
     std::array<Message, message_slots> slots;
     int newest = 0;
 };
@@ -46,7 +45,7 @@ RecentMessages& recent() {
 Message& slot_of(ErrorCode code) { return recent().slots[(code >> class_bits) & (message_slots - 1)]; }
 
 Message message_of(ErrorCode code) {
-    const std::lock_guard lock(recent().mutex);
+    const ShortLock lock;
     return slot_of(code).code == code ? slot_of(code) : Message{};
 }
 
@@ -66,7 +65,7 @@ ErrorCode record_lack_of_memory() {
 Error::Error(ErrorCode code) : code_(code), cause_(message_of(code).cause) {}
 
 ErrorCode record_error(Err error_class, std::string cause) {
-    const std::lock_guard lock(recent().mutex);
+    const ShortLock lock;
     recent().newest = number_after(recent().newest);
     const ErrorCode code = recent().newest << class_bits | code_of(error_class);
     slot_of(code) = {.code = code, .call = nullptr, .cause = std::move(cause)};
@@ -87,7 +86,7 @@ ErrorCode code_of(const std::exception& exception) {
 }
 
 void name_failing_call(ErrorCode code, const char* call) {
-    const std::lock_guard lock(recent().mutex);
+    const ShortLock lock;
     if (slot_of(code).code == code) slot_of(code).call = call;
 }
 

@@ -157,7 +157,7 @@ Task finish_turn_later(Collective coll, auto read) {
 /// about to arrive as well, no coroutine is needed.
 Task finish_turn(const Collective& coll, auto read) {
     Board& board = coll.board();
-    if (!coll.schedule().blocks_caller || !Waiter::holds_soon([&] { return board.holds(); }))
+    if (coll.schedule().caller == nullptr || !Waiter::holds_soon([&] { return board.holds(); }))
         return finish_turn_later(coll, read);
     const Board::Turn turn(board);
     read();

@@ -96,14 +96,9 @@ private:
 template <Selection::Lane lane = Selection::internal, class MakeTask>
 void run_blocking(Comm& comm, MakeTask make_task) {
     Selection& selection = Selection::of(comm);
-    const Send::Attendance attendance;
-    Schedule schedule;
     const int tag = selection.next_tag(lane);
-    schedule.blocks_caller = true;
-    schedule.start([&] { return make_task(Collective(schedule, comm, tag, &selection.board(lane))); });
-    if (schedule.done()) note_needless_wait();
-    wait_until([&] { return schedule.done(); }, [&comm, tag](Needs& needs) { needs.add(comm, tag); });
-    if (schedule.status.error != 0) throw Error(schedule.status.error);
+    run_to_end([&](Schedule& schedule) { return make_task(Collective(schedule, comm, tag, &selection.board(lane))); },
+               [&comm, tag](Needs& needs) { needs.add(comm, tag); });
 }
 
 template <Selection::Lane lane = Selection::internal, class... Arguments>

@@ -73,8 +73,9 @@ Ref<Comm> split(Comm& parent, int color, int key) {
 
 Ref<Comm> create(Comm& parent, Group& group) {
     if (parent.inter()) return split(parent, group.own_rank != undefined ? 0 : undefined, group.own_rank);
+    const Ref<Group> kept(group);  // Another thread may free it during the wait.
     await_members(parent);
-    return child_of(parent, group);
+    return child_of(parent, kept);
 }
 
 Ref<Comm> create_from_group(Group& group, std::uint64_t label) {

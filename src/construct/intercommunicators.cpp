@@ -127,10 +127,7 @@ public:
 private:
     [[nodiscard]] std::string swap(const std::string& sent) const {
         std::string received;
-        Schedule schedule;
-        schedule.start([&] { return swap_over(schedule, bridge_, &sent, &received); });
-        wait_for(schedule);
-        if (schedule.status.error != 0) throw Error(schedule.status.error);
+        run_to_end([&](Schedule& schedule) { return swap_over(schedule, bridge_, &sent, &received); });
         return received;
     }
 

@@ -64,7 +64,11 @@ bool Schedule::resume_all_ready() {
     const bool any = check_conditions(conditions_per_turn);
     while (!ready->empty()) {
         Schedule& schedule = ready->pop();
-        schedule.resume(schedule.paused_);
+        if (schedule.caller == nullptr || schedule.caller == Call::current()) {
+            schedule.resume(schedule.paused_);
+        } else {
+            schedule.left_for_caller = news = true;
+        }
     }
     return any;
 }

@@ -1,6 +1,7 @@
 // Schedule: the operation that runs a Task, and owns the sends and receives that the task starts.
 #pragma once
 
+#include "base/call.hpp"
 #include "engine/needs.hpp"
 #include "engine/receive.hpp"
 #include "engine/send.hpp"
@@ -117,8 +118,15 @@ public:
     };
 
     const Label* label = nullptr;
-    bool blocks_caller = false;  ///< Whoever starts it will do nothing but wait for it.
-    Schedule* next = nullptr;    ///< In `ready` or `watching`.
+    Schedule* next = nullptr;  ///< In `ready` or `watching`.
+
+    /// The call that does nothing but wait for it, if there is one. Only that call resumes the task, because the
+    /// program expects a blocking call's callbacks on its own thread, where it may hold a lock or keep their state.
+    const Call* caller = nullptr;
+    bool left_for_caller = false;  ///< Another thread has found that the task can go on.
+    void resume_for_caller() {
+        if (std::exchange(left_for_caller, false)) resume(paused_);
+    }
 
 private:
     friend class Operation;

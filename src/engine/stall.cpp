@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <map>
 #include <memory>
-#include <mutex>
 
 #include "base/log.hpp"
 #include "base/parameters.hpp"
+#include "base/short_lock.hpp"
 #include "boot/answer.hpp"
 #include "boot/encoding.hpp"
 #include "boot/letters.hpp"
@@ -34,7 +34,6 @@ int stalled_threads = 0;
 RankAnswer* draft = nullptr;
 int stalled_speakers = 0;
 
-std::mutex reasons_mutex;
 Immortal<std::map<const char*, Count>> reasons;  ///< How many there are of each.
 
 void add_to_draft(WaitingCall wait) {
@@ -127,17 +126,17 @@ void Stall::send_if_complete() noexcept {
 }
 
 NoVerdict::NoVerdict(const char* reason) : reason_(reason) {
-    const std::lock_guard lock(reasons_mutex);
+    const ShortLock lock;
     ++(*reasons)[reason];
 }
 
 NoVerdict::~NoVerdict() {
-    const std::lock_guard lock(reasons_mutex);
+    const ShortLock lock;
     --(*reasons)[reason_];
 }
 
 const char* NoVerdict::reason_now() {
-    const std::lock_guard lock(reasons_mutex);
+    const ShortLock lock;
     const auto live = std::ranges::find_if(*reasons, [](const auto& reason) { return reason.second > 0; });
     return live != reasons->end() ? live->first : nullptr;
 }

@@ -9,7 +9,7 @@
 #include "base/call.hpp"
 #include "engine/operation.hpp"
 #include "engine/progress.hpp"
-#include "engine/send.hpp"
+#include "engine/schedule.hpp"
 #include "engine/stall.hpp"
 
 namespace chorus {
@@ -93,6 +93,32 @@ inline void wait_for(const Operation& operation) {
 inline void note_needless_wait() {
     static unsigned calls = 0;
     if (++calls % 8 == 0) catch_up();
+}
+
+/// Runs the task that `make_task(schedule)` returns to its end, on this thread.
+template <class MakeTask, class What>
+Status run_task(MakeTask make_task, const What& subject) {
+    const Send::Attendance attendance;
+    Schedule schedule;
+    schedule.caller = Call::current();
+    schedule.start([&] { return make_task(schedule); });
+    if (schedule.done()) note_needless_wait();
+    while (!schedule.done()) {
+        const auto stirs = [&] { return schedule.done() || schedule.left_for_caller; };
+        if constexpr (std::is_same_v<What, Unspecified>) {
+            wait_until(stirs, schedule);
+        } else {
+            wait_until(stirs, subject);
+        }
+        schedule.resume_for_caller();
+    }
+    return schedule.status;
+}
+
+/// The same, and throws the task's error.
+template <class MakeTask, class What = Unspecified>
+void run_to_end(MakeTask make_task, const What& subject = {}) {
+    if (const ErrorCode error = run_task(make_task, subject).error; error != 0) throw Error(error);
 }
 
 /// poll(2), with the engine running meanwhile. False if none was ready by `deadline`: a time of now(), or 0 for never.

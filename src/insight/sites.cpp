@@ -1,9 +1,9 @@
 #include "insight/sites.hpp"
 
 #include <deque>
-#include <mutex>
 #include <unordered_map>
 
+#include "base/short_lock.hpp"
 #include "boot/encoding.hpp"
 
 namespace chorus::insight {
@@ -17,7 +17,6 @@ struct Hash {
 };
 
 struct Table {
-    std::mutex mutex;
     std::deque<Site> sites;
     std::unordered_map<SiteKey, const Site*, Hash> by_address;
 };
@@ -30,8 +29,8 @@ Table& table() {
 }  // namespace
 
 const Site& site_of(const Call& call) {
-    auto& [mutex, sites, by_address] = table();
-    const std::lock_guard lock(mutex);
+    auto& [sites, by_address] = table();
+    const ShortLock lock;
     const auto known = by_address.find({call.return_address(), call.name()});
     if (known != by_address.end()) return *known->second;
 
@@ -46,7 +45,7 @@ const Site& site_of(const Call& call) {
 }
 
 std::vector<CallSite> all_sites() {
-    const std::lock_guard lock(table().mutex);
+    const ShortLock lock;
     std::vector<CallSite> all;
     for (const Site& site : table().sites) all.push_back(site.where);
     return all;

@@ -65,16 +65,25 @@ Task run(Schedule& schedule, const Access& access) {
     if (convert && reading) convert(access.memory, schedule.status.bytes, converted.data());
 }
 
-}  // namespace
-
-Ref<Request> start_access(File& file, AccessForm form, Count offset, const Array& memory) {
+Access prepare(File& file, AccessForm form, Count offset, const Array& memory) {
     file.require(form.direction);
     Access access{file, form, memory, memory.type, file.view.representation->in_file(*memory.type), file.view, {}};
     const Count bytes = checked_product(memory.count, access.filed->size());
     const Count position = take_position(file, form.positioning, offset, access.view.etypes_in(bytes));
     access.region = access.view.region(position, bytes);
-    Ref<Request> request =
-        make_task_request(&file, [access = std::move(access)](Schedule& schedule) { return run(schedule, access); });
+    return access;
+}
+
+}  // namespace
+
+Status access_now(File& file, AccessForm form, Count offset, const Array& memory) {
+    const Access access = prepare(file, form, offset, memory);
+    return run_task([&](Schedule& schedule) { return run(schedule, access); }, Unspecified{});
+}
+
+Ref<Request> start_access(File& file, AccessForm form, Count offset, const Array& memory) {
+    Ref<Request> request = make_task_request(
+        &file, [access = prepare(file, form, offset, memory)](Schedule& schedule) { return run(schedule, access); });
     request->collective = form.collective;
     request->start();
     // Only atomic mode's mutex can have held it up, and that must not be granted to a rank that has gone to compute.

@@ -1,4 +1,4 @@
-// Reading and writing: every one of MPI's forms is a request that runs the same task.
+// Reading and writing: every one of MPI's forms runs the same task.
 #pragma once
 
 #include "io/file.hpp"
@@ -16,5 +16,8 @@ struct AccessForm {
 
 /// Moves the pointer that `form` uses, or else takes `offset`, and starts the access.
 Ref<Request> start_access(File& file, AccessForm form, Count offset, const Array& memory);
+
+/// The same, and waits for it.
+Status access_now(File& file, AccessForm form, Count offset, const Array& memory);
 
 }  // namespace chorus

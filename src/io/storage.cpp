@@ -72,6 +72,12 @@ void Storage::unlock(Count first, Count end) const {
     uninterrupted([&] { return fcntl(*descriptor_, F_OFD_SETLK, &range); });
 }
 
+/// Another program's lock on the whole file is not waited for, because it shows as well as ours whom locks reach.
+bool Storage::lock_byte(Count offset) const {
+    const struct flock range = range_of(allowed_ == Direction::read ? F_RDLCK : F_WRLCK, offset, offset + 1);
+    return uninterrupted([&] { return fcntl(*descriptor_, F_OFD_SETLK, &range); }) == 0 || errno == EAGAIN;
+}
+
 bool Storage::locked_by_another(Count offset) const {
     struct flock range = range_of(F_WRLCK, offset, offset + 1);
     return uninterrupted([&] { return fcntl(*descriptor_, F_OFD_GETLK, &range); }) == 0 && range.l_type != F_UNLCK;
@@ -80,6 +86,9 @@ bool Storage::locked_by_another(Count offset) const {
 Storage::Access::Access(Storage& storage, Direction direction, Count first, Count end)
     : storage_(storage), first_(first), end_(end) {
     Stall::end();  // A wait may have resumed the task that has come here, and this can take long.
+    // In a forked child, the mutex may be held by a thread that has stayed behind.
+    if (in_forked_child() && std::exchange(storage.renewed_by_, getpid()) != getpid())
+        std::construct_at(&storage.threads_);
     unlocked_.emplace();
     if (!storage.atomic && !storage.cache_needs_locks()) return;
     // No holder of either lock ever waits for a message, or for the library lock.

@@ -50,7 +50,7 @@ public:
     void close();
 
     // For finding out how far locks reach. The first is false if the file system refuses.
-    [[nodiscard]] bool lock_byte(Count offset) const { return lock(allowed_, offset, offset + 1); }
+    [[nodiscard]] bool lock_byte(Count offset) const;
     void unlock_byte(Count offset) const { unlock(offset, offset + 1); }
     [[nodiscard]] bool locked_by_another(Count offset) const;
 
@@ -87,6 +87,7 @@ private:
     Direction allowed_ = Direction::read;            ///< One for which the descriptor can be locked.
     std::mutex threads_;                             ///< They share the descriptor's locks, so this keeps them apart.
     mutable std::atomic<unsigned> file_system_ = 0;  ///< Asked for only when needed: a parallel one is slow to say.
+    pid_t renewed_by_ = 0;
     bool regular_ = false;
     std::atomic<bool> direct_ = false;   ///< Whether transfers bypass the cache.
     std::atomic<bool> changed_ = false;  ///< Since the last sync.

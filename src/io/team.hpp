@@ -16,14 +16,6 @@ ErrorCode attempt(auto work) {
     }
 }
 
-/// Waits for the task that `make_task(schedule)` returns, and throws its error.
-void run_to_end(auto make_task) {
-    Schedule schedule;
-    schedule.start([&] { return make_task(schedule); });
-    wait_for(schedule);
-    if (schedule.status.error != 0) throw Error(schedule.status.error);
-}
-
 template <class Value>
 struct Report {
     Value value;

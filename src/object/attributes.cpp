@@ -49,11 +49,12 @@ void Attributes::clear(Object& owner) {
 
 void Attributes::copy_to(Object& owner, Attributes& copies, Object& duplicate) const {
     try {
-        for (const Entry& entry : std::vector(entries_)) {
-            if (!entry.key->on_copy || entry.eraser != nullptr) continue;
-            if (const auto value = entry.key->on_copy(owner, *entry.key, entry.value)) {
-                copies.entries_.push_back({entry.key, *value});
-            }
+        for (const Entry& listed : std::vector(entries_)) {
+            const auto live = std::ranges::find_if(
+                entries_, [&](const Entry& one) { return one.key.get() == listed.key.get() && one.eraser == nullptr; });
+            if (live == entries_.end() || listed.eraser != nullptr || !listed.key->on_copy) continue;
+            if (const auto value = listed.key->on_copy(owner, *listed.key, live->value))
+                copies.entries_.push_back({listed.key, *value});
         }
     } catch (const Error&) {
         copies.clear(duplicate);

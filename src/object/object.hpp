@@ -75,7 +75,7 @@ public:
     [[nodiscard]] Kind object_kind() const { return kind_; }
     [[nodiscard]] Number number() const { return number_; }
     [[nodiscard]] bool predefined() const { return number_ != 0 && number_ < first_dynamic; }
-    [[nodiscard]] bool last_handle() const { return handles() == 1; }
+    [[nodiscard]] bool last_handle() const { return handles() - lent_ == 1; }
     [[nodiscard]] bool has_most_handles() const { return handles() > index_mask; }
 
     /// The object that the program holds under `number`, or null. For a valid handle this needs no lock.
@@ -111,6 +111,8 @@ public:
     static bool was_issued(Number number, Kind kind) { return number >> kind_shift == static_cast<Number>(kind); }
 
 private:
+    friend class LentHandle;
+
     static constexpr Number first_dynamic = 4096;
     static constexpr int index_bits = 22;
     static constexpr int kind_shift = 26;
@@ -172,6 +174,7 @@ private:
     mutable std::uint32_t references_ = 0;
     std::atomic<std::uint32_t> handles_ = 0;
     Number number_ = 0;
+    std::uint16_t lent_ = 0;  ///< How many of the handles are callbacks'.
     Kind kind_;
 };
 
@@ -216,8 +219,14 @@ Ref<T> make(Arguments&&... arguments) {
 /// Lends a callback a valid handle, even to an object that the program has freed.
 class LentHandle : Pinned {
 public:
-    explicit LentHandle(const Object& object) : object_(const_cast<Object&>(object)) { object_.open_handle(); }
-    ~LentHandle() { object_.close_handle(); }
+    explicit LentHandle(const Object& object) : object_(const_cast<Object&>(object)) {
+        object_.open_handle();
+        ++object_.lent_;
+    }
+    ~LentHandle() {
+        --object_.lent_;
+        object_.close_handle();
+    }
     [[nodiscard]] Number number() const { return object_.number(); }
 
 private:

@@ -191,12 +191,14 @@ contains
         call expect_error(code, MPI_ERR_BUFFER, 'must be contiguous')
 
         call reset()
+        call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN)
         call MPI_Irecv(to(1, :, 1), 1, triple, 0, 0, MPI_COMM_SELF, request)
         call MPI_Request_free(request, code)
         call expect_error(code, MPI_ERR_REQUEST, 'data would be lost')
         call MPI_Send([7, 8, 9], 3, MPI_INTEGER, 0, 0, MPI_COMM_SELF)
         call MPI_Wait(request, MPI_STATUS_IGNORE)
         CHECK(all(to(1, :, 1) == [7, 8, 9, 0, 0]))
+        call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL)
         call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL)
     end subroutine
 

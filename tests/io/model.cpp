@@ -73,10 +73,12 @@ Tile wrapped(const Tile& inner, int unit) {
         MPI_Type_create_subarray(2, sizes, subsizes, starts, MPI_ORDER_C, inner.type, &outer.type);
         for (int i = 0; i < count; ++i)
             outer.map.add(inner.map, ((starts[0] + i) * sizes[1] + starts[1]) * extent, length);
-        outer.map.markers = {0, sizes[0] * sizes[1] * extent};
+        outer.map.lower_marker = 0;
+        outer.map.upper_marker = sizes[0] * sizes[1] * extent;
     } else {
         outer.map = inner.map;
-        outer.map.markers = {0, extent + unit * draw(0, 5)};
+        outer.map.lower_marker = 0;
+        outer.map.upper_marker = extent + unit * draw(0, 5);
         MPI_Type_create_resized(inner.type, 0, outer.map.extent(), &outer.type);
     }
     return outer;
@@ -103,7 +105,7 @@ public:
         for (int owner = 0; owner < size; ++owner) {
             if (all_alike) generator = at_start;
             std::deque<Type> made;
-            Tile tile{element_.type, {.values = {{0, element_.size_in_file}}, .markers = {}}};
+            Tile tile{element_.type, {.values = {{0, element_.size_in_file}}}};
             for (int depth = draw(0, 3); depth > 0; --depth) {
                 tile = wrapped(tile, element_.size_in_file);
                 MPI_Type_commit(&tile.type);

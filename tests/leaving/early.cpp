@@ -1,6 +1,7 @@
 // Callbacks that leave by longjmp, as the errors of R, Lua and Perl do, or by an exception: later calls work.
 #include <array>
 #include <csetjmp>
+#include <system_error>
 #include <thread>
 
 #include "support/cases.hpp"
@@ -43,12 +44,15 @@ MPI_Comm with_handler(MPI_Comm_errhandler_function* function) {
     return comm;
 }
 
+void jumping_handler(MPI_Comm* /*comm*/, int* /*code*/, ...) { jump_back(); }
+void throwing_handler(MPI_Comm* /*comm*/, int* code, ...) { throw std::system_error(*code, std::generic_category()); }
+
 void send_badly(MPI_Comm comm) { MPI_Send(nullptr, -1, MPI_INT, 0, 0, comm); }
 
 }  // namespace
 
 CASE(an_error_handler_jumps) {
-    MPI_Comm comm = with_handler([](MPI_Comm*, int*, ...) { jump_back(); });
+    MPI_Comm comm = with_handler(jumping_handler);
     CHECK(jumps(send_badly, comm));
     CHECK(jumps([](MPI_Comm on) { MPI_Comm_size(on, nullptr); }, comm));
     CHECK(jumps([](MPI_Comm on) { MPI_Comm_call_errhandler(on, MPI_ERR_OTHER); }, comm));
@@ -62,14 +66,17 @@ CASE(an_error_handler_jumps) {
 }
 
 CASE(an_error_handler_throws) {
-    MPI_Comm comm = with_handler([](MPI_Comm*, int* code, ...) { throw *code; });
-    int caught = MPI_SUCCESS;
-    try {
-        send_badly(comm);
-    } catch (int code) {
-        caught = code;
-    }
-    CHECK_ERROR(caught, MPI_ERR_COUNT, "count is -1");
+    MPI_Comm comm = with_handler(throwing_handler);
+    const auto thrown_by = [comm](void (*call)(MPI_Comm)) {
+        try {
+            call(comm);
+        } catch (const std::system_error& error) {
+            return error.code().value();
+        }
+        return int{MPI_SUCCESS};
+    };
+    CHECK_ERROR(thrown_by(send_badly), MPI_ERR_COUNT, "count is -1");
+    CHECK_EQ(thrown_by([](MPI_Comm on) { MPI_Comm_call_errhandler(on, MPI_ERR_TAG); }), MPI_ERR_TAG);
     check_usable();
     MPI_Comm_free(&comm);
 }

@@ -26,11 +26,23 @@ int status_of_child(auto work) {
 }  // namespace
 
 CASE(a_child_inherits_no_held_lock) {
+    const ErrorsReturn returning;
+    MPI_File file = MPI_FILE_NULL;
+    const int mode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
+    MPI_File_open(MPI_COMM_SELF, ("forked." + show(getpid())).c_str(), mode, MPI_INFO_NULL, &file);
+    MPI_File_set_atomicity(file, 1);
+    const auto take_every_lock = [file] {
+        int flag = 0;
+        MPI_Iprobe(0, 0, MPI_COMM_SELF, &flag, MPI_STATUS_IGNORE);
+        CHECK_ERROR(MPI_Comm_rank(MPI_COMM_WORLD, nullptr), MPI_ERR_ARG, "");
+        CHECK_EQ(MPI_File_write_at(file, 0, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    };
     std::atomic<bool> finished = false;
     std::thread busy([&] {
-        for (int flag = 0; !finished;) MPI_Iprobe(0, 0, MPI_COMM_SELF, &flag, MPI_STATUS_IGNORE);
+        while (!finished) take_every_lock();
     });
-    const auto ask = [] {
+    const auto ask = [&] {
+        take_every_lock();
         int answer = -1;
         MPI_Comm_rank(MPI_COMM_WORLD, &answer);
         CHECK_EQ(answer, rank);
@@ -40,6 +52,7 @@ CASE(a_child_inherits_no_held_lock) {
     for (int round = 0; round < 20; ++round) CHECK_EQ(status_of_child(ask), 0);
     finished = true;
     busy.join();
+    MPI_File_close(&file);
 }
 
 CASE(a_child_works_alone_and_finalizes) {

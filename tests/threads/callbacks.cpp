@@ -36,6 +36,20 @@ void add_slowly(void* in, void* inout, int* count, MPI_Datatype* /*type*/) {
     for (int i = 0; i < *count; ++i) static_cast<int*>(inout)[i] += static_cast<int*>(in)[i];
 }
 
+void handle_slowly(MPI_Comm* /*comm*/, int* /*code*/, ...) { await_other_thread(); }
+
+/// For its lifetime another thread waits in MPI, and so runs whatever it is allowed to.
+class Bystander {
+public:
+    ~Bystander() {
+        MPI_Send(nullptr, 0, MPI_INT, 0, 9, MPI_COMM_SELF);
+        thread_.join();
+    }
+
+private:
+    std::thread thread_{[] { MPI_Recv(nullptr, 0, MPI_INT, 0, 9, MPI_COMM_SELF, MPI_STATUS_IGNORE); }};
+};
+
 }  // namespace
 
 CASE(attribute_callbacks) {
@@ -91,9 +105,97 @@ CASE(operations) {
     CHECK_EQ(sums, std::array{2, size, size});
 }
 
+CASE(a_blocking_reduction_runs_its_operation_on_its_own_thread) {
+    static thread_local bool is_caller = false;
+    is_caller = true;
+    MPI_Op op = MPI_OP_NULL;
+    MPI_Op_create([](void*, void*, int*, MPI_Datatype*) { CHECK(is_caller); }, 1, &op);
+    const Bystander bystander;
+    for (int round = 0; round < 100; ++round) {
+        if (round % size == rank) usleep(200);
+        MPI_Allreduce(MPI_IN_PLACE, &round, 1, MPI_INT, op, MPI_COMM_WORLD);
+    }
+    MPI_Op_free(&op);
+}
+
+// Under --check, each request must also be matched with its own buffers.
+CASE(two_threads_are_in_the_operations_of_requests_that_they_are_making) {
+    static std::array<std::atomic<int>, 2> stages{};
+    static thread_local std::atomic<int>* stage = nullptr;
+    const auto pause = [](void*, void*, int*, MPI_Datatype*) {
+        if (stage == nullptr || stage->exchange(1) != 0) return;
+        while (*stage != 2) std::this_thread::yield();
+    };
+    MPI_Op op = MPI_OP_NULL;
+    MPI_Op_create(pause, 1, &op);
+    std::array<MPI_Comm, 2> comms{};
+    std::array<MPI_Request, 2> requests{};
+    std::array<int, 2> sent{};
+    std::array<int, 2> received{};
+    for (MPI_Comm& comm : comms) MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    const auto start = [&](int i) {
+        if (rank == 0) stage = &stages[i];
+        MPI_Iallreduce(&sent[i], &received[i], 1, MPI_INT, op, comms[i], &requests[i]);
+        stages[i] = 3;
+    };
+    // Rank 0 comes last, so that it finds the others' values waiting.
+    for (int i = 0; i < 2 && rank != 0; ++i) start(i);
+    MPI_Barrier(MPI_COMM_WORLD);
+    std::array<std::thread, 2> threads;
+    for (int i = 0; i < 2 && rank == 0; ++i) {
+        threads[i] = std::thread(start, i);
+        while (stages[i] == 0) std::this_thread::yield();
+    }
+    for (int i = 0; i < 2 && rank == 0; ++i) {
+        stages[i] = 2;
+        threads[i].join();
+    }
+    CHECK_EQ(MPI_Wait(&requests[1], MPI_STATUS_IGNORE), MPI_SUCCESS);
+    sent[1] = 7;
+    CHECK_EQ(MPI_Wait(requests.data(), MPI_STATUS_IGNORE), MPI_SUCCESS);
+    for (MPI_Comm& comm : comms) MPI_Comm_free(&comm);
+    MPI_Op_free(&op);
+}
+
+CASE(a_datatype_that_is_freed_during_an_operation_loses_its_attributes) {
+    static MPI_Datatype type = MPI_DATATYPE_NULL;
+    int key = 0;
+    MPI_Op op = MPI_OP_NULL;
+    MPI_Type_dup(MPI_INT, &type);
+    MPI_Type_create_keyval(
+        MPI_TYPE_NULL_COPY_FN, [](MPI_Datatype, int, void*, void*) { return await_other_thread(); }, &key, nullptr);
+    MPI_Type_set_attr(type, key, nullptr);
+    MPI_Op_create([](void*, void*, int*, MPI_Datatype*) { std::thread(MPI_Type_free, &type).join(); }, 1, &op);
+    callbacks_run = 0;
+    std::array<int, 2> values{};
+    MPI_Reduce_local(values.data(), &values[1], 1, type, op);
+    CHECK_EQ(callbacks_run.load(), 1);
+    MPI_Op_free(&op);
+    MPI_Type_free_keyval(&key);
+}
+
+CASE(a_value_that_is_deleted_during_a_dup_is_not_copied) {
+    static std::array<int, 2> keys{};
+    const auto copy_deleting_second = [](MPI_Comm comm, int key, void*, void*, void*, int* flag) {
+        CHECK_EQ(key, keys[0]);
+        std::thread(MPI_Comm_delete_attr, comm, keys[1]).join();
+        *flag = 0;
+        return int{MPI_SUCCESS};
+    };
+    for (int& key : keys) {
+        MPI_Comm_create_keyval(copy_deleting_second, MPI_COMM_NULL_DELETE_FN, &key, nullptr);
+        MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+    }
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_SELF, &copy);
+    MPI_Comm_free(&copy);
+    MPI_Comm_delete_attr(MPI_COMM_SELF, keys[0]);
+    for (int& key : keys) MPI_Comm_free_keyval(&key);
+}
+
 CASE(error_handlers) {
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-    MPI_Comm_create_errhandler([](MPI_Comm*, int*, ...) { await_other_thread(); }, &handler);
+    MPI_Comm_create_errhandler(handle_slowly, &handler);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
     callbacks_run = 0;
     MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER);

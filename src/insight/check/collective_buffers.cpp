@@ -29,8 +29,9 @@ struct Guard {
     }
 };
 
-/// A call notes its buffers and makes its request without letting go of the lock.
-constinit Immortal<std::optional<Guard>> noted;
+/// From when a call notes its buffers until it has made its request. It may run a reduction operation in between, and
+/// so let other threads in.
+thread_local std::unique_ptr<Guard> noted;
 constinit Immortal<std::vector<std::unique_ptr<Guard>>> guards;
 
 std::vector<Buffer> buffers_of(const Comm& comm, const CollectiveCall& call, bool sending) {
@@ -48,15 +49,15 @@ std::vector<Buffer> buffers_of(const Comm& comm, const CollectiveCall& call, boo
 }  // namespace
 
 void note_buffers(const Comm& comm, const CollectiveCall& call) {
-    *noted = Guard{&current_site(), call.in_place ? std::vector<Buffer>() : buffers_of(comm, call, true),
-                   buffers_of(comm, call, false)};
+    noted = std::make_unique<Guard>(Guard{&current_site(),
+                                          call.in_place ? std::vector<Buffer>() : buffers_of(comm, call, true),
+                                          buffers_of(comm, call, false)});
 }
 
 void guard_noted_buffers(const Request& request) {
     // The call that noted them may have failed, and this be another.
-    if (!*noted || (*noted)->site != &current_site()) return;
-    Guard& guard = *guards->emplace_back(std::make_unique<Guard>(std::move(**noted)));
-    noted->reset();
+    if (!noted || noted->site != &current_site()) return;
+    Guard& guard = *guards->emplace_back(std::move(noted));
     guard.request = request;
     guard.running = request.active();
     if (guard.running) guard.begin();

@@ -2,10 +2,10 @@
 
 #include <bit>
 #include <map>
-#include <mutex>
 #include <optional>
 
 #include "base/parameters.hpp"
+#include "base/short_lock.hpp"
 #include "boot/encoding.hpp"
 #include "boot/letters.hpp"
 #include "construct/lifecycle.hpp"
@@ -25,8 +25,7 @@ struct Records {
     bool wants_profile = false;
     bool wants_trace = false;
 
-    /// Queries take no library lock. They reach only what this guards.
-    std::mutex mutex;
+    /// Queries take no library lock. They reach only these, under the short lock.
     Nanoseconds began = 0;  ///< When the call that started MPI returned.
     int threads = 0;
     std::vector<SiteTotals> totals;
@@ -96,7 +95,7 @@ void begin_call() {
 void end_call(const Call& call) {
     const Nanoseconds ended = now();
     Records& all = records();
-    const std::lock_guard lock(all.mutex);
+    const ShortLock lock;
     if (all.began == 0) {
         if (!starts_mpi(call.name()) || lifecycle.users == 0) return;
         all.began = ended;
@@ -169,7 +168,7 @@ void record_algorithm(const Comm& comm, const AnyCatalog& operation, const Algor
 
 void report_profile() {
     Records& all = records();
-    const std::lock_guard lock(all.mutex);
+    const ShortLock lock;
     if (all.wants_profile) tell_launcher(Topic::profile, encoded(profile_of(all)));
     if (all.timeline) {
         RankTrace trace{time_of_day() - now(), all_sites(), all.comm_names};
