@@ -5,7 +5,7 @@
 namespace chorus::api {
 namespace {
 
-void report(const Status& status, StatusOut out) {
+void report_access(const Status& status, StatusOut out) {
     out.set(status);
     if (status.error != 0) throw Error(status.error);
 }
@@ -15,7 +15,7 @@ Array array_of(const Data& data) { return {data.memory.address, data.count.value
 /// The last argument tells the forms apart: a status blocks, a request does not, and none begins a split collective.
 struct Accessor : AccessForm {
     void operator()(File& file, Count offset, const Data& data, StatusOut status) const {
-        report(access_now(file, *this, offset, array_of(data)), status);
+        report_access(access_now(file, *this, offset, array_of(data)), status);
     }
 
     void operator()(File& file, Count offset, const Data& data, HandleOut<Request> request) const {
@@ -39,7 +39,7 @@ void end_split(File& file, Memory /*buffer*/, StatusOut status) {
     const Ref<Request> request = file.split->request;
     file.split.reset();
     wait_until([&] { return request->done(); }, *request);
-    report(request->collect(), status);
+    report_access(request->collect(), status);
 }
 
 using enum Positioning;
