@@ -72,8 +72,8 @@ CASE(a_child_works_alone_and_finalizes) {
             MPI_Sendrecv_replace(&value, 1, MPI_INT, 0, 0, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
             CHECK_EQ(value, round);
         }
-        const ErrorsReturn returning;
         if (size > 1) {
+            const ErrorsReturn returning;
             CHECK_ERROR(MPI_Send(nullptr, 0, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD), MPI_ERR_OTHER,
                         "made by fork");
         }
