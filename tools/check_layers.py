@@ -22,6 +22,8 @@ MAY_INCLUDE = {
     "fortran": ["fortran"],
     "cli": [*LIBRARY, "launcher", "cli"],
 }
+# The Fortran library sits on the C functions. This header declares the one other function that is exported for it.
+ALSO_INCLUDES = {"fortran": [Path("engine/staging.hpp")]}
 
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">]+)[">]', re.MULTILINE)
 # Whatever may hold a name without using it: comments and literals. Numbers come first, for their digit separators.
@@ -48,6 +50,8 @@ def violations(path: Path, source: str, functions: set[str]) -> Iterator[tuple[i
         return
     for include in INCLUDE.finditer(source):
         target = Path(os.path.normpath(path.parent / include[1] if include[1].startswith(".") else include[1]))
+        if target in ALSO_INCLUDES.get(room, []):
+            continue
         if target.name == "mpi.h" and not {"api", "fortran"} & {*MAY_INCLUDE[room]}:
             yield line_of(include), f"{room} may not include mpi.h"
         elif target.parts[0] in MAY_INCLUDE and target.parts[0] not in MAY_INCLUDE[room]:
