@@ -4,11 +4,12 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 BUILD_DIR=${BUILD_DIR:-build}
 
-# By their names in Debian and Ubuntu. Of libfabric the build takes only the headers.
+# By their names in Debian and Ubuntu. Of libfabric and PMIx the build takes only the headers.
 build_packages=(g++ cmake ninja-build python3 libfmt-dev nlohmann-json3-dev libfabric-dev libdw-dev)
+build_packages+=(libpmix-dev pkgconf)
 # shellcheck disable=SC2034
 test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev gdb make meson autoconf libmpich-dev libopenmpi-dev)
-test_packages+=(gfortran pkgconf groff-base spin valgrind)
+test_packages+=(gfortran groff-base spin valgrind)
 # shellcheck disable=SC2034
 quick_prebuilt_packages=(mpich openmpi-bin netpipe-mpich2 netpipe-openmpi scalapack-mpi-test libhdf5-mpich-dev
     libhdf5-openmpi-dev mumps-test)

@@ -1,5 +1,7 @@
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PMIX REQUIRED pmix)  # Only its header: the library is loaded when a launcher asks for it.
 find_package(nlohmann_json 3.9 REQUIRED)
 
 # Generating at configure time gives editors and linters the headers before anything is built.
@@ -30,12 +32,16 @@ endif()
 # Merging neighbouring fields into one vector makes its load wait for the narrower stores. Loops are still vectorized.
 target_compile_options(chorus_headers INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 
+# mpiexec has the reports of the tools, and shares two files with the library.
+set(not_in_rooms "tools/[a-z]+/report/|tools/deadlock/answer.cpp|platform/linux/wake.cpp")
+
 # An object library of every source file in some rooms.
 function(chorus_rooms target)
     add_library(${target} OBJECT)
     set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
     foreach(room IN LISTS ARGN)
         file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${room}/*.cpp)
+        list(FILTER sources EXCLUDE REGEX "/src/(${not_in_rooms})")
         target_sources(${target} PRIVATE ${sources})
         set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${room})
     endforeach()
@@ -44,8 +50,10 @@ function(chorus_rooms target)
                               <string> <thread> <vector> <fmt/core.h>)
 endfunction()
 
-chorus_rooms(chorus_base base boot)
-chorus_rooms(chorus_core object datatype transport engine comm coll construct dynamic rma io insight)
+chorus_rooms(chorus_base base os process runtime)
+target_sources(chorus_base PRIVATE platform/linux/wake.cpp tools/deadlock/answer.cpp)
+target_include_directories(chorus_base SYSTEM PRIVATE ${PMIX_INCLUDE_DIRS})
+chorus_rooms(chorus_core object datatype transport platform engine comm coll construct dynamic rma io tools startup)
 target_link_libraries(chorus_core PRIVATE nlohmann_json::nlohmann_json)
 # A fused multiply-add would make a reduction's bits depend on the instruction set.
 # Vectorising is asked for by name, because GCC 12 crashes on this file at -O3 with sanitizers.

@@ -11,19 +11,24 @@ from generator.spec import read_functions, read_kinds
 
 SPEC = Path(__file__).resolve().parent.parent / "spec"
 
-CORE = ["base", "object", "datatype", "boot", "transport", "engine", "comm", "coll", "construct", "dynamic"]
-CORE += ["rma", "io", "insight"]
+# A room is a folder, and a folder inside it may be a room of its own.
+CORE = ["base", "os", "process", "object", "datatype", "platform", "runtime", "transport", "platform/linux", "engine"]
+CORE += ["comm", "coll", "construct", "dynamic", "rma", "io", "tools", "startup"]
 BINDING = ["api", "abi"]
 LIBRARY = CORE + BINDING
+REPORTS = [f"tools/{tool}/report" for tool in ("deadlock", "check", "profile")]
+# What mpiexec shares with the library: whole rooms, and the files that say what ranks tell it and how to wake one.
+SHARED = ["base", "os", "process", "runtime", "platform/doorbell.hpp", "platform/linux/wake.hpp", "tools/call_site.hpp"]
+SHARED += ["tools/deadlock/answer.hpp", "tools/check/records.hpp", "tools/profile/records.hpp"]
 MAY_INCLUDE = {
     **{room: CORE[: place + 1] for place, room in enumerate(CORE)},
     **dict.fromkeys(BINDING, LIBRARY),
-    "launcher": ["base", "boot", "launcher"],
-    "fortran": ["fortran"],
-    "cli": [*LIBRARY, "launcher", "cli"],
+    "launcher/common": [*SHARED, "launcher/common"],
+    **{room: [*SHARED, "launcher/common", room] for room in REPORTS},
+    "launcher": [*SHARED, *REPORTS, "launcher/common", "launcher"],
+    "fortran": ["fortran", "engine/request/staging.hpp"],
+    "cli": [*LIBRARY, "launcher/common", "launcher", "cli"],
 }
-# The Fortran library sits on the C functions. This header declares the one other function that is exported for it.
-ALSO_INCLUDES = {"fortran": [Path("engine/staging.hpp")]}
 
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">]+)[">]', re.MULTILINE)
 # Whatever may hold a name without using it: comments and literals. Numbers come first, for their digit separators.
@@ -35,30 +40,32 @@ INERT = re.compile(
 def mpi_functions() -> set[str]:
     kinds = read_kinds(SPEC / "kinds.txt")
     functions = [function for path in SPEC.glob("functions/*.txt") for function in read_functions(kinds, path)]
-    return {prefix + function.name for function in functions for prefix in ("MPI_", "PMPI_")}
+    return {prefix + function.symbol for function in functions for prefix in ("", "P")}
 
 
 def line_of(match: re.Match[str]) -> int:
     return match.string.count("\n", 0, match.start()) + 1
 
 
+def room_of(path: Path) -> str | None:
+    return next((str(folder) for folder in path.parents if str(folder) in MAY_INCLUDE), None)
+
+
 def violations(path: Path, source: str, functions: set[str]) -> Iterator[tuple[int, str]]:
     """The lines that break a rule, and how. `path` starts with the file's room."""
-    room = path.parts[0]
-    if room not in MAY_INCLUDE:
-        yield 1, f"{room} is not a room; give it a place in {Path(__file__).name}"
+    room = room_of(path)
+    if room is None:
+        yield 1, f"{path.parts[0]} is not a room; give it a place in {Path(__file__).name}"
         return
     for include in INCLUDE.finditer(source):
         target = Path(os.path.normpath(path.parent / include[1] if include[1].startswith(".") else include[1]))
-        if target in ALSO_INCLUDES.get(room, []):
-            continue
         if target.name == "mpi.h" and not {"api", "fortran"} & {*MAY_INCLUDE[room]}:
             yield line_of(include), f"{room} may not include mpi.h"
-        elif target.parts[0] in MAY_INCLUDE and target.parts[0] not in MAY_INCLUDE[room]:
+        elif room_of(target) is not None and not {room_of(target), str(target)} & {*MAY_INCLUDE[room]}:
             yield line_of(include), f"{room} may not include {target}"
     if room in LIBRARY:
         code = INERT.sub(lambda inert: " " + "\n" * inert[0].count("\n"), source)
-        for name in re.finditer(r"\bP?MPI_\w+", code):
+        for name in re.finditer(r"\bP?MPIX?_\w+", code):
             if name[0] in functions:
                 yield line_of(name), f"the library may not call {name[0]}; call the core instead"
 

@@ -45,6 +45,8 @@ def generate_vendor(output: Path, interface: str, families: list[Family], functi
 def generate_fortran(
     output: Path, families: list[Family], functions: list[Function], callbacks: list[Function]
 ) -> None:
+    families = [family for family in families if "extension" not in family.options]
+    functions = [function for function in functions if not function.extension]
     for name, content in fortran_procedures(functions).items():
         write(output / f"generated/fortran_{name}.inc", content)
     for path in ROOT.glob("src/fortran/standard/*.in"):

@@ -5,6 +5,7 @@ typedef void Operation(long n, long bytes);
 
 /* point_to_point.c, for 2 ranks. */
 Operation pingpong, polled_pingpong, stream, stream_in_two_threads, deep_match, strided;
+Operation waitany_forward, waitany_backward, waitany_scattered;
 
 /* collectives.c. Where each rank has a block, `bytes` is one block. Roots take turns. */
 Operation barrier, bcast, gather, scatter, allgather, alltoall, alltoallv;

@@ -5,7 +5,7 @@
 #include "harness.h"
 #include "operations.h"
 
-enum { WINDOW = 64, DEPTH = 4096 };
+enum { WINDOW = 64, DEPTH = 4096, MANY = 500 };
 
 void pingpong(long n, long bytes) {
     for (long i = 0; i < n; i++) {
@@ -91,6 +91,39 @@ void deep_match(long n, long bytes) {
         if (rank == 1) MPI_Waitall(DEPTH, requests, MPI_STATUSES_IGNORE);
         for (int k = 0; rank == 1 && k < DEPTH; k++) CHECK(got[k] == k + i);
     }
+}
+
+/* One operation is MANY messages, which MPI_Waitany completes. They are sent in the order that `stride` steps through.
+ */
+static void wait_for_any(long n, int stride) {
+    MPI_Request requests[MANY];
+    int* got = (int*)in;
+    for (long i = 0; i < n; i++) {
+        for (int k = 0; rank == 1 && k < MANY; k++) MPI_Irecv(&got[k], 1, MPI_INT, 0, k, WORLD, &requests[k]);
+        MPI_Barrier(WORLD);
+        for (int step = 0; step < MANY; step++) {
+            int k = step * stride % MANY;
+            if (rank == 0) MPI_Send(&(int){k + i}, 1, MPI_INT, 1, k, WORLD);
+            if (rank != 1) continue;
+            MPI_Waitany(MANY, requests, &k, MPI_STATUS_IGNORE);
+            CHECK(got[k] == k + i);
+        }
+    }
+}
+
+void waitany_forward(long n, long bytes) {
+    (void)bytes;
+    wait_for_any(n, 1);
+}
+
+void waitany_backward(long n, long bytes) {
+    (void)bytes;
+    wait_for_any(n, MANY - 1);
+}
+
+void waitany_scattered(long n, long bytes) {
+    (void)bytes;
+    wait_for_any(n, 309); /* Prime to MANY, and near its golden section. */
 }
 
 /* Every fourth double, on both sides. */

@@ -38,7 +38,8 @@ chorus_interface(standard mpi_abi abi/standard/exports.map)
 target_include_directories(mpi_abi INTERFACE ${PROJECT_BINARY_DIR}/include)
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1)
 install(TARGETS mpi_abi LIBRARY DESTINATION lib)
-install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h DESTINATION include)
+configure_file(abi/standard/mpi-ext.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h COPYONLY)
+install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h DESTINATION include)
 # Programs linked with early builds of MPICH 5.0 ask for this name.
 chorus_alias(lib libmpi_abi.so.0 libmpi_abi.so.1)
 # For redirection, which must not put all of lib/ on the search path.

@@ -1,6 +1,7 @@
 #include "api/arguments.hpp"
 
-#include "construct/lifecycle.hpp"
+#include "api/state.hpp"
+#include "startup/lifecycle.hpp"
 
 namespace chorus::api {
 
@@ -15,7 +16,7 @@ void refuse_handle(Name name, Kind kind, Number number, std::uintptr_t value, bo
     if (kind == Kind::comm && (number == comm_world || number == comm_self)) {
         fail(error_class, "{} is {}, which does not exist {}", name.spelled(),
              number == comm_world ? "MPI_COMM_WORLD" : "MPI_COMM_SELF",
-             lifecycle.finalized ? "after MPI_Finalize" : "before MPI_Init");
+             process.lifecycle.finalized ? "after MPI_Finalize" : "before MPI_Init");
     }
     if (const char* lacking = Abi::name_if_lacking(value))
         fail(error_class, "{} is {}, which is not part of MPI 5.0, and Chorus lacks it", name.spelled(), lacking);
@@ -45,8 +46,7 @@ void CommittedType::refuse(Name name) {
 }
 
 const Hints& OptionalInfo::in(MPI_Info handle, const char* name) {
-    static Immortal<Hints> none;
-    return is_null<Info>(handle) ? *none : object<Info>(handle, name).hints;
+    return is_null<Info>(handle) ? process.api->no_hints : object<Info>(handle, name).hints;
 }
 
 int String::Out::write(std::string_view value, std::size_t capacity) const {

@@ -1,9 +1,9 @@
 // Attributes and names.
-#include <climits>
 
 #include "api/entry.hpp"
-#include "base/parameters.hpp"
+#include "api/state.hpp"
 #include "object/user_errors.hpp"
+#include "process/parameters.hpp"
 #include "rma/window.hpp"
 
 namespace chorus::api {
@@ -70,45 +70,41 @@ void delete_attr(T& owner, Named<int> keyval) {
     owner.attributes.erase(owner, key_for<T>(keyval));
 }
 
-/// Nothing limits spawning, but a program that finds no room beside its own job does not try.
+/// MPI_UNIVERSE_SIZE. Nothing limits spawning, but programs do not try unless this exceeds the size of their job.
 int expected_processes() {
     const auto given = static_cast<int>(parameter("universe_size").number);
-    return given != 0 ? std::max(given, job().size) : job().size + 1;
+    return given != 0 ? std::max(given, process.job->size) : process.job->size + 1;
 }
 
 /// Null for a key that is not one of a communicator's own.
 int* builtin_attribute(BuiltinKey key) {
-    static int largest_tag = INT_MAX;
-    static int host = MPI_PROC_NULL;
-    static int io = MPI_ANY_SOURCE;
-    static int clocks_agree = 0;
-    static int last_class = 0;
-    static int app_number = job().app_number;
-    static int universe_size = expected_processes();
+    ApiState::BuiltinAttributes& values = process.api->attributes;
+    if (values.universe_size == 0) {
+        values.universe_size = expected_processes();
+        values.app_number = process.job->app_number;
+    }
     switch (key) {
-        case BuiltinKey::tag_ub: return &largest_tag;
-        case BuiltinKey::host: return &host;
-        case BuiltinKey::io: return &io;
-        case BuiltinKey::wtime_is_global: return &clocks_agree;
-        case BuiltinKey::appnum: return &app_number;
-        case BuiltinKey::universe_size: return &universe_size;
-        case BuiltinKey::lastusedcode: return &(last_class = Abi::from_core<Err>(last_used_error_class()));
+        case BuiltinKey::tag_ub: return &values.largest_tag;
+        case BuiltinKey::host: return &values.host;
+        case BuiltinKey::io: return &values.io;
+        case BuiltinKey::wtime_is_global: return &values.clocks_agree;
+        case BuiltinKey::appnum: return &values.app_number;
+        case BuiltinKey::universe_size: return &values.universe_size;
+        case BuiltinKey::lastusedcode: return &(values.last_class = Abi::from_core<Err>(last_used_error_class()));
         default: return nullptr;
     }
 }
 
 /// Nothing for a key that is not one of a window's own.
 std::optional<void*> builtin_attribute(Window& window, BuiltinKey key) {
-    static std::array<int, 4> flavors{MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_DYNAMIC,
-                                      MPI_WIN_FLAVOR_SHARED};
-    static int model = MPI_WIN_UNIFIED;
+    ApiState::BuiltinAttributes& values = process.api->attributes;
     switch (key) {
         case BuiltinKey::win_base: return displace(nullptr, window.own().base);
         case BuiltinKey::win_size: return &window.own().size;
         case BuiltinKey::win_disp_unit: return &window.unit_attribute;
         case BuiltinKey::win_create_flavor:
-            return &flavors[static_cast<int>(window.flavor) - static_cast<int>(WindowFlavor::create)];
-        case BuiltinKey::win_model: return &model;
+            return &values.window_flavors[static_cast<int>(window.flavor) - static_cast<int>(WindowFlavor::create)];
+        case BuiltinKey::win_model: return &values.window_model;
         default: return std::nullopt;
     }
 }

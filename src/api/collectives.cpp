@@ -42,7 +42,7 @@ struct Star {
         if (role.is_root) all = form.blocks(all_data, comm.partners->size());
         if (role.has_own_block) own = role.is_root && own_data.memory.in_place() ? all[root] : form.buffer(own_data);
         if (role.is_root) require_apart(own_data.memory, own, all_data.memory, all, comm);
-        if (std::is_same_v<All, Data>) demand.bytes = role.is_root ? all[0].size() : own.size();
+        if (std::is_same_v<All, Data>) key.bytes = role.is_root ? all[0].size() : own.size();
     }
 
     [[nodiscard]] auto described_as(Shape shape) const {
@@ -58,27 +58,27 @@ struct Star {
     Buffer own;
     Blocks all;
     Rank root;
-    Demand demand;
+    SelectionKey key;
 };
 
 void gather(Form& form, const Data& send, const Data& receive, Named<Rank> root, Comm& comm) {
     const Star star(form, send, receive, root, comm);
-    form.run(comm, star.described_as(Shape::to_root), coll::gather, star.demand, star.own, star.all, star.root);
+    form.run(comm, star.described_as(Shape::to_root), coll::gather, star.key, star.own, star.all, star.root);
 }
 
 void gatherv(Form& form, const Data& send, const auto& receive, Named<Rank> root, Comm& comm) {
     const Star star(form, send, receive, root, comm);
-    form.run(comm, star.described_as(Shape::to_root), coll::gatherv, star.demand, star.own, star.all, star.root);
+    form.run(comm, star.described_as(Shape::to_root), coll::gatherv, star.key, star.own, star.all, star.root);
 }
 
 void scatter(Form& form, const Data& send, const Data& receive, Named<Rank> root, Comm& comm) {
     const Star star(form, receive, send, root, comm);
-    form.run(comm, star.described_as(Shape::from_root), coll::scatter, star.demand, star.all, star.own, star.root);
+    form.run(comm, star.described_as(Shape::from_root), coll::scatter, star.key, star.all, star.own, star.root);
 }
 
 void scatterv(Form& form, const auto& send, const Data& receive, Named<Rank> root, Comm& comm) {
     const Star star(form, receive, send, root, comm);
-    form.run(comm, star.described_as(Shape::from_root), coll::scatterv, star.demand, star.all, star.own, star.root);
+    form.run(comm, star.described_as(Shape::from_root), coll::scatterv, star.key, star.all, star.own, star.root);
 }
 
 template <class All>
@@ -115,7 +115,7 @@ void exchange(Form& form, const Catalog<Blocks, Blocks>& operation, const auto& 
                               .in_place = one_buffer};
     };
     form.run(comm, describe, operation,
-             {.bytes = operation.sized ? incoming[0].size() : Demand::unknown, .in_place = one_buffer}, outgoing,
+             {.bytes = operation.sized ? incoming[0].size() : SelectionKey::unknown, .in_place = one_buffer}, outgoing,
              incoming);
 }
 

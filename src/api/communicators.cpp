@@ -3,7 +3,7 @@
 
 #include "api/entry.hpp"
 #include "construct/intercommunicators.hpp"
-#include "construct/lifecycle.hpp"
+#include "startup/lifecycle.hpp"
 
 namespace chorus::api {
 namespace {
@@ -37,7 +37,7 @@ Ref<Comm> duplicate_with(Comm& comm, const Hints& hints) {
     return copy;
 }
 
-// Both take part in the meeting first, so that an attribute which refuses to be copied strands no other rank.
+// Both forms do their collective part first, so that an attribute which refuses to be copied strands no other rank.
 
 void comm_dup_with_info(Comm& comm, const Hints& hints, HandleOut<Comm> result) {
     await_members(comm);
@@ -50,7 +50,7 @@ void comm_idup_with_info(Comm& comm, const Hints& hints, HandleOut<Comm> result,
         result.set(duplicate_with(comm, hints));
         out.set(request);
     } catch (const std::exception&) {
-        request->abandon();
+        request->abandon(worker());
         throw;
     }
 }
@@ -67,8 +67,8 @@ void comm_split(Comm& comm, int color, int key, HandleOut<Comm> result) {
 }
 
 void require_subgroup(const Group& group, const Comm& comm) {
-    if (const int strangers = difference_of(group, *comm.group)->size(); strangers > 0) {
-        fail(Err::group, "group has {} processes that are not in {}", strangers, comm.label());
+    if (const int outsiders = difference_of(group, *comm.group)->size(); outsiders > 0) {
+        fail(Err::group, "group has {} processes that are not in {}", outsiders, comm.label());
     }
 }
 
@@ -132,7 +132,7 @@ void intercomm_create_from_groups(Group& group, Named<Rank> leader, Named<MPI_Gr
         const PeerId other =
             remote[checked_rank(remote_leader.value, remote_leader.name, remote.size(), "remote_group")];
         const auto from = [&](PeerId sender) {
-            return Envelope{mix(label, fingerprint_of(identity_of(sender))), 0, 0};
+            return Envelope{mix(label, fingerprint_of(worker().peers.identity_of(sender))), 0, 0};
         };
         return Bridge{other, from(group[group.own_rank]), from(other)};
     });

@@ -63,13 +63,13 @@ struct Spread {
     Named<Types> types;
 };
 
-template <class Address, std::integral CountType>
-Data bundle(Named<Address> address, Named<CountType> count, Named<MPI_Datatype> type) {
+template <class Pointee, std::integral CountType>
+Data bundle(Named<Pointee> address, Named<CountType> count, Named<MPI_Datatype> type) {
     return {Memory::in(address.value, address.name), {count.value, count.name}, type};
 }
 
-template <class Address, class CountType, class Displacement, class Types>
-Spread<CountType, Displacement, Types> bundle(Named<Address> address, Named<const CountType*> counts,
+template <class Pointee, class CountType, class Displacement, class Types>
+Spread<CountType, Displacement, Types> bundle(Named<Pointee> address, Named<const CountType*> counts,
                                               Named<const Displacement*> displacements, Named<Types> types) {
     return {Memory::in(address.value, address.name),
             {counts.value, counts.name},

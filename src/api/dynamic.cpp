@@ -1,12 +1,13 @@
 // Creating and connecting processes. Most arguments count only at the root, so they are checked where it makes its
 // bridge.
 #include "api/entry.hpp"
-#include "boot/raw_bytes.hpp"
-#include "construct/lifecycle.hpp"
+#include "base/raw_bytes.hpp"
+#include "construct/communicators.hpp"
 #include "dynamic/connection.hpp"
 #include "dynamic/names.hpp"
 #include "dynamic/port.hpp"
 #include "dynamic/spawn.hpp"
+#include "startup/lifecycle.hpp"
 
 namespace chorus::api {
 namespace {
@@ -55,7 +56,7 @@ void comm_connect(Named<const char*> port_name, Named<MPI_Info> info, Named<Rank
 }
 
 void comm_join(int socket, HandleOut<Comm> result) {
-    const Ref<Comm> alone = make<Comm>(draw_random<std::uint64_t>(), job_ranks(job().rank, 1));
+    const Ref<Comm> alone = make<Comm>(draw_random<std::uint64_t>(), job_ranks(worker(), worker().job.rank, 1));
     if (const Comm* self = predefined_comm(comm_self)) alone->error_handler = self->error_handler;
     result.set(meet_group(*alone, 0, [&] { return join_over(socket); }));
 }
@@ -68,9 +69,13 @@ void comm_disconnect(HandleInOut<Comm> comm) {
 }
 
 void comm_get_parent(HandleOut<Comm> parent) {
-    // Every call gives the same handle, which one free ends.
+    // Every call gives the same handle, so freeing it once frees it for all.
     const Comm* comm = parent_comm();
-    comm != nullptr ? parent.set_predefined(comm->number()) : parent.set({});
+    if (comm != nullptr) {
+        parent.set_predefined(comm->number());
+    } else {
+        parent.set({});
+    }
 }
 
 Command command_from(const char* program, char** arguments, int most_ranks, MPI_Info info,

@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
-#include "base/log.hpp"
-#include "base/parameters.hpp"
 #include "object/user_errors.hpp"
+#include "process/log.hpp"
+#include "process/parameters.hpp"
 
 namespace chorus::api {
 namespace {
@@ -37,9 +37,10 @@ ErrorCode Entry::call_handler(ErrorCode code) {
     const ErrorHandler* handler = scope_ ? scope_->error_handler.get() : handler_;
     if (handler != nullptr && handler->number() == errors_return) return code;
     if (handler == nullptr || handler->predefined()) {
-        abort_job(is_library_code(code) && code != 0 ? Abi::from_core<Err>(code_of(class_of(code))) : 1, explain(code));
+        abort_job(is_library_code(code) && code != 0 ? Abi::from_core<Err>(code_of(class_of(code))) : 1, explain(code),
+                  RankState::Phase::aborted, Call::in_program());
     }
-    return handler->invoke(handler->function, std::move(scope_), code);
+    return handler->invoke(*handler, std::move(scope_), code);
 }
 
 int Entry::raise() {
@@ -54,13 +55,14 @@ int Entry::raise() {
 int Query::raise() {
     Entry entry(name(), nullptr);
     if (scope_ != nullptr) entry.raise_on(*scope_);
-    entry.note(Error(error_));
+    entry.note(error_with(error_));
     return entry.raise();
 }
 
 void refuse_call() {
-    fail(Err::other, "{}",
-         lifecycle.finalized ? "called after MPI_Finalize" : "called before MPI_Init, and with no session open");
+    fail(
+        Err::other, "{}",
+        process.lifecycle.finalized ? "called after MPI_Finalize" : "called before MPI_Init, and with no session open");
 }
 
 ErrorHandler& suited_to(Kind kind, ErrorHandler& handler) {

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "api/data.hpp"
-#include "base/call.hpp"
-#include "construct/lifecycle.hpp"
-#include "insight/hooks.hpp"
+#include "engine/progress/call.hpp"
+#include "startup/lifecycle.hpp"
+#include "tools/check/check.hpp"
 
 namespace chorus::api {
+
+/// Only while MPI is running, or has been.
+inline Worker& worker() { return *process.worker; }
 
 class Entry : public Call {
 public:
@@ -59,25 +62,25 @@ private:
 [[noreturn]] void refuse_call();
 
 inline void require_running() {
-    if (lifecycle.users.load(std::memory_order_relaxed) == 0) [[unlikely]]
+    if (process.lifecycle.users.load(std::memory_order_relaxed) == 0) [[unlikely]]
         refuse_call();
 }
 
 inline void announce_construction(Comm& comm, Rank root, bool blocking) {
-    if (insight::on_construction != nullptr) [[unlikely]]
-        insight::on_construction(comm, root, blocking);
+    if (process.checking) [[unlikely]]
+        tools::check_construction(comm, root, blocking);
 }
 
 template <class T>
 [[gnu::cold, gnu::noinline]] void pass_on_new_handle(Number number) {
     const T* made = Object::find<T>(number);
     if (made == nullptr || made->predefined()) return;
-    insight::on_new_handle(*made, [](Number later) { return Object::find<T>(later) != nullptr; });
+    tools::note_new_handle(*made, [](Number later) { return Object::find<T>(later) != nullptr; });
 }
 
 template <class T>
 void announce_new_handle(const HandleOut<T>& /*kind*/, Handle<T> handle) {
-    if (insight::on_new_handle != nullptr) [[unlikely]]
+    if (process.checking) [[unlikely]]
         pass_on_new_handle<T>(number_of<T>(handle));
 }
 
@@ -95,7 +98,7 @@ inline void hand_out_and_start(const Ref<Request>& request, HandleOut<Request> o
 
 /// Passes on a code that one of the program's callbacks has returned.
 inline void check_callback(int result) {
-    if (result != MPI_SUCCESS) throw Error(Abi::to_core<Err>(result));
+    if (result != MPI_SUCCESS) throw error_with(Abi::to_core<Err>(result));
 }
 
 /// Fails if `handler` was made for another kind of object.

@@ -5,10 +5,10 @@
 #include "api/alignment.hpp"
 #include "api/entry.hpp"
 #include "base/clock.hpp"
-#include "base/log.hpp"
-#include "base/system.hpp"
 #include "dynamic/connection.hpp"
 #include "dynamic/spawn.hpp"
+#include "os/system.hpp"
+#include "process/log.hpp"
 #include "rma/allocations.hpp"
 
 namespace chorus::api {
@@ -28,21 +28,21 @@ void init_thread(Named<int*> /*argc*/, Named<char***> /*argv*/, ThreadLevel requ
 
 void finalize() {
     finalize_world();
-    if (lifecycle.users == 0) end_connections();
+    if (process.lifecycle.users == 0) end_connections();
 }
 
-void initialized(int& flag) { flag = lifecycle.initialized; }
-void finalized(int& flag) { flag = lifecycle.finalized; }
-void query_thread(Out<ThreadLevel> provided) { provided.set(lifecycle.thread_level.load()); }
-void is_thread_main(int& flag) { flag = lifecycle.main_thread.load() == std::this_thread::get_id(); }
+void initialized(int& flag) { flag = process.lifecycle.initialized; }
+void finalized(int& flag) { flag = process.lifecycle.finalized; }
+void query_thread(Out<ThreadLevel> provided) { provided.set(process.lifecycle.thread_level.load()); }
+void is_thread_main(int& flag) { flag = pthread_equal(process.lifecycle.main_thread, pthread_self()) != 0; }
 
 /// The whole job ends, whatever the communicator.
 void abort(Named<MPI_Comm> /*comm*/, int code) {
-    // In a signal handler, allocating may never return, and abort_job is the first to guard against that.
+    // In a signal handler, allocating may hang. So nothing is allocated until abort_job has set its time limit.
     std::array<char, 80> why{};
     static_cast<void>(
         std::snprintf(why.data(), why.size(), "%sMPI_Abort was called with error code %d", speaker().c_str(), code));
-    abort_job(code, why.data());
+    abort_job(code, why.data(), RankState::Phase::aborted, Call::in_program());
 }
 
 /// It exists for profilers to intercept.

@@ -1,4 +1,5 @@
 // Error handlers, classes and codes.
+#include "api/callback_context.hpp"
 #include "api/entry.hpp"
 #include "api/file_handles.hpp"
 #include "object/user_errors.hpp"
@@ -10,29 +11,66 @@ namespace {
 template <class T>
 using HandlerFunction = void(Handle<T>*, int*, ...);
 
-/// The interpreters of R, Lua and Perl leave a handler by longjmp. So it runs with no reference held, unless the
-/// program has freed the owner, and the handle has to be lent.
 template <class T>
-ErrorCode invoke_handler(void (*function)(), Ref<ErrorScope> owner, ErrorCode error) {
-    std::optional<LentHandle> lent;
-    const bool has_handle = owner && owner.get() != &File::default_scope();
-    if (has_handle && Object::find<T>(owner->number()) == nullptr) lent.emplace(*owner);
-    Handle<T> handle = handle_for<T>(has_handle ? owner->number() : Facts<T>::null);
-    owner = {};
+using HandlerFunctionWithContext = void(Handle<T>, int, void*);
+
+/// The handle that a handler is given. The interpreters of R, Lua and Perl leave a handler by longjmp. So this holds no
+/// reference, unless the program has freed the owner, and the handle has to be lent.
+template <class T>
+struct OwnerHandle {
+    explicit OwnerHandle(Ref<ErrorScope>& owner) {
+        const bool has_handle = owner && owner.get() != &File::default_scope();
+        if (has_handle && Object::find<T>(owner->number()) == nullptr) lent = std::make_unique<LentHandle>(*owner);
+        handle = handle_for<T>(has_handle ? owner->number() : Facts<T>::null);
+        owner = {};
+    }
+
+    std::unique_ptr<LentHandle> lent;
+    Handle<T> handle;
+};
+
+template <class T>
+ErrorCode invoke_handler(const ErrorHandler& handler, Ref<ErrorScope> owner, ErrorCode error) {
+    OwnerHandle<T> given_owner(owner);
     const int given = Abi::from_core<Err>(error);
     int code = given;
-    call_back(reinterpret_cast<HandlerFunction<T>*>(function), &handle, &code);
+    call_back(reinterpret_cast<HandlerFunction<T>*>(handler.function), &given_owner.handle, &code);
     // As in the other MPIs, the failed call returns what the handler leaves there.
     return code != given ? Abi::to_core<Err>(code) : error;
 }
 
 template <class T>
-void create_errhandler(Named<HandlerFunction<T>*> function, HandleOut<ErrorHandler> result) {
-    const Ref<ErrorHandler> handler = make<ErrorHandler>();
-    handler->owner_kind = T::kind;
+ErrorCode invoke_handler_with_context(const ErrorHandler& handler, Ref<ErrorScope> owner, ErrorCode error) {
+    // This copy keeps the context while the function runs, even if that frees the handler.
+    const auto context = std::static_pointer_cast<CallbackContext>(handler.context);
+    const OwnerHandle<T> given_owner(owner);
+    call_back(reinterpret_cast<HandlerFunctionWithContext<T>*>(handler.function), given_owner.handle,
+              Abi::from_core<Err>(error), context->state);
+    return error;
+}
+
+template <class Function>
+Ref<ErrorHandler> make_handler(Kind owner_kind, Named<Function*> function, decltype(ErrorHandler::invoke) invoke) {
+    Ref<ErrorHandler> handler = make<ErrorHandler>();
+    handler->owner_kind = owner_kind;
     handler->function = reinterpret_cast<void (*)()>(&required(function.value, function.name));
-    handler->invoke = invoke_handler<T>;
+    handler->invoke = invoke;
+    return handler;
+}
+
+template <class T>
+void create_errhandler(Named<HandlerFunction<T>*> function, HandleOut<ErrorHandler> result) {
+    result.set(make_handler(T::kind, function, invoke_handler<T>));
+}
+
+template <class T>
+void create_errhandler_x(Named<HandlerFunctionWithContext<T>*> function, Named<MPIX_Destructor_function*> destructor,
+                         void* state, HandleOut<ErrorHandler> result) {
+    const Ref<ErrorHandler> handler = make_handler(T::kind, function, invoke_handler_with_context<T>);
+    const auto context = std::make_shared<CallbackContext>(state);
+    handler->context = context;
     result.set(handler);
+    context->destructor = destructor.value;
 }
 
 void set_errhandler(ErrorScope& scope, ErrorHandler& handler) {
@@ -46,23 +84,27 @@ void get_errhandler(const ErrorScope& scope, HandleOut<ErrorHandler> handler) {
 void call_errhandler(ErrorScope& scope, Named<ErrorCode> code) {
     Entry::current().raise_on(scope);
     Entry::current().raises_on_request = true;
-    throw Error(code.value);
+    throw error_with(code.value);
 }
 
 constexpr auto comm_create_errhandler = create_errhandler<Comm>;
+constexpr auto comm_create_errhandler_x = create_errhandler_x<Comm>;
 constexpr auto comm_set_errhandler = set_errhandler;
 constexpr auto comm_get_errhandler = get_errhandler;
 constexpr auto comm_call_errhandler = call_errhandler;
 constexpr auto session_create_errhandler = create_errhandler<Session>;
+constexpr auto session_create_errhandler_x = create_errhandler_x<Session>;
 constexpr auto session_set_errhandler = set_errhandler;
 constexpr auto session_get_errhandler = get_errhandler;
 constexpr auto session_call_errhandler = call_errhandler;
 constexpr auto win_create_errhandler = create_errhandler<Window>;
+constexpr auto win_create_errhandler_x = create_errhandler_x<Window>;
 constexpr auto win_set_errhandler = set_errhandler;
 constexpr auto win_get_errhandler = get_errhandler;
 constexpr auto win_call_errhandler = call_errhandler;
 
 constexpr auto file_create_errhandler = create_errhandler<File>;
+constexpr auto file_create_errhandler_x = create_errhandler_x<File>;
 void file_set_errhandler(Named<MPI_File> file, ErrorHandler& handler) { set_errhandler(file_or_null(file), handler); }
 void file_get_errhandler(Named<MPI_File> file, HandleOut<ErrorHandler> out) { get_errhandler(file_or_null(file), out); }
 void file_call_errhandler(Named<MPI_File> file, Named<ErrorCode> code) { call_errhandler(file_or_null(file), code); }

@@ -7,7 +7,7 @@ namespace {
 
 void report_access(const Status& status, StatusOut out) {
     out.set(status);
-    if (status.error != 0) throw Error(status.error);
+    if (status.error != 0) throw error_with(status.error);
 }
 
 Array array_of(const Data& data) { return {data.memory.address, data.count.value, data.checked().type.get()}; }
@@ -38,7 +38,7 @@ void end_split(File& file, Memory /*buffer*/, StatusOut status) {
     }
     const Ref<Request> request = file.split->request;
     file.split.reset();
-    wait_until([&] { return request->done(); }, *request);
+    wait_until(worker(), [&] { return request->done(); }, *request);
     report_access(request->collect(), status);
 }
 

@@ -3,14 +3,13 @@
 
 #include "api/entry.hpp"
 #include "coll/operations.hpp"
-#include "coll/selection.hpp"
-#include "insight/collective_call.hpp"
-#include "insight/watch.hpp"
+#include "coll/select/selection.hpp"
+#include "tools/collective_call.hpp"
 
 namespace chorus::api {
 
-using insight::CollectiveCall;
-using insight::Portions;
+using tools::CollectiveCall;
+using tools::Portions;
 using Shape = CollectiveCall::Shape;
 
 /// Blocks of `data`, which has been checked wherever they are not empty.
@@ -41,7 +40,7 @@ public:
 
     template <class T>
     const T& hold(const T& object) {
-        if (!object.predefined()) holdings_.keep(object);
+        if (!object.predefined()) retained_.keep(object);
         return object;
     }
 
@@ -63,7 +62,7 @@ public:
         const auto displacements = data.displacements.first(ranks);
         const Datatype* type = nullptr;
         if constexpr (one_type) type = &hold(CommittedType::in(data.types.value, data.types.name));
-        auto* each = holdings_.array<Buffer>(ranks);
+        auto* each = retained_.array<Buffer>(ranks);
         for (Rank rank = 0; rank < ranks; ++rank) {
             // Programs leave the datatype of an empty block null, and the other MPIs accept that.
             if (not_negative(counts[rank], counts.name_of(rank), Err::count) == 0) {
@@ -81,7 +80,7 @@ public:
 
     template <class CountType>
     Partition partition(Span<const CountType> counts) {
-        auto* bounds = holdings_.array<Count>(counts.size() + 1);
+        auto* bounds = retained_.array<Count>(counts.size() + 1);
         bounds[0] = 0;
         for (std::size_t rank = 0; rank < counts.size(); ++rank) {
             bounds[rank + 1] = checked_sum(bounds[rank], not_negative(counts[rank], counts.name_of(rank), Err::count));
@@ -91,18 +90,18 @@ public:
 
     /// `describe` gives the CollectiveCall, and runs only if calls are watched.
     template <class... Arguments>
-    void run(Comm& comm, auto describe, const Catalog<Arguments...>& operation, const Demand& demand,
+    void run(Comm& comm, auto describe, const Catalog<Arguments...>& operation, const SelectionKey& key,
              const std::type_identity_t<Arguments>&... arguments) {
-        if (insight::watching) [[unlikely]] {
-            using enum insight::Timing;
-            insight::watch_collective(comm, describe(), operation, demand,
-                                      persistent_ ? persistent
-                                      : request_  ? nonblocking
-                                                  : blocking);
+        if (process.watching) [[unlikely]] {
+            using enum tools::Timing;
+            tools::watch_collective(comm, describe(), operation, key,
+                                    persistent_ ? persistent
+                                    : request_  ? nonblocking
+                                                : blocking);
         }
-        if (!request_) return run_blocking<Selection::blocking>(comm, operation, demand, arguments...);
+        if (!request_) return run_blocking<Selection::blocking>(comm, operation, key, arguments...);
         const Ref<Request> request =
-            make_request(comm, operation, demand, persistent_, std::move(holdings_), arguments...);
+            make_request(comm, operation, key, persistent_, std::move(retained_), arguments...);
         if (persistent_) return request_->set(request);
         hand_out_and_start(request, *request_);
     }
@@ -110,7 +109,7 @@ public:
 private:
     std::optional<HandleOut<Request>> request_;
     bool persistent_ = false;
-    Holdings holdings_;
+    RetainedArguments retained_;
 };
 
 /// This rank's part in a collective that has a root.

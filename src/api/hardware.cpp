@@ -29,7 +29,7 @@ void comm_split_type(Comm& comm, Named<int> type, int key, Named<MPI_Info> info,
                                            : split_as(Constant<SplitType>::in(type.value, type.name), comm, key, info));
 }
 
-void get_hw_resource_info(HandleOut<Info> info) { info.set(make<Info>(describe_resources())); }
+void get_hw_resource_info(HandleOut<Info> info) { info.set(make<Info>(describe_resources(worker()))); }
 
 }  // namespace
 }  // namespace chorus::api

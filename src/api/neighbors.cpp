@@ -9,7 +9,7 @@ const Topology& topology_of(const Comm& comm) {
     return *comm.topology;
 }
 
-/// A buffer with no neighbour to serve is not looked at.
+/// A buffer is not checked if there is no neighbour to use it for.
 Blocks blocks_for(Form& form, const auto& data, const Adjacency& neighbors) {
     return neighbors.degree() > 0 ? form.blocks(data, neighbors.degree()) : Blocks();
 }

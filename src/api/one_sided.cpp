@@ -1,9 +1,8 @@
 // One-sided transfers.
 #include "api/entry.hpp"
 #include "datatype/constructors.hpp"
-#include "insight/profile/recorder.hpp"
-#include "insight/watch.hpp"
 #include "rma/access.hpp"
+#include "tools/profile/recorder.hpp"
 
 namespace chorus::api {
 namespace {
@@ -34,7 +33,7 @@ struct Remote {
 };
 
 /// Most accesses are of one basic type, to memory that this process has mapped. Those take a fraction of the steps.
-/// Any other, and any that is in error, finds no shortcut.
+/// Any other access, and any with a bad argument, takes the general path.
 struct Shortcut {
     Shortcut(const Data& origin, const Remote& target)
         : type(Object::find<Datatype>(number_of<Datatype>(target.datatype.value))) {
@@ -42,7 +41,7 @@ struct Shortcut {
         if (type == nullptr || type->basic() == nullptr || origin.type.value != target.datatype.value ||
             origin.count.value != target.count || __builtin_mul_overflow(target.count, type->size(), &size) ||
             !ordinary(origin.memory) || target.rank.value < 0 || target.rank.value >= target.window.size() ||
-            insight::profiling) {
+            process.profiling) {
             return;
         }
         place = rma::locate_mapped(target.window, target.rank.value, target.displacement, size);
@@ -66,31 +65,31 @@ Buffer filled(const Buffer& room, const char* receiver, const Buffer& data, cons
 }
 
 Ref<Request> perform_counted(Window& window, const rma::Access& access) {
-    if (insight::profiling) [[unlikely]]
-        insight::record_access((*window.comm->group)[access.rank], access.operand.size(), access.result.size());
+    if (process.profiling) [[unlikely]]
+        tools::record_access((*window.comm->group)[access.rank], access.operand.size(), access.result.size());
     return rma::perform(window, access);
 }
 
-// Each of these three returns null if the access is complete. `watched` says that the program gets its request.
+// Each of these three returns null if the access is complete. `awaited` says that the program gets its request.
 
-[[gnu::noinline]] Ref<Request> write(const Data& origin, const Remote& target, bool watched) {
+[[gnu::noinline]] Ref<Request> write(const Data& origin, const Remote& target, bool awaited) {
     const Typed data = origin.checked();
     if (target.nobody()) return {};
     const Ref<const Datatype> type = target.type();
     const Buffer place = filled(target.locate(*type), "target", data.buffer, "origin");
     return perform_counted(
         target.window,
-        {Action::put, target.rank.value, place, data.buffer, {}, {type.get(), data.type.get()}, watched});
+        {Action::put, target.rank.value, place, data.buffer, {}, {type.get(), data.type.get()}, awaited});
 }
 
-[[gnu::noinline]] Ref<Request> read(const Data& origin, const Remote& target, bool watched) {
+[[gnu::noinline]] Ref<Request> read(const Data& origin, const Remote& target, bool awaited) {
     const Typed room = origin.checked();
     if (target.nobody()) return {};
     const Ref<const Datatype> type = target.type();
     const Buffer place = target.locate(*type);
     const Buffer result = filled(room.buffer, "origin", place, "target");
     return perform_counted(target.window,
-                           {Action::get, target.rank.value, place, {}, result, {type.get(), room.type.get()}, watched});
+                           {Action::get, target.rank.value, place, {}, result, {type.get(), room.type.get()}, awaited});
 }
 
 const Datatype& element_of(const Datatype& type, const char* name) {
@@ -116,7 +115,7 @@ OpKind kind_of(const Op& op) {
 
 /// `fetch` may be null.
 [[gnu::noinline]] Ref<Request> update(const Data& origin, const Data* fetch, const Remote& target, const Op& op,
-                                      bool watched) {
+                                      bool awaited) {
     const OpKind kind = kind_of(op);
     if (kind == OpKind::no_op && fetch == nullptr) fail(Err::op, "op is MPI_NO_OP, which is only for calls that fetch");
     const Typed operand = kind != OpKind::no_op ? origin.checked() : Typed{};
@@ -131,13 +130,13 @@ OpKind kind_of(const Op& op) {
     const Buffer old = result.type ? filled(result.buffer, "result", place, "target") : Buffer();
     const rma::Access::Types types{type.get(), operand.type.get(), result.type.get()};
     return perform_counted(target.window, {Action::update, target.rank.value, place, operand.buffer, old, types,
-                                           watched, Update::of(kind, element)});
+                                           awaited, Update::of(kind, element)});
 }
 
 void hand_over(Ref<Request> request, Window& window, HandleOut<Request> out) {
     if (!request) {
         (request = make<FinishedRequest>(&window))->start();
-        rma::sync(window);  // Waiting for this request will not turn the engine.
+        rma::sync(window);  // Waiting for this request will make no progress.
     }
     out.set(request);
 }

@@ -1,8 +1,8 @@
 // Partitioned point-to-point communication.
-#include "engine/partitioned.hpp"
+#include "engine/request/partitioned.hpp"
 
 #include "api/entry.hpp"
-#include "engine/wait.hpp"
+#include "engine/progress/wait.hpp"
 
 namespace chorus::api {
 namespace {
@@ -26,8 +26,8 @@ void psend_init(Memory memory, int partitions, Named<CountType> count, Named<MPI
                 Named<int> tag, Comm& comm, const Hints& /*hints*/, HandleOut<Request> request) {
     const Typed data = checked(memory, partitions, count, type);
     const Envelope envelope = match(Side::send, dest, tag, comm);
-    request.set(make<PartitionedSend>(comm, *data.type, data.buffer, partitions, envelope,
-                                      dest.value != proc_null ? &comm.peer_at(dest.value) : nullptr));
+    request.set(make<PartitionedSend>(comm.worker, comm, *data.type, data.buffer, partitions, envelope,
+                                      dest.value != proc_null ? &comm.endpoint_at(dest.value) : nullptr));
 }
 
 template <class CountType>
@@ -35,7 +35,7 @@ void precv_init(Memory memory, int partitions, Named<CountType> count, Named<MPI
                 Named<int> tag, Comm& comm, const Hints& /*hints*/, HandleOut<Request> request) {
     const Typed room = checked(memory, partitions, count, type);
     const Envelope envelope = match(Side::receive, source, tag, comm);
-    request.set(make<PartitionedReceive>(comm, *room.type, room.buffer, partitions, envelope,
+    request.set(make<PartitionedReceive>(comm.worker, comm, *room.type, room.buffer, partitions, envelope,
                                          source.value != proc_null ? (*comm.partners)[source.value] : 0));
 }
 
@@ -54,9 +54,9 @@ PartitionedSend& started_send(Request& request) {
 }
 
 int checked_partition(int partition, Name name, const PartitionedRequest& request) {
-    if (partition < 0 || partition >= request.layout.partitions)
+    if (partition < 0 || partition >= request.partitioning.partitions)
         fail(Err::arg, "{} is {}, but the request has {} partitions", name.spelled(), partition,
-             request.layout.partitions);
+             request.partitioning.partitions);
     return partition;
 }
 
@@ -84,7 +84,7 @@ void parrived(Named<MPI_Request> handle, int partition, int& flag) {
     const Ref<PartitionedReceive> receive =
         made_by<PartitionedReceive>("MPI_Precv_init", object<Request>(handle.value, handle.name));
     checked_partition(partition, "partition", *receive);
-    flag = test([&] { return !receive->active() || receive->arrived(partition); }, *receive);
+    flag = test(worker(), [&] { return !receive->active() || receive->arrived(partition); }, *receive);
 }
 
 }  // namespace

@@ -1,15 +1,14 @@
 // Sending, receiving and probing.
 #include "api/entry.hpp"
-#include "engine/wait.hpp"
-#include "insight/transfers.hpp"
-#include "insight/watch.hpp"
+#include "engine/progress/wait.hpp"
+#include "tools/transfers.hpp"
 
 namespace chorus::api {
 namespace {
 
 constexpr Status from_nobody{.source = proc_null};
 
-using Mode = insight::SendMode;
+using Mode = tools::SendMode;
 
 [[noreturn]] void refuse_tag(Named<int> tag) {
     if (tag.value == any_tag)
@@ -21,7 +20,7 @@ using Mode = insight::SendMode;
 struct Outbound {
     Outbound(const Data& given, Named<Rank> dest, Named<int> tag, const Comm& comm)
         : data(given.checked()),
-          to(dest.value != proc_null ? &comm.peer_at(partner(dest, comm)) : nullptr),
+          to(dest.value != proc_null ? &comm.endpoint_at(partner(dest, comm)) : nullptr),
           envelope{comm.context(Channel::point_to_point), comm.rank(), tag.value} {
         if (tag.value < 0) [[unlikely]]
             refuse_tag(tag);
@@ -35,18 +34,20 @@ struct Outbound {
     }
 
     void send_and_wait(Mode mode, Comm& comm) const {
-        if (!done_at_once(mode, comm)) see_off(*to, envelope, data.buffer, mode == Mode::synchronous);
+        if (!done_at_once(mode, comm)) send_by_operation(*to, envelope, data.buffer, mode == Mode::synchronous);
     }
 
-    [[gnu::noinline]] static void see_off(Peer& to, Envelope envelope, const Buffer& data, bool synchronous) {
-        const Send::Attendance attendance;
+    [[gnu::noinline]] static void send_by_operation(Endpoint& to, Envelope envelope, const Buffer& data,
+                                                    bool synchronous) {
+        const InProgress in_progress(to.worker);
         Send send(to, envelope, data, synchronous);
         send.start();
-        wait_for(send);
+        wait_for(to.worker, send);
+        if (send.status.error != 0) throw error_with(send.status.error);
     }
 
     Typed data;
-    Peer* to;
+    Endpoint* to;
     Envelope envelope;
 };
 
@@ -59,7 +60,7 @@ Envelope wanted(Named<Rank> source, Named<int> tag, const Comm& comm) {
 
 void report(const Status& status, StatusOut out) {
     out.set(status);
-    if (status.error != 0) throw Error(status.error);
+    if (status.error != 0) throw error_with(status.error);
 }
 
 void keep_for_starting(const Ref<Request>& request, HandleOut<Request> out) {
@@ -70,7 +71,7 @@ void keep_for_starting(const Ref<Request>& request, HandleOut<Request> out) {
 /// While calls are watched, every send and receive is a request that watches, even one that blocks.
 [[gnu::noinline]] Status run_through(const Ref<Request>& request) {
     request->start();
-    wait_until([&] { return request->done(); }, *request);
+    wait_until(worker(), [&] { return request->done(); }, *request);
     return request->collect();
 }
 
@@ -93,9 +94,9 @@ private:
 
 [[gnu::noinline]] Ref<Request> request_for(const Outbound& message, Mode mode, Comm& comm, bool blocking = false) {
     if (message.to == nullptr) return make<FinishedRequest>(&comm);
-    if (insight::watching) [[unlikely]] {
-        return insight::watched_send(comm, *message.data.type, *message.to, message.envelope, message.data.buffer, mode,
-                                     blocking);
+    if (process.watching) [[unlikely]] {
+        return tools::watched_send(comm, *message.data.type, *message.to, message.envelope, message.data.buffer, mode,
+                                   blocking);
     }
     if (mode == Mode::buffered) return make<BufferedSendRequest>(comm, message);
     return make<SendRequest>(comm, *message.data.type, *message.to, message.envelope, message.data.buffer,
@@ -105,17 +106,18 @@ private:
 template <Mode mode>
 void send_in(const Data& data, Named<Rank> dest, Named<int> tag, Comm& comm) {
     const Outbound message(data, dest, tag, comm);
-    if (!insight::watching) [[likely]] {
+    if (!process.watching) [[likely]] {
         return message.send_and_wait(mode, comm);
     }
-    run_through(request_for(message, mode, comm, true));
+    const Status sent = run_through(request_for(message, mode, comm, true));
+    if (sent.error != 0) throw error_with(sent.error);
 }
 
 template <Mode mode>
 void isend_in(const Data& data, Named<Rank> dest, Named<int> tag, Comm& comm, HandleOut<Request> request) {
     const Outbound message(data, dest, tag, comm);
-    if (!insight::watching && message.done_at_once(mode, comm)) [[likely]] {
-        return request.set_kept(SentRequest::on(comm));
+    if (!process.watching && message.done_at_once(mode, comm)) [[likely]] {
+        return request.set_kept(SentRequest::on(comm.worker, comm));
     }
     hand_out_and_start(request_for(message, mode, comm), request);
 }
@@ -140,35 +142,36 @@ constexpr auto bsend_init = send_init_in<Mode::buffered>;
 
 // Receiving.
 
-void receive_during(auto meanwhile, const Buffer& buffer, Envelope envelope, StatusOut status) {
-    Receive receive(envelope, buffer);
+/// The receive is on this stack, so it must be done before this returns, even if `meanwhile` fails.
+void receive_during(Worker& worker, auto meanwhile, const Buffer& buffer, Envelope envelope, StatusOut status) {
+    Receive receive(worker, envelope, buffer);
     if (envelope.source != proc_null) receive.start();
+    ErrorCode failure = 0;
     try {
         meanwhile();
-    } catch (const std::exception&) {
-        // The receive is on this stack. If a message has matched it already, the rest of that has to arrive.
-        receive.cancel();
-        if (envelope.source != proc_null) wait_for(receive);
-        throw;
+    } catch (const std::exception& exception) {
+        failure = code_of(exception);
+        if (envelope.source != proc_null) receive.abort(failure);
     }
-    if (envelope.source != proc_null) wait_for(receive);
+    if (envelope.source != proc_null) wait_for(worker, receive);
+    if (failure != 0) throw error_with(failure);
     report(envelope.source != proc_null ? receive.status : from_nobody, status);
 }
 
 [[gnu::noinline]] Ref<Request> receive_request(const Typed& data, Envelope envelope, Comm& comm, bool blocking = false,
                                                Unexpected::Owned matched = {}) {
     if (envelope.source == proc_null) return make<FinishedRequest>(&comm, from_nobody);
-    if (insight::watching) [[unlikely]] {
-        return insight::watched_receive(comm, *data.type, envelope, data.buffer, blocking, std::move(matched));
+    if (process.watching) [[unlikely]] {
+        return tools::watched_receive(comm, *data.type, envelope, data.buffer, blocking, std::move(matched));
     }
-    return make<ReceiveRequest>(comm, *data.type, envelope, data.buffer, std::move(matched));
+    return make<ReceiveRequest>(comm.worker, comm, *data.type, envelope, data.buffer, std::move(matched));
 }
 
 void recv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, StatusOut status) {
     const Envelope envelope = wanted(source, tag, comm);
     const Typed room = data.checked();
-    if (!insight::watching) [[likely]] {
-        return receive_during([] {}, room.buffer, envelope, status);
+    if (!process.watching) [[likely]] {
+        return receive_during(comm.worker, [] {}, room.buffer, envelope, status);
     }
     report(run_through(receive_request(room, envelope, comm, true)), status);
 }
@@ -176,10 +179,10 @@ void recv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, Stat
 void irecv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<Request> request) {
     const Envelope envelope = wanted(source, tag, comm);
     const Typed room = data.checked();
-    if (envelope.source == proc_null || insight::watching) [[unlikely]] {
+    if (envelope.source == proc_null || process.watching) [[unlikely]] {
         return hand_out_and_start(receive_request(Typed(room), envelope, comm), request);
     }
-    hand_out_and_start(new ReceiveRequest(comm, *room.type, envelope, room.buffer), request);
+    hand_out_and_start(new ReceiveRequest(comm.worker, comm, *room.type, envelope, room.buffer), request);
 }
 
 void recv_init(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<Request> request) {
@@ -202,15 +205,16 @@ struct Swap {
 
     /// The outgoing data keeps its address when `saved` moves.
     Ref<Request> watched(Comm& comm) {
-        return insight::watched_exchange(comm, request_for(outbound, Mode::standard, comm),
-                                         receive_request(incoming, envelope, comm, true), std::move(saved));
+        return tools::watched_exchange(comm, request_for(outbound, Mode::standard, comm),
+                                       receive_request(incoming, envelope, comm, true), std::move(saved));
     }
 
     void run(Comm& comm, StatusOut status) && {
-        if (insight::watching) [[unlikely]] {
+        if (process.watching) [[unlikely]] {
             return report(run_through(watched(comm)), status);
         }
-        receive_during([&] { outbound.send_and_wait(Mode::standard, comm); }, incoming.buffer, envelope, status);
+        receive_during(
+            comm.worker, [&] { outbound.send_and_wait(Mode::standard, comm); }, incoming.buffer, envelope, status);
     }
 
     Task post(Schedule& schedule) const {
@@ -221,9 +225,10 @@ struct Swap {
     }
 
     void start(Comm& comm, HandleOut<Request> request) && {
-        if (insight::watching) return hand_out_and_start(watched(comm), request);
+        if (process.watching) return hand_out_and_start(watched(comm), request);
         hand_out_and_start(
-            make_task_request(&comm, [swap = std::move(*this)](Schedule& schedule) { return swap.post(schedule); }),
+            make_task_request(comm.worker, &comm,
+                              [swap = std::move(*this)](Schedule& schedule) { return swap.post(schedule); }),
             request);
     }
 
@@ -259,17 +264,19 @@ class Probe {
 public:
     Probe(Named<Rank> source, Named<int> tag, Comm& comm) : comm_(comm), envelope_(wanted(source, tag, comm)) {}
 
-    bool operator()() const { return envelope_.source == proc_null || Unexpected::peek(envelope_) != nullptr; }
+    bool operator()() const {
+        return envelope_.source == proc_null || comm_.worker.unexpected.peek(envelope_) != nullptr;
+    }
     [[nodiscard]] const Envelope& envelope() const { return envelope_; }
     [[nodiscard]] Status status() const {
-        return envelope_.source == proc_null ? from_nobody : Unexpected::peek(envelope_)->status();
+        return envelope_.source == proc_null ? from_nobody : comm_.worker.unexpected.peek(envelope_)->status();
     }
 
     void take(HandleOut<MatchedMessage> message, StatusOut out) const {
         out.set(status());
         if (envelope_.source == proc_null) return message.set_predefined(message_no_proc);
-        const Ref<MatchedMessage> matched = make<MatchedMessage>(comm_, Unexpected::take(envelope_));
-        insight::watch_matched_probe(*matched->message);
+        const Ref<MatchedMessage> matched = make<MatchedMessage>(comm_, comm_.worker.unexpected.take(envelope_));
+        tools::watch_matched_probe(comm_.worker, *matched->message);
         message.set(matched);
     }
 
@@ -280,27 +287,31 @@ private:
 
 void probe(Named<Rank> source, Named<int> tag, Comm& comm, StatusOut status) {
     const Probe found(source, tag, comm);
-    wait_until(found, found.envelope());
+    wait_until(comm.worker, found, found.envelope());
     status.set(found.status());
 }
 
 void iprobe(Named<Rank> source, Named<int> tag, Comm& comm, int& flag, StatusOut status) {
     const Probe found(source, tag, comm);
-    flag = test(found, found.envelope());
+    flag = test(comm.worker, found, found.envelope());
     if (flag != 0) status.set(found.status());
 }
 
 void mprobe(Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<MatchedMessage> message, StatusOut status) {
     const Probe found(source, tag, comm);
-    wait_until(found, found.envelope());
+    wait_until(comm.worker, found, found.envelope());
     found.take(message, status);
 }
 
 void improbe(Named<Rank> source, Named<int> tag, Comm& comm, int& flag, HandleOut<MatchedMessage> message,
              StatusOut status) {
     const Probe found(source, tag, comm);
-    flag = test(found, found.envelope());
-    flag != 0 ? found.take(message, status) : message.set({});
+    flag = test(comm.worker, found, found.envelope());
+    if (flag != 0) {
+        found.take(message, status);
+    } else {
+        message.set({});
+    }
 }
 
 Ref<Request> matched_request(const Data& data, HandleInOut<MatchedMessage> message) {

@@ -1,6 +1,7 @@
 // Reductions and their operations.
 #include <limits>
 
+#include "api/callback_context.hpp"
 #include "api/form.hpp"
 
 namespace chorus::api {
@@ -20,6 +21,19 @@ void op_create(Named<void (*)(void*, void*, Length*, MPI_Datatype*)> function, b
         }
     };
     result.set(op);
+}
+
+void op_create_x(Named<MPIX_User_function_x*> function, Named<MPIX_Destructor_function*> destructor, bool commute,
+                 void* state, HandleOut<Op> result) {
+    const Ref<Op> op = make<Op>();
+    const auto context = std::make_shared<CallbackContext>(state);
+    op->commutative = commute;
+    op->callback = [function = &required(function.value, function.name), context](Array in, Array inout) {
+        const LentHandle lent(*in.type);
+        call_back(function, in.base, inout.base, in.count, handle_for<Datatype>(lent.number()), context->state);
+    };
+    result.set(op);
+    context->destructor = destructor.value;
 }
 
 void op_free(HandleInOut<Op> op) {
@@ -45,11 +59,10 @@ struct Operands {
           result(input),
           op(op),
           reduction(form.hold(op), type),
-          demand{
-              .bytes = checked_product(count, type.size()), .user_op = !op.predefined(), .ordered = !op.commutative} {}
+          key{.bytes = checked_product(count, type.size()), .user_op = !op.predefined(), .ordered = !op.commutative} {}
 
     void use(const Memory& send, const Memory& receive, Count result_count, const Comm& comm) {
-        if (demand.bytes > 0 && result_count > 0 && send.address == receive.address && send.address != nullptr &&
+        if (key.bytes > 0 && result_count > 0 && send.address == receive.address && send.address != nullptr &&
             !send.in_place())
             refuse_alias(send, receive);
         input = (in_place(send, comm) ? receive : send).array(input.count, *input.type);
@@ -74,7 +87,7 @@ struct Operands {
     Array result;
     const Op& op;
     Reduction reduction;
-    Demand demand;
+    SelectionKey key;
 };
 
 void reduce(Form& form, Memory send, Memory receive, auto count, Named<MPI_Datatype> type, Named<MPI_Op> op,
@@ -93,7 +106,7 @@ void reduce(Form& form, Memory send, Memory receive, auto count, Named<MPI_Datat
     } else {
         operands.input = send.array(shape.count, *shape.type);
     }
-    form.run(comm, operands.described(role.root), coll::reduce, operands.demand, operands.input, operands.result,
+    form.run(comm, operands.described(role.root), coll::reduce, operands.key, operands.input, operands.result,
              operands.reduction, role.root);
 }
 
@@ -102,8 +115,7 @@ void combine(Form& form, const Catalog<Array, Array, Reduction>& operation, Memo
     Operands operands(form, count, type, op);
     const bool result_unused = &operation == &coll::exscan && comm.rank() == 0;
     operands.use(send, receive, result_unused ? 0 : count, comm);
-    form.run(comm, operands.described(), operation, operands.demand, operands.input, operands.result,
-             operands.reduction);
+    form.run(comm, operands.described(), operation, operands.key, operands.input, operands.result, operands.reduction);
 }
 
 void allreduce(Form& form, Memory send, Memory receive, Count count, const Datatype& type, const Op& op, Comm& comm) {
@@ -124,7 +136,7 @@ void combine_and_deal(Form& form, const Catalog<Array, Array, Reduction, Partiti
                       Memory receive, Partition parts, const Datatype& type, const Op& op, Comm& comm) {
     Operands operands(form, parts.first(comm.size()), type, op);
     operands.use(send, receive, parts.of(operands.input, comm.rank()).count, comm);
-    form.run(comm, operands.described(undefined, &parts), operation, operands.demand, operands.input, operands.result,
+    form.run(comm, operands.described(undefined, &parts), operation, operands.key, operands.input, operands.result,
              operands.reduction, parts);
 }
 

@@ -1,19 +1,13 @@
 // Completing, starting and cancelling requests.
 #include "api/entry.hpp"
-#include "engine/wait.hpp"
+#include "api/request_arrays.hpp"
+#include "api/ways_to_wait.hpp"
 
 namespace chorus::api {
 namespace {
 
-/// Null for a handle that has nothing to wait for: it is null, or inactive.
-Request* active(MPI_Request handle, Name name) {
-    if (is_null<Request>(handle)) return nullptr;
-    Request& request = object<Request>(handle, name);
-    return request.active() ? &request : nullptr;
-}
-
-[[gnu::noinline]] void blame(const Request& request) {
-    if (request.scope) Entry::current().raise_on(*request.scope);
+[[gnu::noinline]] void blame(ErrorScope* scope) {
+    if (scope != nullptr) Entry::current().raise_on(*scope);
 }
 
 /// The result of a request that is done. With a handle that may be changed, the request is then freed or made inactive.
@@ -23,7 +17,7 @@ Status result_of(Request& request, HandleType& handle) {
     const Status status = collects ? request.collect() : request.peek();
     if (request.staging) [[unlikely]]
         request.staging->write_back();
-    if (status.error != 0) blame(request);
+    if (status.error != 0) blame(request.scope_of_failure());
     if constexpr (collects) {
         if (!request.persistent) {
             handle = MPI_REQUEST_NULL;
@@ -33,23 +27,22 @@ Status result_of(Request& request, HandleType& handle) {
     return status;
 }
 
-/// The three ways of completing differ only in how they pass the time until a condition holds.
-constexpr auto by_waiting = [](auto done, const auto& subject) {
-    wait_until(done, subject);
-    return true;
-};
-constexpr auto by_testing = [](auto done, const auto& subject) { return chorus::test(done, subject); };
+void hand_over(Request& request, auto& handle, StatusOut out) {
+    const Status status = result_of(request, handle);
+    out.set(status);
+    if (status.error != 0) throw error_with(status.error);
+}
 
-bool complete_one(auto pass_time, auto& handle, Name name, StatusOut out) {
-    Request* request = active(handle, name);
+bool complete_one(auto way, auto& handle, Name name, StatusOut out) {
+    Request* request = active_request(handle, name);
     if (request == nullptr) {
         out.set_empty();
         return true;
     }
-    if (!pass_time([&] { return request->done(); }, *request)) return false;
-    const Status status = result_of(*request, handle);
-    out.set(status);
-    if (status.error != 0) throw Error(status.error);
+    const auto done = [request] { return request->done(); };
+    const Ref<Request> kept(done() ? nullptr : request);  // Its completion callback may collect it meanwhile.
+    if (kept && !pass_time(way, done, *request, std::span(&handle, request->runs_callbacks ? 1 : 0))) return false;
+    hand_over(*request, handle, out);
     return true;
 }
 
@@ -81,7 +74,7 @@ private:
         name_failing_call(error, Call::current()->name());
         if (!failure_.empty()) return;
         const char* error_class = is_library_code(error) ? name_of(class_of(error)) : "the program's code";
-        failure_ = text("{} failed with {}: {}", name.spelled(), error_class, Error(error).what());
+        failure_ = text("{} failed with {}: {}", name.spelled(), error_class, error_with(error).what());
         for (int earlier = 0; earlier < count_; ++earlier) at(earlier).set_error(0);
     }
 
@@ -90,137 +83,126 @@ private:
     std::string failure_;
 };
 
-/// An array of requests, every handle of which has been checked.
+/// Calls `before(request)` for each that is active, and then takes its result.
 template <class HandleType>
-class Requests {
-public:
-    explicit Requests(Span<HandleType> handles) : handles_(handles) {
-        for (int i = 0; i < handles.count(); ++i) any_active_ |= at(i) != nullptr;
-    }
-
-    [[nodiscard]] auto all() const {
-        return [this](Needs& needs) { describe(needs, false); };
-    }
-    [[nodiscard]] auto any_one() const {
-        return [this](Needs& needs) { describe(needs, true); };
-    }
-
-    /// Collects each as soon as it is done, so that little is left to do after the last.
-    void complete_all(ArrayArgument<MPI_Status> array) const {
-        Statuses statuses(array, handles_.count());
-        for (int i = 0; i < handles_.count(); ++i) {
-            Request* request = at(i);
-            if (request == nullptr) {
-                statuses.add_empty();
-                continue;
-            }
-            wait_until([request] { return request->done(); }, all());
-            statuses.add(result_of(*request, handles_[i]), handles_.name_of(i));
+void hand_over_all(Span<HandleType> handles, ArrayArgument<MPI_Status> array, auto before) {
+    Statuses statuses(array, handles.count());
+    for (int i = 0; i < handles.count(); ++i) {
+        Request* request = active_request(handles[i], handles.name_of(i));
+        if (request == nullptr) {
+            statuses.add_empty();
+            continue;
         }
-        statuses.raise_any_failure();
+        before(*request);
+        statuses.add(result_of(*request, handles[i]), handles.name_of(i));
     }
+    statuses.raise_any_failure();
+}
 
-    void complete_all_if_done(int& flag, ArrayArgument<MPI_Status> array) const {
-        int settled = 0;
-        const auto all_done = [&] {
-            for (; settled < handles_.count(); ++settled) {
-                if (const Request* request = at(settled); request != nullptr && !request->done()) return false;
-            }
-            return true;
-        };
-        flag = chorus::test(all_done, all());
-        if (flag != 0) complete_all(array);
+/// Takes no result unless all are done.
+template <class HandleType>
+[[gnu::noinline]] void complete_all(auto way, AllOf<HandleType>& all, int& flag, ArrayArgument<MPI_Status> statuses) {
+    flag = pass_time(way, [&] { return all.done(); }, all, all.with_callbacks());
+    if (flag != 0) hand_over_all(all.handles, statuses, [](const Request& /*request*/) {});
+}
+
+template <class HandleType>
+void complete_any(auto way, Span<HandleType> handles, int& index, int& flag, StatusOut status) {
+    AnyOf any(handles);
+    index = MPI_UNDEFINED;
+    flag = any.look() || pass_time(way, [&] { return any.done(); }, any, any.with_callbacks());
+    if (flag == 0) return;
+    index = any.index();
+    if (index == MPI_UNDEFINED) return status.set_empty();
+    hand_over(*active_request(handles[index], handles.name_of(index)), handles[index], status);
+}
+
+template <class HandleType>
+void complete_some(auto way, Span<HandleType> handles, int& outcount, ArrayArgument<int> index_array,
+                   ArrayArgument<MPI_Status> array) {
+    const Span<int> indices = index_array.first(handles.count());
+    Statuses statuses(array, handles.count());
+    AnyOf any(handles);
+    int found = any.list_done(indices);
+    outcount = found > 0 || any.pending() ? 0 : MPI_UNDEFINED;
+    if (found == 0 && any.pending() && pass_time(way, [&] { return any.done(); }, any, any.with_callbacks()))
+        found = any.list_done(indices, any.index());
+    for (const int i : indices.first(found)) {
+        Request* request = active_request(handles[i], handles.name_of(i));
+        if (request == nullptr) continue;  // The array has a persistent request twice.
+        indices[outcount++] = i;
+        statuses.add(result_of(*request, handles[i]), handles.name_of(i));
     }
+    statuses.raise_any_failure();
+}
 
-    void complete_any(auto pass_time, int& index, int& flag, StatusOut status) const {
-        index = MPI_UNDEFINED;
-        flag = !any_active_ || pass_time([&] { return (index = first_done()) != MPI_UNDEFINED; }, any_one());
-        if (!any_active_) status.set_empty();
-        if (index != MPI_UNDEFINED) complete_one(pass_time, handles_[index], handles_.name_of(index), status);
-    }
-
-    void complete_some(auto pass_time, int& outcount, ArrayArgument<int> index_array,
-                       ArrayArgument<MPI_Status> array) const {
-        const Span<int> indices = index_array.first(handles_.count());
-        Statuses statuses(array, handles_.count());
-        outcount = any_active_ ? 0 : MPI_UNDEFINED;
-        if (!any_active_ || !pass_time([&] { return first_done() != MPI_UNDEFINED; }, any_one())) return;
-        catch_up();  // So that a busy request does not keep the others from being reported.
-        for (int i = 0; i < handles_.count(); ++i) {
-            Request* request = at(i);
-            if (request == nullptr || !request->done()) continue;
-            indices[outcount++] = i;
-            statuses.add(result_of(*request, handles_[i]), handles_.name_of(i));
-        }
-        statuses.raise_any_failure();
-    }
-
-private:
-    [[nodiscard]] Request* at(int index) const { return active(handles_[index], handles_.name_of(index)); }
-
-    void describe(Needs& needs, bool one_is_enough) const {
-        needs.one_is_enough = one_is_enough;
-        for (int i = 0; i < handles_.count(); ++i) {
-            if (const Request* request = at(i)) needs.add(*request);
-        }
-    }
-
-    [[nodiscard]] int first_done() const {
-        for (int i = 0; i < handles_.count(); ++i) {
-            if (const Request* request = at(i); request != nullptr && request->done()) return i;
-        }
-        return MPI_UNDEFINED;
-    }
-
-    Span<HandleType> handles_;
-    bool any_active_ = false;
-};
-
-void test_one(auto& handle, Name name, int& flag, StatusOut status) {
+void try_one(auto way, auto& handle, Name name, int& flag, StatusOut status) {
     flag = 1;  // Also if the request has failed.
-    flag = complete_one(by_testing, handle, name, status);
+    flag = complete_one(way, handle, name, status);
 }
 
 void wait(HandleInOut<Request> request, StatusOut status) {
-    complete_one(by_waiting, request.handle, request.name, status);
+    complete_one(ByWaiting{}, request.handle, request.name, status);
 }
 void test(HandleInOut<Request> request, int& flag, StatusOut status) {
-    test_one(request.handle, request.name, flag, status);
+    try_one(ByTesting{}, request.handle, request.name, flag, status);
+}
+void wait_timeout(HandleInOut<Request> request, Named<double> seconds, int& flag, StatusOut status) {
+    try_one(WithLimit(seconds), request.handle, request.name, flag, status);
 }
 void request_get_status(const Named<MPI_Request>& request, int& flag, StatusOut status) {
-    test_one(request.value, request.name, flag, status);
+    try_one(ByTesting{}, request.value, request.name, flag, status);
 }
 
 void waitall(int /*count*/, Span<MPI_Request> requests, ArrayArgument<MPI_Status> statuses) {
-    const Send::Attendance attendance;
-    Requests(requests).complete_all(statuses);
+    const InProgress in_progress(worker());
+    AllOf all(requests);
+    if (int flag = 0; !all.with_callbacks().empty()) [[unlikely]]
+        return complete_all(ByWaiting{}, all, flag, statuses);
+    // Each is collected as soon as it is done, so that little is left to do after the last.
+    hand_over_all(requests, statuses,
+                  [&](const Request& request) { wait_until(worker(), [&] { return request.done(); }, all); });
 }
 
 template <class HandleType>
-void testall(int /*count*/, Span<HandleType> handles, int& flag, ArrayArgument<MPI_Status> statuses) {
-    Requests(handles).complete_all_if_done(flag, statuses);
+void testall(int /*count*/, Span<HandleType> requests, int& flag, ArrayArgument<MPI_Status> statuses) {
+    AllOf all(requests);
+    complete_all(ByTesting{}, all, flag, statuses);
+}
+
+void waitall_timeout(int /*count*/, Span<MPI_Request> requests, Named<double> seconds, int& flag,
+                     ArrayArgument<MPI_Status> statuses) {
+    AllOf all(requests);
+    complete_all(WithLimit(seconds), all, flag, statuses);
 }
 
 void waitany(int /*count*/, Span<MPI_Request> requests, int& index, StatusOut status) {
     int flag = 0;
-    Requests(requests).complete_any(by_waiting, index, flag, status);
+    complete_any(ByWaiting{}, requests, index, flag, status);
 }
 
 template <class HandleType>
 void testany(int /*count*/, Span<HandleType> requests, int& index, int& flag, StatusOut status) {
-    Requests(requests).complete_any(by_testing, index, flag, status);
+    complete_any(ByTesting{}, requests, index, flag, status);
+}
+
+void waitany_timeout(int /*count*/, Span<MPI_Request> requests, Named<double> seconds, int& index, int& flag,
+                     StatusOut status) {
+    complete_any(WithLimit(seconds), requests, index, flag, status);
 }
 
 void waitsome(int /*count*/, Span<MPI_Request> requests, int& outcount, ArrayArgument<int> indices,
               ArrayArgument<MPI_Status> statuses) {
-    Requests(requests).complete_some(by_waiting, outcount, indices, statuses);
+    complete_some(ByWaiting{}, requests, outcount, indices, statuses);
 }
 
 template <class HandleType>
 void testsome(int /*count*/, Span<HandleType> requests, int& outcount, ArrayArgument<int> indices,
               ArrayArgument<MPI_Status> statuses) {
-    Requests(requests).complete_some(by_testing, outcount, indices, statuses);
+    complete_some(ByTesting{}, requests, outcount, indices, statuses);
 }
+
+void get_event_fd(int& descriptor) { descriptor = worker().arm_event_descriptor(); }
 
 constexpr auto request_get_status_all = testall<const MPI_Request>;
 constexpr auto request_get_status_any = testany<const MPI_Request>;
@@ -228,8 +210,9 @@ constexpr auto request_get_status_some = testsome<const MPI_Request>;
 
 Request& startable(MPI_Request handle, Name name) {
     Request& request = object<Request>(handle, name);
-    blame(request);
+    blame(request.scope.get());
     if (!request.persistent) fail(Err::request, "{} is not a persistent request", name.spelled());
+    if (request.continued) refuse_continued(request, name);
     if (request.active())
         fail(Err::request, "{} is still active; wait for it before starting it again", name.spelled());
     return request;
@@ -248,7 +231,7 @@ void startall(int count, Span<MPI_Request> requests) {
 }
 
 void refuse_if_collective(const Request& request, const char* action) {
-    blame(request);
+    blame(request.scope.get());
     if (request.collective && request.active())
         fail(Err::request, "request is an active collective or partitioned one, which cannot be {}", action);
 }
@@ -257,10 +240,12 @@ void cancel(HandleInOut<Request> request) {
     refuse_if_collective(*request, "cancelled");
     if (!request->active()) fail(Err::request, "request is inactive, so there is nothing to cancel");
     request->cancel();
+    worker().stir();
 }
 
 void request_free(HandleInOut<Request> handle) {
     const Ref<Request> request(*handle);
+    if (request->continued) refuse_continued(*request, handle.name);
     // Programs free one that MPI_Request_get_status has found complete, which does no harm.
     if (!request->done()) refuse_if_collective(*request, "freed");
     if (request->staging && request->active() && request->staging->receives()) {
@@ -272,7 +257,7 @@ void request_free(HandleInOut<Request> handle) {
         request->staging->write_back();
     }
     handle.close();
-    request->abandon();
+    request->abandon(worker());
 }
 
 void grequest_start(Named<MPI_Grequest_query_function*> query, Named<MPI_Grequest_free_function*> free,
@@ -297,6 +282,7 @@ void grequest_start(Named<MPI_Grequest_query_function*> query, Named<MPI_Greques
 void grequest_complete(Request& request) {
     auto* generalized = dynamic_cast<GeneralizedRequest*>(&request);
     if (generalized == nullptr) fail(Err::request, "request is not a generalized request");
+    worker().stir();  // First, because completing may fail after the request is done.
     generalized->complete();
 }
 

@@ -15,7 +15,7 @@ void session_init(const Hints& hints, ErrorHandler& handler, HandleOut<Session> 
 void session_finalize(HandleInOut<Session> session) {
     close_session(*session);
     session.close();
-    if (lifecycle.users == 0) end_connections();
+    if (process.lifecycle.users == 0) end_connections();
 }
 
 void session_get_info(const Session& session, HandleOut<Info> info) { info.set(make<Info>(session.hints)); }

@@ -7,10 +7,10 @@
 namespace chorus::api {
 namespace {
 
-using insight::event_types;
-using insight::EventData;
-using insight::EventInstance;
-using insight::Safety;
+using tools::event_types;
+using tools::EventData;
+using tools::EventInstance;
+using tools::Safety;
 
 // The one source is the engine, and its clock is that of MPI_Wtime.
 
@@ -54,7 +54,7 @@ void t_event_get_info(int index, Named<char*> name, Named<int*> name_length, Nam
                       Named<MPI_Datatype*> types, Named<MPI_Aint*> displacements, Named<int*> elements,
                       Named<MPI_T_enum*> enumeration, Named<MPI_Info*> info, Named<char*> description,
                       Named<int*> description_length, Named<int*> bind) {
-    const insight::EventType& type = row_at(event_types(), index);
+    const tools::EventType& type = row_at(event_types(), index);
     const int written = elements.value != nullptr ? std::clamp(*elements.value, 0, type.elements) : 0;
     const std::array<MPI_Datatype, 3> all_types{MPI_INT, MPI_INT, MPI_COUNT};
     if (types.value != nullptr) std::copy_n(all_types.begin(), written, types.value);
@@ -70,8 +70,8 @@ void t_event_get_info(int index, Named<char*> name, Named<int*> name_length, Nam
 
 // Registrations.
 
-constexpr std::array safeties{MPI_T_CB_REQUIRE_NONE, MPI_T_CB_REQUIRE_MPI_RESTRICTED, MPI_T_CB_REQUIRE_THREAD_SAFE,
-                              MPI_T_CB_REQUIRE_ASYNC_SIGNAL_SAFE};
+constexpr auto safeties = std::to_array({MPI_T_CB_REQUIRE_NONE, MPI_T_CB_REQUIRE_MPI_RESTRICTED,
+                                         MPI_T_CB_REQUIRE_THREAD_SAFE, MPI_T_CB_REQUIRE_ASYNC_SIGNAL_SAFE});
 
 Safety to_core(MPI_T_cb_safety safety) {
     const auto* found = std::ranges::find(safeties, safety);
@@ -82,18 +82,18 @@ Safety to_core(MPI_T_cb_safety safety) {
 MPI_T_cb_safety from_core(Safety safety) { return safeties.at(static_cast<int>(safety)); }
 
 void t_event_handle_alloc(int index, void* /*object*/, const Hints& /*hints*/, MPI_T_event_registration& handle) {
-    handle = reinterpret_cast<MPI_T_event_registration>(tools().registrations.open({row_at(event_types(), index)}));
+    handle = reinterpret_cast<MPI_T_event_registration>(mpi_t().registrations.open({row_at(event_types(), index)}));
 }
 
 void t_event_handle_free(MPI_T_event_registration handle, void* state, Named<MPI_T_event_free_cb_function*> on_free) {
-    tools().registrations.close(handle);
+    mpi_t().registrations.close(handle);
     if (on_free.value == nullptr) return;
-    insight::after_earlier_events([=] { call_back(on_free.value, handle, MPI_T_CB_REQUIRE_NONE, state); });
+    tools::after_earlier_events([=] { call_back(on_free.value, handle, MPI_T_CB_REQUIRE_NONE, state); });
 }
 
 void t_event_register_callback(MPI_T_event_registration handle, MPI_T_cb_safety safety, const Hints& /*hints*/,
                                void* state, Named<MPI_T_event_cb_function*> function) {
-    insight::Registration& registration = tools().registrations[handle];
+    tools::Registration& registration = mpi_t().registrations[handle];
     registration.callbacks.erase(to_core(safety));
     if (function.value == nullptr) return;
     registration.callbacks[to_core(safety)] = {
@@ -104,7 +104,7 @@ void t_event_register_callback(MPI_T_event_registration handle, MPI_T_cb_safety 
 }
 
 void t_event_set_dropped_handler(MPI_T_event_registration handle, Named<MPI_T_event_dropped_cb_function*> function) {
-    insight::Registration& registration = tools().registrations[handle];
+    tools::Registration& registration = mpi_t().registrations[handle];
     registration.on_dropped = nullptr;
     if (function.value == nullptr) return;
     registration.on_dropped = [handle, function = function.value](Safety required, void* state) {
@@ -112,10 +112,10 @@ void t_event_set_dropped_handler(MPI_T_event_registration handle, Named<MPI_T_ev
     };
 }
 
-void t_event_handle_set_info(MPI_T_event_registration handle, const Hints& /*hints*/) { tools().registrations[handle]; }
+void t_event_handle_set_info(MPI_T_event_registration handle, const Hints& /*hints*/) { mpi_t().registrations[handle]; }
 
 void t_event_handle_get_info(MPI_T_event_registration handle, HandleOut<Info> info) {
-    tools().registrations[handle];
+    mpi_t().registrations[handle];
     info.set(make<Info>());
 }
 
@@ -132,9 +132,9 @@ void t_event_callback_get_info(MPI_T_event_registration handle, MPI_T_cb_safety 
 // Inside a callback.
 
 const EventInstance& instance_of(MPI_T_event_instance handle) {
-    if (handle == nullptr || static_cast<const void*>(handle) != EventInstance::current)
+    if (handle == nullptr || static_cast<const void*>(handle) != mpi_t().current_event)
         refuse_tool(Err::t_err_invalid_handle);
-    return *EventInstance::current;
+    return *mpi_t().current_event;
 }
 
 void copy_elements(const EventData& data, int first, int end, Named<void*> buffer) {

@@ -32,12 +32,12 @@ void t_cvar_get_info(int index, Named<char*> name, Named<int*> name_length, Name
 
 void t_cvar_handle_alloc(int index, void* /*object*/, MPI_T_cvar_handle& handle, int& count) {
     Parameter& row = row_at(parameters(), index);
-    handle = reinterpret_cast<MPI_T_cvar_handle>(tools().controls.open(&row));
+    handle = reinterpret_cast<MPI_T_cvar_handle>(mpi_t().controls.open(&row));
     count = is_text(row) ? longest_text : 1;
 }
 
 void t_cvar_handle_free(MPI_T_cvar_handle& handle) {
-    tools().controls.close(handle);
+    mpi_t().controls.close(handle);
     handle = MPI_T_CVAR_HANDLE_NULL;
 }
 
@@ -47,7 +47,7 @@ T& value_in(auto buffer) {
 }
 
 void t_cvar_read(MPI_T_cvar_handle handle, Named<void*> buffer) {
-    const Parameter& row = *tools().controls[handle];
+    const Parameter& row = *mpi_t().controls[handle];
     if (is_text(row)) {
         String::out(&value_in<char>(buffer), buffer.name).write(row.value, longest_text);
     } else if (row.type == Type::choice) {
@@ -72,18 +72,18 @@ std::string spelled(const Parameter& row, Named<const void*> buffer) {
 
 /// Parameters are read once, when MPI starts.
 void t_cvar_write(MPI_T_cvar_handle handle, Named<const void*> buffer) {
-    Parameter& row = *tools().controls[handle];
-    if (lifecycle.started || !is_ours(row)) refuse_tool(Err::t_err_cvar_set_never);
+    Parameter& row = *mpi_t().controls[handle];
+    if (process.lifecycle.started || !is_ours(row)) refuse_tool(Err::t_err_cvar_set_never);
     row.set(spelled(row, buffer), tool_origin);
 }
 
 // Performance variables.
 
-using insight::Meter;
-using insight::performance_variables;
-using Class = insight::PerformanceVariable::Class;
+using tools::Meter;
+using tools::performance_variables;
+using Class = tools::PerformanceVariable::Class;
 
-int class_of(const insight::PerformanceVariable& variable) {
+int class_of(const tools::PerformanceVariable& variable) {
     return variable.variable_class == Class::level     ? MPI_T_PVAR_CLASS_LEVEL
            : variable.variable_class == Class::counter ? MPI_T_PVAR_CLASS_COUNTER
                                                        : MPI_T_PVAR_CLASS_AGGREGATE;
@@ -101,7 +101,7 @@ void t_pvar_get_info(int index, Named<char*> name, Named<int*> name_length, Name
                      Named<int*> variable_class, Named<MPI_Datatype*> type, Named<MPI_T_enum*> enumeration,
                      Named<char*> description, Named<int*> description_length, Named<int*> bind, Named<int*> read_only,
                      Named<int*> continuous, Named<int*> atomic) {
-    const insight::PerformanceVariable& variable = row_at(performance_variables(), index);
+    const tools::PerformanceVariable& variable = row_at(performance_variables(), index);
     tell(name, name_length, variable.name);
     tell(verbosity, MPI_T_VERBOSITY_USER_BASIC);
     tell(variable_class, class_of(variable));
@@ -115,28 +115,28 @@ void t_pvar_get_info(int index, Named<char*> name, Named<int*> name_length, Name
 }
 
 void t_pvar_session_create(MPI_T_pvar_session& session) {
-    session = reinterpret_cast<MPI_T_pvar_session>(tools().sessions.open({}));
+    session = reinterpret_cast<MPI_T_pvar_session>(mpi_t().sessions.open({}));
 }
 
 void t_pvar_session_free(MPI_T_pvar_session& session) {
-    tools().sessions.close(session);
+    mpi_t().sessions.close(session);
     session = MPI_T_PVAR_SESSION_NULL;
 }
 
 void t_pvar_handle_alloc(MPI_T_pvar_session session, int index, void* /*object*/, MPI_T_pvar_handle& handle,
                          int& count) {
     handle = reinterpret_cast<MPI_T_pvar_handle>(
-        tools().sessions[session].open(Meter(row_at(performance_variables(), index))));
+        mpi_t().sessions[session].open(Meter(row_at(performance_variables(), index))));
     count = 1;
 }
 
 void t_pvar_handle_free(MPI_T_pvar_session session, MPI_T_pvar_handle& handle) {
-    tools().sessions[session].close(handle);
+    mpi_t().sessions[session].close(handle);
     handle = MPI_T_PVAR_HANDLE_NULL;
 }
 
 Meter& adjustable(MPI_T_pvar_session session, MPI_T_pvar_handle handle, Err if_not) {
-    Meter& meter = tools().sessions[session][handle];
+    Meter& meter = mpi_t().sessions[session][handle];
     if (meter.variable.continuous()) refuse_tool(if_not);
     return meter;
 }
@@ -144,7 +144,7 @@ Meter& adjustable(MPI_T_pvar_session session, MPI_T_pvar_handle handle, Err if_n
 /// MPI_T_PVAR_ALL_HANDLES passes over the variables that cannot be adjusted.
 void adjust(MPI_T_pvar_session session, MPI_T_pvar_handle handle, Err if_not, void (*change)(Meter&)) {
     if (handle != MPI_T_PVAR_ALL_HANDLES) return change(adjustable(session, handle, if_not));
-    for (auto& [number, meter] : tools().sessions[session].live) {
+    for (auto& [number, meter] : mpi_t().sessions[session].live) {
         if (!meter.variable.continuous()) change(meter);
     }
 }
@@ -162,7 +162,7 @@ void t_pvar_reset(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
 }
 
 void t_pvar_read(MPI_T_pvar_session session, MPI_T_pvar_handle handle, Named<void*> buffer) {
-    value_in<unsigned long long>(buffer) = tools().sessions[session][handle].read();
+    value_in<unsigned long long>(buffer) = mpi_t().sessions[session][handle].read();
 }
 
 void t_pvar_write(MPI_T_pvar_session session, MPI_T_pvar_handle handle, Named<const void*> buffer) {

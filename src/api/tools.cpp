@@ -4,15 +4,15 @@
 namespace chorus::api {
 namespace {
 
-using insight::categories;
+using tools::categories;
 
 void t_init_thread(ThreadLevel required, Out<ThreadLevel> provided) {
-    insight::start_tools();
-    tools().any_thread_may_call |= required == ThreadLevel::multiple;
+    tools::start_mpi_t();
+    mpi_t().any_thread_may_call |= required == ThreadLevel::multiple;
     provided.set(required);
 }
 
-void t_finalize() { insight::stop_tools(); }
+void t_finalize() { tools::stop_mpi_t(); }
 
 struct Enumeration {
     std::string_view name;
@@ -25,7 +25,7 @@ Enumeration enumeration(MPI_T_enum handle) {
             return {row.name, split(row.options, ',')};
     }
     constexpr std::array<std::string_view, 3> elements{"peer", "tag", "bytes"};
-    for (const insight::EventType& type : insight::event_types()) {
+    for (const tools::EventType& type : tools::event_types()) {
         if (enumeration_of(type) == handle) return {type.name, {elements.begin(), elements.begin() + type.elements}};
     }
     refuse_tool(Err::t_err_invalid_handle);
@@ -65,8 +65,8 @@ void list_members(int category, int /*length*/, Span<int> indices) {
 }
 
 constexpr auto t_category_get_cvars = list_members<parameters>;
-constexpr auto t_category_get_pvars = list_members<insight::performance_variables>;
-constexpr auto t_category_get_events = list_members<insight::event_types>;
+constexpr auto t_category_get_pvars = list_members<tools::performance_variables>;
+constexpr auto t_category_get_events = list_members<tools::event_types>;
 
 // The categories never change, and none holds another.
 
@@ -75,15 +75,15 @@ void t_category_get_categories(int category, int /*length*/, Span<int> /*indices
 
 void t_category_get_num(int& count) { count = static_cast<int>(categories().size()); }
 void t_category_get_index(std::string_view name, int& index) { index = index_named(categories(), name); }
-void t_category_get_num_events(int category, int& count) { count = count_members<insight::event_types>(category); }
+void t_category_get_num_events(int category, int& count) { count = count_members<tools::event_types>(category); }
 
 void t_category_get_info(int index, Named<char*> name, Named<int*> name_length, Named<char*> description,
                          Named<int*> description_length, Named<int*> cvars, Named<int*> pvars, Named<int*> children) {
-    const insight::Category& category = row_at(categories(), index);
+    const tools::Category& category = row_at(categories(), index);
     tell(name, name_length, category.name);
     tell(description, description_length, category.description);
     tell(cvars, count_members<parameters>(index));
-    tell(pvars, count_members<insight::performance_variables>(index));
+    tell(pvars, count_members<tools::performance_variables>(index));
     tell(children, 0);
 }
 

@@ -4,15 +4,15 @@
 #include <algorithm>
 
 #include "api/entry.hpp"
-#include "insight/tools.hpp"
+#include "tools/mpi_t/state.hpp"
 
 namespace chorus::api {
 
-using insight::refuse_tool;
-using insight::tools;
+using tools::mpi_t;
+using tools::refuse_tool;
 
 inline void require_tools() {
-    if (tools().users == 0) refuse_tool(Err::t_err_not_initialized);
+    if (mpi_t().users == 0) refuse_tool(Err::t_err_not_initialized);
 }
 
 inline int tool_code_of(const std::exception& exception) {
@@ -50,8 +50,8 @@ int index_named(std::span<Row> table, std::string_view name) {
 
 /// An enumeration is a choice among the parameters, or else the names of an event's elements.
 inline MPI_T_enum enumeration_of(Parameter& choice) { return reinterpret_cast<MPI_T_enum>(&choice); }
-inline MPI_T_enum enumeration_of(const insight::EventType& type) {
-    return reinterpret_cast<MPI_T_enum>(const_cast<insight::EventType*>(&type));
+inline MPI_T_enum enumeration_of(const tools::EventType& type) {
+    return reinterpret_cast<MPI_T_enum>(const_cast<tools::EventType*>(&type));
 }
 
 }  // namespace chorus::api

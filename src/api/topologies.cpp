@@ -19,13 +19,17 @@ void write(const auto& values, Span<int> room) {
     std::copy_n(values.begin(), std::min(values.size(), room.size()), room.begin());
 }
 
-/// The ranks in an array come unconverted.
+/// The ranks in an array still have the binary interface's values, not the core's.
 Rank rank_at(Span<const int> ranks, int index, int size, std::string_view among) {
     return checked_rank(Abi::to_core<RankFamily>(ranks[index]), ranks.name_of(index), size, among);
 }
 
 void topo_test(const Comm& comm, Out<TopologyKind> kind) {
-    comm.topology ? kind.set(comm.topology->kind) : kind.set(undefined);
+    if (comm.topology) {
+        kind.set(comm.topology->kind);
+    } else {
+        kind.set(undefined);
+    }
 }
 
 // Grids.

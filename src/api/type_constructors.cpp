@@ -83,7 +83,11 @@ void indexed(Combiner combiner, Count count, auto lengths, auto displacements, D
     const std::vector<Ref<Datatype>> types{old};
     Recorder recorder = record(combiner);
     recorder.counts(count, lengths);
-    in_bytes ? recorder.addresses(displacements) : recorder.counts(displacements);
+    if (in_bytes) {
+        recorder.addresses(displacements);
+    } else {
+        recorder.counts(displacements);
+    }
     recorder.finish(list_of_blocks(lengths, displacements, in_bytes ? 1 : old.extent(), types), types, result);
 }
 

@@ -47,7 +47,7 @@ void win_free(HandleInOut<Window> handle) {
     window->attributes.clear(*window);
     rma::retire(*window);
     handle.close();
-    rma::report_refusal(*window);
+    rma::report_failure(*window);
 }
 
 void require_dynamic(const Window& window) {
@@ -105,8 +105,8 @@ bool asserts(int assertion, int mode) {
 std::vector<Rank> members(const Group& group, int assertion, const Window& window) {
     asserts(assertion, 0);
     std::vector<Rank> ranks = group.ranks_in(*window.comm->group);
-    if (const auto strangers = std::ranges::count(ranks, undefined); strangers > 0)
-        fail(Err::group, "group has {} processes that are not in {}", strangers, window.label());
+    if (const auto outsiders = std::ranges::count(ranks, undefined); outsiders > 0)
+        fail(Err::group, "group has {} processes that are not in {}", outsiders, window.label());
     return ranks;
 }
 
@@ -148,7 +148,7 @@ constexpr auto win_flush = flush<Completion::remote>;
 constexpr auto win_flush_local = flush<Completion::local>;
 void win_flush_all(Window& window) { rma::flush_all(window, Completion::remote); }
 void win_flush_local_all(Window& window) { rma::flush_all(window, Completion::local); }
-void win_sync(const Window& window) { rma::sync(window); }
+void win_sync(Window& window) { rma::sync(window); }
 
 }  // namespace
 }  // namespace chorus::api

@@ -44,7 +44,7 @@ void copy_many_bytes(std::byte* to, const std::byte* from, Count size) {
     std::memcpy(to, from, size);
 }
 
-void copy_past_caches(std::byte* to, const std::byte* from, Count size) {
+void copy_non_temporal(std::byte* to, const std::byte* from, Count size) {
     const Count head = std::min<Count>(size, -reinterpret_cast<Aint>(to) & (cache_line - 1));
     const Count whole = size - (size - head) % cache_line;
     copy_bytes(to, from, head);
@@ -58,7 +58,7 @@ void copy_past_caches(std::byte* to, const std::byte* from, Count size) {
 #else
 
 void copy_many_bytes(std::byte* to, const std::byte* from, Count size) { std::memcpy(to, from, size); }
-void copy_past_caches(std::byte* to, const std::byte* from, Count size) { copy_bytes(to, from, size); }
+void copy_non_temporal(std::byte* to, const std::byte* from, Count size) { copy_bytes(to, from, size); }
 
 #endif
 

@@ -38,6 +38,6 @@ inline void copy_bytes(std::byte* to, const std::byte* from, Count size) {
 }
 
 /// Writes straight to main memory, where the processor has a way. Other cores see the bytes before any later store.
-void copy_past_caches(std::byte* to, const std::byte* from, Count size);
+void copy_non_temporal(std::byte* to, const std::byte* from, Count size);
 
 }  // namespace chorus

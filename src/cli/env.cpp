@@ -1,8 +1,8 @@
 // `chorus env`: mpiexec's redirection, for programs that something else starts.
 #include "base/error.hpp"
 #include "cli/commands.hpp"
-#include "launcher/redirection.hpp"
-#include "launcher/words.hpp"
+#include "launcher/common/words.hpp"
+#include "launcher/drop_in/redirection.hpp"
 
 namespace chorus::cli {
 

@@ -1,19 +1,20 @@
 // `chorus info`: the build, the parameters and the collective algorithms.
 #include <mpi.h>
 
-#include "base/log.hpp"
-#include "base/parameters.hpp"
-#include "base/system.hpp"
 #include "cli/commands.hpp"
-#include "cli/plan.hpp"
-#include "coll/selection.hpp"
+#include "cli/tune_options.hpp"
+#include "coll/select/selection.hpp"
+#include "os/system.hpp"
+#include "platform/linux/linux_platform.hpp"
+#include "process/log.hpp"
+#include "process/parameters.hpp"
 
 namespace chorus::cli {
 namespace {
 
 constexpr std::string_view manual_introduction = R"(# Parameters
 
-<!-- Generated from src/base/parameter_table.cpp by: build/bin/chorus info --markdown > docs/parameters.md -->
+<!-- Generated from src/process/parameter_table.cpp by: build/bin/chorus info --markdown > docs/parameters.md -->
 
 Set a parameter with a variable or a launcher flag. `chorus info` shows each value and where it came from.
 
@@ -92,12 +93,22 @@ std::string overview() {
     return page;
 }
 
+/// Checks the rules file and the forced algorithms as a job would. The job is made up, so that this process does not
+/// take a rank's place if a launcher has started it.
+void check_collective_settings() {
+    Job job{.memory = create_job_memory(1, false)};
+    job.state = &job.memory.page->state(0);
+    LinuxPlatform platform(job);
+    Worker worker(platform, job);
+    set_up_selection(worker);
+}
+
 }  // namespace
 
 void info(Words words) {
     if (words.size() == 1 && words[0] == "--markdown") return print(manual());
     for (const std::string& warning : read_parameters_from_environment()) print_line("warning: " + warning);
-    set_up_selection();  // Checks the rules file and the forced algorithms, as a job would.
+    check_collective_settings();
     if (words.empty()) return print(overview());
     for (const std::string_view name : words) {
         if (name.starts_with('-')) fail(Err::arg, "info takes names of parameters, or --markdown alone, not {}", name);

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
-#include "base/log.hpp"
 #include "cli/commands.hpp"
+#include "os/descriptor.hpp"
+#include "process/log.hpp"
 
 namespace chorus::cli {
 namespace {

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/parameters.hpp"
 #include "cli/results.hpp"
 #include "cli/workloads.hpp"
-#include "coll/selection.hpp"
+#include "coll/select/selection.hpp"
+#include "process/parameters.hpp"
 
 namespace chorus::cli {
 namespace {
@@ -82,12 +82,12 @@ private:
 /// The algorithms take turns, a lap each, so that a machine whose speed drifts treats them alike.
 Result run(const Race& race, double seconds) {
     const AnyCatalog& operation = *race.operation;
-    const Demand demand{.bytes = operation.sized ? race.bytes : Demand::unknown};
+    const SelectionKey key{.bytes = operation.sized ? race.bytes : SelectionKey::unknown};
     const Forced automatic(operation, "auto");
     Payload payload(race.count, race.workload->blocks_for(race.ranks));
     std::vector<std::unique_ptr<Runner>> runners;
     for (const Algorithm& algorithm : operation.algorithms()) {
-        if (automatic.selection().obstacle(operation, algorithm, demand) == nullptr)
+        if (automatic.selection().obstacle(operation, algorithm, key) == nullptr)
             runners.push_back(std::make_unique<Runner>(race, algorithm, payload));
     }
     // Warming up takes about one lap.
@@ -101,7 +101,7 @@ Result run(const Race& race, double seconds) {
     for (int round = 0; round < least_rounds || (round < most_rounds && time_is_left()); ++round) {
         for (std::size_t turn = 0; turn < runners.size(); ++turn) runners[(round + turn) % runners.size()]->run_lap();
     }
-    Result result{race, &automatic.selection().choose(operation, demand)};
+    Result result{race, &automatic.selection().choose(operation, key)};
     for (const auto& runner : runners) result.timings.push_back(runner->timing());
     return result;
 }
@@ -109,13 +109,13 @@ Result run(const Race& race, double seconds) {
 }  // namespace
 
 void measure(Words words) {
-    const Plan plan(words);
+    const TuneOptions options(words);
     unsetenv(parameter("coll_rules").variable().c_str());  // It may name the very file that is to be made.
     MPI_Init(nullptr, nullptr);
-    const std::vector<Race> races = plan.races(job().size);
+    const std::vector<Race> races = options.races(process.job->size);
     for (const Race& race : races) {
-        const Result result = run(race, static_cast<double>(plan.time) / second / static_cast<double>(races.size()));
-        if (job().rank == 0) print(line_of(result));
+        const Result result = run(race, static_cast<double>(options.time) / second / static_cast<double>(races.size()));
+        if (process.job->rank == 0) print(line_of(result));
     }
     MPI_Finalize();
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "coll/rules.hpp"
+#include "coll/select/rules.hpp"
 
 namespace chorus::cli {
 namespace {

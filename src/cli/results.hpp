@@ -1,8 +1,8 @@
 // The times that the tuner measured, and the rules and the table that follow from them.
 #pragma once
 
-#include "cli/plan.hpp"
-#include "coll/catalog.hpp"
+#include "cli/tune_options.hpp"
+#include "coll/select/catalog.hpp"
 
 namespace chorus::cli {
 
@@ -22,7 +22,7 @@ std::string line_of(const Result& result);
 bool holds_result(std::string_view line);
 Result read_result(std::string_view line, const Race& race);
 
-/// Both take results by ascending rank count, then in the plan's order.
+/// Both take results by ascending rank count, then in the order of TuneOptions::races.
 std::string rules_file(std::span<const Result> results);
 std::string table(std::span<const Result> results);
 

@@ -6,10 +6,10 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
-#include "base/processes.hpp"
-#include "boot/local_socket.hpp"
-#include "boot/status_socket.hpp"
 #include "cli/commands.hpp"
+#include "os/local_socket.hpp"
+#include "os/processes.hpp"
+#include "runtime/status_socket.hpp"
 
 namespace chorus::cli {
 namespace {
@@ -18,8 +18,8 @@ namespace {
 constexpr Nanoseconds patience = 20 * second;
 
 struct RunningJob {
-    pid_t pid;     ///< The process that the user started,
-    pid_t worker;  ///< and its child.
+    pid_t pid;    ///< The process that the user started,
+    pid_t child;  ///< and its child.
     Descriptor connection;
 };
 
@@ -43,7 +43,7 @@ std::map<std::string, RunningJob> listed_jobs() {
 std::vector<RunningJob> call_jobs(Words wanted) {
     std::vector<RunningJob> called;
     const auto is_named = [](const RunningJob& job, std::string_view word) {
-        return parse_integer(word) == job.pid || parse_integer(word) == job.worker;
+        return parse_integer(word) == job.pid || parse_integer(word) == job.child;
     };
     for (auto& [name, job] : listed_jobs()) {
         bool chosen = wanted.empty();
@@ -62,7 +62,7 @@ std::vector<RunningJob> call_jobs(Words wanted) {
 }
 
 std::string answer_of(const RunningJob& job, Nanoseconds deadline) {
-    for (const pid_t pid : {job.pid, job.worker}) {
+    for (const pid_t pid : {job.pid, job.child}) {
         if (const auto process = status_of_process(pid); process && process->state == 'T')
             return text("job {}: stopped\n", job.pid);
     }

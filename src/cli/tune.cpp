@@ -8,10 +8,10 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "base/descriptor.hpp"
-#include "base/log.hpp"
-#include "base/system.hpp"
 #include "cli/results.hpp"
+#include "os/descriptor.hpp"
+#include "os/system.hpp"
+#include "process/log.hpp"
 
 namespace chorus::cli {
 namespace {
@@ -65,14 +65,14 @@ bool run_command(const std::vector<std::string>& command, const std::function<vo
     return waitpid(child, &status, 0) == child && status == 0;
 }
 
-void measure_on(int ranks, const Plan& plan, ProgressBar& bar, std::vector<Result>& results) {
+void measure_on(int ranks, const TuneOptions& options, ProgressBar& bar, std::vector<Result>& results) {
     std::vector<std::string> command{fs::path(own_executable()).replace_filename("mpiexec"), "-n",
                                      std::to_string(ranks)};
-    command.insert(command.end(), plan.launcher_options.begin(), plan.launcher_options.end());
+    command.insert(command.end(), options.launcher_options.begin(), options.launcher_options.end());
     command.insert(command.end(), {own_executable(), "measure"});
-    command.insert(command.end(), plan.own_options.begin(), plan.own_options.end());
+    command.insert(command.end(), options.own_options.begin(), options.own_options.end());
 
-    const std::vector<Race> races = plan.races(ranks);
+    const std::vector<Race> races = options.races(ranks);
     auto race = races.begin();
     const bool succeeded = run_command(command, [&](std::string_view line) {
         if (!holds_result(line) || race == races.end()) return bar.draw(line);
@@ -80,7 +80,7 @@ void measure_on(int ranks, const Plan& plan, ProgressBar& bar, std::vector<Resul
         bar.advance(*race++);
     });
     if (!succeeded || race != races.end())
-        fail(Err::other, "the job of {} ranks did not finish, so {} was not written", ranks, plan.output);
+        fail(Err::other, "the job of {} ranks did not finish, so {} was not written", ranks, options.output);
 }
 
 /// Where the rules go: through any link, and checked before the time is spent.
@@ -111,23 +111,23 @@ void replace_file(const fs::path& path, std::string_view content) {
     }
 }
 
-std::vector<Result> measure_all(const Plan& plan) {
+std::vector<Result> measure_all(const TuneOptions& options) {
     std::size_t total = 0;
-    for (const int ranks : plan.rank_counts) total += plan.races(ranks).size();
+    for (const int ranks : options.rank_counts) total += options.races(ranks).size();
     ProgressBar bar(total);
     std::vector<Result> results;
-    for (const int ranks : plan.rank_counts) measure_on(ranks, plan, bar, results);
+    for (const int ranks : options.rank_counts) measure_on(ranks, options, bar, results);
     return results;
 }
 
 }  // namespace
 
 void tune(Words words) {
-    const Plan plan(words);
-    const fs::path destination = destination_of(plan.output);
-    const std::vector<Result> results = measure_all(plan);
+    const TuneOptions options(words);
+    const fs::path destination = destination_of(options.output);
+    const std::vector<Result> results = measure_all(options);
     replace_file(destination, rules_file(results));
-    if (plan.table) print(table(results));
+    if (options.table) print(table(results));
     print_line(text("wrote the rules; to use them, set CHORUS_COLL_RULES={}", destination.string()));
 }
 

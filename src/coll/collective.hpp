@@ -8,24 +8,25 @@
 
 namespace chorus {
 
-class Board;
+class SharedArea;
 
 /// One rank's part in one collective. Between two ranks, its messages match in the order in which they are posted.
 /// Empty messages are skipped on both sides, and so are those for proc_null.
 class Collective {
 public:
-    Collective(Schedule& schedule, const Comm& comm, int tag, Board* board = nullptr)
+    Collective(Schedule& schedule, const Comm& comm, int tag, SharedArea* area = nullptr)
         : schedule_(&schedule),
           comm_(&comm),
           partners_(comm.partners.get()),
-          board_(board),
+          area_(area),
           context_(comm.context(Channel::collective)),
           tag_(tag),
           rank_(comm.rank()) {}
 
     [[nodiscard]] const Comm& comm() const { return *comm_; }
+    [[nodiscard]] Worker& worker() const { return schedule_->worker; }
     [[nodiscard]] Schedule& schedule() const { return *schedule_; }
-    [[nodiscard]] Board& board() const { return *board_; }
+    [[nodiscard]] SharedArea& area() const { return *area_; }
 
     /// On an intercommunicator, the rank is in the local group, and the size and all other ranks are the remote one's.
     [[nodiscard]] Rank rank() const { return rank_; }
@@ -43,14 +44,14 @@ public:
 
     /// A step of the same collective, among the ranks of `part`. Its task may be made long before it is to run.
     [[nodiscard]] Collective step_on(const Comm& part) const {
-        Collective step(*schedule_, part, tag_, board_);
+        Collective step(*schedule_, part, tag_, area_);
         step.is_step_ = true;
         return step;
     }
     [[nodiscard]] bool is_step() const { return is_step_; }
 
     void post_send(const Buffer& data, Rank to) const {
-        if (!data.empty() && to != proc_null) schedule_->send(peer((*partners_)[to]), {context_, rank_, tag_}, data);
+        if (!data.empty() && to != proc_null) schedule_->send(endpoint_at(to), {context_, rank_, tag_}, data);
     }
 
     /// The message must fill the buffer, or stale bytes would be combined or passed on as data.
@@ -64,7 +65,7 @@ public:
     }
 
     /// A message with no data, which is not skipped.
-    void post_signal(Rank to) const { schedule_->send(peer((*partners_)[to]), {context_, rank_, tag_}, {}); }
+    void post_signal(Rank to) const { schedule_->send(endpoint_at(to), {context_, rank_, tag_}, {}); }
     void expect_signal(Rank from) const { schedule_->receive({context_, from, tag_}, {}); }
 
     /// Awaits everything posted so far, or all but `most`. An algorithm need not do so at its end.
@@ -86,7 +87,8 @@ public:
     /// This rank's message to itself, which like any other is an error if it does not fit.
     void copy_own(const Buffer& from, const Buffer& to) const {
         if (from.size() > to.size()) report_mismatch(rank_, from.size(), to.size());
-        from.size() <= max_payload ? copy(from, to) : copy_between_frames(from, to);
+        if (from.size() > max_payload) return copy_between_frames(from, to);
+        copy(from, to);
     }
 
     [[gnu::cold, gnu::noinline]] void report_mismatch(Rank from, Count sent, Count expected) const {
@@ -96,6 +98,8 @@ public:
     }
 
 private:
+    [[nodiscard]] Endpoint& endpoint_at(Rank rank) const { return worker().endpoints[(*partners_)[rank]]; }
+
     /// A division is slow, and seldom needed.
     [[nodiscard]] Rank wrapped(int place) const {
         if (place >= size()) place -= size();
@@ -108,7 +112,7 @@ private:
     Schedule* schedule_;
     const Comm* comm_;
     const Group* partners_;
-    Board* board_;
+    SharedArea* area_;
     Context context_;
     int tag_;
     Rank rank_;

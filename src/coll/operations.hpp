@@ -4,7 +4,7 @@
 // `chorus::root` or `proc_null`. Costs in comments are for P ranks and n bytes.
 #pragma once
 
-#include "coll/catalog.hpp"
+#include "coll/select/catalog.hpp"
 
 namespace chorus::coll {
 

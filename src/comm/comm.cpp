@@ -34,7 +34,7 @@ Hints Comm::hints_in_use() const {
 SendBuffer& Comm::send_buffer_in_use() {
     if (send_buffer.attached()) return send_buffer;
     if (group->session && group->session->send_buffer.attached()) return group->session->send_buffer;
-    return process_send_buffer();
+    return process_send_buffer(worker);
 }
 
 Comparison compare(const Comm& left, const Comm& right) {

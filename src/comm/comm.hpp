@@ -23,6 +23,7 @@ public:
     /// With a `remote_group`, an intercommunicator.
     Comm(std::uint64_t lineage, Ref<Group> group, const Ref<Group>& remote_group = {})
         : ErrorScope(kind),
+          worker(group->worker),
           group(std::move(group)),
           partners(remote_group ? remote_group : this->group),
           lineage_(lineage) {}
@@ -30,7 +31,7 @@ public:
     [[nodiscard]] Rank rank() const { return group->own_rank; }
     [[nodiscard]] int size() const { return group->size(); }
     [[nodiscard]] bool inter() const { return partners.get() != group.get(); }
-    [[nodiscard]] Peer& peer_at(Rank rank) const { return peer((*partners)[rank]); }
+    [[nodiscard]] Endpoint& endpoint_at(Rank rank) const { return worker.endpoints[(*partners)[rank]]; }
 
     [[nodiscard]] Context context(Channel channel) const {
         return lineage_ << channel_bits | static_cast<Context>(channel);
@@ -56,6 +57,7 @@ public:
         virtual void hints_changed() = 0;
     };
 
+    Worker& worker;
     const Ref<Group> group;
     const Ref<Group> partners;  ///< What ranks in calls refer to: the remote group if there is one, else `group`.
     std::unique_ptr<Extension> collectives;
@@ -69,6 +71,9 @@ private:
     std::uint64_t lineage_;
     std::uint64_t children_ = 0;
 };
+
+/// Null unless the world is initialized.
+inline Comm* predefined_comm(Number number) { return Object::find<Comm>(number); }
 
 Comparison compare(const Comm& left, const Comm& right);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/parameters.hpp"
+#include "process/parameters.hpp"
 
 namespace chorus {
 namespace {

@@ -1,7 +1,7 @@
 // Sessions: a library's own way into MPI, independent of MPI_Init.
 #pragma once
 
-#include "engine/send_buffer.hpp"
+#include "engine/request/send_buffer.hpp"
 #include "object/info.hpp"
 
 namespace chorus {

@@ -1,7 +1,7 @@
 #include "construct/communicators.hpp"
 
 #include "coll/operations.hpp"
-#include "coll/selection.hpp"
+#include "coll/select/selection.hpp"
 
 namespace chorus {
 namespace {
@@ -42,8 +42,7 @@ Ref<Comm> child_of(Comm& parent, Ref<Group> group, const Ref<Group>& remote_grou
     const std::uint64_t brood = parent.next_child();
     if (group->own_rank == undefined || (remote_group && remote_group->size() == 0)) return {};
     // Children that are made together share no process, so their first members tell them apart.
-    const ProcessId first =
-        std::min(identity_of((*group)[0]), identity_of((*(remote_group ? remote_group : group))[0]));
+    const ProcessId first = std::min(group->identity_at(0), (remote_group ? remote_group : group)->identity_at(0));
     Ref<Comm> child = make<Comm>(mix(brood, fingerprint_of(first)), std::move(group), remote_group);
     child->error_handler = parent.error_handler;
     return child;
@@ -83,8 +82,7 @@ Ref<Comm> create_from_group(Group& group, std::uint64_t label) {
     // Every call with this group and label meets in the same context, so that none has to remember the earlier ones.
     const Ref<Comm> members = make<Comm>(mix(group.fingerprint(), label), group);
     members->name = "its group";
-    static std::uint64_t proposals = 0;
-    std::uint64_t lineage = mix(~fingerprint_of(identity_of(job().rank)), proposals++);
+    std::uint64_t lineage = mix(~fingerprint_of(group.identity_at(group.own_rank)), group.worker.next_serial());
     run_blocking(*members, [&](const Collective& coll) { return share_lineage(coll, &lineage); });
     return make<Comm>(lineage, group);
 }
@@ -96,8 +94,16 @@ Ref<Comm> merge(Comm& intercomm, bool high) {
     const Group& local = *intercomm.group;
     const Group& remote = *intercomm.partners;
     const bool local_first =
-        std::pair(high, identity_of(local[0])) < std::pair(remote_high[0] != 0, identity_of(remote[0]));
+        std::pair(high, local.identity_at(0)) < std::pair(remote_high[0] != 0, remote.identity_at(0));
     return child_of(intercomm, local_first ? union_of(local, remote) : union_of(remote, local));
+}
+
+void prepare_to_free(Comm& comm) {
+    if (comm.predefined())
+        fail(Err::comm, "comm is {}, which is predefined",
+             comm.number() == comm_world ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
+    comm.attributes.clear(comm);
+    comm.send_buffer.detach();
 }
 
 std::uint64_t fingerprint_of(std::string_view label) {

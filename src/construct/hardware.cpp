@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/cpus.hpp"
 #include "construct/communicators.hpp"
-#include "engine/roaming.hpp"
+#include "os/cpus.hpp"
 
 namespace chorus {
 namespace {
@@ -33,9 +32,9 @@ int holder_of(const Cpus& cpus, Level level) {
 }
 
 /// A colour for the processes that are `alike`, as this one is: the place of the first of them.
-int first_such(const Comm& comm, bool (*alike)(PeerId)) {
+int first_such(const Comm& comm, auto alike) {
     // Both sides of an intercommunicator count through its groups in the same order.
-    const bool ours_first = identity_of((*comm.group)[0]) <= identity_of((*comm.partners)[0]);
+    const bool ours_first = comm.group->identity_at(0) <= comm.partners->identity_at(0);
     const Group::Members& first = (ours_first ? comm.group : comm.partners)->members;
     const Group::Members& last = (ours_first ? comm.partners : comm.group)->members;
     const auto place = std::ranges::find_if(first, alike) - first.begin();
@@ -46,7 +45,9 @@ int first_such(const Comm& comm, bool (*alike)(PeerId)) {
 /// Processes that go on to different levels are kept apart, or they would wait for each other in the next split.
 Ref<Comm> split_by_machine(Comm& parent, int key, Level next) {
     constexpr int levels = static_cast<int>(Level::machine) + 1;
-    const auto here = [](PeerId id) { return shares_memory_with(id) || machine_of(id) == machine_of(job().rank); };
+    const AddressVector& peers = parent.worker.peers;
+    const std::uint64_t own = peers.machine_of(parent.worker.job.rank);
+    const auto here = [&](PeerId id) { return peers.shares_memory_with(id) || peers.machine_of(id) == own; };
     return split(parent, first_such(parent, here) * levels + static_cast<int>(next), key);
 }
 
@@ -56,8 +57,8 @@ bool is_smaller(const Comm& part, const Comm& whole) {
 
 }  // namespace
 
-Hints describe_resources() {
-    const Cpus cpus = arrange(Roaming::settle());
+Hints describe_resources(Worker& worker) {
+    const Cpus cpus = worker.platform.own_cpus();
     Hints confined;
     for (const Resource& resource : resources)
         confined.set(resource.uri(), holder_of(cpus, resource.level) != undefined ? "true" : "false");
@@ -72,19 +73,19 @@ Ref<Comm> split_by_resource(Comm& parent, std::string_view type, int key) {
     if (resource == std::end(resources)) return split(parent, undefined, key);
     Ref<Comm> machine = split_by_machine(parent, key, resource->level);
     if (!machine || resource->level == Level::machine) return machine;
-    return split(*machine, holder_of(arrange(Roaming::settle()), resource->level), key);
+    return split(*machine, holder_of(parent.worker.platform.own_cpus(), resource->level), key);
 }
 
 Ref<Comm> split_by_process_set(Comm& parent, std::string_view name, int key) {
     const std::string set = lower_case(name);
     if (set == "mpi://world")
-        return split(parent, first_such(parent, [](PeerId id) { return identity_of(id).job == job().id; }), key);
+        return split(parent, first_such(parent, [&](PeerId id) { return !parent.worker.peers.is_guest(id); }), key);
     return split(parent, set == "mpi://self" ? parent.rank() : undefined, key);
 }
 
 Subdivision subdivide(Comm& parent, int key) {
     const Ref<Comm> machine = split_by_machine(parent, key, Level::unset);
-    const Cpus cpus = arrange(Roaming::settle());
+    const Cpus cpus = parent.worker.platform.own_cpus();
     for (const Resource& resource : resources) {
         // Unless this leaves all together, it leaves nobody with the whole, so all stop at the same level.
         Ref<Comm> part =

@@ -9,7 +9,7 @@
 namespace chorus {
 
 /// For each type of resource, whether this process is confined to one of them.
-Hints describe_resources();
+Hints describe_resources(Worker& worker);
 
 /// Null for a process that is not confined to one such resource, and for a type that is not known.
 Ref<Comm> split_by_resource(Comm& parent, std::string_view type, int key);

@@ -1,22 +1,18 @@
-// The leaders swap descriptions of their groups, and pass them on. If several jobs are involved, the members' cards
-// then go the same way. So whoever has a group can reach all its members, and no other way of making one needs cards.
+// The leaders swap introductions of their groups, and pass them on. If several jobs are involved, the members'
+// addresses then go the same way. So whoever has a group can reach all its members, and no other way of making one
+// needs addresses.
 #include "construct/intercommunicators.hpp"
 
 #include <set>
 
-#include "base/log.hpp"
-#include "boot/raw_bytes.hpp"
+#include "base/encoding.hpp"
 #include "coll/operations.hpp"
-#include "coll/selection.hpp"
+#include "coll/select/selection.hpp"
 #include "construct/communicators.hpp"
+#include "process/log.hpp"
 
 namespace chorus {
 namespace {
-
-/// The processes of other jobs that we have met, and not let go of.
-Immortal<std::set<PeerId>> strangers;
-
-bool is_stranger(PeerId id) { return id >= job().size; }
 
 // Strings of lengths that the receiver does not know.
 
@@ -24,11 +20,11 @@ Task swap_over(Schedule& schedule, Bridge bridge, const std::string* ours, std::
     std::size_t our_size = ours->size();
     std::size_t their_size = 0;
     schedule.receive(bridge.incoming, bytes_of(their_size));
-    schedule.send(peer(bridge.other_leader), bridge.outgoing, bytes_of(our_size));
+    schedule.send(schedule.worker.endpoints[bridge.other_leader], bridge.outgoing, bytes_of(our_size));
     co_await schedule.pending();
     theirs->resize(their_size);
     schedule.receive(bridge.incoming, bytes_of_all(*theirs));
-    schedule.send(peer(bridge.other_leader), bridge.outgoing, bytes_of_all(*ours));
+    schedule.send(schedule.worker.endpoints[bridge.other_leader], bridge.outgoing, bytes_of_all(*ours));
     co_await schedule.pending();
 }
 
@@ -39,84 +35,89 @@ Task spread(Collective coll, std::string* bytes, Rank leader) {
     co_await coll::bcast_binomial(coll, bytes_of_all(*bytes), leader);
 }
 
-/// The leader ends with all members' cards, each padded to the longest, in the order of their ranks.
-Task collect(Collective coll, std::string* cards, Rank leader) {
-    const std::size_t size = cards->size();
+/// The leader ends with all members' strings, in the order of their ranks.
+Task collect(Collective coll, const std::string* own, std::vector<std::string>* all, Rank leader) {
+    const std::size_t size = own->size();
     std::vector<std::size_t> sizes(coll.size());
     co_await coll::allgather_bruck(coll, bytes_of(size), Blocks(bytes_of_all(sizes), sizeof size));
-    std::string own = std::string(raw_bytes(size)) + *cards;
-    own.resize(sizeof size + std::ranges::max(sizes));
-    cards->resize(coll.rank() == leader ? own.size() * coll.size() : 0);
-    co_await coll::gather_linear(coll, bytes_of_all(own), Blocks(bytes_of_all(*cards), std::ssize(own)), leader);
+    std::vector<Buffer> places;
+    all->resize(coll.rank() == leader ? coll.size() : 0);
+    for (std::string& string : *all) {
+        string.resize(sizes[places.size()]);
+        places.push_back(bytes_of_all(string));
+    }
+    co_await coll::gather_linear(coll, bytes_of_all(*own), Blocks(places.data()), leader);
+    co_await coll.wait();
 }
 
-/// Begins a group's description. The members' identities follow, or else the cause of the error.
-struct Summary {
-    std::uint64_t error_class;
-    std::uint64_t lineage;
-    std::uint64_t machine;  ///< The one that all members are on, or zero.
+/// What the leaders tell each other of their groups.
+struct Introduction {
+    Err error_class = Err::success;
+    std::string cause;  ///< Of that error.
+    std::uint64_t lineage = 0;
+    std::uint64_t machine = 0;  ///< The one that all members are on, or zero.
+    std::vector<ProcessId> members;
+
+    auto fields() { return std::tie(error_class, cause, lineage, machine, members); }
 };
 
 std::uint64_t common_machine(const Group& group) {
-    const std::uint64_t here = machine_of(job().rank);
-    return std::ranges::all_of(group.members, [&](PeerId member) { return machine_of(member) == here; }) ? here : 0;
+    const AddressVector& peers = group.worker.peers;
+    const std::uint64_t here = peers.machine_of(group.worker.job.rank);
+    return std::ranges::all_of(group.members, [&](PeerId member) { return peers.machine_of(member) == here; }) ? here
+                                                                                                               : 0;
 }
 
 /// What one group does together to meet another.
-class Meeting {
+class Handshake {
 public:
-    Meeting(Comm& local, Rank leader)
+    Handshake(Comm& local, Rank leader)
         : local_(local),
+          worker_(local.worker),
           leader_(leader),
           leads_(local.rank() == leader),
           ours_{.lineage = mix(local.next_child(), local.group->fingerprint()),
                 .machine = common_machine(*local.group)} {}
 
-    /// Swaps descriptions. Returns the other group's members.
-    std::vector<ProcessId> introduce(const std::function<Bridge()>& make_bridge) {
-        std::string description(raw_bytes(ours_));
+    /// Swaps introductions. Returns the other group's members.
+    const std::vector<ProcessId>& introduce(const std::function<Bridge()>& make_bridge) {
+        std::string bytes;
         ErrorCode own_error = 0;
         if (leads_) {
-            for (const PeerId member : local_.group->members) description += raw_bytes(identity_of(member));
+            for (Rank rank = 0; rank < local_.size(); ++rank) ours_.members.push_back(local_.group->identity_at(rank));
             try {
                 bridge_ = make_bridge();
-                if (is_stranger(bridge_.other_leader)) outside_.emplace("is meeting another job");
-                description = swap(description);
+                if (worker_.peers.is_guest(bridge_.other_leader)) outside_.emplace("is meeting another job");
+                bytes = swap(encoded(ours_));
             } catch (const std::exception& exception) {
                 own_error = code_of(exception);
-                description = raw_bytes(Summary{.error_class = static_cast<std::uint64_t>(class_of(own_error))});
-                description += exception.what();
+                bytes = encoded(Introduction{.error_class = class_of(own_error), .cause = exception.what()});
             }
         }
-        broadcast(local_, description, leader_);
-        if (own_error != 0) throw Error(own_error);
-
-        theirs_ = load<Summary>(description.data());
-        const std::string_view rest = std::string_view(description).substr(sizeof theirs_);
-        if (theirs_.error_class != 0)
-            fail(static_cast<Err>(theirs_.error_class), "at the local leader, rank {}: {}", leader_, rest);
-        std::vector<ProcessId> members(rest.size() / sizeof(ProcessId));
-        bytes_of_all(members).unpack(reinterpret_cast<const std::byte*>(rest.data()));
-        return members;
+        broadcast(local_, bytes, leader_);
+        if (own_error != 0) throw error_with(own_error);
+        theirs_ = decoded<Introduction>(bytes);
+        if (theirs_.error_class != Err::success)
+            fail(theirs_.error_class, "at the local leader, rank {}: {}", leader_, theirs_.cause);
+        return theirs_.members;
     }
 
     /// Afterwards each member can reach those of the other group.
-    void swap_cards(std::size_t their_size) {
+    void swap_addresses() {
         const Reach reach =
             ours_.machine != 0 && ours_.machine == theirs_.machine ? Reach::this_machine : Reach::any_machine;
-        std::string cards;
+        std::string own;
         try {
-            cards = own_card(reach);
+            own = worker_.peers.own_address(reach);
         } catch (const Error& error) {
             // Leaving now would strand the members of both groups.
-            abort_job(1, text("{}cannot let another job in: {}", speaker(), error.what()));
+            worker_.platform.end_job(text("{}cannot let another job in: {}", speaker(), error.what()), false);
         }
-        run_blocking(local_, [&](const Collective& coll) { return collect(coll, &cards, leader_); });
-        if (leads_) cards = swap(cards);
-        broadcast(local_, cards, leader_);
-        for (std::size_t start = 0; start < cards.size(); start += cards.size() / their_size) {
-            peer_from_card(std::string_view(cards).substr(start + sizeof start, load<std::size_t>(&cards[start])));
-        }
+        std::vector<std::string> ours;
+        run_blocking(local_, [&](const Collective& coll) { return collect(coll, &own, &ours, leader_); });
+        std::string theirs = leads_ ? swap(encoded(std::move(ours))) : "";
+        broadcast(local_, theirs, leader_);
+        for (const std::string& address : decoded<std::vector<std::string>>(theirs)) worker_.peers.insert(address);
     }
 
     /// The same in both groups.
@@ -127,37 +128,42 @@ public:
 private:
     [[nodiscard]] std::string swap(const std::string& sent) const {
         std::string received;
-        run_to_end([&](Schedule& schedule) { return swap_over(schedule, bridge_, &sent, &received); });
+        run_to_end(worker_, [&](Schedule& schedule) { return swap_over(schedule, bridge_, &sent, &received); });
         return received;
     }
 
     Comm& local_;
+    Worker& worker_;
     Rank leader_;
     bool leads_;
     Bridge bridge_{};
-    std::optional<NoVerdict> outside_;
-    Summary ours_;
-    Summary theirs_{};
+    std::optional<ExternalWait> outside_;
+    Introduction ours_;
+    Introduction theirs_;
 };
 
 }  // namespace
 
 Ref<Comm> create_intercomm(Comm& local, Rank leader, const std::function<Bridge()>& make_bridge) {
     await_members(local);  // The other group learns of it through the leaders.
-    Meeting meeting(local, leader);
-    const std::vector<ProcessId> identities = meeting.introduce(make_bridge);
-    const bool one_job = std::ranges::none_of(local.group->members, is_stranger) &&
-                         std::ranges::all_of(identities, [](ProcessId member) { return member.job == job().id; });
-    if (!one_job) meeting.swap_cards(identities.size());
+    Handshake handshake(local, leader);
+    const std::vector<ProcessId>& identities = handshake.introduce(make_bridge);
+    Worker& worker = local.worker;
+    const auto is_guest = [&](PeerId id) { return worker.peers.is_guest(id); };
+    const bool one_job = std::ranges::none_of(local.group->members, is_guest) &&
+                         std::ranges::all_of(identities, [&](ProcessId member) { return member.job == worker.job.id; });
+    if (!one_job) handshake.swap_addresses();
 
-    Group::Members members(identities.size());
-    std::ranges::transform(identities, members.begin(), peer_with);
-    std::ranges::copy_if(members, std::inserter(*strangers, strangers->end()), is_stranger);
-    const Ref<Group> remote = make<Group>(std::move(members), local.group->session);
+    Group::Members members;
+    for (const ProcessId identity : identities) {
+        members.push_back(worker.peers.peer_with(identity));
+        if (is_guest(members.back())) worker.peers.connected_guests.insert(members.back());
+    }
+    const Ref<Group> remote = make<Group>(worker, std::move(members), local.group->session);
     if (const int shared = intersection_of(*local.group, *remote)->size(); shared > 0) {
         fail(Err::comm, "the local and remote groups must be disjoint, but have {} processes in common", shared);
     }
-    Ref<Comm> joined = make<Comm>(meeting.lineage(), local.group, remote);
+    Ref<Comm> joined = make<Comm>(handshake.lineage(), local.group, remote);
     joined->error_handler = local.error_handler;
     return joined;
 }
@@ -166,22 +172,23 @@ void broadcast(Comm& comm, std::string& bytes, Rank root) {
     run_blocking(comm, [&](const Collective& coll) { return spread(coll, &bytes, root); });
 }
 
-bool connected_to(std::uint64_t other_job) {
-    return std::ranges::any_of(*strangers, [&](PeerId stranger) { return identity_of(stranger).job == other_job; });
+bool connected_to(const Worker& worker, std::uint64_t other_job) {
+    return std::ranges::any_of(worker.peers.connected_guests,
+                               [&](PeerId guest) { return worker.peers.identity_of(guest).job == other_job; });
 }
 
-bool connected_to_any_job() { return !strangers->empty(); }
-
-void forget_strangers(const Comm* leaving) {
-    if (strangers->empty()) return;
-    std::set<PeerId> unused = std::exchange(*strangers, {});
+void forget_guests(Worker& worker, const Comm* leaving) {
+    std::set<PeerId>& connected = worker.peers.connected_guests;
+    if (connected.empty()) return;
+    std::set<PeerId> unused = std::exchange(connected, {});
     for (const Comm* comm : Object::all<Comm>()) {
         if (comm == leaving) continue;
         for (const Group* group : {comm->group.get(), comm->partners.get()}) {
-            for (const PeerId member : group->members) strangers->insert(unused.extract(member));
+            for (const PeerId member : group->members) connected.insert(unused.extract(member));
         }
     }
-    forget_peers(std::vector(unused.begin(), unused.end()));
+    // Their ids stay valid, and sending to one connects again.
+    for (const PeerId guest : unused) worker.network().hang_up(worker.peers.identity_of(guest));
 }
 
 }  // namespace chorus

@@ -21,10 +21,9 @@ Ref<Comm> create_intercomm(Comm& local, Rank leader, const std::function<Bridge(
 void broadcast(Comm& comm, std::string& bytes, Rank root);
 
 /// Whether this process has met one of that job's, and not let go of it.
-bool connected_to(std::uint64_t other_job);
-bool connected_to_any_job();
+bool connected_to(const Worker& worker, std::uint64_t other_job);
 
 /// Lets go of the processes of other jobs that are in no communicator any more, except perhaps `leaving`.
-void forget_strangers(const Comm* leaving);
+void forget_guests(Worker& worker, const Comm* leaving);
 
 }  // namespace chorus

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "coll/operations.hpp"
-#include "coll/selection.hpp"
+#include "coll/select/selection.hpp"
 #include "construct/communicators.hpp"
 
 namespace chorus {

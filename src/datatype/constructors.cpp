@@ -3,6 +3,8 @@
 #include <cfloat>
 #include <map>
 
+#include "datatype/state.hpp"
+
 namespace chorus {
 namespace {
 
@@ -28,8 +30,8 @@ std::span<const FortranKind> fortran_kinds(TypeClass type_class) {
 
 /// The same arguments always give the same handle, which stays valid for ever.
 Datatype& unnamed_predefined(Datatype::Recipe recipe, const BasicType& basic) {
-    static Immortal<std::map<std::pair<Combiner, std::vector<int>>, Datatype*>> made;
-    Datatype*& known = (*made)[{recipe.combiner, recipe.integers}];
+    auto& made = process.datatypes->unnamed;
+    Datatype*& known = made[{recipe.combiner, recipe.integers}];
     if (known == nullptr) {
         const Ref<Datatype> type = make<Datatype>(basic);
         type->recipe = std::move(recipe);

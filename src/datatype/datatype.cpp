@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "datatype/constructors.hpp"
+#include "datatype/state.hpp"
 
 namespace chorus {
 namespace {
@@ -106,7 +107,7 @@ void Datatype::set_bounds(std::optional<Markers> resized) {
 // Releasing the parts here would nest a destructor for each level. The outermost one releases them all, in turn.
 Datatype::~Datatype() {
     using Parts = std::vector<Ref<const Datatype>>;
-    static thread_local Parts* outermost = nullptr;
+    Parts*& outermost = process.datatypes->parts_to_release;
     Parts own;
     Parts& waiting = outermost != nullptr ? *outermost : own;
     const auto put_off = [&](auto& part) {

@@ -4,13 +4,13 @@
 
 #include <charconv>
 
-#include "base/parameters.hpp"
-#include "boot/raw_bytes.hpp"
+#include "base/raw_bytes.hpp"
 #include "coll/operations.hpp"
-#include "coll/selection.hpp"
+#include "coll/select/selection.hpp"
 #include "dynamic/names.hpp"
 #include "dynamic/port.hpp"
 #include "dynamic/spawned_job.hpp"
+#include "process/parameters.hpp"
 
 namespace chorus {
 namespace {
@@ -49,7 +49,7 @@ Bridge join_over(int socket) {
     const Greeting ours = Greeting::fresh();
     const auto theirs = from_raw_bytes<Greeting>(swap(raw_bytes(ours)));
     if (theirs.version != ours.version) fail(Err::other, "the other end of fd runs another release of Chorus");
-    return theirs.bridge(ours, swap(theirs.card_in_return()));
+    return theirs.bridge(ours, swap(theirs.address_in_return()));
 }
 
 Ref<Comm> meet_group(Comm& local, Rank root, const std::function<Bridge()>& make_bridge) {
@@ -62,17 +62,18 @@ void quiesce(Comm& comm) {
     for (Request* request : Object::all<Request>()) {
         if (request->scope.get() == &comm) own.emplace_back(request);
     }
-    for (const Ref<Request>& request : own) wait_until([&] { return !request->active() || request->done(); }, *request);
+    for (const Ref<Request>& request : own)
+        wait_until(*process.worker, [&] { return !request->active() || request->done(); }, *request);
     run_blocking(comm, coll::barrier, {});
 }
 
 void drop_unused_connections(const Comm* leaving) {
-    forget_strangers(leaving);
+    forget_guests(*process.worker, leaving);
     SpawnedJob::review_all();
 }
 
 void end_connections() {
-    if (in_forked_child()) return;  // They are its parent's.
+    if (process.job->forked) return;  // They are its parent's.
     unpublish_all_names();
     close_all_ports();
     SpawnedJob::await_connected();

@@ -1,4 +1,4 @@
-// How two leaders get from a line to a bridge: each sends a greeting, and then the card that suits the other's.
+// How two leaders get from a line to a bridge: each sends a greeting, and then the address that suits the other's.
 #pragma once
 
 #include "construct/intercommunicators.hpp"
@@ -14,11 +14,12 @@ struct Greeting {
     /// This process's, with a new context.
     static Greeting fresh();
 
-    /// This process's card, as far as the greeter needs one. Only a greeter on another machine makes it listen on IP.
-    [[nodiscard]] std::string card_in_return() const;
+    /// This process's address, as far as the greeter needs one. Only a greeter on another machine makes it listen on
+    /// IP.
+    [[nodiscard]] std::string address_in_return() const;
 
     /// From this process, which greeted with `ours`, to the greeter.
-    [[nodiscard]] Bridge bridge(const Greeting& ours, std::string_view its_card) const;
+    [[nodiscard]] Bridge bridge(const Greeting& ours, std::string_view its_address) const;
 };
 
 }  // namespace chorus

@@ -2,8 +2,7 @@
 
 #include <sys/socket.h>
 
-#include "boot/raw_bytes.hpp"
-#include "engine/wait.hpp"
+#include "base/raw_bytes.hpp"
 
 namespace chorus {
 namespace {
@@ -11,16 +10,7 @@ namespace {
 /// Precedes each message.
 using Length = std::uint16_t;
 
-constexpr Nanoseconds polling_time = 100 * microsecond;
-
 }  // namespace
-
-bool wait_for_answer(std::span<pollfd> sockets, Nanoseconds deadline) {
-    for (const Nanoseconds until = now() + polling_time; now() < until;) {
-        if (test([&] { return poll(sockets.data(), sockets.size(), 0) > 0; })) return true;
-    }
-    return wait_for_descriptors(sockets, deadline);
-}
 
 void Line::send(std::string_view message) {
     if (message.size() > longest)

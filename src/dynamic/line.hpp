@@ -9,14 +9,10 @@
 #include <string>
 #include <string_view>
 
-#include "base/clock.hpp"
+#include "dynamic/descriptor_wait.hpp"
 #include "dynamic/own_socket.hpp"
 
 namespace chorus {
-
-/// The engine's wait_for_descriptors, after a moment of polling: on one machine an answer is quicker than setting that
-/// up.
-bool wait_for_answer(std::span<pollfd> sockets, Nanoseconds deadline = 0);
 
 /// Carries short messages over a stream or a local socket. It never blocks, except in the engine's own wait.
 class Line {

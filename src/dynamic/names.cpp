@@ -11,13 +11,15 @@
 #include <map>
 #include <set>
 
-#include "base/background_thread.hpp"
-#include "boot/local_socket.hpp"
 #include "construct/communicators.hpp"
 #include "construct/intercommunicators.hpp"
+#include "dynamic/descriptor_wait.hpp"
 #include "dynamic/own_socket.hpp"
 #include "dynamic/port_name.hpp"
-#include "engine/wait.hpp"
+#include "dynamic/state.hpp"
+#include "engine/progress/wait.hpp"
+#include "os/background_thread.hpp"
+#include "os/local_socket.hpp"
 
 namespace chorus {
 namespace {
@@ -47,6 +49,8 @@ Descriptor listen_unless_taken(std::uint64_t job_id, std::string_view service) {
 std::string heading_for(std::string_view service) {
     return std::string(service.substr(0, LocalMessage::longest - PortName::longest - 1)) + '\0';
 }
+
+}  // namespace
 
 class Publication : Pinned {
 public:
@@ -93,19 +97,20 @@ private:
         std::make_unique<std::thread>(background_thread([this] { answer_lookups(); }));
 };
 
-std::map<std::string, Publication, std::less<>>& published() {
-    static Immortal<std::map<std::string, Publication, std::less<>>> by_service;
-    return *by_service;
-}
+namespace {
+
+auto& published() { return process.dynamic->published; }
 
 /// Our own, then those that we share a communicator with, then any.
 std::vector<std::uint64_t> jobs_to_ask() {
     std::set<std::uint64_t> connected;
-    for (const Comm* comm : connected_to_any_job() ? Object::all<Comm>() : std::vector<Comm*>()) {
-        for (const PeerId partner : comm->partners->members) connected.insert(identity_of(partner).job);
+    for (const Comm* comm :
+         !process.worker->peers.connected_guests.empty() ? Object::all<Comm>() : std::vector<Comm*>()) {
+        for (const PeerId partner : comm->partners->members)
+            connected.insert(process.worker->peers.identity_of(partner).job);
     }
-    connected.erase(job().id);
-    std::vector jobs{job().id};
+    connected.erase(process.job->id);
+    std::vector jobs{process.job->id};
     jobs.insert(jobs.end(), connected.begin(), connected.end());
     jobs.push_back(any_job);
     return jobs;
@@ -130,15 +135,16 @@ void publish_name(std::string_view service, std::string_view port_name) {
     if (port_name.empty() || port_name.size() > PortName::longest) {
         fail(Err::port, "port_name has {} characters, but must have 1 to {}", port_name.size(), PortName::longest);
     }
-    Descriptor listener = listen_unless_taken(job().id, service);
+    Descriptor listener = listen_unless_taken(process.job->id, service);
     if (!listener) fail(Err::service, "service_name '{}' is published already by this job", service);
-    published().try_emplace(std::string(service), std::move(listener), service, port_name);
+    published().try_emplace(std::string(service),
+                            std::make_shared<Publication>(std::move(listener), service, port_name));
 }
 
 void unpublish_name(std::string_view service, std::string_view port_name) {
     const auto found = published().find(service);
     if (found == published().end()) fail(Err::service, "this process has not published service_name '{}'", service);
-    if (found->second.port_name != port_name)
+    if (found->second->port_name != port_name)
         fail(Err::service, "service_name '{}' is published with another port_name", service);
     published().erase(found);
 }

@@ -4,19 +4,17 @@
 
 #include <set>
 
-#include "base/short_lock.hpp"
+#include "dynamic/state.hpp"
+#include "process/short_lock.hpp"
 
 namespace chorus {
 namespace {
 
-/// The short lock guards it, so a forked child finds it whole.
-std::set<Descriptor*>& own_sockets() {
-    static Immortal<std::set<Descriptor*>> all;
-    return *all;
-}
+std::set<Descriptor*>& own_sockets() { return process.dynamic->own_sockets; }
 
 [[gnu::constructor]] void close_own_sockets_in_children() {
     pthread_atfork(nullptr, nullptr, [] {
+        if (process.dynamic.if_made() == nullptr) return;
         for (Descriptor* socket : own_sockets()) *socket = {};
     });
 }

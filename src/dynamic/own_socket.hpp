@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/basics.hpp"
-#include "base/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 namespace chorus {
 

@@ -2,15 +2,16 @@
 
 #include <map>
 
-#include "base/parameters.hpp"
-#include "boot/local_socket.hpp"
-#include "boot/raw_bytes.hpp"
-#include "engine/wait.hpp"
+#include "base/raw_bytes.hpp"
+#include "dynamic/state.hpp"
+#include "engine/progress/wait.hpp"
+#include "os/local_socket.hpp"
+#include "process/parameters.hpp"
 
 namespace chorus {
 namespace {
 
-/// A real caller knocks at once, so the oldest of this many silent ones is a stranger.
+/// A real caller knocks at once, so the oldest of this many silent ones does not know the secret.
 constexpr std::size_t most_silent_callers = 32;
 
 struct Knock {
@@ -41,10 +42,7 @@ Line dial(const PortName& name, Nanoseconds deadline) {
     return Line(std::move(socket));
 }
 
-std::map<std::string, std::shared_ptr<Port>, std::less<>>& open_ports() {
-    static Immortal<std::map<std::string, std::shared_ptr<Port>, std::less<>>> by_name;
-    return *by_name;
-}
+auto& open_ports() { return process.dynamic->ports; }
 
 }  // namespace
 
@@ -60,26 +58,23 @@ Port::Port(Reach reach) : name_{draw_random<PortName::Key>()} {
         if (!parameter("interfaces").value.empty()) throw;
         return;  // A machine with no network still has local callers.
     }
-    Listener listener = listen_on_ip();
+    ListeningSocket listener = listen_on_ip();
     name_.tcp_port = listener.port;
     listeners_.emplace_back(std::move(listener.socket));
 }
 
 std::optional<Bridge> Port::answer(int interruption) {
     // Threads take turns, because one would not notice the callers that another has admitted.
-    wait_until([&] { return !answering_; });
+    wait_until(*process.worker, [&] { return !answering_; });
     answering_ = true;
-    const std::unique_ptr<bool, void (*)(bool*)> turn(&answering_, [](bool* answering) {
-        *answering = false;
-        Operation::news = true;
-    });
+    const std::unique_ptr<bool, void (*)(bool*)> turn(&answering_, [](bool* answering) { *answering = false; });
 
     std::vector<pollfd> watched;
     do {
         if (const std::optional<Bridge> bridge = answer_first_caller()) return bridge;
         watched = {{.fd = interruption, .events = POLLIN}};
         if (admit_one()) {
-            progress();  // Strangers may never stop coming.
+            process.worker->progress();  // Callers that lack the secret may never stop coming.
             continue;
         }
         for (const OwnSocket& listener : listeners_) watched.push_back({.fd = *listener, .events = POLLIN});
@@ -102,10 +97,10 @@ std::optional<Bridge> Port::answer_first_caller() {
         const auto [secret, theirs] = load<Knock>(message->data());
         if (((secret[0] ^ name_.key.secret[0]) | (secret[1] ^ name_.key.secret[1])) != 0) continue;
 
-        if (theirs.machine != machine_of(job().rank)) tune_connection(line.socket());
+        if (theirs.machine != process.worker->peers.machine_of(process.job->rank)) tune_connection(line.socket());
         const Answer ours{name_.key.id, Greeting::fresh()};
-        line.send(std::string(raw_bytes(ours)) + theirs.card_in_return());
-        if (const std::optional<std::string> card = line.await()) return theirs.bridge(ours.greeting, *card);
+        line.send(std::string(raw_bytes(ours)) + theirs.address_in_return());
+        if (const std::optional<std::string> address = line.await()) return theirs.bridge(ours.greeting, *address);
     }
     return std::nullopt;
 }
@@ -140,7 +135,7 @@ Bridge call_port(const PortName& name, Nanoseconds patience) {
         fail(Err::port, "the port has been closed, or port_name is not exactly its name");
     }
     const Greeting theirs = load<Answer>(answer.data()).greeting;
-    line.send(theirs.card_in_return());
+    line.send(theirs.address_in_return());
     if (line.broken()) fail(Err::port, "the port's process has ended");
     return theirs.bridge(knock.greeting, std::string_view(answer).substr(sizeof(Answer)));
 }

@@ -1,7 +1,7 @@
 // Ports, at which the leader of one group answers that of another.
 //
 // A caller knocks with the port's secret and its greeting. When the port's owner accepts, it answers with the port's
-// id, its own greeting and its card. The caller's card then seals it; until that, the caller may hang up.
+// id, its own greeting and its address. The caller's address then seals it; until that, the caller may hang up.
 #pragma once
 
 #include <deque>
@@ -32,7 +32,7 @@ private:
     std::deque<OwnSocket> listeners_;
     std::deque<Line> callers_;  ///< Those that have yet to knock, oldest first.
     bool answering_ = false;
-    NoVerdict open_{"has an open port"};
+    ExternalWait open_{"has an open port"};
 };
 
 /// Fails if the port is not there, or its owner has not answered after `patience`; zero is for ever.

@@ -1,7 +1,7 @@
 #include "dynamic/port_name.hpp"
 
-#include "boot/job_page.hpp"
-#include "boot/raw_bytes.hpp"
+#include "base/raw_bytes.hpp"
+#include "runtime/job_page.hpp"
 
 namespace chorus {
 namespace {

@@ -3,13 +3,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/parameters.hpp"
-#include "base/system.hpp"
-#include "boot/soft_set.hpp"
+#include "base/soft_set.hpp"
 #include "coll/operations.hpp"
-#include "coll/selection.hpp"
+#include "coll/select/selection.hpp"
 #include "dynamic/port.hpp"
 #include "dynamic/spawned_job.hpp"
+#include "dynamic/state.hpp"
+#include "os/system.hpp"
+#include "process/parameters.hpp"
 
 namespace chorus {
 namespace {
@@ -19,10 +20,6 @@ constexpr const char* parent_variable = "CHORUS_JOB_PARENT";
 
 /// Gets the value of the key "mpi_initial_errhandler". It is not passed down otherwise.
 constexpr const char* handler_variable = "CHORUS_INITIAL_ERRHANDLER";
-
-/// Numbers are used again, so it takes the context as well to recognise the parents' communicator.
-Number parent_number = 0;
-Context parent_context = 0;
 
 void check_error_handler(std::string_view name) {
     if (std::ranges::count(split(parameter("initial_errhandler").options, ','), lower_case(name)) > 0) return;
@@ -105,25 +102,26 @@ Bridge spawn(std::span<const Command> commands) {
     const std::shared_ptr<SpawnedJob> spawned = SpawnedJob::start(std::move(words), environment_with(port));
     const std::optional<Bridge> bridge = port.answer(spawned->end_signal());
     if (!bridge) fail(Err::spawn, "the job of '{}' {} before it called MPI_Init", commands[0].program, spawned->fate());
-    spawned->mark_connected(identity_of(bridge->other_leader).job);
+    spawned->mark_connected(process.worker->peers.identity_of(bridge->other_leader).job);
     return *bridge;
 }
 
 void meet_parents(Comm& world) {
     const std::string port_name = take_variable(parent_variable);
     // A program that a spawned rank runs may still see the variable, in a copy of the environment, but has no launcher.
-    if (port_name.empty() || !job().launcher) return;
+    if (port_name.empty() || !process.job->launcher) return;
     // The spawner is to hear from us only once every rank has got this far.
     run_blocking(world, coll::barrier, {});
     const Ref<Comm> parent = create_intercomm(world, 0, [&] { return call_port(PortName::parse(port_name), 0); });
     parent->name = "MPI_COMM_PARENT";
-    parent_number = parent->open_handle();
-    parent_context = parent->context(Channel::point_to_point);
+    process.dynamic->parent_number = parent->open_handle();
+    process.dynamic->parent_context = parent->context(Channel::point_to_point);
 }
 
 Comm* parent_comm() {
-    Comm* comm = Object::find<Comm>(parent_number);
-    return comm != nullptr && comm->context(Channel::point_to_point) == parent_context ? comm : nullptr;
+    Comm* comm = Object::find<Comm>(process.dynamic->parent_number);
+    return comm != nullptr && comm->context(Channel::point_to_point) == process.dynamic->parent_context ? comm
+                                                                                                        : nullptr;
 }
 
 }  // namespace chorus

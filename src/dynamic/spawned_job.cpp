@@ -8,18 +8,19 @@
 
 #include <system_error>
 
-#include "base/background_thread.hpp"
-#include "base/log.hpp"
-#include "base/system.hpp"
 #include "construct/intercommunicators.hpp"
-#include "construct/lifecycle.hpp"
-#include "engine/wait.hpp"
+#include "dynamic/descriptor_wait.hpp"
+#include "dynamic/state.hpp"
+#include "engine/progress/wait.hpp"
+#include "os/background_thread.hpp"
+#include "os/system.hpp"
+#include "process/log.hpp"
+#include "process/process.hpp"
 
 namespace chorus {
 namespace {
 
-constinit Immortal<std::vector<std::shared_ptr<SpawnedJob>>> on_record;
-pid_t spawner = 0;
+auto& on_record() { return process.dynamic->spawned; }
 
 /// The kernel's name for it. The loader may know it by that of the MPI whose place it has taken.
 std::string own_file() {
@@ -64,18 +65,19 @@ int start_process(pid_t& child, const std::vector<std::string>& arguments,
 
 /// Other launchers end whatever their ranks leave running, and a shell would show its output after the prompt.
 [[gnu::destructor]] void outlast_spawned_jobs() {
-    if (spawner != getpid() || lifecycle.users > 0) return;
+    if (process.dynamic.if_made() == nullptr || process.dynamic->spawner != getpid() || process.lifecycle.users > 0)
+        return;
     static_cast<void>(std::fflush(nullptr));
-    on_record->clear();
+    on_record().clear();
 }
 
 }  // namespace
 
 std::shared_ptr<SpawnedJob> SpawnedJob::start(std::vector<std::string> arguments,
                                               const std::vector<std::string>& environment) {
-    spawner = getpid();
+    const pid_t spawner = process.dynamic->spawner = getpid();
     arguments.insert(arguments.begin(), {find_mpiexec(), "--spawned-by", std::to_string(spawner)});
-    return on_record->emplace_back(std::make_shared<SpawnedJob>(arguments, environment));
+    return on_record().emplace_back(std::make_shared<SpawnedJob>(arguments, environment));
 }
 
 SpawnedJob::SpawnedJob(const std::vector<std::string>& arguments, const std::vector<std::string>& environment)
@@ -110,14 +112,14 @@ void SpawnedJob::share_failure() const {
 }
 
 void SpawnedJob::review_all() {
-    std::erase_if(*on_record, [](const auto& spawned) { return spawned->ended_.load(); });
-    for (const auto& spawned : *on_record) {
-        if (!connected_to(spawned->connected_job_)) spawned->connected_job_ = 0;
+    std::erase_if(on_record(), [](const auto& spawned) { return spawned->ended_.load(); });
+    for (const auto& spawned : on_record()) {
+        if (!connected_to(*process.worker, spawned->connected_job_)) spawned->connected_job_ = 0;
     }
 }
 
 void SpawnedJob::await_connected() {
-    for (const auto& spawned : std::vector(*on_record)) {
+    for (const auto& spawned : std::vector(on_record())) {
         pollfd ended{.fd = spawned->end_signal(), .events = POLLIN};
         if (spawned->connected_job_ != 0) wait_for_descriptors({&ended, 1});
     }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/basics.hpp"
-#include "base/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 namespace chorus {
 

@@ -57,11 +57,11 @@ struct Unspecified {
 
 /// While one lives, something besides a message may end a wait, so the job is not declared deadlocked. Any thread may
 /// make or destroy one, without the lock; whatever the work brings about must be visible before it is destroyed.
-class NoVerdict : Pinned {
+class ExternalWait : Pinned {
 public:
     /// `reason` is a literal that completes "rank 3 ...", such as "has file IO under way".
-    explicit NoVerdict(const char* reason);
-    ~NoVerdict();
+    explicit ExternalWait(const char* reason);
+    ~ExternalWait();
 
     /// The reason of one that lives, or null.
     static const char* reason_now();

@@ -1,9 +1,10 @@
 // Something under way that completes with a status: a send, a receive, a whole collective.
 #pragma once
 
-#include "base/error.hpp"
-#include "base/pool.hpp"
-#include "transport/transport.hpp"
+#include "base/list.hpp"
+#include "process/errors.hpp"
+#include "process/pooled.hpp"
+#include "transport/link.hpp"
 
 namespace chorus {
 
@@ -18,6 +19,7 @@ struct Envelope {
     Context context;
     Rank source;
     int tag;
+
     bool operator==(const Envelope& other) const { return std::memcmp(this, &other, sizeof other) == 0; }
 };
 
@@ -29,38 +31,61 @@ struct Status {
     Count bytes = 0;
 };
 
-class Schedule;
+class Operation;
 
-class Operation : Pinned {
+/// What happens when an operation is done. It runs in the middle of the engine's work, so it may only take note: it
+/// must not wait, fail, or call the program.
+class Continuation {
+public:
+    virtual void after(Operation& operation) = 0;
+
+protected:
+    ~Continuation() = default;
+};
+
+/// A Deadline (engine/progress/deadline.hpp) aborts one that takes too long.
+class Operation : Pinned, public Links<Operation> {
 public:
     virtual ~Operation() = default;
 
     [[nodiscard]] bool done() const { return done_; }
+    [[nodiscard]] bool aborted() const { return aborted_; }
 
     /// Makes the operation ready to run, or to run again.
     void reset() {
-        done_ = false;
+        done_ = aborted_ = false;
         status = {};
     }
 
     /// An operation that its schedule owns is gone when this returns.
     void finish() {
         done_ = true;
-        news = true;
-        if (schedule != nullptr) report_to_schedule();
+        if (continuation != nullptr) std::exchange(continuation, nullptr)->after(*this);
+    }
+
+    /// Ends an operation that has started, in any state, with `error`; one that is done is left as it is. It leaves
+    /// every table, and frames that come for it later are dropped. It is done when this returns, with two exceptions
+    /// in which it is done later: a network card is still using its memory, or its task is in one of the program's
+    /// callbacks. A peer's matching operation fails, or finds no match; it never succeeds with wrong data.
+    void abort(ErrorCode error) {
+        if (done_ || std::exchange(aborted_, true)) return;
+        status.error = error;
+        stop();
     }
 
     Status status;
-    Schedule* schedule = nullptr;  ///< The one that waits for it.
+    Continuation* continuation = nullptr;  ///< Used once.
+    int position;                          ///< Set and read only by a CompletionWatch.
 
-    /// Set by whatever a sleeping thread of this process might be waiting for.
-    static inline bool news = false;
+protected:
+    /// Does the rest of abort().
+    virtual void stop() { finish(); }
 
 private:
     friend class Schedule;
 
-    void report_to_schedule();
     bool done_ = false;
+    bool aborted_ = false;
     bool owned_by_schedule_ = false;
 };
 

@@ -20,7 +20,7 @@ Count take_position(File& file, Positioning positioning, Count offset, Count ety
     if (positioning == Positioning::ordered) {
         Count before = 0;
         Count total = 0;
-        for (Rank rank = 0; const Report<Count>& report : file.team.gather([&] { return etypes; })) {
+        for (Rank rank = 0; const Contribution<Count>& report : file.team.gather([&] { return etypes; })) {
             if (rank++ == file.team.rank()) before = total;
             total += report.value;
         }
@@ -52,13 +52,13 @@ Task run(Schedule& schedule, const Access& access) {
     });
 
     if (access.form.collective) {
-        const Team::Turn turn(access.file.team);
-        co_await turn.wait(schedule);
+        const Team::Place place(access.file.team);
+        co_await place.wait(schedule);
         co_await access.file.two_phase->run(schedule, transfer, error);
     } else {
         const auto alone = [&] { transfer_alone(*access.file.storage, transfer); };
         if (error == 0) co_await access.file.atomicity->run(schedule, alone, error);
-        if (error != 0) throw Error(error);
+        if (error != 0) throw error_with(error);
     }
 
     schedule.status.bytes = convert ? size_in_memory(*access.type, *access.filed, transfer.moved) : transfer.moved;
@@ -78,16 +78,18 @@ Access prepare(File& file, AccessForm form, Count offset, const Array& memory) {
 
 Status access_now(File& file, AccessForm form, Count offset, const Array& memory) {
     const Access access = prepare(file, form, offset, memory);
-    return run_task([&](Schedule& schedule) { return run(schedule, access); }, Unspecified{});
+    return run_task(file.team.comm->worker, [&](Schedule& schedule) { return run(schedule, access); }, Unspecified{});
 }
 
 Ref<Request> start_access(File& file, AccessForm form, Count offset, const Array& memory) {
     Ref<Request> request = make_task_request(
-        &file, [access = prepare(file, form, offset, memory)](Schedule& schedule) { return run(schedule, access); });
+        file.team.comm->worker, &file,
+        [access = prepare(file, form, offset, memory)](Schedule& schedule) { return run(schedule, access); });
     request->collective = form.collective;
     request->start();
     // Only atomic mode's mutex can have held it up, and that must not be granted to a rank that has gone to compute.
-    if (!form.collective) wait_until([&] { return request->done(); }, "its turn at a file in atomic mode");
+    if (!form.collective)
+        wait_until(file.team.comm->worker, [&] { return request->done(); }, "its turn at a file in atomic mode");
     return request;
 }
 

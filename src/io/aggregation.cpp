@@ -11,19 +11,19 @@ namespace chorus {
 namespace {
 
 /// Adding up sizes would not tell whether there are holes, because ranks may write the same bytes.
-void write_covered(Storage& storage, std::span<const Parcel> parcels, const Image& image, Count end) {
+void write_covered(Storage& storage, std::span<const Portion> portions, const Image& image, Count end) {
     // A mark stands for the largest power of two that divides every block, so that small blocks cost a store each.
     auto edges = static_cast<std::uint64_t>(end - image.start);
-    for (const Parcel& parcel : parcels) {
-        for (const Stretch& stretch : parcel.stretches)
+    for (const Portion& portion : portions) {
+        for (const Stretch& stretch : portion.stretches)
             edges |= (stretch.offset - image.start) | stretch.bytes | stretch.stride;
     }
     const int shift = std::countr_zero(edges);
     constexpr char hole = '-';
     constexpr char covered = '#';
     std::string marks((end - image.start) >> shift, hole);
-    for (const Parcel& parcel : parcels) {
-        for (const auto [offset, bytes, repeats, stride] : parcel.stretches) {
+    for (const Portion& portion : portions) {
+        for (const auto [offset, bytes, repeats, stride] : portion.stretches) {
             char* first = &marks[(offset - image.start) >> shift];
             const Count length = bytes >> shift;
             const Count step = stride >> shift;
@@ -51,23 +51,23 @@ void write_covered(Storage& storage, std::span<const Parcel> parcels, const Imag
 
 }  // namespace
 
-void aggregate(Storage& storage, Direction direction, std::span<Parcel> parcels, Workspace& workspace) {
+void aggregate(Storage& storage, Direction direction, std::span<Portion> portions, Workspace& workspace) {
     Count start = Region::farthest;
     Count end = 0;
-    for (const Parcel& parcel : parcels) {
-        if (parcel.stretches.empty()) continue;
-        start = std::min(start, parcel.stretches.front().offset);
-        end = std::max(end, parcel.stretches.back().end());
+    for (const Portion& portion : portions) {
+        if (portion.stretches.empty()) continue;
+        start = std::min(start, portion.stretches.front().offset);
+        end = std::max(end, portion.stretches.back().end());
     }
     if (start >= end) return;
     const Image image{workspace.take(end - start), start};
     storage.access(direction, start, end, [&] {
         if (direction == Direction::read) {
             end = start + storage.read(start, image.bytes, end - start);
-            for (Parcel& parcel : parcels) parcel.moved = image.gather(parcel.stretches, end, parcel.data.data());
+            for (Portion& portion : portions) portion.moved = image.gather(portion.stretches, end, portion.data.data());
         } else {
-            for (const Parcel& parcel : parcels) image.scatter(parcel.stretches, parcel.data.data());
-            write_covered(storage, parcels, image, end);
+            for (const Portion& portion : portions) image.scatter(portion.stretches, portion.data.data());
+            write_covered(storage, portions, image, end);
         }
     });
 }

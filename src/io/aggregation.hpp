@@ -1,14 +1,14 @@
 // An aggregator's work on the file: many ranks' small blocks, in few large system calls.
 #pragma once
 
-#include "base/pool.hpp"
 #include "io/region.hpp"
 #include "io/storage.hpp"
+#include "process/pooled.hpp"
 
 namespace chorus {
 
 /// The part of one rank's access that one aggregator handles in one round. Both hold one of these.
-struct Parcel {
+struct Portion {
     struct Label {
         Count stretches = 0;
         Count bytes = 0;
@@ -33,7 +33,7 @@ private:
     Scratch memory_;
 };
 
-/// Reads the whole span of the parcels, or writes each run of bytes that they cover.
-void aggregate(Storage& storage, Direction direction, std::span<Parcel> parcels, Workspace& workspace);
+/// Reads the whole span of the portions, or writes each run of bytes that they cover.
+void aggregate(Storage& storage, Direction direction, std::span<Portion> portions, Workspace& workspace);
 
 }  // namespace chorus

@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "io/service.hpp"
+#include "io/arbiter.hpp"
 #include "io/storage.hpp"
 
 namespace chorus {
@@ -26,26 +26,38 @@ public:
     }
 
 private:
-    enum Step : std::uint8_t { lock, unlock };
+    enum Step : std::uint8_t { lock, unlock, withdraw };
+
+    /// If its task is aborted before `unlock`, it leaves the queue, whether or not it has been granted.
+    struct Application : Arbiter::Question {
+        explicit Application(const Arbiter& mutex) : Question(mutex, lock), mutex(mutex) {}
+        ~Application() {
+            if (!returned) follow_up(mutex, withdraw);
+        }
+
+        const Arbiter& mutex;
+        bool returned = false;
+    };
 
     template <class Work>
     Task run_with_mutex(Schedule& schedule, Work work, ErrorCode& error) {
-        Service::Question granted(*mutex_, lock);
+        Application granted(*mutex_);
         co_await schedule.until(granted);
         error = attempt(work);
         // Without this wait, the question might reach rank 0 after it has closed the file.
-        Service::Question returned(*mutex_, unlock);
+        Arbiter::Question returned(*mutex_, unlock);
+        granted.returned = true;
         co_await schedule.until(returned);
     }
 
     [[nodiscard]] bool locks_reach_every_rank();
-    void serve(Service::Asker asker, Count step);
+    void serve(Arbiter::Asker asker, Count step);
 
     Team& team_;
     Storage& storage_;
     bool on_ = false;
-    std::unique_ptr<Service> mutex_;
-    std::deque<Service::Asker> queue_;  ///< On rank 0. The first holds the mutex.
+    std::unique_ptr<Arbiter> mutex_;
+    std::deque<Arbiter::Asker> queue_;  ///< On rank 0. The first holds the mutex.
 };
 
 }  // namespace chorus

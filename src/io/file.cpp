@@ -6,6 +6,7 @@
 
 #include "comm/memory_kinds.hpp"
 #include "io/path.hpp"
+#include "io/state.hpp"
 
 namespace chorus {
 namespace {
@@ -31,12 +32,11 @@ Count checked_size(Count size) {
 }  // namespace
 
 ErrorScope& File::default_scope() {
-    static ErrorScope* const scope = [] {
-        auto* made = new ErrorScope(kind);
-        made->error_handler = Object::find<ErrorHandler>(errors_return);
-        made->retain();
-        return made;
-    }();
+    Ref<ErrorScope>& scope = process.files->default_scope;
+    if (!scope) {
+        scope = new ErrorScope(kind);
+        scope->error_handler = Object::find<ErrorHandler>(errors_return);
+    }
     return *scope;
 }
 
@@ -46,11 +46,11 @@ File::File(Comm& comm, std::string_view filename, AccessMode mode, const Hints& 
     note_memory_kinds(*team.comm, hints);
     team.require_same(mode.flags, "amode");
     // One rank makes the file, so that MPI_MODE_EXCL works, and a missing one costs the file system one question.
-    tuning_ = team.first_does([&] {
-        tuning_ = Tuning::for_ranks(*comm.group).with(hints);
-        storage.emplace(path_of(name), open_flags(mode), tuning_.permissions);
+    hints_ = team.first_does([&] {
+        hints_ = FileHints::for_ranks(*comm.group).with(hints);
+        storage.emplace(path_of(name), open_flags(mode), hints_.permissions);
         if (mode.has(AccessMode::delete_on_close)) path_to_delete_ = absolute(storage->path);
-        return tuning_;
+        return hints_;
     });
     const auto open_the_rest = [&] {
         if (!storage) open_after_rank_0();
@@ -61,7 +61,7 @@ File::File(Comm& comm, std::string_view filename, AccessMode mode, const Hints& 
     };
     position = team.gather(open_the_rest).front().value;
     atomicity.emplace(team, *storage);
-    two_phase.emplace(team, *storage, *atomicity, tuning_);
+    two_phase.emplace(team, *storage, *atomicity, hints_);
     shared_pointer.emplace(team, position);
 }
 
@@ -69,20 +69,24 @@ void File::open_after_rank_0() {
     const std::string path = path_of(name);
     const int flags = open_flags(mode) & ~O_EXCL;
     try {
-        storage.emplace(path, flags & ~O_CREAT, tuning_.permissions);
+        storage.emplace(path, flags & ~O_CREAT, hints_.permissions);
     } catch (const Error& error) {
         // An NFS client misses a change to a folder within one tick of the server's clock, but asks the server when it
         // is to create. Elsewhere, creating would give each machine that has a disk of its own a file of its own.
         if (class_of(error.code()) != Err::no_such_file || !folder_is_on_nfs(path)) throw;
-        storage.emplace(path, flags, tuning_.permissions);
+        storage.emplace(path, flags, hints_.permissions);
     }
 }
 
 void File::close() {
     ErrorCode error = attempt([&] { team.all_do([&] { storage->close(); }); });
     if (const std::optional<Split> unended = std::exchange(split, std::nullopt)) {
-        wait_until([&] { return unended->request->done(); }, *unended->request);
+        wait_until(team.comm->worker, [&] { return unended->request->done(); }, *unended->request);
         if (error == 0) error = unended->request->collect().error;  // No other call is left to report it.
+    }
+    if (team.failed()) {
+        retain();  // For good: the other ranks may still be using its shared pointer and its mutex.
+        throw error_with(error);
     }
     shared_pointer.reset();
     two_phase.reset();
@@ -90,17 +94,18 @@ void File::close() {
     if (mode.has(AccessMode::delete_on_close)) {
         team.all_do([&] {
             const ErrorCode refusal = team.rank() == 0 ? attempt([&] { delete_file(path_to_delete_); }) : 0;
-            if (refusal != 0 && class_of(refusal) != Err::no_such_file) throw Error(refusal);
+            if (refusal != 0 && class_of(refusal) != Err::no_such_file) throw error_with(refusal);
         });
     }
-    if (error != 0) throw Error(error);
+    if (error != 0) throw error_with(error);
 }
 
 Count File::size() {
     Count bytes = 0;
     ErrorCode error = 0;
-    run_to_end([&](Schedule& schedule) { return atomicity->run(schedule, [&] { bytes = storage->size(); }, error); });
-    if (error != 0) throw Error(error);
+    run_to_end(team.comm->worker,
+               [&](Schedule& schedule) { return atomicity->run(schedule, [&] { bytes = storage->size(); }, error); });
+    if (error != 0) throw error_with(error);
     return bytes;
 }
 
@@ -119,7 +124,7 @@ void File::require_random_access() const {
     }
 }
 
-// In these two, the first meeting also keeps rank 0 from overtaking another rank's earlier access.
+// In these two, the first collective step also keeps rank 0 from overtaking another rank's earlier access.
 
 void File::resize(Count size) {
     require(Direction::write);
@@ -141,11 +146,11 @@ void File::sync() {
 
 void File::set_hints(const Hints& hints) {
     note_memory_kinds(*team.comm, hints);
-    tuning_ = team.first_does([&] { return tuning_.with(hints); });
+    hints_ = team.first_does([&] { return hints_.with(hints); });
 }
 
 Hints File::hints_in_use() const {
-    Hints hints = tuning_.as_hints();
+    Hints hints = hints_.as_hints();
     hints.set("filename", name);
     report_memory_kinds(*team.comm, hints);
     return hints;
@@ -160,9 +165,9 @@ void File::set_view(std::optional<Count> displacement, Datatype& etype, Datatype
         if (displacement.value_or(0) < 0) fail(Err::arg, "disp is {}, but must not be negative", *displacement);
         next = View(displacement.value_or(0), etype, filetype, Representation::named(representation),
                     !mode.has(AccessMode::read_only));
-        return team.rank() == 0 ? tuning_.with(hints) : tuning_;
+        return team.rank() == 0 ? hints_.with(hints) : hints_;
     };
-    tuning_ = team.gather(check).front().value;
+    hints_ = team.gather(check).front().value;
     const Count shared_position = team.first_does([&] { return shared_pointer->replace(0); });
     if (!displacement) next.displacement = view.offset_of(shared_position);
     view = next;

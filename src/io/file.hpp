@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "engine/request.hpp"
+#include "engine/request/request.hpp"
 #include "io/shared_pointer.hpp"
 #include "io/two_phase.hpp"
 #include "io/view.hpp"
@@ -76,7 +76,7 @@ private:
     void open_after_rank_0();
     [[nodiscard]] Count target_of_seek(Count offset, Whence whence, Count current);
 
-    Tuning tuning_;
+    FileHints hints_;
     std::string path_to_delete_;
 };
 

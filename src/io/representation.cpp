@@ -5,6 +5,7 @@
 
 #include "datatype/external32.hpp"
 #include "datatype/parts.hpp"
+#include "io/state.hpp"
 
 namespace chorus {
 namespace {
@@ -20,9 +21,10 @@ void write_external32(const Array& memory, Count /*bytes*/, std::byte* filed) {
 }
 
 std::list<Representation>& representations() {
-    static Immortal<std::list<Representation>> all(std::list<Representation>{
-        {"native"}, {"internal"}, {"external32", &Datatype::external32_size, read_external32, write_external32}});
-    return *all;
+    std::list<Representation>& all = process.files->representations;
+    if (all.empty())
+        all = {{"native"}, {"internal"}, {"external32", &Datatype::external32_size, read_external32, write_external32}};
+    return all;
 }
 
 /// `type` as it lies in a file, given how its `parts` do.

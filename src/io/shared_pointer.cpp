@@ -2,18 +2,19 @@
 
 namespace chorus {
 
-SharedPointer::Word* SharedPointer::word_in(Arena::Offset block) {
-    return reinterpret_cast<Word*>(shared_memory().arena().address(block));
+SharedPointer::Word* SharedPointer::word_in(Arena::Offset block) const {
+    return reinterpret_cast<Word*>(worker_.shm.arena().address(block));
 }
 
-SharedPointer::SharedPointer(Team& team, Count position) : service_(team, Service::Purpose::shared_pointer) {
+SharedPointer::SharedPointer(Team& team, Count position)
+    : worker_(team.comm->worker), arbiter_(team, Arbiter::Purpose::shared_pointer) {
     const Arena::Offset block = team.first_does([&] {
-        if (team.size() > 1 && team.shares_memory()) block_ = shared_memory().arena().allocate(sizeof(Word));
+        if (team.size() > 1 && team.shares_memory()) block_ = worker_.shm.arena().allocate(sizeof(Word));
         word_ = block_ != 0 ? word_in(block_) : &private_word_;
         word_->position = position;
         word_->owner = team.name;
         if (team.size() > 1 && block_ == 0)
-            service_.provide([this](Service::Asker asker, Count etypes) { asker.answer(advance(etypes)); });
+            arbiter_.provide([this](Arbiter::Asker asker, Count etypes) { asker.answer(advance(etypes)); });
         return block_;
     });
     if (block == 0) return;
@@ -22,13 +23,13 @@ SharedPointer::SharedPointer(Team& team, Count position) : service_(team, Servic
 }
 
 SharedPointer::~SharedPointer() {
-    if (block_ != 0) shared_memory().arena().release(block_, sizeof(Word));
+    if (block_ != 0) worker_.shm.arena().release(block_, sizeof(Word));
 }
 
 Count SharedPointer::advance(Count etypes) {
     if (word_ != nullptr) return word_->position.fetch_add(etypes);
-    Service::Question question(service_, etypes);
-    wait_until([&] { return question.holds(); }, "the shared file pointer");
+    Arbiter::Question question(arbiter_, etypes);
+    wait_until(worker_, [&] { return question.holds(); }, "the shared file pointer");
     return question.answer.value_or(0);
 }
 

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "io/service.hpp"
+#include "io/arbiter.hpp"
 #include "transport/shm/arena.hpp"
 
 namespace chorus {
@@ -27,12 +27,13 @@ private:
         std::uint64_t owner;  ///< The team's name.
     };
 
-    static Word* word_in(Arena::Offset block);
+    [[nodiscard]] Word* word_in(Arena::Offset block) const;
 
+    Worker& worker_;
     Word* word_ = nullptr;     ///< Null on a rank that has to ask.
     Arena::Offset block_ = 0;  ///< On rank 0, if the word is in shared memory.
     Word private_word_;
-    Service service_;
+    Arbiter arbiter_;
 };
 
 }  // namespace chorus

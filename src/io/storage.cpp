@@ -11,7 +11,7 @@
 #include <cerrno>
 
 #include "base/error.hpp"
-#include "engine/stall.hpp"
+#include "engine/worker.hpp"
 #include "io/path.hpp"
 #include "io/region.hpp"
 
@@ -85,9 +85,10 @@ bool Storage::locked_by_another(Count offset) const {
 
 Storage::Access::Access(Storage& storage, Direction direction, Count first, Count end)
     : storage_(storage), first_(first), end_(end) {
-    Stall::end();  // A wait may have resumed the task that has come here, and this can take long.
+    // A wait may have resumed the task that has come here, and this can take long.
+    if (StallObserver* stalls = process.worker->observers.stalls) stalls->end_stall();
     // In a forked child, the mutex may be held by a thread that has stayed behind.
-    if (in_forked_child() && std::exchange(storage.renewed_by_, getpid()) != getpid())
+    if (process.job->forked && std::exchange(storage.renewed_by_, getpid()) != getpid())
         std::construct_at(&storage.threads_);
     unlocked_.emplace();
     if (!storage.atomic && !storage.cache_needs_locks()) return;

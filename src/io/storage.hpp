@@ -9,9 +9,9 @@
 #include <optional>
 #include <string>
 
-#include "base/call.hpp"
-#include "base/descriptor.hpp"
 #include "engine/needs.hpp"
+#include "engine/progress/call.hpp"
+#include "os/descriptor.hpp"
 
 namespace chorus {
 
@@ -68,7 +68,7 @@ private:
         const Storage& storage_;
         const Count first_;
         const Count end_;
-        NoVerdict under_way_{"has file IO under way"};
+        ExternalWait under_way_{"has file IO under way"};
         std::optional<Call::Unlocked> unlocked_;
         std::unique_lock<std::mutex> among_threads_;
         bool locked_ = false;

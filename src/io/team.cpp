@@ -16,7 +16,7 @@ Collective Team::next_step(Schedule& schedule) const {
     Selection& selection = Selection::of(*comm);
     step_ = {"", comm.get(), selection.next_tag()};
     schedule.label = &step_;
-    return {schedule, *comm, step_.tag, &selection.board()};
+    return {schedule, *comm, step_.tag, &selection.area()};
 }
 
 Task Team::allgather(Schedule& schedule, Buffer own, Buffer all) const {
@@ -26,15 +26,15 @@ Task Team::allgather(Schedule& schedule, Buffer own, Buffer all) const {
 
 Task Team::fail_with(Schedule& schedule, Rank culprit, ErrorCode culprits, ErrorCode own) const {
     std::array<char, 512> cause{};
-    if (rank() == culprit) std::string_view(Error(own).what()).copy(cause.data(), cause.size() - 1);
+    if (rank() == culprit) std::string_view(error_with(own).what()).copy(cause.data(), cause.size() - 1);
     co_await coll::bcast_binomial(next_step(schedule), bytes_of(cause), culprit);
     co_await schedule.pending();
-    if (own != 0) throw Error(own);
+    if (own != 0) throw error_with(own);
     fail(class_of(culprits), "on rank {}: {}", culprit, static_cast<const char*>(cause.data()));
 }
 
 void Team::require_same(Count value, const char* argument) {
-    const Reports<Count> all = gather([&] { return value; });
+    const Contributions<Count> all = gather([&] { return value; });
     for (Rank rank = 1; rank < size(); ++rank) {
         if (all[rank].value != all[0].value)
             fail(Err::not_same, "{} must be the same on every rank, but ranks 0 and {} differ", argument, rank);

@@ -1,8 +1,8 @@
 // The ranks that have a file open, and how they agree on values and on failure.
 #pragma once
 
-#include "coll/selection.hpp"
-#include "engine/turns.hpp"
+#include "coll/select/selection.hpp"
+#include "engine/task/sequencer.hpp"
 
 namespace chorus {
 
@@ -17,7 +17,7 @@ ErrorCode attempt(auto work) {
 }
 
 template <class Value>
-struct Report {
+struct Contribution {
     Value value;
     Count error;
 
@@ -32,37 +32,43 @@ struct Report {
 
 /// By rank.
 template <class Value>
-using Reports = PoolVector<Report<Value>>;
+using Contributions = PoolVector<Contribution<Value>>;
 
 /// Its collective calls run one at a time, in the order in which they were made, which is the same on every rank. So
-/// each can take tags and turns on the board as it goes.
+/// each can take tags, and sequence numbers for the shared area, as it goes.
 class Team : Pinned {
 public:
     Team(Comm& parent, std::string_view filename);
 
     [[nodiscard]] Rank rank() const { return comm->rank(); }
     [[nodiscard]] int size() const { return comm->size(); }
-    [[nodiscard]] bool shares_memory() const { return std::ranges::all_of(comm->group->members, shares_memory_with); }
+    [[nodiscard]] bool shares_memory() const { return comm->group->shares_memory(); }
+
+    /// Whether a call has been aborted, after which this rank cannot tell where the others are.
+    [[nodiscard]] bool failed() const { return sequencer_.failed(); }
 
     /// A call's place in the queue. It comes once the earlier calls have ended, and must be waited for.
-    class Turn : Pinned {
+    class Place : Pinned {
     public:
-        explicit Turn(Team& team) : turns_(team.turns_), number_(turns_.take()) {}
-        ~Turn() { turns_.end(); }
-        [[nodiscard]] bool has_come() const { return turns_.has_come(number_); }
-        [[nodiscard]] Turns::Wait wait(Schedule& schedule) const { return turns_.wait(schedule, number_); }
+        explicit Place(Team& team) : sequencer_(team.sequencer_), number_(sequencer_.take()) {}
+        ~Place() { sequencer_.end(); }
+        [[nodiscard]] bool has_come() const { return sequencer_.has_come(number_); }
+        [[nodiscard]] Sequencer::Wait wait(Schedule& schedule) const {
+            schedule.sequencer = &sequencer_;
+            return sequencer_.wait(schedule, number_);
+        }
 
     private:
-        Turns& turns_;
-        Turns::Number number_;
+        Sequencer& sequencer_;
+        Sequencer::Number number_;
     };
 
-    /// For the next step of the call whose turn it is.
+    /// For the next step of the call whose place has come.
     Collective next_step(Schedule& schedule) const;
 
     /// Such a step: tells every rank what each reports. If any has failed, fails on all.
     template <class Value>
-    Task exchange(Schedule& schedule, Report<Value> own, Reports<Value>& all) const {
+    Task exchange(Schedule& schedule, Contribution<Value> own, Contributions<Value>& all) const {
         all.resize(size());
         const Buffer everyones = bytes_of_all(all);
         const Buffer ours = own.to_send();
@@ -76,12 +82,13 @@ public:
     /// A whole blocking call: every rank does `work`, and learns what it returned on each. If any fails, all do.
     template <class Work>
     auto gather(Work work) {
-        const Turn turn(*this);
-        wait_until([&] { return turn.has_come(); }, "an earlier collective on the file");
-        Report<decltype(work())> own{};
+        const Place place(*this);
+        wait_until(comm->worker, [&] { return place.has_come(); }, "an earlier collective on the file");
+        sequencer_.throw_if_failed();
+        Contribution<decltype(work())> own{};
         own.error = attempt([&] { own.value = work(); });
-        Reports<decltype(work())> all;
-        run_to_end([&](Schedule& schedule) { return exchange(schedule, own, all); });
+        Contributions<decltype(work())> all;
+        run_to_end(comm->worker, [&](Schedule& schedule) { return exchange(schedule, own, all); });
         return all;
     }
 
@@ -95,7 +102,7 @@ public:
         return gather([&] { return rank() == 0 ? work() : decltype(work()){}; }).front().value;
     }
 
-    /// Meets, and fails unless every rank has the same `value` for the `argument`.
+    /// Collective. Fails unless every rank has the same `value` for the `argument`.
     void require_same(Count value, const char* argument);
 
     const Ref<Comm> comm;
@@ -106,7 +113,7 @@ private:
     Task fail_with(Schedule& schedule, Rank culprit, ErrorCode culprits, ErrorCode own) const;
 
     mutable Schedule::Label step_{};  ///< The latest, for reports.
-    Turns turns_;
+    Sequencer sequencer_;
 };
 
 }  // namespace chorus

@@ -4,17 +4,18 @@
 
 #include "io/aggregation.hpp"
 #include "io/atomicity.hpp"
+#include "io/hints.hpp"
 #include "io/team.hpp"
 #include "io/transfer.hpp"
-#include "io/tuning.hpp"
 
 namespace chorus {
 
 class TwoPhase : Pinned {
 public:
-    TwoPhase(const Team& team, Storage& storage, Atomicity& atomicity, const Tuning& tuning);
+    TwoPhase(const Team& team, Storage& storage, Atomicity& atomicity, const FileHints& hints);
 
-    /// Needs the team's turn. With an `error` on any rank, nothing is moved. A failure is every rank's.
+    /// The call has come to the front of the team's queue. With an `error` on any rank, nothing is moved. A failure is
+    /// every rank's.
     Task run(Schedule& schedule, Transfer& transfer, ErrorCode error);
 
 private:
@@ -37,20 +38,20 @@ private:
         }
     };
 
-    static Report<Need> report(const Region& rest, ErrorCode error);
+    static Contribution<Need> report(const Region& rest, ErrorCode error);
     [[nodiscard]] Need total() const;
     [[nodiscard]] bool worthwhile(Direction direction) const;
     [[nodiscard]] Shares next_shares() const;
-    [[nodiscard]] std::vector<Parcel> own_parcels(const Shares& shares, Transfer rest) const;
-    [[nodiscard]] std::vector<Parcel> expected_parcels(const Shares& shares) const;
+    [[nodiscard]] std::vector<Portion> own_portions(const Shares& shares, Transfer rest) const;
+    [[nodiscard]] std::vector<Portion> expected_portions(const Shares& shares) const;
     Task round(Collective coll, Transfer& transfer, ErrorCode& error);
 
     const Team& team_;
     Storage& storage_;
     Atomicity& atomicity_;
-    const Tuning& tuning_;
+    const FileHints& hints_;
     std::vector<Rank> candidates_;  ///< The aggregators are the first of these, which take machines in turn.
-    Reports<Need> needs_;
+    Contributions<Need> needs_;
     Workspace packed_;
     Workspace image_;
 };

@@ -1,14 +1,14 @@
-# All but main is a library, for the tests to link.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX /main.cpp$)
+# All but main is a library, for the tests to link. The tools' reports run in mpiexec, so they are part of it.
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../tools/*/report/*.cpp)
 add_library(chorus_launcher STATIC ${sources})
 target_link_libraries(chorus_launcher PUBLIC chorus_headers)
 target_precompile_headers(chorus_launcher REUSE_FROM chorus_base)
 
 # The page of --profile is compiled in, so mpiexec needs no files beside it.
 foreach(part html css js)
-    file(READ page/profile.${part} ${part})
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/profile.${part})
+    set(source ${PROJECT_SOURCE_DIR}/src/tools/profile/report/page/profile.${part})
+    file(READ ${source} ${part})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
 endforeach()
 set(data [[)page";
 inline constexpr std::string_view page_after_data = R"page(]])

@@ -1,13 +1,15 @@
-// mpiexec. The front end (front_end.hpp) plans the job and gives orders to each host; a LocalHost carries them out,
-// inside mpiexec for this machine and inside an agent, at the far end of a Link, for any other.
+// mpiexec. It reads the command line (options/) and maps ranks to hosts (placement/). The front end (front_end/) then
+// gives orders to each host, and a LocalHost (host/) carries them out: inside mpiexec for this machine, and inside an
+// agent (agent/) for any other. processes/ starts and ends children, drop_in/ deals with programs built for another
+// MPI, and common/ has what all of these share with the tools' reports in tools/*/report/.
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/error.hpp"
 #include "base/printable.hpp"
-#include "launcher/agent.hpp"
-#include "launcher/front_end.hpp"
-#include "launcher/keeper.hpp"
+#include "launcher/agent/agent.hpp"
+#include "launcher/front_end/front_end.hpp"
+#include "launcher/processes/keeper.hpp"
 
 namespace chorus::launcher {
 namespace {
@@ -27,8 +29,8 @@ int launch(const Words& arguments) {
     apply_parameters(options);
     std::optional<Spawner> spawner;
     if (options.spawned_by != 0) spawner.emplace(options.spawned_by);
-    Layout layout = lay_out(options);
-    run_kept([&] { return run_job(options, std::move(layout), spawner); });
+    JobMap map = map_job(options);
+    run_kept([&] { return run_job(options, std::move(map), spawner); });
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Error handlers, and the objects that have one.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "base/error.hpp"
@@ -19,7 +20,8 @@ struct ErrorHandler : Object {
     /// The program's function, and the binding's way to call it, which returns the code that it leaves. The owner is
     /// null if making it failed.
     void (*function)() = nullptr;
-    ErrorCode (*invoke)(void (*function)(), Ref<ErrorScope> owner, ErrorCode code) = nullptr;
+    ErrorCode (*invoke)(const ErrorHandler& handler, Ref<ErrorScope> owner, ErrorCode code) = nullptr;
+    std::shared_ptr<void> context;  ///< What else the binding needs for that.
 };
 
 /// A communicator, session, window or file: what an error is raised on.

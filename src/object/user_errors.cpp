@@ -4,19 +4,22 @@
 #include <optional>
 
 #include "base/basics.hpp"
+#include "process/process.hpp"
 
 namespace chorus {
-namespace {
-
 struct UserError {
     ErrorCode error_class;
     std::optional<std::string> message;
 };
 
-std::map<ErrorCode, UserError>& user_errors() {
-    static Immortal<std::map<ErrorCode, UserError>> added;
-    return *added;
-}
+struct UserErrors {
+    std::map<ErrorCode, UserError> added;
+    int last_class = code_of(Err::lastcode);
+};
+
+namespace {
+
+std::map<ErrorCode, UserError>& user_errors() { return process.user_errors->added; }
 
 ErrorCode next_code() { return (user_errors().empty() ? code_of(Err::lastcode) : user_errors().rbegin()->first) + 1; }
 
@@ -37,10 +40,7 @@ void remove(ErrorCode code, const char* name) {
 
 }  // namespace
 
-int& last_used_error_class() {
-    static int last = code_of(Err::lastcode);
-    return last;
-}
+int& last_used_error_class() { return process.user_errors->last_class; }
 
 ErrorCode add_error_class() {
     const ErrorCode code = next_code();

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/error.hpp"
+#include "process/errors.hpp"
 
 namespace chorus {
 

@@ -3,30 +3,28 @@
 namespace chorus::rma {
 namespace {
 
-/// From here on, one copy by the kernel beats two by the ranks, even if the target is at hand.
-constexpr Count kernel_copy_from = 16 * KiB;
-
 /// Only the target knows what it has attached. It can refuse one frame whole; of anything longer it is asked first.
 void ask_whether_attached(Window& window, const Access& access) {
+    const Callbacks::HoldBack completions(window.worker.callbacks);
     const Ref<Request> probe =
         Transfer::issue(window, {Action::probe, access.rank, access.place, {}, {}, access.types, true});
-    wait_for(*probe);
-    if (const ErrorCode error = probe->collect().error; error != 0) throw Error(error);
+    await(window, *probe);
 }
 
 /// For a put or get that is known to lie in the window. Says whether it is done.
-bool copy_by_kernel(Window& window, const Access& access) {
+bool copy_by_cma(Window& window, const Access& access) {
     const bool puts = access.action == Action::put;
     const Buffer& local = puts ? access.operand : access.result;
-    Count& credit = window.targets[access.rank].copy_credit;
-    if (!local.contiguous() || (local.size() < kernel_copy_from && credit == 0)) return false;
+    const Count always_from = window.worker.tuning.rma_cma_from;
+    Count& credit = window.targets[access.rank].cma_credit;
+    if (!local.contiguous() || (local.size() < always_from && credit == 0)) return false;
     credit = std::max<Count>(credit - 1, 0);
     const auto here = reinterpret_cast<Aint>(local.data());
     const auto there = reinterpret_cast<Aint>(access.place.data());
-    if (local.size() >= kernel_copy_from && (puts ? slow_as_one_copy(there, here) : slow_as_one_copy(here, there)))
+    if (local.size() >= always_from && (puts ? slow_as_one_copy(there, here) : slow_as_one_copy(here, there)))
         return false;
-    DirectAccess* kernel = window.comm->peer_at(access.rank).link->direct_access();
-    return kernel != nullptr && (puts ? kernel->write(local, there) : kernel->read(local, there));
+    DirectAccess* cma = window.comm->endpoint_at(access.rank).link->direct_access();
+    return cma != nullptr && (puts ? cma->write(local, there) : cma->read(local, there));
 }
 
 }  // namespace
@@ -49,7 +47,7 @@ void require_attached(const Window& window, Buffer place) {
 
 Ref<Request> perform_served(Window& window, Access access) {
     bool in_window = window.flavor != WindowFlavor::dynamic;
-    if (!in_window && !Transfer::fits_one_frame(access.place)) {
+    if (!in_window && !Transfer::fits_one_frame(window, access.place)) {
         ask_whether_attached(window, access);
         in_window = true;
     }
@@ -58,7 +56,7 @@ Ref<Request> perform_served(Window& window, Access access) {
             access.update =
                 Update::of(access.action == Action::put ? OpKind::replace : OpKind::no_op, datatype(Basic::byte));
             access.action = Action::update;
-        } else if (in_window && copy_by_kernel(window, access)) {
+        } else if (in_window && copy_by_cma(window, access)) {
             return {};
         }
     }

@@ -11,35 +11,36 @@
 #include <unordered_set>
 
 #include "base/error.hpp"
-#include "base/parameters.hpp"
-#include "boot/job.hpp"
-#include "boot/mapping.hpp"
+#include "os/system.hpp"
+#include "process/parameters.hpp"
+#include "process/process.hpp"
 #include "rma/snapshot.hpp"
-#include "rma/window_memory.hpp"
+#include "runtime/job.hpp"
+#include "runtime/mapping.hpp"
 
 namespace chorus::rma {
 namespace {
 
 /// A child has copies of the blocks that it has inherited, and leaves the job's memory alone.
 enum class Sharing : std::uint8_t { not_yet, begun, forked_child };
-Sharing sharing = Sharing::not_yet;
 
 class SharedBlock : Pinned {
 public:
     explicit SharedBlock(Count size)
         : size(size),
-          offset(first_offset + job().memory.page->allocated_bytes.fetch_add(size + gap)),
-          mapping_(*job().memory.file, offset, size) {
+          offset(first_offset + process.job->memory.page->allocated_bytes.fetch_add(size + gap)),
+          mapping_(*process.job->memory.file, offset, size) {
         madvise(data(), size, MADV_DODUMP);
     }
     ~SharedBlock() {
-        if (sharing != Sharing::forked_child) madvise(data(), size, MADV_REMOVE);
+        if (!inherited) madvise(data(), size, MADV_REMOVE);
     }
 
     [[nodiscard]] std::byte* data() const { return mapping_.data(); }
 
     const Count size;
     const Count offset;
+    bool inherited = false;  ///< This is a forked child, and the pages are its parent's.
 
 private:
     /// Far beyond the transport's part. The file is sparse, so no offset has to be used twice.
@@ -51,39 +52,44 @@ private:
     Mapping mapping_;
 };
 
+}  // namespace
+
 struct Allocations {
+    Sharing sharing = Sharing::not_yet;
+    Snapshots snapshots;
     std::unordered_set<std::uintptr_t> plain;  ///< Complemented, so that a leak checker still sees a lost block.
     std::map<Aint, std::unique_ptr<SharedBlock>> shared;
     std::deque<std::unique_ptr<SharedBlock>> spare;  ///< The last few to be freed, whose pages are already there.
 };
 
-Allocations& allocations() {
-    static Immortal<Allocations> all;
-    return *all;
-}
+namespace {
+
+Allocations& allocations() { return *process.allocations; }
 
 void before_fork() {
-    if (sharing == Sharing::begun) before_snapshot();
-    finish_snapshot();
+    if (allocations().sharing == Sharing::begun) allocations().snapshots.before_fork();
+    allocations().snapshots.finish();
 }
 
 void after_fork_in_parent() {
-    if (sharing == Sharing::begun) await_snapshot();
+    if (allocations().sharing == Sharing::begun) allocations().snapshots.await_child();
 }
 
 void after_fork_in_child() {
     // A child that is forked before the job has been joined may yet become the rank.
-    if (own_report != nullptr && std::exchange(sharing, Sharing::forked_child) == Sharing::begun) {
-        allocations().spare.clear();
+    if (process.job != nullptr && std::exchange(allocations().sharing, Sharing::forked_child) == Sharing::begun) {
+        for (const auto& block : std::exchange(allocations().spare, {})) block->inherited = true;
         std::vector<FileExtent> blocks;
-        for (const auto& [base, block] : allocations().shared)
+        for (const auto& [base, block] : allocations().shared) {
+            block->inherited = true;
             blocks.push_back({block->data(), block->offset, block->size});
-        take_snapshot(blocks);
+        }
+        allocations().snapshots.take(blocks);
     }
 }
 
 /// The handlers that are registered first run closest to the fork. So these run under the library lock, which
-/// construct/fork.cpp takes, and the program's handlers find the snapshot in place.
+/// startup/fork.cpp takes, and the program's handlers find the snapshot in place.
 [[gnu::constructor(101)]] void give_children_snapshots() {
     allocations();  // This allocates, so a malloc that registers handlers when it is first used comes before us.
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
@@ -94,8 +100,8 @@ constexpr Count largest_spare = 16 * MiB;
 
 /// Null if there is no way.
 std::unique_ptr<SharedBlock> take_shared_block(Count size) {
-    if (sharing == Sharing::forked_child || !enable_snapshots()) return nullptr;
-    sharing = Sharing::begun;
+    if (allocations().sharing == Sharing::forked_child || !allocations().snapshots.enable()) return nullptr;
+    allocations().sharing = Sharing::begun;
     auto& spare = allocations().spare;
     const auto fits = [&](const auto& block) { return block->size >= size && block->size <= 2 * size; };
     if (const auto found = std::ranges::find_if(spare, fits); found != spare.end()) {
@@ -114,7 +120,7 @@ std::unique_ptr<SharedBlock> take_shared_block(Count size) {
 
 void* allocate_block(Count size, Count alignment) {
     const Count shared_from = parameter("shared_alloc_from").number;
-    const bool shareable = shared_from > 0 && size >= shared_from && job().memory.page->size > 1 &&
+    const bool shareable = shared_from > 0 && size >= shared_from && process.job->memory.page->size > 1 &&
                            alignment <= sysconf(_SC_PAGESIZE) && size <= machine_memory();
     if (std::unique_ptr<SharedBlock> block = shareable ? take_shared_block(size) : nullptr) {
         std::byte* base = block->data();
@@ -128,7 +134,7 @@ void* allocate_block(Count size, Count alignment) {
 }
 
 bool free_block(void* base) {
-    finish_snapshot();
+    allocations().snapshots.finish();
     Allocations& all = allocations();
     if (auto shared = all.shared.extract(reinterpret_cast<Aint>(base))) {
         if (shared.mapped()->size <= largest_spare) all.spare.push_back(std::move(shared.mapped()));

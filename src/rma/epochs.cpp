@@ -1,8 +1,8 @@
 #include "rma/epochs.hpp"
 
 #include "coll/operations.hpp"
-#include "coll/selection.hpp"
-#include "rma/service.hpp"
+#include "coll/select/selection.hpp"
+#include "rma/target.hpp"
 
 namespace chorus::rma {
 namespace {
@@ -38,7 +38,7 @@ void require_no_exposure(const Window& window) {
 void await_post(Window& window, Rank rank) {
     Target& target = window.targets[rank];
     wait_until(
-        [&] { return target.posts > 0; },
+        window.worker, [&] { return target.posts > 0; },
         [&](Needs& needs) { needs.add("MPI_Win_post", std::span(window.comm->group->members).subspan(rank, 1)); });
     target.claim = Claim::started;
 }
@@ -52,7 +52,7 @@ void acquire(Window& window, Rank rank, Claim claim) {
     if (target.epoch_lock == nullptr) {
         const Action ask = claim == Claim::exclusive ? Action::lock_exclusive : Action::lock_shared;
         try {
-            wait_for(*Transfer::issue(window, {ask, rank}));
+            await(window, *Transfer::issue(window, {ask, rank, {}, {}, {}, {}, true}));
         } catch (...) {
             target.claim = Claim::none;
             throw;
@@ -64,7 +64,7 @@ void acquire(Window& window, Rank rank, Claim claim) {
     const EpochLock::Ticket ticket = lock.ask(type_of(claim));
     if (lock.admits(ticket)) return;
     ++lock.watchers;
-    wait_until([&] { return lock.admits(ticket); }, std::string_view("the lock of a window"));
+    wait_until(window.worker, [&] { return lock.admits(ticket); }, std::string_view("the lock of a window"));
     --lock.watchers;
 }
 
@@ -79,7 +79,8 @@ void release(Window& window, Rank rank) {
     if (!locked || target.epoch_lock == nullptr) return;
     release_and_ring(window, *target.epoch_lock, type_of(claim));
     if (target.epoch_lock->applicants == 0) return;
-    rank == window.comm->rank() ? review_applicants(window) : void(Transfer::issue(window, {Action::review, rank}));
+    if (rank == window.comm->rank()) return review_applicants(window);
+    Transfer::issue(window, {Action::review, rank});
 }
 
 void release_all(Window& window) {
@@ -88,13 +89,15 @@ void release_all(Window& window) {
 }
 
 /// For a program that polls a window.
-[[gnu::noinline]] void let_others_on() {
-    test([] { return false; });
+[[gnu::noinline]] void let_others_on(Worker& worker) {
+    const Callbacks::HoldBack completions(worker.callbacks);
+    test(worker, [] { return false; });
 }
 
 }  // namespace
 
 void require_access(Window& window, Rank rank) {
+    const Callbacks::HoldBack completions(window.worker.callbacks);
     Target& target = window.targets[rank];
     if (target.claim == Claim::awaiting_post) return await_post(window, rank);
     if (target.claim != Claim::none || window.access_epoch == Epoch::fence) return;
@@ -117,7 +120,7 @@ void fence(Window& window, bool opens_epoch) {
     complete_all(window, Completion::remote);
     run_blocking(*window.comm, coll::barrier, {});
     window.access_epoch = opens_epoch ? Epoch::fence : Epoch::none;
-    report_refusal(window);
+    report_failure(window);
 }
 
 void post(Window& window, const std::vector<Rank>& origins) {
@@ -125,7 +128,7 @@ void post(Window& window, const std::vector<Rank>& origins) {
     window.exposed = true;
     window.completions_due += static_cast<int>(origins.size());
     for (const Rank origin : origins)
-        window.comm->peer_at(origin).send(window_frame(FrameKind::posted, window.context(), window.comm->rank()));
+        window.comm->endpoint_at(origin).send(window_frame(WindowFrame::posted, window.context(), window.comm->rank()));
 }
 
 void start(Window& window, std::vector<Rank> targets) {
@@ -146,21 +149,21 @@ void end_access(Window& window) {
         await_post(window, rank);
         --target.posts;
         target.claim = Claim::none;
-        window.comm->peer_at(rank).send(window_frame(FrameKind::completed, window.context()));
+        window.comm->endpoint_at(rank).send(window_frame(WindowFrame::completed, window.context()));
     }
     window.access_epoch = Epoch::none;
-    report_refusal(window);
+    report_failure(window);
 }
 
 void wait_for_origins(Window& window) {
     require_exposure(window);
-    wait_until([&] { return window.completions_due == 0; }, std::string_view("MPI_Win_complete"));
+    wait_until(window.worker, [&] { return window.completions_due == 0; }, std::string_view("MPI_Win_complete"));
     window.exposed = false;
 }
 
 bool test_for_origins(Window& window) {
     require_exposure(window);
-    window.exposed = !test([&] { return window.completions_due == 0; }, "MPI_Win_complete");
+    window.exposed = !test(window.worker, [&] { return window.completions_due == 0; }, "MPI_Win_complete");
     return !window.exposed;
 }
 
@@ -185,7 +188,7 @@ void unlock(Window& window, Rank rank) {
     release(window, rank);
     if (--window.locks_held == 0) window.access_epoch = Epoch::none;
     sync(window);
-    report_refusal(window);
+    report_failure(window);
 }
 
 void lock_all(Window& window, Claim claim) {
@@ -205,29 +208,30 @@ void unlock_all(Window& window) {
     complete_all(window, Completion::remote);
     release_all(window);
     sync(window);
-    report_refusal(window);
+    report_failure(window);
 }
 
 [[gnu::flatten]] void flush_in_full(Window& window, Rank rank, Completion completion) {
     require_passive_epoch(window);
     if (window.targets[rank].listed_as_busy) complete(window, rank, completion);
     sync(window);
-    report_refusal(window);
+    report_failure(window);
 }
 
 void flush_all(Window& window, Completion completion) {
     require_passive_epoch(window);
     complete_all(window, completion);
     sync(window);
-    report_refusal(window);
+    report_failure(window);
 }
 
-void sync(const Window& window) {
-    if (--syncs_until_turn < 0) {
-        syncs_until_turn = 64;
-        let_others_on();
+void sync(Window& window) {
+    if (--window.syncs_until_poll < 0) {
+        window.syncs_until_poll = 64;
+        let_others_on(window.worker);
     } else if (window.served) {
-        progress();
+        const Callbacks::HoldBack completions(window.worker.callbacks);
+        window.worker.progress();
     }
     memory_fence();
 }

@@ -31,23 +31,19 @@ void flush_in_full(Window& window, Rank rank, Completion completion);
 void flush_all(Window& window, Completion completion);
 
 /// Orders this process's loads and stores. A program that calls this over and over is probably waiting for another
-/// rank, so it also turns the engine, and gives way where CPUs are short.
-void sync(const Window& window);
-
-/// Counts down to the next sync() that turns the engine, even for a window that needs no frames.
-inline int syncs_until_turn = 0;
+/// rank, so it also makes progress, and gives way where CPUs are short.
+void sync(Window& window);
 
 inline void memory_fence() {
 #ifdef __SANITIZE_THREAD__
-    static std::atomic<int> stand_in;  // ThreadSanitizer knows no fences.
-    ++stand_in;
+    process.lifecycle.users.fetch_add(0);  // ThreadSanitizer knows no fences.
 #else
     std::atomic_thread_fence(std::memory_order_seq_cst);
 #endif
 }
 
 inline void flush(Window& window, Rank rank, Completion completion) {
-    if (window.served || window.access_epoch < Epoch::lock || --syncs_until_turn < 0) [[unlikely]] {
+    if (window.served || window.access_epoch < Epoch::lock || --window.syncs_until_poll < 0) [[unlikely]] {
         return flush_in_full(window, rank, completion);
     }
     memory_fence();

@@ -10,10 +10,19 @@
 //   completed                              window
 #pragma once
 
-#include "engine/peer.hpp"
+#include "engine/endpoint.hpp"
 #include "rma/update.hpp"
 
 namespace chorus::rma {
+
+enum class WindowFrame : std::uint8_t {
+    put = first_frame_of(ServiceId::windows),
+    command,
+    answer,
+    refusal,
+    posted,
+    completed,
+};
 
 enum class Action : std::uint8_t {
     put,  ///< Has a frame of its own. This and `get` are for one stretch of the window, of any length.
@@ -39,7 +48,7 @@ inline constexpr std::size_t most_stretches = 255;
 
 static_assert(sizeof(Command) == 16);
 
-inline Frame window_frame(FrameKind kind, Context window, Token token = 0, Aint address = 0) {
+inline Frame window_frame(WindowFrame kind, Context window, Token token = 0, Aint address = 0) {
     return {static_cast<std::uint8_t>(kind), token, static_cast<std::uint64_t>(address), window};
 }
 
@@ -49,20 +58,22 @@ public:
     Flow(const Frame& frame, const Buffer& data) : frame_(frame), rest_(data) {}
 
     /// As Outgoing::emit. Nothing follows bulk data until the link has done with it, because it might overtake that.
-    bool emit(Peer& peer) {
-        Link& link = *peer.link;
-        while (!(on_loan_ && link.borrowing())) {
+    bool emit(Endpoint& to) {
+        while (!(link_has_piece_ && to.link->holds_payload())) {
             if (rest_.empty()) return true;
             const Count longest = rest_.contiguous() ? longest_bulk_payload : longest_whole_payload;
-            const Buffer piece = rest_.first(link.takes_long_payloads ? longest : max_payload);
-            // Short frames that are not lent can share packets.
-            const Link::Loan loan =
-                piece.size() <= 4 * KiB ? link.Link::try_lend(frame_, piece) : link.try_lend(frame_, piece);
-            if (loan == Link::Loan::refused) break;
-            on_loan_ = loan == Link::Loan::kept;
+            const Buffer piece = rest_.first(to.link->takes_long_payloads ? longest : max_payload);
+            link_has_piece_ = false;
+            if (piece.size() <= 4 * KiB) {  // Short frames that are copied can share packets.
+                if (!to.put(frame_, piece)) break;
+            } else {
+                const Link::ZeroCopy result = to.put_zero_copy(frame_, piece);
+                if (result == Link::ZeroCopy::refused) break;
+                link_has_piece_ = result == Link::ZeroCopy::under_way;
+            }
             frame_.first += piece.size();
             rest_ = rest_.after(piece.size());
-            peer.advanced = true;
+            to.advanced = true;
         }
         return false;
     }
@@ -70,7 +81,7 @@ public:
 private:
     Frame frame_;
     Buffer rest_;
-    bool on_loan_ = false;
+    bool link_has_piece_ = false;
 };
 
 }  // namespace chorus::rma

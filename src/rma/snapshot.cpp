@@ -8,10 +8,11 @@
 #include <atomic>
 #include <vector>
 
-#include "base/background_thread.hpp"
 #include "base/error.hpp"
-#include "base/log.hpp"
-#include "boot/job.hpp"
+#include "os/background_thread.hpp"
+#include "process/log.hpp"
+#include "process/process.hpp"
+#include "runtime/job.hpp"
 
 namespace chorus::rma {
 namespace {
@@ -22,28 +23,9 @@ constexpr Count most_copied_at_once = 32 * MiB;
 /// Each extent that is copied later splits a mapping in three, and Linux gives a process 65,530.
 constexpr std::size_t most_deferred_extents = 8192;
 
-// The parent learns that the child has finished from the number of processes that are attached to an empty System V
-// segment. The kernel counts the child in as part of the fork, and out when it detaches, runs another program or dies.
-// A pipe would not do: there may be no descriptor to spare, and a child may close all that it has inherited.
-int segment = -1;
-void* segment_address = nullptr;
-shmatt_t attached_before_fork = 0;
-
-std::atomic<bool> still_copying = false;
-
-shmatt_t processes_attached() {
-    shmid_ds status{};
-    return shmctl(segment, IPC_STAT, &status) == 0 ? status.shm_nattch : 0;
-}
-
-void release_parent() {
-    shmdt(segment_address);
-    still_copying = false;
-}
-
 /// Leaves out the pages that nobody has touched, which would cost memory in both processes if they were read.
 void add_touched_parts(const FileExtent& whole, std::vector<FileExtent>& parts) {
-    const int file = *job().memory.file;
+    const int file = *process.job->memory.file;
     const Count end = whole.offset + whole.size;
     for (Count done = whole.offset; done < end;) {
         const Count first = lseek(file, done, SEEK_DATA);
@@ -62,7 +44,8 @@ void map_privately(const FileExtent& extent, int file) {
 
 void copy_at_once(const FileExtent& extent) {
     for (Count done = 0; done < extent.size;) {
-        const Count read = pread(*job().memory.file, extent.data + done, extent.size - done, extent.offset + done);
+        const Count read =
+            pread(*process.job->memory.file, extent.data + done, extent.size - done, extent.offset + done);
         if (read <= 0) fail_system("read the job's shared memory");
         done += read;
     }
@@ -78,11 +61,23 @@ void unshare_pages(std::span<const FileExtent> extents) {
     }
 }
 
+}  // namespace
+
+shmatt_t Snapshots::processes_attached() const {
+    shmid_ds status{};
+    return shmctl(segment_, IPC_STAT, &status) == 0 ? status.shm_nattch : 0;
+}
+
+void Snapshots::release_parent() {
+    shmdt(segment_address_);
+    still_copying_ = false;
+}
+
 /// Says whether a thread is doing it.
-bool copy_in_background(const std::vector<FileExtent>& extents) {
-    still_copying = true;
+bool Snapshots::copy_in_background(const std::vector<FileExtent>& extents) {
+    still_copying_ = true;
     try {
-        background_thread([extents] {
+        background_thread([this, extents] {
             unshare_pages(extents);
             release_parent();
         }).detach();
@@ -93,7 +88,7 @@ bool copy_in_background(const std::vector<FileExtent>& extents) {
     }
 }
 
-void replace_with_copies(std::span<const FileExtent> shared) {
+void Snapshots::replace_with_copies(std::span<const FileExtent> shared) {
     std::vector<FileExtent> touched;
     for (const FileExtent& whole : shared) {
         add_touched_parts(whole, touched);
@@ -107,30 +102,28 @@ void replace_with_copies(std::span<const FileExtent> shared) {
     const std::size_t deferred = defers ? std::min(touched.size(), most_deferred_extents) : 0;
     std::ranges::for_each(std::span(touched).subspan(deferred), copy_at_once);
     touched.resize(deferred);
-    for (const FileExtent& part : touched) map_privately(part, *job().memory.file);
+    for (const FileExtent& part : touched) map_privately(part, *process.job->memory.file);
     if (!defers || !copy_in_background(touched)) release_parent();
 }
 
-}  // namespace
-
-bool enable_snapshots() {
-    if (segment >= 0) return true;
+bool Snapshots::enable() {
+    if (segment_ >= 0) return true;
     const int made = shmget(IPC_PRIVATE, 1, 0600);
     if (made < 0) return false;
-    segment_address = shmat(made, nullptr, SHM_RDONLY);
+    segment_address_ = shmat(made, nullptr, SHM_RDONLY);
     shmctl(made, IPC_RMID, nullptr);  // It goes with the last process that is attached.
-    if (reinterpret_cast<Aint>(segment_address) != -1) segment = made;
-    return segment >= 0;
+    if (reinterpret_cast<Aint>(segment_address_) != -1) segment_ = made;
+    return segment_ >= 0;
 }
 
-void before_snapshot() { attached_before_fork = processes_attached(); }
+void Snapshots::before_fork() { attached_before_fork_ = processes_attached(); }
 
-void await_snapshot() {
-    for (useconds_t pause = 20; processes_attached() > attached_before_fork; pause = std::min(2 * pause, 1000U))
+void Snapshots::await_child() const {
+    for (useconds_t pause = 20; processes_attached() > attached_before_fork_; pause = std::min(2 * pause, 1000U))
         usleep(pause);
 }
 
-void take_snapshot(std::span<const FileExtent> shared) {
+void Snapshots::take(std::span<const FileExtent> shared) {
     try {
         replace_with_copies(shared);
     } catch (const std::exception& exception) {
@@ -140,8 +133,8 @@ void take_snapshot(std::span<const FileExtent> shared) {
     }
 }
 
-void finish_snapshot() {
-    while (still_copying) usleep(1000);
+void Snapshots::finish() const {
+    while (still_copying_) usleep(1000);
 }
 
 }  // namespace chorus::rma

@@ -5,7 +5,11 @@
 // no longer.
 #pragma once
 
+#include <sys/shm.h>
+
+#include <atomic>
 #include <span>
+#include <vector>
 
 #include "base/basics.hpp"
 
@@ -18,15 +22,32 @@ struct FileExtent {
     Count size;
 };
 
-/// Gets what a later fork will need, since nothing can refuse it then. False if the system does not allow that.
-bool enable_snapshots();
+class Snapshots {
+public:
+    /// Gets what a later fork will need, since nothing can refuse it then. False if the system does not allow that.
+    bool enable();
 
-// The three steps of pthread_atfork, for a process that has enabled snapshots. They serve one fork at a time.
-void before_snapshot();
-void await_snapshot();
-void take_snapshot(std::span<const FileExtent> shared);
+    // The three steps of pthread_atfork, once they are enabled. They serve one fork at a time.
+    void before_fork();
+    void await_child() const;
+    void take(std::span<const FileExtent> shared);
 
-/// In a child, waits until its copy is complete. Until then, a child of its own would still see the first process.
-void finish_snapshot();
+    /// In a child, waits until its copy is complete. Until then, a child of its own would still see the first process.
+    void finish() const;
+
+private:
+    [[nodiscard]] shmatt_t processes_attached() const;
+    void release_parent();
+    bool copy_in_background(const std::vector<FileExtent>& extents);
+    void replace_with_copies(std::span<const FileExtent> shared);
+
+    // The parent learns that the child has finished from the number of processes that are attached to an empty System V
+    // segment. The kernel counts the child in as part of the fork, and out when it detaches, runs another program or
+    // dies. A pipe would not do: there may be no descriptor to spare, and a child may close all that it has inherited.
+    int segment_ = -1;
+    void* segment_address_ = nullptr;
+    shmatt_t attached_before_fork_ = 0;
+    std::atomic<bool> still_copying_ = false;
+};
 
 }  // namespace chorus::rma

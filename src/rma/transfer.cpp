@@ -8,20 +8,21 @@ namespace {
 /// Bounds the memory of a program that issues accesses faster than they are served.
 constexpr Count most_unfinished = 4096;
 
-constinit Immortal<Tokens<Transfer>> awaiting_answers;
-Count unfinished = 0;
-
 /// Valid until the next call.
-std::span<const Stretch> stretches_of(const Buffer& place) {
-    static constinit Immortal<std::vector<Stretch>> list;
-    list->clear();
-    place.for_each_stretch([](Aint address, Count size, Count repeats, Aint stride) {
-        list->push_back({address, size, repeats, stride});
+std::span<const Stretch> stretches_of(Window& window, const Buffer& place) {
+    std::vector<Stretch>& list = window.service.stretches;
+    list.clear();
+    place.for_each_stretch([&](Aint address, Count size, Count repeats, Aint stride) {
+        list.push_back({address, size, repeats, stride});
     });
-    return *list;
+    return list;
 }
 
 bool asks_for_lock(Action action) { return action == Action::lock_shared || action == Action::lock_exclusive; }
+
+bool has_answer(const Access& access) {
+    return !access.result.empty() || access.action == Action::probe || asks_for_lock(access.action);
+}
 
 void note_access(Window& window, Rank rank, bool answered) {
     Target& target = window.targets[rank];
@@ -34,24 +35,29 @@ void ask_for_confirmation(Window& window, Rank rank) {
     if (window.targets[rank].unconfirmed) Transfer::issue(window, {Action::probe, rank});
 }
 
-/// A short copy by the kernel takes about a microsecond: more than asking a target that is inside MPI, and far less
-/// than waking its thread. So a slow answer to a few transfers buys kernel copies for some multiple of its time. It has
-/// to be the second in a row, because a target inside MPI falls asleep while the kernel does its work.
+/// A short copy by CMA takes about a microsecond: more than asking a target that is inside MPI, and far less than
+/// waking its progress thread. So a slow answer to a few transfers earns credit for CMA, in proportion to its time. It
+/// has to be the second in a row, because a target inside MPI falls asleep while CMA does its work, and is then slow
+/// once.
 void note_wait(Target& target, Nanoseconds waited) {
     const auto burst = std::exchange(target.burst, 0);
     if (burst == 0 || burst > 8) return;
     target.slow_answers = waited > 4 * microsecond ? target.slow_answers + 1 : 0;
     if (target.slow_answers < 2) return;
     target.slow_answers = 0;
-    target.copy_credit = std::min<Count>(16 * waited / microsecond, 1024);
+    target.cma_credit = std::min<Count>(16 * waited / microsecond, 1024);
 }
 
 }  // namespace
 
 Ref<Request> Transfer::issue(Window& window, const Access& access) {
     Ref<Request> transfer = new Transfer(window, access);
-    if (!Peer::all_sent()) catch_up();
-    wait_until([] { return unfinished < most_unfinished; });
+    const auto has_room = [&] { return window.service.unfinished < most_unfinished; };
+    if (!window.worker.endpoints.all_sent() || !has_room()) {
+        const Callbacks::HoldBack completions(window.worker.callbacks);
+        window.worker.catch_up();
+        wait_until(window.worker, has_room);
+    }
     transfer->start();
     return transfer;
 }
@@ -65,17 +71,17 @@ Ref<Request> Transfer::issue(Window& window, const Access& access) {
         store(command.data(), Command{access.place.size(), access.update.name(), 0, access.action});
         access.operand.pack(&command[sizeof(Command)]);
     }
-    const Frame frame = window_frame(puts ? FrameKind::put : FrameKind::command, window.context(), 0,
+    const Frame frame = window_frame(puts ? WindowFrame::put : WindowFrame::command, window.context(), 0,
                                      reinterpret_cast<Aint>(access.place.data()));
     const Buffer payload =
         puts ? access.operand : Buffer(command.data(), Count{sizeof(Command)} + access.operand.size());
-    if (!window.comm->peer_at(access.rank).try_send(frame, payload)) return false;
+    if (!window.comm->endpoint_at(access.rank).try_send(frame, payload)) return false;
     note_access(window, access.rank, false);
     return true;
 }
 
-bool Transfer::fits_one_frame(const Buffer& place) {
-    return place.size() <= Update::longest / 2 && stretches_of(place).size() <= most_stretches;
+bool Transfer::fits_one_frame(Window& window, const Buffer& place) {
+    return place.size() <= Update::longest / 2 && stretches_of(window, place).size() <= most_stretches;
 }
 
 Transfer::Transfer(Window& window, const Access& access)
@@ -83,7 +89,7 @@ Transfer::Transfer(Window& window, const Access& access)
       window_(window),
       access_(access),
       types_{access.types[0], access.types[1], access.types[2]},
-      flow_(window_frame(FrameKind::put, window.context(), 0, reinterpret_cast<Aint>(access.place.data())),
+      flow_(window_frame(WindowFrame::put, window.context(), 0, reinterpret_cast<Aint>(access.place.data())),
             access.operand) {
     // That of a compare-and-swap is on the caller's stack.
     if (access.action == Action::update && access.operand.size() <= std::ssize(short_operand_)) {
@@ -97,40 +103,42 @@ void Transfer::describe(Needs& needs) const {
               std::span(window_.comm->group->members).subspan(access_.rank, asks_for_lock(access_.action) ? 0 : 1));
 }
 
-void Transfer::launch() {
+List<Transfer>& Transfer::queue() const {
     Target& target = window_.targets[access_.rank];
-    const bool answered = !access_.result.empty() || access_.action == Action::probe || asks_for_lock(access_.action);
-    Transfer*& last = answered ? target.last_answered : target.last_unanswered;
-    Transfer* const earlier = last;
-    ++unfinished;
+    return has_answer(access_) ? target.answered : target.unanswered;
+}
+
+void Transfer::launch() {
+    Endpoint& to = endpoint();
+    if (has_answer(access_)) token_ = window_.service.awaiting_answers.issue(*this);
+    ++window_.service.unfinished;
     retain();
     try {
-        if (answered) token_ = awaiting_answers->issue(*this);
-        // A lock is answered out of turn, and a flush by another thread must not wait for it.
+        // A lock is answered out of order, and a flush by another thread must not wait for it.
         if (!asks_for_lock(access_.action)) {
-            last = this;
-            note_access(window_, access_.rank, answered);
+            queue().push(*this);
+            note_access(window_, access_.rank, has_answer(access_));
         }
-        window_.comm->peer_at(access_.rank).send(*this);
-    } catch (...) {
-        // It ends with the frames that have gone, whose answers must not reach the buffers of a call that is over.
-        target.unconfirmed = true;
-        if (due_ == 0) last = earlier;
-        emitted();
-        wait_for(*this);
+        to.send(*this);
+    } catch (const std::exception& exception) {
+        // The answers to the frames that have gone must not reach the buffers of a call that is over.
+        access_.watched = true;
+        abort(code_of(exception));
+        wait_for(window_, *this);
         throw;
     }
 }
 
-bool Transfer::emit(Peer& peer) {
-    if (access_.action == Action::put) return flow_.emit(peer);
+bool Transfer::emit(Endpoint& to) {
+    if (outcome_.aborted()) return to.link->release_memory();
+    if (access_.action == Action::put) return flow_.emit(to);
     do {
         if (staged_.size() == 0) stage_command();
-        const Frame frame = window_frame(FrameKind::command, window_.context(), token_, staged_address_);
-        if (!peer.link->try_send(frame, bytes_of_all(staged_))) return false;
+        const Frame frame = window_frame(WindowFrame::command, window_.context(), token_, staged_address_);
+        if (!to.put(frame, bytes_of_all(staged_))) return false;
         staged_ = {};
         due_ += staged_due_;
-        peer.advanced = true;
+        to.advanced = true;
     } while (staged_bytes_ < access_.place.size());
     return true;
 }
@@ -141,7 +149,7 @@ void Transfer::stage_command() {
     std::span<const Stretch> stretches;
     for (; updates || !part.contiguous(); step_ /= 2) {
         if (part.size() > step_) part = part.first(updates ? access_.update.whole_elements(step_) : step_);
-        if (!part.contiguous()) stretches = stretches_of(part);
+        if (!part.contiguous()) stretches = stretches_of(window_, part);
         if (stretches.size() <= most_stretches) break;
     }
     const Buffer list = bytes_of_all(stretches);
@@ -161,8 +169,24 @@ void Transfer::emitted() {
     finish_if_done();
 }
 
-Buffer Transfer::place_for(const Arrival& answer) const {
-    return named_part(access_.result, answered_bytes_, answer.size);
+void Transfer::stop() {
+    window_.worker.stir();
+    if (!access_.watched && !window_.failure) window_.failure = error_with(outcome_.status.error);
+    // The target will grant the lock all the same, so the transfer stays in order to give it back.
+    if (asks_for_lock(access_.action) && all_sent_) {
+        ++window_.abandoned_locks;
+        return outcome_.finish();
+    }
+    if (token_ != 0) window_.service.awaiting_answers.revoke(std::exchange(token_, 0));
+    window_.targets[access_.rank].unconfirmed = true;
+    due_ = 0;
+    all_sent_ = false;
+    if (endpoint().link->release_memory()) {
+        endpoint().recall(*this);
+        emitted();
+    } else if (!List<Outgoing>::is_listed(*this)) {
+        endpoint().send(*this);
+    }
 }
 
 void Transfer::count_answer(Count bytes) {
@@ -173,54 +197,69 @@ void Transfer::count_answer(Count bytes) {
 
 void Transfer::finish_if_done() {
     if (!all_sent_ || due_ > 0) return;
-    if (token_ != 0) awaiting_answers->retire(token_);
-    Target& target = window_.targets[access_.rank];
-    if (target.last_answered == this) target.last_answered = nullptr;
-    if (target.last_unanswered == this) target.last_unanswered = nullptr;
-    --unfinished;
-    outcome_.finish();
+    if (token_ != 0) window_.service.awaiting_answers.retire(token_);
+    if (List<Transfer>::is_listed(*this)) queue().remove(*this);
+    --window_.service.unfinished;
+    if (done()) {
+        const Action unlock =
+            access_.action == Action::lock_exclusive ? Action::unlock_exclusive : Action::unlock_shared;
+        endpoint().send(window_frame(WindowFrame::command, window_.context()), bytes_of(Command{0, {}, 0, unlock}));
+        note_access(window_, access_.rank, false);
+        --window_.abandoned_locks;
+    } else {
+        outcome_.finish();
+    }
     release();
 }
 
-void Transfer::on_refusal(const Arrival& arrival) {
-    if (arrival.size != sizeof(Count)) fail(Err::other, "a refusal has a malformed payload of {} bytes", arrival.size);
-    Window& window = Window::with_context(arrival.frame.second);
-    const Group::Members& members = window.comm->group->members;
-    const auto size = load<Count>(arrival.payload);
-    const std::string why = text("an access of {} bytes from {:#x} is not all in memory that rank {} has attached",
-                                 size, arrival.frame.first, std::ranges::find(members, arrival.from) - members.begin());
-    Transfer* transfer = arrival.frame.token != 0 ? &(*awaiting_answers)[arrival.frame.token] : nullptr;
-    if (transfer != nullptr && transfer->access_.watched) {
-        transfer->outcome_.status.error = record_error(Err::rma_range, why);
-    } else if (window.refusal.empty()) {
-        window.refusal = why;
-    }
-    if (transfer != nullptr) transfer->count_answer(transfer->access_.result.empty() ? 0 : size);
+std::byte* Transfer::place_for(WindowService& service, const Arrival& answer) {
+    const Transfer* transfer = service.awaiting_answers.find(answer.frame.token);
+    if (transfer == nullptr) return nullptr;
+    const Buffer place = named_part(transfer->access_.result, transfer->answered_bytes_, answer.size);
+    return place.contiguous() ? place.data() : nullptr;
 }
 
-void Transfer::set_up() {
-    on_frame(FrameKind::refusal, on_refusal);
-    on_frame(FrameKind::answer, [](const Arrival& arrival) {
-        Transfer& transfer = (*awaiting_answers)[arrival.frame.token];
-        const Buffer place = transfer.place_for(arrival);
-        if (!place.contiguous() || place.data() != arrival.payload) place.unpack(arrival.payload);
-        transfer.count_answer(arrival.size);
-    });
-    on_bulk(FrameKind::answer, [](const Arrival& bulk) {
-        const Buffer place = (*awaiting_answers)[bulk.frame.token].place_for(bulk);
-        return place.contiguous() ? place.data() : nullptr;
-    });
+void Transfer::on_answer(WindowService& service, const Arrival& answer) {
+    Transfer* transfer = service.awaiting_answers.find(answer.frame.token);
+    if (transfer == nullptr) return;
+    const Buffer place = named_part(transfer->access_.result, transfer->answered_bytes_, answer.size);
+    if (!place.contiguous() || place.data() != answer.payload) place.unpack(answer.payload);
+    transfer->count_answer(answer.size);
+}
+
+void Transfer::on_refusal(WindowService& service, const Arrival& refusal) {
+    const auto size = payload_of<Count>(refusal);
+    const Token token = refusal.frame.token;
+    Transfer* transfer = token != 0 ? service.awaiting_answers.find(token) : nullptr;
+    if (token != 0 && transfer == nullptr) return;
+    Window& window = service.window_for(refusal);
+    const Group::Members& members = window.comm->group->members;
+    std::string why = text("an access of {} bytes from {:#x} is not all in memory that rank {} has attached", size,
+                           refusal.frame.first, std::ranges::find(members, refusal.from) - members.begin());
+    if (transfer != nullptr && transfer->access_.watched) {
+        transfer->outcome_.status.error = record_error(Err::rma_range, std::move(why));
+    } else if (!window.failure) {
+        window.failure.emplace(code_of(Err::rma_range), std::move(why));
+    }
+    if (transfer != nullptr) transfer->count_answer(transfer->access_.result.empty() ? 0 : size);
 }
 
 void complete(Window& window, Rank rank, Completion completion) {
     if (completion == Completion::remote) ask_for_confirmation(window, rank);
     Target& target = window.targets[rank];
-    if (target.last_unanswered == nullptr && target.last_answered == nullptr) return;
-    const Nanoseconds began = now();
-    for (const Ref<Request>& last : std::array<Ref<Request>, 2>{target.last_unanswered, target.last_answered}) {
-        if (last) wait_for(*last);
+    if (target.unanswered.empty() && target.answered.empty()) return;
+    const Nanoseconds began = window.worker.platform.now();
+    for (const List<Transfer>* queue : {&target.unanswered, &target.answered}) {
+        // One that is aborted finishes out of order, so those before it may still be there.
+        for (bool aborted = true; aborted && !queue->empty();) {
+            const Ref<Request> last = queue->back();
+            wait_for(window, *last);
+            aborted = last->operation().aborted();
+            // Its answer would have confirmed the earlier ones too.
+            if (aborted && !window.failure) ask_for_confirmation(window, rank);
+        }
     }
-    note_wait(target, now() - began);
+    note_wait(target, window.worker.platform.now() - began);
 }
 
 void complete_all(Window& window, Completion completion) {
@@ -232,8 +271,7 @@ void complete_all(Window& window, Completion completion) {
     for (const Rank rank : ranks) complete(window, rank, Completion::local);
     std::erase_if(window.busy, [&](Rank rank) {
         Target& target = window.targets[rank];
-        target.listed_as_busy =
-            target.unconfirmed || target.last_unanswered != nullptr || target.last_answered != nullptr;
+        target.listed_as_busy = target.unconfirmed || !target.unanswered.empty() || !target.answered.empty();
         return !target.listed_as_busy;
     });
 }

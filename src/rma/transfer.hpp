@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "engine/request.hpp"
-#include "engine/wait.hpp"
+#include "engine/progress/wait.hpp"
+#include "engine/request/request.hpp"
 #include "rma/frames.hpp"
 #include "rma/window.hpp"
 
@@ -31,12 +31,12 @@ struct Access {
     Buffer operand;
     Buffer result;
     Types types;   ///< Those that the buffers need.
-    bool watched;  ///< Somebody waits for its request, so a refusal is reported there.
+    bool watched;  ///< Somebody waits for its request, so a failure is reported there.
     Update update;
 };
 
 /// Is done once the origin's buffers are free, which for an access with an answer is when that has come.
-class Transfer final : public Request, Outgoing {
+class Transfer final : public Request, Outgoing, public Links<Transfer> {
 public:
     /// Waits first if too many are unfinished.
     static Ref<Request> issue(Window& window, const Access& access);
@@ -45,30 +45,44 @@ public:
     static bool at_once(Window& window, const Access& access);
 
     /// Whether an update of `place` is one frame, which a target can refuse whole.
-    static bool fits_one_frame(const Buffer& place);
+    static bool fits_one_frame(Window& window, const Buffer& place);
 
     void describe(Needs& needs) const override;
 
-    /// Registers the frame handlers.
-    static void set_up();
+    static void on_answer(WindowService& service, const Arrival& answer);
+    static void on_refusal(WindowService& service, const Arrival& refusal);
+
+    /// As NetworkUser::place_for, for an answer.
+    static std::byte* place_for(WindowService& service, const Arrival& answer);
 
 private:
+    class Outcome final : public Operation {
+    public:
+        explicit Outcome(Transfer& transfer) : transfer_(transfer) {}
+
+    private:
+        void stop() override { transfer_.stop(); }
+
+        Transfer& transfer_;
+    };
+
     Transfer(Window& window, const Access& access);
 
     void launch() override;
-    bool emit(Peer& peer) override;
+    bool emit(Endpoint& to) override;
     void emitted() override;
     void stage_command();
     void count_answer(Count bytes);
     void finish_if_done();
-    [[nodiscard]] Buffer place_for(const Arrival& answer) const;
-    static void on_refusal(const Arrival& arrival);
+    void stop();
+    [[nodiscard]] List<Transfer>& queue() const;
+    [[nodiscard]] Endpoint& endpoint() const { return window_.comm->endpoint_at(access_.rank); }
 
     Window& window_;
     Access access_;
     std::array<Ref<const Datatype>, 3> types_;
     std::array<std::byte, 32> short_operand_;
-    Operation outcome_;
+    Outcome outcome_{*this};
     Flow flow_;
     Scratch staged_;  ///< The payload of the next command.
     Aint staged_address_ = 0;
@@ -81,8 +95,14 @@ private:
     bool all_sent_ = false;
 };
 
-inline void wait_for(const Request& transfer) {
-    wait_until([&] { return transfer.done(); }, transfer);
+inline void wait_for(Window& window, const Request& transfer) {
+    wait_until(window.worker, [&] { return transfer.done(); }, transfer);
+}
+
+/// The same for one that is watched, and throws its error.
+inline void await(Window& window, Request& transfer) {
+    wait_for(window, transfer);
+    if (const ErrorCode error = transfer.collect().error; error != 0) throw error_with(error);
 }
 
 enum class Completion : std::uint8_t { local, remote };
@@ -91,9 +111,9 @@ enum class Completion : std::uint8_t { local, remote };
 void complete(Window& window, Rank rank, Completion completion);
 void complete_all(Window& window, Completion completion);
 
-/// Fails if a target has refused an access since the last time.
-inline void report_refusal(Window& window) {
-    if (!window.refusal.empty()) fail(Err::rma_range, "{}", std::exchange(window.refusal, {}));
+/// Fails if an access that nobody waits for has been refused or aborted since the last time.
+inline void report_failure(Window& window) {
+    if (window.failure) throw Error(*std::exchange(window.failure, std::nullopt));
 }
 
 }  // namespace chorus::rma

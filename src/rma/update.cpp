@@ -7,8 +7,7 @@ namespace {
 
 /// The pair as it lies in packed data.
 const Datatype& packed_pair(const Datatype& value, const Datatype& index) {
-    static Immortal<std::map<std::pair<const Datatype*, const Datatype*>, Ref<Datatype>>> made;
-    Ref<Datatype>& pair = (*made)[{&value, &index}];
+    Ref<Datatype>& pair = process.updates->packed_pairs[{&value, &index}];
     if (!pair) {
         pair = make<Datatype>(std::vector<Datatype::Piece>{{value}, {index, 1, value.size()}},
                               Datatype::Bounds{0, value.size() + index.size()});
@@ -64,8 +63,8 @@ Update::Name Update::name() const {
 }
 
 void Update::apply_in_pieces(Update update, Buffer place, UpdateLock* lock, Buffer operand, Buffer result) {
-    static Staging packed_operand;
-    static Staging old;
+    Staging& packed_operand = process.updates->operand;
+    Staging& old = process.updates->old;
     const Count step = update.whole_elements(longest);
     for (Count done = 0; done < place.size(); done += step) {
         const Buffer piece = place.slice(done, step);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 
 #include "datatype/buffer.hpp"
 #include "datatype/kernels.hpp"
@@ -19,7 +20,6 @@ public:
     /// The most that is applied at once.
     static constexpr Count longest = 16 * KiB;
 
-    /// These are static, which the library lock allows, because a thread's stack may be small.
     using Staging = std::array<std::byte, longest>;
 
     /// The same in every process.
@@ -32,11 +32,7 @@ public:
     Update() = default;
 
     /// Fails if `op` is not defined on `element`, which is from Datatype::element().
-    static Update of(OpKind op, const Datatype& element) {
-        static Update last;
-        if (last.element_ != &element || last.op_ != op) last = Update(op, element);
-        return last;
-    }
+    static Update of(OpKind op, const Datatype& element);
 
     static Update named(Name name);
 
@@ -64,23 +60,24 @@ public:
         if constexpr (std::is_same_v<Place, Buffer>) {
             if (place.contiguous()) return combine(place.data(), operand, size);
         }
-        static Staging packed;
-        place.pack(packed.data());
-        combine(packed.data(), operand, size);
-        place.unpack(packed.data());
+        std::byte* packed = room_for_values();
+        place.pack(packed);
+        combine(packed, operand, size);
+        place.unpack(packed);
     }
 
     /// Applies it to any amount of memory that this process can reach. `result` may be Buffer().
     void apply_directly(const Buffer& place, UpdateLock* lock, const Buffer& operand, const Buffer& result) const {
         const bool at_once =
             place.size() <= longest && operand.contiguous() && result.contiguous() && result.data() != operand.data();
-        at_once ? apply(place, lock, operand.data(), result.data())
-                : apply_in_pieces(*this, place, lock, operand, result);
+        if (!at_once) return apply_in_pieces(*this, place, lock, operand, result);
+        apply(place, lock, operand.data(), result.data());
     }
 
 private:
     Update(OpKind op, const Datatype& element);
 
+    static std::byte* room_for_values();
     static void apply_in_pieces(Update update, Buffer place, UpdateLock* lock, Buffer operand, Buffer result);
 
     void combine(std::byte* values, const std::byte* operand, Count bytes) const {
@@ -91,5 +88,26 @@ private:
     const Datatype* element_ = nullptr;  ///< Without padding.
     Kernel kernel_ = nullptr;
 };
+
+/// What updates keep for the whole process.
+struct Updates {
+    Updates() {}  // NOLINT(modernize-use-equals-default): the default would clear, and so touch, the staging.
+
+    Update last;
+    std::map<std::pair<const Datatype*, const Datatype*>, Ref<Datatype>> packed_pairs;
+
+    // These are not on the stack, because a thread's may be small.
+    Update::Staging values;
+    Update::Staging operand;
+    Update::Staging old;
+};
+
+inline Update Update::of(OpKind op, const Datatype& element) {
+    Update& last = process.updates->last;
+    if (last.element_ != &element || last.op_ != op) last = Update(op, element);
+    return last;
+}
+
+inline std::byte* Update::room_for_values() { return process.updates->values.data(); }
 
 }  // namespace chorus::rma

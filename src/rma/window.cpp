@@ -3,26 +3,17 @@
 #include <unordered_map>
 
 #include "comm/memory_kinds.hpp"
-#include "engine/progress.hpp"
+#include "engine/worker.hpp"
 
 namespace chorus {
-namespace {
-
-std::unordered_map<Context, Window*>& windows() {
-    static Immortal<std::unordered_map<Context, Window*>> by_context;
-    return *by_context;
-}
-
-Window* last_named = nullptr;
-
-}  // namespace
-
 Window::Window(Ref<Comm> own_comm, WindowFlavor flavor)
     : ErrorScope(kind),
       comm(std::move(own_comm)),
+      worker(comm->worker),
+      service(worker.service<rma::WindowService>()),
       flavor(flavor),
       targets(comm->size()),
-      shared_locks(shared_memory().arena().allocate(sizeof(rma::Locks))),
+      shared_locks(worker.shm.arena().allocate(sizeof(rma::Locks))),
       hints{{"no_locks", "false"},
             {"accumulate_ordering", "rar,raw,war,waw"},
             {"accumulate_ops", "same_op_no_op"},
@@ -30,22 +21,24 @@ Window::Window(Ref<Comm> own_comm, WindowFlavor flavor)
             {"same_size", "false"},
             {"same_disp_unit", "false"}} {
     if (flavor == WindowFlavor::shared) hints.set("alloc_shared_noncontig", "false");
-    std::ranges::copy_if(comm->group->members, std::back_inserter(neighbors), shares_memory_with);
+    std::ranges::copy_if(comm->group->members, std::back_inserter(neighbors),
+                         [&](PeerId member) { return worker.peers.shares_memory_with(member); });
     own().direct = true;
-    own().epoch_lock = shared_locks != 0 ? &rma::locks_at(shared_locks).epoch : &private_lock_;
-    windows()[context()] = this;
+    own().epoch_lock = shared_locks != 0 ? &rma::locks_at(worker, shared_locks).epoch : &private_lock_;
+    service.windows[context()] = this;
 }
 
 Window::~Window() {
-    windows().erase(context());
-    last_named = nullptr;
-    if (shared_locks != 0) shared_memory().arena().release(shared_locks, sizeof(rma::Locks));
+    service.windows.erase(context());
+    service.last_named = nullptr;
+    if (shared_locks != 0) worker.shm.arena().release(shared_locks, sizeof(rma::Locks));
 }
 
-Window& Window::with_context(Context context) {
+Window& rma::WindowService::window_for(const Arrival& arrival) {
+    const Context context = arrival.frame.second;
     if (last_named != nullptr && last_named->context() == context) return *last_named;
-    const auto found = windows().find(context);
-    if (found == windows().end()) fail(Err::other, "a frame names a window that has been freed, or was never made");
+    const auto found = windows.find(context);
+    if (found == windows.end()) fail(Err::other, "a frame names a window that has been freed, or was never made");
     return *(last_named = found->second);
 }
 
@@ -60,7 +53,7 @@ void Window::apply_hints(const Hints& given) {
     if (!served || hints.get("no_locks") == "true") {
         background_progress_.reset();
     } else if (!background_progress_) {
-        background_progress_.emplace();
+        background_progress_.emplace(worker);
     }
 }
 

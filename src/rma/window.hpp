@@ -1,7 +1,7 @@
 // Windows: the data.
 //
 // There are two ways to a target. Memory that this process has mapped is *direct*, and is reached by loads and stores.
-// Any other is *served*: the origin sends frames (transfer.hpp), on which the target acts (service.hpp), from its
+// Any other is *served*: the origin sends frames (transfer.hpp), on which the target acts (target.hpp), from its
 // progress thread if the program is outside MPI.
 #pragma once
 
@@ -9,17 +9,20 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "boot/mapping.hpp"
 #include "comm/comm.hpp"
-#include "engine/progress.hpp"
-#include "engine/progress_thread.hpp"
+#include "engine/progress/progress_thread.hpp"
+#include "engine/worker.hpp"
 #include "rma/regions.hpp"
 #include "rma/window_memory.hpp"
+#include "runtime/mapping.hpp"
 #include "transport/shm/arena.hpp"
 
 namespace chorus {
+class Window;
+
 namespace rma {
 
 class Transfer;
@@ -42,17 +45,17 @@ struct Target {
     int posts = 0;  ///< How many exposure epochs it has announced that no access epoch has used yet.
 
     // Transfers of each sort finish in the order of their making, so waiting for the last is waiting for all.
-    Transfer* last_unanswered = nullptr;
-    Transfer* last_answered = nullptr;
+    List<Transfer> unanswered;
+    List<Transfer> answered;
     bool unconfirmed = false;  ///< Frames have been sent since the last one that has an answer.
     bool listed_as_busy = false;
-    Count burst = 0;        ///< The transfers since the last wait for them.
-    Count copy_credit = 0;  ///< How many more short ones to leave to the kernel, because it was slow to answer.
-    int slow_answers = 0;   ///< In a row.
+    Count burst = 0;       ///< The transfers since the last wait for them.
+    Count cma_credit = 0;  ///< How many more short ones to copy by CMA, because it was slow to answer.
+    int slow_answers = 0;  ///< In a row.
 };
 
-inline Locks& locks_at(Arena::Offset offset) {
-    return *reinterpret_cast<Locks*>(shared_memory().arena().address(offset));
+inline Locks& locks_at(Worker& worker, Arena::Offset offset) {
+    return *reinterpret_cast<Locks*>(worker.shm.arena().address(offset));
 }
 
 /// A process that waits for this one's epoch lock, and cannot see it.
@@ -60,6 +63,26 @@ struct Applicant {
     EpochLock::Ticket ticket;
     PeerId peer;
     Token token;
+};
+
+/// What a worker keeps for all its windows, and where their frames come in (rma/target.cpp).
+class WindowService final : public Service {
+public:
+    static constexpr ServiceId id = ServiceId::windows;
+    explicit WindowService(Worker& worker) : worker(worker) {}
+
+    void deliver(const Arrival& arrival) override;
+    std::byte* place_for(const Arrival& bulk) override;
+
+    /// The one that a frame names. Fails if there is none.
+    Window& window_for(const Arrival& arrival);
+
+    Worker& worker;
+    std::unordered_map<Context, Window*> windows;
+    Window* last_named = nullptr;
+    Tokens<Transfer> awaiting_answers;
+    Count unfinished = 0;
+    std::vector<Stretch> stretches;  ///< Room for the list in a command.
 };
 
 }  // namespace rma
@@ -74,9 +97,6 @@ public:
     /// Names the window in frames, and is the same in every process.
     [[nodiscard]] Context context() const { return comm->context(Channel::point_to_point); }
 
-    /// Fails if there is none.
-    static Window& with_context(Context context);
-
     [[nodiscard]] int size() const { return size_; }
     rma::Target& own() { return targets[comm->rank()]; }
 
@@ -87,6 +107,8 @@ public:
     void apply_hints(const Hints& given);
 
     const Ref<Comm> comm;  ///< Its own.
+    Worker& worker;
+    rma::WindowService& service;
     const WindowFlavor flavor;
     std::vector<rma::Target> targets;
     std::vector<PeerId> neighbors;  ///< The members whose doorbells this process can ring.
@@ -98,12 +120,14 @@ public:
 
     rma::Epoch access_epoch = rma::Epoch::none;
     int locks_held = 0;
+    int abandoned_locks = 0;  ///< Requests that were aborted. Their locks are given back as soon as they are granted.
     std::vector<Rank> started;
     bool exposed = false;
     int completions_due = 0;
     std::deque<rma::Applicant> applicants;
-    std::vector<Rank> busy;  ///< The targets that may have unfinished or unconfirmed transfers.
-    std::string refusal;     ///< Why a target has refused an access, until a call has reported that.
+    std::vector<Rank> busy;        ///< The targets that may have unfinished or unconfirmed transfers.
+    std::optional<Error> failure;  ///< Of an access that nobody waits for, until a call has reported it.
+    int syncs_until_poll = 0;      ///< Counts down to the next sync() that polls, even if the window needs no frames.
 
     std::string name;
     Hints hints;

@@ -1,4 +1,4 @@
-// The memory of an allocated window: one unnamed file for the ranks that can share it, which each of them maps whole.
+// The memory of an allocated window: one piece for all the ranks that can share it, which each of them maps whole.
 #pragma once
 
 #include <string>
@@ -8,9 +8,6 @@
 #include "rma/locks.hpp"
 
 namespace chorus::rma {
-
-/// A shared file would be granted at any size, and the program killed when it came to use it.
-Count machine_memory();
 
 class WindowMemory : Pinned {
 public:
@@ -22,23 +19,20 @@ public:
 
     struct Part {
         std::byte* data = nullptr;
-        UpdateLock* lock = nullptr;  ///< Null unless the part is in the file.
+        UpdateLock* lock = nullptr;  ///< Null unless the part is in shared memory.
     };
 
-    /// Collective. `sharers` are the ranks that use the same file as this one, itself included. A rank that cannot get
-    /// the file makes do with memory of its own. If that fails as well, its part is null.
+    /// Collective. `sharers` are the ranks that share memory with this one, itself included. A rank that cannot get
+    /// that makes do with memory of its own. If that fails as well, its part is null.
     WindowMemory(Comm& comm, const std::vector<Rank>& sharers, const Wish& wish);
-    ~WindowMemory();
 
     std::vector<Part> parts;  ///< By rank, as this process sees them.
     std::string trouble;      ///< The last thing to go wrong.
 
 private:
-    /// Private memory if `file` is negative. Null on failure.
-    std::byte* map(int file, Count size, Count alignment);
+    std::byte* map(Count size, Count alignment);
 
-    void* mapping_ = nullptr;
-    Count mapped_ = 0;
+    std::unique_ptr<SharedMemory> memory_;
 };
 
 }  // namespace chorus::rma

@@ -8,7 +8,7 @@ from abuse import LONG
 from shell import output_of, scratch_folder
 
 SOURCE = Path(__file__).resolve().parents[2] / "src"
-DOORBELL = SOURCE / "boot/doorbell.pml"
+DOORBELL = SOURCE / "platform/doorbell.pml"
 INBOX = SOURCE / "transport/shm/inbox.pml"
 FULL_OF_FRAMES = ("SLOTS=2", f"FRAMES={5 if LONG else 3}")
 FULL_OF_BYTES = ("SLOTS=4", f"FRAMES={5 if LONG else 4}")

@@ -1,5 +1,5 @@
 // The PMI client against a scripted launcher, whose replies are all written beforehand.
-#include "boot/pmi.hpp"
+#include "runtime/foreign/pmi.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/socket.h>
@@ -24,7 +24,7 @@ const std::string good_replies =
     "cmd=get_result rc=0 value=.\n";
 
 struct Outcome {
-    std::vector<std::string> cards;
+    std::vector<std::string> addresses;
     std::string error;
     std::string requests;
 };
@@ -37,7 +37,9 @@ Outcome exchange_with(std::string_view replies) {
     shutdown(*launcher, SHUT_WR);
     Outcome outcome;
     try {
-        outcome.cards = connect_pmi(Descriptor(ends[1]), 0, 2)->exchange("two parts");
+        const std::unique_ptr<Launcher> client = connect_pmi(Descriptor(ends[1]), 0, 2);
+        client->exchange("two parts");
+        outcome.addresses = {client->address_of(0), client->address_of(1)};
     } catch (const Error& error) {
         outcome.error = error.what();
     }
@@ -52,9 +54,10 @@ std::string with(std::string_view original, std::string_view replacement) {
 
 TEST(Pmi, CutsValuesToTheLaunchersLimit) {
     const Outcome outcome = exchange_with(good_replies);
-    EXPECT_EQ(outcome.cards, (std::vector<std::string>{"two parts", ""})) << outcome.error;
-    EXPECT_TRUE(outcome.requests.find("cmd=put kvsname=store key=chorus-card-0-0 value=74776f20706172-\n"
-                                      "cmd=put kvsname=store key=chorus-card-0-1 value=7473.\n") != std::string::npos)
+    EXPECT_EQ(outcome.addresses, (std::vector<std::string>{"two parts", ""})) << outcome.error;
+    EXPECT_TRUE(outcome.requests.find("cmd=put kvsname=store key=chorus-address-0-0 value=74776f20706172-\n"
+                                      "cmd=put kvsname=store key=chorus-address-0-1 value=7473.\n") !=
+                std::string::npos)
         << outcome.requests;
 }
 
@@ -87,7 +90,7 @@ TEST(Pmi, SurvivesDamagedReplies) {
             replies.replace(random() % replies.size(), random() % 8, count, letter);
         }
         const Outcome outcome = exchange_with(replies);
-        ASSERT_EQ(outcome.cards.size(), outcome.error.empty() ? 2U : 0U) << "round " << round;
+        ASSERT_EQ(outcome.addresses.size(), outcome.error.empty() ? 2U : 0U) << "round " << round;
         ASSERT_LT(outcome.error.size(), 256U) << "round " << round;
         refused += outcome.error.empty() ? 0 : 1;
     }

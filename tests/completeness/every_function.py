@@ -1,4 +1,4 @@
-"""The library has every function of the standard ABI, and a test calls each."""
+"""The library has every function of the standard ABI, and a test calls each of those and of the extensions."""
 
 import hashlib
 import unittest
@@ -23,6 +23,7 @@ def is_program(path):
 
 EXPORTED = symbols("--defined-only", PREFIX / "lib/libmpi_abi.so.1")
 FUNCTIONS = sorted(name for name in EXPORTED if name.startswith("MPI_"))
+EXTENSIONS = sorted(name for name in EXPORTED if name.startswith("MPIX_"))
 
 
 class EveryFunction(unittest.TestCase):
@@ -32,12 +33,12 @@ class EveryFunction(unittest.TestCase):
         self.assertEqual(hashlib.sha256(listing.encode()).hexdigest(), STANDARD_DIGEST)
 
     def test_has_its_profiling_twin(self):
-        self.assertEqual([name for name in FUNCTIONS if f"P{name}" not in EXPORTED], [])
+        self.assertEqual([name for name in FUNCTIONS + EXTENSIONS if f"P{name}" not in EXPORTED], [])
 
     def test_is_called_by_a_test_program(self):
         self.maxDiff = None
         called = symbols("--undefined-only", *filter(is_program, (PREFIX / "tests").rglob("*")))
-        self.assertEqual([name for name in FUNCTIONS if name not in called], [])
+        self.assertEqual([name for name in FUNCTIONS + EXTENSIONS if name not in called], [])
 
 
 if __name__ == "__main__":

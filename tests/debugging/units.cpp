@@ -7,9 +7,9 @@
 #include <algorithm>
 
 #include "base/printable.hpp"
-#include "boot/letters.hpp"
-#include "launcher/deadlock_watch.hpp"
-#include "launcher/picture.hpp"
+#include "runtime/reports.hpp"
+#include "tools/deadlock/report/deadlock_watch.hpp"
+#include "tools/deadlock/report/picture.hpp"
 
 namespace chorus::launcher {
 namespace {
@@ -46,12 +46,12 @@ TEST(Proof, NeedsTwoEqualRounds) {
 }
 
 TEST(Proof, FailsOnAnyOneRank) {
-    const std::function<void(RankState&)> changes[] = {
-        [](RankState& state) { state.answer->stall = 0; },
-        [](RankState& state) { state.answer->balance = 1; },
-        [](RankState& state) { state.answer->doubt = "has an open port"; },
-        [](RankState& state) { state = {.glance = Glance{.stalled = true}}; },
-        [](RankState& state) { state = {.exit = Exit{.balance = 4}}; },
+    const std::function<void(RankView&)> changes[] = {
+        [](RankView& state) { state.answer->stall = 0; },
+        [](RankView& state) { state.answer->balance = 1; },
+        [](RankView& state) { state.answer->doubt = "has an open port"; },
+        [](RankView& state) { state = {.sample = StatusSample{.stalled = true}}; },
+        [](RankView& state) { state = {.exit = Exit{.balance = 4}}; },
     };
     for (const auto& change : changes) {
         Snapshot snapshot = ring(3);
@@ -86,19 +86,19 @@ TEST(Words, FromTheProgramStayText) {
     EXPECT_EQ(printable("\xc2\x9b \x9b \xc0\x9b \xe2\x9c"), "\\xc2\\x9b \\x9b \\xc0\\x9b \\xe2\\x9c");
 }
 
-TEST(Letters, ArriveWholeAndInOrderAndAreFreed) {
-    EXPECT_FALSE(tell_launcher(Topic::check, "there is no launcher yet"));
-    const std::uint64_t machine = 0;
-    const JobDirectory directory({.size = 1}, {&machine, 1});
+TEST(Reports, ArriveWholeAndInOrderAndAreFreed) {
+    EXPECT_FALSE(report_to_launcher(Topic::check, "there is no launcher yet"));
+    const std::uint64_t node = 0;
+    const JobDirectory directory({.size = 1}, {&node, 1});
     JobPage page{};
-    RankReport report{.pid = getpid()};
-    open_letter_box(directory, page, report);
+    RankState state{.pid = getpid()};
+    ReportWriter writer(directory, page, state);
     Count last_read = 0;
     for (int round = 0; round < 2; ++round) {
         const std::string sent[] = {"first", "", std::string(3 * MiB, 'x'), "last"};
-        for (const std::string& bytes : sent) ASSERT_TRUE(tell_launcher(Topic::trace, bytes));
-        EXPECT_TRUE(std::ranges::equal(collect_letters(directory, 0, report, last_read), sent, {}, &Letter::bytes));
-        EXPECT_TRUE(collect_letters(directory, 0, report, last_read).empty());
+        for (const std::string& bytes : sent) ASSERT_TRUE(writer.write(Topic::trace, bytes));
+        EXPECT_TRUE(std::ranges::equal(collect_reports(directory, 0, state, last_read), sent, {}, &Report::bytes));
+        EXPECT_TRUE(collect_reports(directory, 0, state, last_read).empty());
     }
     struct stat file{};
     fstat(directory.file(), &file);

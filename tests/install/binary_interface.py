@@ -14,10 +14,10 @@ HEADER = (PREFIX / "include/mpi.h").read_text()
 
 class Header(unittest.TestCase):
     def check(self, language, standards, warnings):
-        constants = re.findall(r"^#define (MPI_[A-Z0-9_]+) ", HEADER, re.MULTILINE)
+        constants = re.findall(r"^#define (MPIX?_[A-Z0-9_]+) ", HEADER, re.MULTILINE)
         self.assertIn("MPI_COMM_WORLD", constants)
-        uses = "".join(f"(void){name};\n" for name in constants)
-        source = f"#include <mpi.h>\n#include <mpi.h>\nint main(void) {{\n{uses}return 0;\n}}\n"
+        uses = "".join(f"(void){name};\n" for name in [*constants, "OMPI_HAVE_MPI_EXT_CONTINUE"])
+        source = f"#include <mpi-ext.h>\n#include <mpi.h>\nint main(void) {{\n{uses}return 0;\n}}\n"
         strict = ["-pedantic-errors", "-Wall", "-Wextra", "-Wshadow", "-Wundef", "-Wconversion", "-Werror", *warnings]
         for standard in standards:
             with self.subTest(standard):
@@ -32,7 +32,7 @@ class Header(unittest.TestCase):
 
 class Library(unittest.TestCase):
     def test_exports_are_the_declared_functions_and_their_twins(self):
-        declared = set(re.findall(r"^\w+ P?(MPI_\w+)\(", HEADER, re.MULTILINE))
+        declared = set(re.findall(r"^\w+ P?(MPIX?_\w+)\(", HEADER, re.MULTILINE))
         self.assertIn("MPI_Send_c", declared)
         exported = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only", LIBRARY).splitlines()}
         self.assertEqual(exported, declared | {f"P{name}" for name in declared} | {"chorus_stage_request"})

@@ -7,13 +7,13 @@ from shell import PREFIX, SANITIZE, output_of
 
 LIBRARIES = sorted(path for path in (PREFIX / "lib").rglob("*.so*") if not path.is_symlink())
 
-C = r"P?MPI_\w+"
+C = r"P?MPIX?_\w+"
 # Procedures and common blocks, and the members of gfortran's modules.
 FORTRAN = r"p?mpi_\w+|__mpi\w*_MOD_\w+"
 BY_FOLDER = {
     "lib": [C, FORTRAN, "chorus_stage_request"],  # The last is for the Fortran library.
-    "mpich": [C, FORTRAN, r"P?MPIX_\w+", r"MPIR_\w+", r"mpipriv[12c]_|mpifcmb\w_"],
-    "openmpi": [C, FORTRAN, r"P?MPIX_\w+", r"ompi_\w+|OMPI_\w+", r"_ZN3MPI\w+"],
+    "mpich": [C, FORTRAN, r"MPIR_\w+", r"mpipriv[12c]_|mpifcmb\w_"],
+    "openmpi": [C, FORTRAN, r"ompi_\w+|OMPI_\w+", r"_ZN3MPI\w+"],
     "chorus": [r"la_\w+"],  # What the loader calls in the module that redirects programs.
 }
 

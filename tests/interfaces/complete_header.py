@@ -14,7 +14,7 @@ command = [compiler, "-E", "-dD", f"-I{Path(vendors).parent}", "-"]
 text = subprocess.check_output(command, input=start, text=True)
 known = set(re.findall(r"\w+", text))
 
-DECLARATION = r"^(?:#define MPI_.*|typedef enum .*|(?:typedef|extern|\w+(?= P?MPI_\w+\()) [^;{]*;)"
+DECLARATION = r"^(?:#define MPI(?:X_CONT)?_.*|typedef enum .*|(?:typedef|extern|\w+(?= P?MPIX?_\w+\()) [^;{]*;)"
 added = [
     declaration
     for declaration in re.findall(DECLARATION, Path(ours).read_text(), re.MULTILINE)

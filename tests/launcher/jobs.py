@@ -255,7 +255,7 @@ class AgentBehaviour(Behaviour):
 
     def test_each_host_has_a_memory_of_its_own(self):
         members = self.members("-n", 5, "--map-by", "node")
-        machines = members[0]["machines"]
+        machines = members[0]["nodes"]
         self.assertEqual([machines.index(machine) for machine in machines], [0, 1, 2, 0, 1])
         self.assertEqual([member["here"] for member in members], [2, 2, 1, 2, 2])
 

@@ -263,8 +263,8 @@ class Placement(JobTest):
         self.assertEqual(lines, ["2 CPUs after talking"] * 4)
 
     def test_more_ranks_than_cpus_is_a_crowd(self):
-        self.assertFalse(self.members("-n", 1)[0]["crowded"])
-        self.assertTrue(self.members("-n", 3)[0]["crowded"])
+        self.assertFalse(self.members("-n", 1)[0]["oversubscribed"])
+        self.assertTrue(self.members("-n", 3)[0]["oversubscribed"])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
-// The launcher's parsers, and its placement on machines larger than the one at hand.
+// The launcher's parsers, its placement on machines larger than the one at hand, and the order of its events.
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -7,9 +9,11 @@
 #include <random>
 
 #include "base/error.hpp"
-#include "launcher/binding.hpp"
-#include "launcher/host_list.hpp"
-#include "launcher/words.hpp"
+#include "launcher/common/words.hpp"
+#include "launcher/options/host_list.hpp"
+#include "launcher/placement/binding.hpp"
+#include "launcher/processes/child.hpp"
+#include "os/event_loop.hpp"
 
 namespace chorus::launcher {
 namespace {
@@ -172,6 +176,54 @@ TEST_F(Machine, HasTheTightestQuotaOfItsControlGroups) {
     write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "200000");
     write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000");
     EXPECT_EQ(usable_cpus(16, root), 2);
+}
+
+Watch::Handler noting(std::string& calls, char name) {
+    return [&calls, name](std::uint32_t /*events*/) {
+        calls += name;
+        return true;
+    };
+}
+
+TEST(Turns, HandleWatchesByAgeAndThenAlarms) {
+    EventLoop loop;
+    std::string calls;
+    Pipe newer = Pipe::from_child();
+    Pipe older = Pipe::from_child();
+    Alarm alarm;
+    loop.set(alarm, now(), [&] { calls += '!'; });
+    const Watch first(loop, std::move(older.ours), EPOLLIN, noting(calls, 'a'));
+    const Watch last(loop, std::move(newer.ours), EPOLLIN, noting(calls, 'b'));
+    ASSERT_TRUE(write_all(*newer.theirs, "x") && write_all(*older.theirs, "x"));
+    loop.run_once(true);
+    EXPECT_EQ(calls, "ab!");
+}
+
+TEST(Turns, PassOverAPausedWatchEvenAfterAHangUp) {
+    EventLoop loop;
+    std::string calls;
+    Watch watch(loop, Pipe::from_child().ours, EPOLLIN, noting(calls, 'a'));
+    watch.pause();
+    loop.run_once(false);
+    EXPECT_EQ(calls, "");
+    watch.resume();
+    loop.run_once(true);
+    EXPECT_EQ(calls, "a");
+}
+
+TEST(Turns, FindWhatEpollRefusesAlwaysReady) {
+    EventLoop loop;
+    std::string calls;
+    const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+    {
+        Watch watch(loop, *nothing, EPOLLIN, noting(calls, 'a'));
+        watch.resume();
+        loop.run_once(true);
+        loop.run_once(true);
+    }
+    loop.run_once(false);
+    EXPECT_EQ(calls, "aa");
+    EXPECT_GE(fcntl(*nothing, F_GETFD), 0) << "a borrowed descriptor stays open";
 }
 
 }  // namespace

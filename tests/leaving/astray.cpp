@@ -57,6 +57,13 @@ CASE(abort_in_a_signal_handler) {
     keep_calling();
 }
 
+CASE(finalize_in_a_signal_handler) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    static_cast<void>(std::signal(SIGALRM, [](int) { _exit(MPI_Finalize()); }));
+    ualarm(50'000 + 100'000 * rank, 0);
+    MPI_Recv(nullptr, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 CASE(abort_while_a_thread_reads_input) {
     std::array<int, 2> silent{};
     CHECK(pipe(silent.data()) == 0 && dup2(silent[0], STDIN_FILENO) == STDIN_FILENO);

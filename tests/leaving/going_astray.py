@@ -31,6 +31,12 @@ class GoingAstray(unittest.TestCase):
             self.aborts("abort_in_a_signal_handler")
         self.aborts("abort_in_a_signal_handler", "--check")
 
+    def test_finalize_in_a_handler_that_has_interrupted_a_wait(self):
+        waiting_for_alarms = {"CHORUS_ON_DEADLOCK": "ignore"}
+        for flags in ((), HOSTS):
+            result = mpiexec(*flags, "-n", 3, "./astray", "finalize_in_a_signal_handler", env=waiting_for_alarms)
+            self.assertEqual(result.returncode, 0, result.stderr)
+
     def test_abort_while_a_thread_reads_input(self):
         self.aborts("abort_while_a_thread_reads_input")
 

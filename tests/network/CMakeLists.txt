@@ -1,4 +1,4 @@
-chorus_unit_test(network_unit wire_test.cpp card_test.cpp)
+chorus_unit_test(network_unit wire_test.cpp address_test.cpp event_wait_test.cpp)
 chorus_unit_test(network_guests guests_test.cpp)
 
 chorus_mpi_program(traffic traffic.cpp)

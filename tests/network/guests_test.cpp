@@ -1,17 +1,18 @@
-// Processes of different jobs, below MPI: two forked children each make a job of one, and swap cards over a socket.
+// Processes of different jobs, below MPI: two forked children each make a job of one, and swap addresses over a socket.
 #include <gtest/gtest.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <filesystem>
 
-#include "base/parameters.hpp"
-#include "boot/local_socket.hpp"
-#include "engine/directory.hpp"
-#include "engine/receive.hpp"
-#include "engine/send.hpp"
-#include "engine/wait.hpp"
-#include "transport/card.hpp"
+#include "engine/address_vector.hpp"
+#include "engine/progress/wait.hpp"
+#include "engine/protocol/receive.hpp"
+#include "engine/protocol/send.hpp"
+#include "os/local_socket.hpp"
+#include "platform/linux/linux_platform.hpp"
+#include "process/parameters.hpp"
+#include "transport/address.hpp"
 
 namespace chorus {
 namespace {
@@ -19,15 +20,38 @@ namespace {
 struct Side {
     bool first;
     int socket;
+    Worker& worker;
+
+    /// Makes progress, and sleeps a little, until `holds`.
+    void wait_polling(auto holds) const {
+        while (!holds()) wait_until_deadline(worker, now() + millisecond, [] { return false; });
+    }
+
+    void wait_for_other_side() const {
+        pollfd readable{.fd = socket, .events = POLLIN, .revents = 0};
+        wait_polling([&] { return poll(&readable, 1, 0) == 1; });
+    }
 
     [[nodiscard]] std::string swap(std::string_view ours) const {
         send_locally(socket, ours);
-        pollfd readable{.fd = socket, .events = POLLIN, .revents = 0};
-        wait_for_descriptors({&readable, 1});
+        wait_for_other_side();
         return receive_locally(socket).value().bytes;
     }
 
-    [[nodiscard]] PeerId meet() const { return peer_from_card(swap(own_card(Reach::this_machine))); }
+    [[nodiscard]] PeerId meet() const {
+        return worker.peers.insert(swap(worker.peers.own_address(Reach::this_machine)));
+    }
+
+    void exchange_with(PeerId other, std::size_t size, char letter) const {
+        const std::string sent(size, letter);
+        std::string received(size, '?');
+        Receive receive(worker, {1, 0, 0}, bytes_of_all(received));
+        Send send(worker.endpoints[other], {1, 0, 0}, bytes_of_all(sent));
+        receive.start();
+        send.start();
+        wait_until(worker, [&] { return send.done() && receive.done() && worker.endpoints.all_sent(); });
+        EXPECT_TRUE(received == sent);
+    }
 };
 
 /// The exit statuses of the two.
@@ -41,9 +65,12 @@ std::array<int, 2> run_two_jobs(const char* transport, void (*body)(Side)) {
         alarm(100);
         close(ends[1 - i]);
         parameter("transport").set(transport, "the test");
-        start_engine();
-        body({i == 0, ends[i]});
-        take_leave_of_peers();
+        LinuxPlatform platform(join_job());
+        Worker worker(platform, *process.job);
+        process.worker = &worker;
+        worker.start();
+        body({i == 0, ends[i], worker});
+        worker.close_network();
         static_cast<void>(std::fflush(nullptr));
         _exit(testing::Test::HasFailure() ? 2 : 0);
     }
@@ -53,17 +80,6 @@ std::array<int, 2> run_two_jobs(const char* transport, void (*body)(Side)) {
         results[i] = WIFEXITED(results[i]) ? WEXITSTATUS(results[i]) : -1;
     }
     return results;
-}
-
-void exchange_with(PeerId other, std::size_t size, char letter) {
-    const std::string sent(size, letter);
-    std::string received(size, '?');
-    Receive receive({1, 0, 0}, bytes_of_all(received));
-    Send send(peer(other), {1, 0, 0}, bytes_of_all(sent));
-    receive.start();
-    send.start();
-    wait_until([&] { return send.done() && receive.done() && Peer::all_sent(); });
-    EXPECT_TRUE(received == sent);
 }
 
 std::ptrdiff_t descriptors() { return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {}); }
@@ -79,20 +95,21 @@ INSTANTIATE_TEST_SUITE_P(, Guests, testing::Values("auto", "tcp"));
 
 TEST_P(Guests, TalkAndAreForgottenAgainAndAgain) {
     const auto body = [](Side side) {
-        const std::string card = own_card(Reach::this_machine);
+        AddressVector& peers = side.worker.peers;
+        const std::string address = peers.own_address(Reach::this_machine);
         const std::ptrdiff_t before = descriptors();
         const std::ptrdiff_t mappings_before = shared_mappings();
-        const PeerId other = peer_from_card(side.swap(card));
-        EXPECT_EQ(peer_with(identity_of(other)), other);
-        EXPECT_EQ(machine_of(other), machine_of(0));
-        EXPECT_FALSE(shares_memory_with(other));
+        const PeerId other = peers.insert(side.swap(address));
+        EXPECT_EQ(peers.peer_with(peers.identity_of(other)), other);
+        EXPECT_EQ(peers.machine_of(other), peers.machine_of(0));
+        EXPECT_FALSE(peers.shares_memory_with(other));
         for (int round = 0; round < 30; ++round) {
-            for (const std::size_t size : {1, 20'000, 600'000}) exchange_with(other, size, static_cast<char>(round));
-            if (round % 3 != (side.first ? 0 : 1)) forget_peers({&other, 1});
+            for (const std::size_t size : {1, 20'000, 600'000})
+                side.exchange_with(other, size, static_cast<char>(round));
+            if (round % 3 != (side.first ? 0 : 1)) side.worker.network().hang_up(peers.identity_of(other));
         }
         // One descriptor stays, for waking other processes. If more do, the alarm ends this wait.
-        while (descriptors() > before + 1 || shared_mappings() > mappings_before)
-            wait_for_descriptors({}, now() + millisecond);
+        side.wait_polling([&] { return descriptors() <= before + 1 && shared_mappings() <= mappings_before; });
     };
     EXPECT_EQ(run_two_jobs(GetParam(), body), (std::array{0, 0}));
 }
@@ -100,14 +117,18 @@ TEST_P(Guests, TalkAndAreForgottenAgainAndAgain) {
 TEST_P(Guests, AFullInboxOrSocketWakesItsSender) {
     const auto body = [](Side side) {
         const PeerId other = side.meet();
-        exchange_with(other, 1, 'a');
+        side.exchange_with(other, 1, 'a');
         if (!side.first) usleep(100'000);
         std::string bytes(10'000, 'b');
         for (int i = 0; i < 2000; ++i) {
-            Send send(peer(other), {1, 0, i}, bytes_of_all(bytes));
-            Receive receive({1, 0, any_tag}, bytes_of_all(bytes));
-            side.first ? send.start() : receive.start();
-            wait_until([&] { return send.done() || receive.done(); });
+            Send send(side.worker.endpoints[other], {1, 0, i}, bytes_of_all(bytes));
+            Receive receive(side.worker, {1, 0, any_tag}, bytes_of_all(bytes));
+            if (side.first) {
+                send.start();
+            } else {
+                receive.start();
+            }
+            wait_until(side.worker, [&] { return send.done() || receive.done(); });
             ASSERT_TRUE(side.first || receive.status.tag == i);
         }
     };
@@ -116,9 +137,9 @@ TEST_P(Guests, AFullInboxOrSocketWakesItsSender) {
 
 TEST_P(Guests, OneThatDiesEndsTheOther) {
     const auto body = [](Side side) {
-        exchange_with(side.meet(), 1, 'a');
+        side.exchange_with(side.meet(), 1, 'a');
         if (side.first) _exit(7);
-        wait_until([] { return false; });
+        wait_until(side.worker, [] { return false; });
     };
     testing::internal::CaptureStderr();
     EXPECT_EQ(run_two_jobs(GetParam(), body), (std::array{7, 1}));
@@ -128,12 +149,12 @@ TEST_P(Guests, OneThatDiesEndsTheOther) {
 
 TEST_P(Guests, ACallerWithTheWrongSecretIsRefused) {
     const auto body = [](Side side) {
-        Card card = Card::decode(side.swap(own_card(Reach::this_machine)));
-        ++card.secret[0];
-        if (side.first) exchange_with(peer_from_card(card.encoded()), 1, 'a');
-        pollfd caller_has_ended{.fd = side.socket, .events = POLLIN, .revents = 0};
-        wait_for_descriptors({&caller_has_ended, 1});
-        EXPECT_EQ(peer_table->size(), 1);
+        AddressVector& peers = side.worker.peers;
+        Address address = Address::decode(side.swap(peers.own_address(Reach::this_machine)));
+        ++address.secret[0];
+        if (side.first) side.exchange_with(peers.insert(address.encoded()), 1, 'a');
+        side.wait_for_other_side();  // It ends, which closes its socket.
+        EXPECT_EQ(peers.size(), 1);
     };
     testing::internal::CaptureStderr();
     EXPECT_EQ(run_two_jobs(GetParam(), body), (std::array{1, 0}));

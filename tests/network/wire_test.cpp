@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "base/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 namespace chorus {
 namespace {
@@ -13,30 +13,34 @@ namespace {
 constexpr std::uint8_t bulk_kind = 3;
 
 /// Stands in for the engine, with room for one message of bulk data.
-struct Sink {
+struct Sink final : NetworkUser {
     std::vector<std::byte> bulk = std::vector<std::byte>(256 * KiB);
     Count bulk_arrived = 0;
     bool contiguous = true;
     std::vector<std::pair<std::uint32_t, std::vector<std::byte>>> frames;
-} sink;
 
-std::byte* place_for(const Arrival& arrival) {
-    if (arrival.frame.kind != bulk_kind || arrival.frame.first > sink.bulk.size() ||
-        arrival.frame.first + arrival.size > sink.bulk.size()) {
-        fail(Err::other, "nonsense");
+    std::byte* place_for(const Arrival& arrival) override {
+        if (arrival.frame.kind != bulk_kind || arrival.frame.first > bulk.size() ||
+            arrival.frame.first + arrival.size > bulk.size()) {
+            fail(Err::other, "nonsense");
+        }
+        return contiguous ? bulk.data() + arrival.frame.first : nullptr;
     }
-    return sink.contiguous ? sink.bulk.data() + arrival.frame.first : nullptr;
-}
 
-void deliver(const Arrival& arrival) {
-    if (arrival.frame.kind != bulk_kind) {
-        sink.frames.emplace_back(arrival.frame.token, std::vector(arrival.payload, arrival.payload + arrival.size));
-        return;
+    void deliver(const Arrival& arrival) override {
+        if (arrival.frame.kind != bulk_kind) {
+            frames.emplace_back(arrival.frame.token, std::vector(arrival.payload, arrival.payload + arrival.size));
+            return;
+        }
+        place_for(arrival);
+        std::memmove(bulk.data() + arrival.frame.first, arrival.payload, arrival.size);
+        bulk_arrived += arrival.size;
     }
-    place_for(arrival);
-    std::memmove(sink.bulk.data() + arrival.frame.first, arrival.payload, arrival.size);
-    sink.bulk_arrived += arrival.size;
-}
+
+    void note_held_frames() override {}
+    Address address_of(PeerId /*id*/) override { return {}; }
+    void expect(ProcessId /*identity*/) override {}
+};
 
 class Wire : public testing::Test {
 protected:
@@ -45,7 +49,6 @@ protected:
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data());
         near = Descriptor(ends[0]);
         far = Descriptor(ends[1]);
-        sink = {};
     }
 
     std::vector<std::byte> noise(std::size_t size) {
@@ -86,6 +89,8 @@ protected:
     Descriptor near;
     Descriptor far;
     FrameWriter writer;
+    Sink sink;
+    Scratch spare;
     std::vector<std::byte> stream;
 };
 
@@ -94,33 +99,34 @@ TEST_F(Wire, ExactlyTheFramesThatWereTakenArrive) {
     int refusals = 0;
     for (std::uint32_t token = 0; token < 400; ++token) {
         const std::vector<std::byte> payload = noise(random() % (token % 2 != 0 ? 600 : longest_whole_payload + 1));
-        const bool accepted = token % 3 == 0
-                                  ? writer.lend(*near, {1, token}, bytes_of_all(payload)) != Link::Loan::refused
-                                  : writer.send(*near, {1, token}, bytes_of_all(payload));
+        const bool accepted =
+            token % 3 == 0 ? writer.send_zero_copy(*near, {1, token}, bytes_of_all(payload)) != Link::ZeroCopy::refused
+                           : writer.send(*near, {1, token}, bytes_of_all(payload));
         if (accepted) taken.emplace_back(token, payload);
         refusals += accepted ? 0 : 1;
         if (writer.stalled()) drain();
     }
     drain();
-    ASSERT_TRUE(writer.say_farewell(*near));
+    ASSERT_TRUE(writer.send_close(*near));
     drain();
-    FrameReader reader(0, {deliver, place_for});
+    FrameReader reader(0, sink, spare);
     feed(reader, stream);
     EXPECT_GT(refusals, 0);
     EXPECT_TRUE(sink.frames == taken);
-    EXPECT_TRUE(reader.heard_farewell());
+    EXPECT_TRUE(reader.received_close());
 }
 
 TEST_F(Wire, BulkDataArrivesWithOrWithoutAPlace) {
     const std::vector<std::byte> data = noise(sink.bulk.size());
-    ASSERT_NE(writer.lend(*near, {bulk_kind}, bytes_of_all(data)), Link::Loan::refused);
+    ASSERT_NE(writer.send_zero_copy(*near, {bulk_kind}, bytes_of_all(data)), Link::ZeroCopy::refused);
     drain();
-    EXPECT_FALSE(writer.borrowing());
+    EXPECT_FALSE(writer.holds_payload());
     ASSERT_TRUE(writer.send(*near, {1, 9}, {}));
     drain();
     for (const bool contiguous : {true, false}) {
-        sink = {.contiguous = contiguous};
-        FrameReader reader(0, {deliver, place_for});
+        sink = {};
+        sink.contiguous = contiguous;
+        FrameReader reader(0, sink, spare);
         feed(reader, stream);
         EXPECT_TRUE(sink.bulk == data);
         EXPECT_EQ(sink.bulk_arrived, std::ssize(data));
@@ -128,10 +134,25 @@ TEST_F(Wire, BulkDataArrivesWithOrWithoutAPlace) {
     }
 }
 
+TEST_F(Wire, APayloadThatHasBeenCopiedMayChange) {
+    sink.bulk.resize(4 * MiB);
+    const std::vector<std::byte> data = noise(sink.bulk.size());
+    std::vector<std::byte> buffer = data;
+    ASSERT_EQ(writer.send_zero_copy(*near, {bulk_kind}, bytes_of_all(buffer)), Link::ZeroCopy::under_way);
+    writer.copy_payload();
+    std::ranges::fill(buffer, std::byte{0xee});
+    writer.copy_payload();
+    EXPECT_TRUE(writer.holds_payload());
+    drain();
+    FrameReader reader(0, sink, spare);
+    feed(reader, stream);
+    EXPECT_TRUE(sink.bulk == data);
+}
+
 TEST_F(Wire, AnOversizedFrameIsRefusedFromItsHeader) {
     for (const WireHeader header :
          {WireHeader{.size = 0xffffffff, .kind = bulk_kind}, WireHeader{.size = 65537, .kind = 1}}) {
-        FrameReader reader(0, {deliver, place_for});
+        FrameReader reader(0, sink, spare);
         EXPECT_THROW(feed(reader, std::as_bytes(std::span(&header, 1))), Error);
     }
 }
@@ -142,7 +163,8 @@ TEST_F(Wire, Fuzz) {
     for (const Count size : {0, 1, 100, 600, 9000, 70'000, 5, 65'536, 0}) {
         const std::vector<std::byte> payload = noise(size);
         headers.push_back(stream.size());
-        writer.lend(*near, {size > longest_whole_payload ? bulk_kind : std::uint8_t{1}}, bytes_of_all(payload));
+        writer.send_zero_copy(*near, {size > longest_whole_payload ? bulk_kind : std::uint8_t{1}},
+                              bytes_of_all(payload));
         drain();
     }
     int refused = 0;
@@ -156,7 +178,7 @@ TEST_F(Wire, Fuzz) {
         sink.frames.clear();
         sink.bulk_arrived = 0;
         sink.contiguous = round % 2 == 0;
-        FrameReader reader(0, {deliver, place_for});
+        FrameReader reader(0, sink, spare);
         try {
             feed(reader, damaged);
         } catch (const Error&) {

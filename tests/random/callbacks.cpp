@@ -87,7 +87,12 @@ void count_error(MPI_Comm*, int*, ...) { count_call(&errors_handled); }
 Activity error_handler(Step& step) {
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
     const int before = errors_handled;
-    MPI_Comm_create_errhandler(count_error, &handler);
+    if (step.own.one_in(2)) {
+        MPI_Comm_create_errhandler(count_error, &handler);
+    } else {
+        const auto count_in_context = [](MPI_Comm, int, void* calls) { count_call(calls); };
+        MPIX_Comm_create_errhandler_x(count_in_context, nullptr, &errors_handled, &handler);
+    }
     MPI_Comm_set_errhandler(step.comm.handle, handler);
     MPI_Errhandler_free(&handler);
     MPI_Send(nullptr, 0, MPI_INT, size, 0, step.comm.handle);  // There is no such rank.

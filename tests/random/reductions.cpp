@@ -20,16 +20,27 @@ Value compose(Value left, Value right) {
     return (factor * (right >> 16 | 1)) << 16 | ((factor * right + left) & 0xffff);
 }
 
-template <Combine combine>
-void own_operation(void* in, void* in_out, int* count, MPI_Datatype* type) {
+/// `context` points at the Combine.
+void operation_with_context(void* in, void* in_out, MPI_Count count, MPI_Datatype type, void* context) {
     const std::lock_guard lock(program_mutex);
-    const Layout& layout = layout_of(*type);
+    const Layout& layout = layout_of(type);
     const Value* left = static_cast<Value*>(in);
     auto* right = static_cast<Value*>(in_out);
-    for (int i = 0; i < *count * layout.values; ++i) {
+    for (int i = 0; i < count * layout.values; ++i) {
         const int at = layout.position(i);
-        right[at] = combine(left[at], right[at]);
+        right[at] = (*static_cast<Combine*>(context))(left[at], right[at]);
     }
+}
+
+void destroy_context(void* context) {
+    const std::lock_guard lock(program_mutex);
+    delete static_cast<Combine*>(context);
+}
+
+template <Combine combine>
+void own_operation(void* in, void* in_out, int* count, MPI_Datatype* type) {
+    Combine context = combine;
+    operation_with_context(in, in_out, *count, *type, static_cast<void*>(&context));
 }
 
 /// An operation, and buffers for it. Only the program's own operations take derived datatypes.
@@ -48,8 +59,14 @@ public:
           in_place(step.random.one_in(3) && may_be_in_place && intra(step.comm)),
           out(is_own_ ? any_layout(step.random, unit) : plain_layout(), length),
           in(layout_of(out.type()), length) {
-        if (!is_own_) op = std::array{MPI_SUM, MPI_BXOR, MPI_BOR}[choice_];
-        if (is_own_) MPI_Op_create(combine_ == sum ? own_operation<sum> : own_operation<compose>, combine_ == sum, &op);
+        if (!is_own_) {
+            op = std::array{MPI_SUM, MPI_BXOR, MPI_BOR}[choice_];
+        } else if (step.random.one_in(2)) {
+            MPI_Op_create(combine_ == sum ? own_operation<sum> : own_operation<compose>, combine_ == sum, &op);
+        } else {
+            MPIX_Op_create_x(operation_with_context, destroy_context, combine_ == sum,
+                             static_cast<void*>(new Combine(combine_)), &op);
+        }
     }
     Reduction(const Reduction&) = delete;
     Reduction& operator=(const Reduction&) = delete;

@@ -1,8 +1,11 @@
 #include "random/step.hpp"
 
+#include <poll.h>
+
 #include <algorithm>
 #include <thread>
 
+#include "random/callbacks.hpp"
 #include "random/failures.hpp"
 
 namespace test {
@@ -20,6 +23,43 @@ bool add_rows(const std::vector<Row>& rows) {
     for (const Row& row : rows)
         table<Row>().insert(std::ranges::lower_bound(table<Row>(), row.name, {}, &Row::name), row);
     return true;
+}
+
+int count_completion(int error, void* completions) {
+    const std::lock_guard lock(program_mutex);
+    ++*static_cast<int*>(completions);
+    return error;
+}
+
+/// With one callback for all the requests, or one for each.
+void complete_by_continuations(Random& random, std::vector<MPI_Request>& requests, std::vector<MPI_Status>& statuses) {
+    MPI_Request continuations = MPI_REQUEST_NULL;
+    MPIX_Continue_init(random.pick({0, MPIX_CONT_POLL_ONLY}), random.below(3), MPI_INFO_NULL, &continuations);
+    MPI_Start(&continuations);
+    const int count = static_cast<int>(requests.size());
+    const int each = random.one_in(2) ? 1 : count;
+    int completions = 0;
+    for (int first = 0; first < count; first += each) {
+        MPIX_Continueall(each, &requests[first], count_completion, &completions,
+                         random.pick({0, MPIX_CONT_DEFER_COMPLETE, MPIX_CONT_REQUESTS_FREE}), &statuses[first],
+                         continuations);
+    }
+    MPI_Wait(&continuations, MPI_STATUS_IGNORE);
+    CHECK_EQ(completions * each, count);
+    MPI_Request_free(&continuations);
+}
+
+/// A process has one descriptor, so only one thread at a time may run an event loop. Says whether this one could.
+bool complete_in_event_loop(std::vector<MPI_Request>& requests, std::vector<MPI_Status>& statuses) {
+    static std::mutex loop_mutex;
+    const std::unique_lock lock(loop_mutex, std::try_to_lock);
+    if (!lock) return false;
+    for (pollfd wanted{-1, POLLIN, 0};; poll(&wanted, 1, -1)) {
+        int done = 0;
+        MPIX_Get_event_fd(&wanted.fd);
+        MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, statuses.data());
+        if (done != 0) return true;
+    }
 }
 
 }  // namespace
@@ -54,7 +94,8 @@ std::vector<MPI_Status> Step::complete(std::vector<MPI_Request>& requests) {
     std::vector<MPI_Status> statuses(count);
     std::vector<MPI_Status> latest(count);
     std::vector<int> indices(count);
-    const int way = own.below(8);
+    const int way = own.below(12);
+    const double seconds = own.pick({0.0, 1e-5, 1e-3, 10.0});
     for (int left = count; left > 0;) {
         int done = 0;
         switch (way) {
@@ -69,6 +110,15 @@ std::vector<MPI_Status> Step::complete(std::vector<MPI_Request>& requests) {
                 MPI_Testall(count, requests.data(), &done, statuses.data());
                 if (done != 0) return statuses;
                 break;
+            case 5:
+                MPIX_Waitall_timeout(count, requests.data(), seconds, &done, statuses.data());
+                if (done != 0) return statuses;
+                break;
+            case 6: MPIX_Waitany_timeout(count, requests.data(), seconds, indices.data(), &done, latest.data()); break;
+            case 7: complete_by_continuations(own, requests, statuses); return statuses;
+            case 8:
+                if (complete_in_event_loop(requests, statuses)) return statuses;
+                [[fallthrough]];
             default: MPI_Waitall(count, requests.data(), statuses.data()); return statuses;
         }
         CHECK(done >= 0 && done <= left);

@@ -41,7 +41,7 @@ struct Step {
     /// A shared choice of a number of values: mostly a few, and at times enough for each protocol of long messages.
     int any_length(int limit = 80'000);
 
-    /// Completes the requests with one of the wait and test calls.
+    /// Completes the requests with one of the wait and test calls, with callbacks, or in an event loop.
     std::vector<MPI_Status> complete(std::vector<MPI_Request>& requests);
 };
 

@@ -20,7 +20,7 @@ class LayerCheck(unittest.TestCase):
     def test_violations(self):
         cases = {
             "base/a.hpp": ('#include "object/info.hpp"', "1: base may not include object/info.hpp"),
-            "engine/a.cpp": ("\n# include <coll/rules.hpp>", "2: engine may not include coll/rules.hpp"),
+            "engine/a.cpp": ("\n# include <coll/select/rules.hpp>", "2: engine may not include coll/select/rules.hpp"),
             "transport/shm/a.cpp": ('#include "../../engine/x.hpp"', "1: transport may not include engine/x.hpp"),
             "launcher/a.cpp": ('#include "datatype/plan.hpp"', "1: launcher may not include datatype/plan.hpp"),
             "launcher/b.cpp": ("#include <mpi.h>", "1: launcher may not include mpi.h"),
@@ -28,7 +28,6 @@ class LayerCheck(unittest.TestCase):
             "api/a.cpp": ('#include "cli/plan.hpp"', "1: api may not include cli/plan.hpp"),
             "api/b.cpp": ('/*\n*/ f(\'"\', MPI_Barrier(comm), "");', "2: the library may not call MPI_Barrier"),
             "coll/a.cpp": ("f(1'000, &PMPI_Send_c, 'x');", "1: the library may not call PMPI_Send_c"),
-            "fortran/a.cpp": ('#include "engine/request.hpp"', "1: fortran may not include engine/request.hpp"),
             "attic/a.cpp": ("", "1: attic is not a room"),
         }
         result = self.check({name: source for name, (source, _) in cases.items()})
@@ -42,8 +41,7 @@ class LayerCheck(unittest.TestCase):
             {
                 "coll/a.cpp": '#include "base/x.hpp"\n#include <sys/uio.h>\nf("\\"MPI_Init()"); // MPI_Send()',
                 "api/a.cpp": '#include <mpi.h>\n#include "dynamic/x.hpp"\nauto a = MPI_Aint(1); f(R"("MPI_Init")");',
-                "launcher/a.cpp": '#include "boot/job.hpp"',
-                "fortran/a.cpp": '#include "engine/staging.hpp"',
+                "launcher/a.cpp": '#include "runtime/job.hpp"',
                 "cli/a.cpp": "#include <mpi.h>\nint a = MPI_Finalize();",
             }
         )

@@ -1,5 +1,5 @@
 // The hashed matching tables, against the lists that the standard describes.
-#include "engine/matching.hpp"
+#include "engine/match/matching.hpp"
 
 #include <gtest/gtest.h>
 

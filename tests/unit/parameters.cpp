@@ -1,5 +1,5 @@
 // Reading parameters, and what is said about bad ones.
-#include "base/parameters.hpp"
+#include "process/parameters.hpp"
 
 #include <gtest/gtest.h>
 

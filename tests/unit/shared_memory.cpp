@@ -5,6 +5,7 @@
 #include <set>
 #include <thread>
 
+#include "platform/linux/linux_platform.hpp"
 #include "transport/shm/arena.hpp"
 #include "transport/shm/inbox.hpp"
 
@@ -56,18 +57,20 @@ protected:
     }
 
     static inline std::array<std::uint64_t, senders> expected;
+    Job job;
+    LinuxPlatform platform{job};
     Inbox::Control control{};
     std::array<Inbox::Slot, slot_count> slots{};
     Mapping data{Inbox::data_bytes};
     Inbox inbox{&control, slots.data(), data.bytes, slot_count};
-    Mapping parcel_memory{Parcels::bytes_for(2)};
-    Parcels no_parcels;
-    Parcels readers_parcels{parcel_memory.bytes, 0};
-    InboxReader reader{inbox, readers_parcels};
+    Mapping buffer_memory{BounceBuffers::bytes_for(2)};
+    BounceBuffers no_buffers;
+    BounceBuffers readers_buffers{buffer_memory.bytes, 0};
+    InboxReader reader{inbox, readers_buffers};
 };
 
 TEST_F(InboxTest, WrapsAroundBothRings) {
-    InboxWriter writer(inbox, 0, no_parcels);
+    InboxWriter writer(platform, inbox, 0, no_buffers);
     for (std::uint64_t number = 0; number < 3000;) {
         while (write(writer, number, varied_size(number))) ++number;
         for (std::uint64_t reads = 1 + number % 20; reads > 0 && reader.has_frame(); --reads) read();
@@ -77,21 +80,21 @@ TEST_F(InboxTest, WrapsAroundBothRings) {
     EXPECT_FALSE(reader.frame_on_its_way());
 }
 
-TEST_F(InboxTest, ParcelsPassToTheReaderAndThenTheRingTakesOver) {
-    Parcels writers_parcels(parcel_memory.bytes, 1);
-    InboxWriter writer(inbox, 1, writers_parcels);
+TEST_F(InboxTest, BounceBuffersPassToTheReaderAndThenTheRingTakesOver) {
+    BounceBuffers writers_buffers(buffer_memory.bytes, 1);
+    InboxWriter writer(platform, inbox, 1, writers_buffers);
     std::uint64_t number = 0;
-    while (writers_parcels.any_held()) ASSERT_TRUE(write(writer, number++, max_payload));
+    while (writers_buffers.any_held()) ASSERT_TRUE(write(writer, number++, max_payload));
     EXPECT_EQ(control.claimed.load().bytes, 0U);
-    const std::uint64_t in_parcels = number;
+    const std::uint64_t in_buffers = number;
     ASSERT_TRUE(write(writer, number++, 1000));
     EXPECT_GT(control.claimed.load().bytes, 0U);
     while (reader.has_frame()) read();
     EXPECT_EQ(expected[1], number);
 
-    std::set<Parcels::Index> held;
-    while (readers_parcels.any_held()) EXPECT_TRUE(held.insert(readers_parcels.give()).second);
-    EXPECT_EQ(held.size(), 2 * in_parcels);
+    std::set<BounceBuffers::Index> held;
+    while (readers_buffers.any_held()) EXPECT_TRUE(held.insert(readers_buffers.give()).second);
+    EXPECT_EQ(held.size(), 2 * in_buffers);
 }
 
 TEST(Copying, EveryRouteCopiesExactlyTheBytesAskedFor) {
@@ -110,15 +113,15 @@ TEST(Copying, EveryRouteCopiesExactlyTheBytesAskedFor) {
         for (const Count from : {0, 1, 48}) {
             for (const Count to : {0, 1, 16, 63, 64}) {
                 check(copy_bytes, to, from, size);
-                check(copy_past_caches, to, from, size);
+                check(copy_non_temporal, to, from, size);
             }
         }
     }
 }
 
 TEST_F(InboxTest, WakesTheSendersThatFoundItFull) {
-    InboxWriter first(inbox, 1, no_parcels);
-    InboxWriter second(inbox, 2, no_parcels);
+    InboxWriter first(platform, inbox, 1, no_buffers);
+    InboxWriter second(platform, inbox, 2, no_buffers);
     std::uint64_t number = 0;
     for (const auto& [size, capacity] :
          {std::pair<Count, Count>(0, slot_count), {max_payload, Inbox::data_bytes / max_payload}}) {
@@ -135,7 +138,7 @@ TEST_F(InboxTest, WakesTheSendersThatFoundItFull) {
 
 TEST_F(InboxTest, ClaimedSlotHoldsUpLaterFramesAndIsSeenComing) {
     control.claimed = Inbox::Position{}.after(0);
-    InboxWriter writer(inbox, 1, no_parcels);
+    InboxWriter writer(platform, inbox, 1, no_buffers);
     ASSERT_TRUE(write(writer, 0, 100));
     EXPECT_FALSE(reader.has_frame());
     EXPECT_TRUE(reader.frame_on_its_way());
@@ -148,17 +151,17 @@ TEST_F(InboxTest, ClaimedSlotHoldsUpLaterFramesAndIsSeenComing) {
 TEST_F(InboxTest, SleepersMissNothing) {
     constexpr std::uint64_t frames = 10'000;
     std::array<Doorbell, senders> doorbells{};
-    const auto sleep_until = [](Doorbell& doorbell, auto done) {
+    const auto sleep_until = [this](Doorbell& doorbell, auto done) {
         while (!done()) {
             const Doorbell::Armed armed = doorbell.arm();
             if (done()) return doorbell.disarm();
-            doorbell.sleep(armed, 0);
+            platform.sleep(doorbell, armed, 0);
         }
     };
     std::array<std::jthread, senders> threads;
     for (PeerId id = 0; id < senders; ++id) {
         threads[id] = std::jthread([&, id] {
-            InboxWriter writer(inbox, id, no_parcels);
+            InboxWriter writer(platform, inbox, id, no_buffers);
             for (std::uint64_t number = 0; number < frames; ++number) {
                 sleep_until(doorbells[id], [&] { return write(writer, number, varied_size(number)); });
             }
@@ -169,7 +172,7 @@ TEST_F(InboxTest, SleepersMissNothing) {
         while (!reader.has_frame()) std::this_thread::yield();
         const std::uint64_t blocked = read();
         for (PeerId id = 0; id < senders; ++id) {
-            if ((blocked >> id & 1) != 0) doorbells[id].ring();
+            if ((blocked >> id & 1) != 0) doorbells[id].ring(platform);
         }
     }
     for (const std::uint64_t count : expected) EXPECT_EQ(count, frames);

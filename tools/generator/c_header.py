@@ -25,10 +25,10 @@ def declaration(parameter: Parameter, large: bool) -> str:
     return f"{c_type}{'' if reads or c_type == 'void*' else '*'} {c_name(parameter)}"
 
 
-def prototype(function: Function, prefix: str) -> str:
+def prototype(function: Function, prefix: str = "") -> str:
     parameters = (*function.parameters, *(function.form or ()))
     declarations = ", ".join(declaration(parameter, function.large) for parameter in parameters)
-    return f"{function.result.c_type if function.result else 'int'} {prefix}{function.name}({declarations or 'void'})"
+    return f"{function.result.c_type if function.result else 'int'} {prefix}{function.symbol}({declarations or 'void'})"
 
 
 def definition(family: Family, name: str, interface: str) -> str:
@@ -60,5 +60,5 @@ def mpi_header(template: str, families: list[Family], functions: list[Function],
         "".join(f"#define {name} {definition(family, name, interface)}\n" for name in family.values)
         for family in families
     )
-    prototypes = "".join(f"{prototype(function, prefix)};\n" for prefix in ("MPI_", "PMPI_") for function in functions)
+    prototypes = "".join(f"{prototype(function, prefix)};\n" for prefix in ("", "P") for function in functions)
     return template.replace("@CONSTANTS@\n", symbols + constants).replace("@FUNCTIONS@\n", prototypes)

@@ -58,7 +58,7 @@ def definition(function: Function) -> str:
         lines = [f"return api::{function.body}({', '.join(c_name(p) for p in function.parameters)});"]
     else:
         lines = [
-            f'{"Query" if function.query else "Entry"} entry("MPI_{function.name}");',
+            f'{"Query" if function.query else "Entry"} entry("{function.symbol}");',
             "try {",
             *(f"    {statement}" for statement in checked_call(function)),
             "    return MPI_SUCCESS;",
@@ -67,9 +67,9 @@ def definition(function: Function) -> str:
         ]
     body = "".join(f"    {line}\n" for line in lines)
     # The weak alias lets a profiler define MPI_X and call PMPI_X.
-    alias = f'[[gnu::weak, gnu::alias("PMPI_{function.name}")]] {prototype(function, "MPI_")};'
+    alias = f'[[gnu::weak, gnu::alias("P{function.symbol}")]] {prototype(function)};'
     inlining = "[[gnu::flatten]] " if function.hot else ""
-    return f"{inlining}{prototype(function, 'PMPI_')} {{\n{body}}}\n{alias}\n\n"
+    return f"{inlining}{prototype(function, 'P')} {{\n{body}}}\n{alias}\n\n"
 
 
 def entry_points(chapter: str, functions: list[Function]) -> str:

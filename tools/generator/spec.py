@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
+
+FLAGS = ("anytime", "collective", "constructor", "extension", "hot", "lends", "query", "tool")
 
 
 class SpecError(Exception):
@@ -37,12 +40,20 @@ class Function:
     body: str
     parameters: tuple[Parameter, ...]
     result: Kind | None
-    anytime: bool
-    hot: bool
-    query: bool
-    tool: bool
+    anytime: bool = False
+    constructor: bool = False
+    extension: bool = False
+    hot: bool = False
+    lends: bool = False
+    query: bool = False
+    tool: bool = False
     large: bool = False
     form: tuple[Parameter, ...] | None = None  # For a collective: the parameters that its form adds.
+
+    @property
+    def symbol(self) -> str:
+        """Its name in C. The profiling twin has a P in front."""
+        return f"{'MPIX' if self.extension else 'MPI'}_{self.name}"
 
 
 @dataclass
@@ -89,6 +100,8 @@ def read_kinds(path: Path) -> dict[str, Kind]:
 
 
 def find_kind(kinds: dict[str, Kind], name: str) -> Kind:
+    if name.startswith("MPIX_"):
+        return Kind(name, f"{name}*", None, "Callback")
     if name[0].isupper():
         has_large_form = name in ("User_function", "Datarep_conversion_function")
         return Kind(name, f"MPI_{name}*", f"MPI_{name}_c*" if has_large_form else None, "Callback")
@@ -110,14 +123,15 @@ def parse_parameters(kinds: dict[str, Kind], text: str) -> Iterator[Parameter]:
 
 
 def parse_line(kinds: dict[str, Kind], line: str) -> Iterator[Function]:
-    parts = re.fullmatch(r"(\w+)\((.*)\)(?: -> (\w+))?((?: (?:anytime|collective|hot|query|tool))*)", line)
+    parts = re.fullmatch(rf"(\w+)\((.*)\)(?: -> (\w+))?((?: (?:{'|'.join(FLAGS)}))*)", line)
     if not parts:
-        raise SpecError("expected Name(parameters) [-> kind] [anytime] [collective] [hot] [query] [tool]")
+        raise SpecError(f"expected Name(parameters) [-> kind], and then any of {', '.join(FLAGS)}")
     name, parameter_text, result, flags = parts.groups()
     parameters = tuple(parse_parameters(kinds, parameter_text))
     result_kind = find_kind(kinds, result) if result else None
-    anytime, hot, query, tool = (flag in flags for flag in ("anytime", "hot", "query", "tool"))
-    plain = Function(name, name.lower(), parameters, result_kind, anytime, hot, query, tool)
+    marks: dict[str, Any] = {flag: True for flag in flags.split() if flag != "collective"}
+    body = "continue_" if name == "Continue" else name.lower()  # A keyword in C++.
+    plain = Function(name, body, parameters, result_kind, **marks)
     forms = [plain]
     if "collective" in flags:
         request, info = Parameter(kinds["request"], "request", "out"), Parameter(kinds["hints"], "info")

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "engine/staging.hpp"
+#include "engine/request/staging.hpp"
 
 namespace chorus::fortran {
 namespace {
@@ -32,19 +32,16 @@ private:
 
 }  // namespace
 
-Copy::Copy(const Layout& layout, Direction direction, Until until)
-    : layout_(layout),
-      written_(direction != Direction::in),
-      deferred_(until != Until::returned),
-      bytes_(layout.bytes()) {
+Copy::Copy(const SectionShape& shape, Direction direction, Until until)
+    : shape_(shape), written_(direction != Direction::in), deferred_(until != Until::returned), bytes_(shape.bytes()) {
     fill();
 }
 
 void Copy::fill() {
     std::byte* next = bytes_.data();
-    layout_.for_each_run([&](const std::byte* run) {
-        std::memcpy(next, run, layout_.run);
-        next += layout_.run;
+    shape_.for_each_run([&](const std::byte* run) {
+        std::memcpy(next, run, shape_.run);
+        next += shape_.run;
     });
     if (written_ && deferred_) original_ = bytes_;
 }
@@ -52,12 +49,12 @@ void Copy::fill() {
 void Copy::write_back() const {
     if (!written_) return;
     std::size_t at = 0;
-    layout_.for_each_run([&](std::byte* run) {
-        if (!deferred_) std::memcpy(run, &bytes_[at], layout_.run);
-        for (MPI_Aint i = 0; deferred_ && i < layout_.run; ++i) {
+    shape_.for_each_run([&](std::byte* run) {
+        if (!deferred_) std::memcpy(run, &bytes_[at], shape_.run);
+        for (MPI_Aint i = 0; deferred_ && i < shape_.run; ++i) {
             if (bytes_[at + i] != original_[at + i]) run[i] = bytes_[at + i];
         }
-        at += layout_.run;
+        at += shape_.run;
     });
 }
 

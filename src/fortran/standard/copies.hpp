@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "fortran/arguments.hpp"
-#include "fortran/standard/layout.hpp"
+#include "fortran/standard/section_shape.hpp"
 
 namespace chorus::fortran {
 
@@ -14,14 +14,14 @@ enum class Until { returned, completed, freed, synchronized };
 /// A section's elements, next to each other.
 class Copy {
 public:
-    Copy(const Layout& layout, Direction direction, Until until);
+    Copy(const SectionShape& shape, Direction direction, Until until);
     void* data() { return bytes_.data(); }
     [[nodiscard]] bool written() const { return written_; }
     void fill();
     void write_back() const;
 
 private:
-    Layout layout_;
+    SectionShape shape_;
     bool written_;
     bool deferred_;
     std::vector<std::byte> bytes_;

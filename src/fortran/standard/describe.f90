@@ -1,11 +1,11 @@
 ! Turns the compiler's own descriptor of an array into the one that the language defines for C.
-subroutine chorus_describe(array, layout)
+subroutine chorus_describe(array, section)
     implicit none
-    type(*) :: array(..), layout
+    type(*) :: array(..), section
     interface
-        subroutine chorus_read_descriptor(array, layout) bind(C)
-            type(*) :: array(..), layout
+        subroutine chorus_read_descriptor(array, section) bind(C)
+            type(*) :: array(..), section
         end subroutine
     end interface
-    call chorus_read_descriptor(array, layout)
+    call chorus_read_descriptor(array, section)
 end subroutine

@@ -15,40 +15,40 @@ Sections::~Sections() {
 }
 
 void* Sections::contiguous(void* descriptor, const char* name) {
-    const Layout layout = Layout::of(descriptor);
-    return layout.contiguous() ? layout.first : refuse(MPI_ERR_BUFFER, name, "with gaps, but must be contiguous");
+    const SectionShape shape = SectionShape::of(descriptor);
+    return shape.contiguous() ? shape.first : refuse(MPI_ERR_BUFFER, name, "with gaps, but must be contiguous");
 }
 
 void* Sections::copied(void* descriptor, const char* name, Direction direction) {
-    const Layout layout = Layout::of(descriptor);
-    return layout.contiguous() ? layout.first : copy(layout, name, direction);
+    const SectionShape shape = SectionShape::of(descriptor);
+    return shape.contiguous() ? shape.first : copy(shape, name, direction);
 }
 
 void* Sections::typed(void* descriptor, const char* name, Direction direction, MPI_Count count, MPI_Fint*& datatype) {
-    const Layout layout = Layout::of(descriptor);
-    if (layout.contiguous() || count <= 0) return layout.first;
+    const SectionShape shape = SectionShape::of(descriptor);
+    if (shape.contiguous() || count <= 0) return shape.first;
     const MPI_Datatype item = Type::to_c(*datatype);
     MPI_Aint lower = 0;
     MPI_Aint extent = 0;
     MPI_Aint reach = 0;
     // The call itself reports a bad datatype.
-    if (item == MPI_DATATYPE_NULL || PMPI_Type_get_extent(item, &lower, &extent) != MPI_SUCCESS) return layout.first;
+    if (item == MPI_DATATYPE_NULL || PMPI_Type_get_extent(item, &lower, &extent) != MPI_SUCCESS) return shape.first;
     PMPI_Type_get_true_extent(item, &lower, &reach);
-    const MPI_Count room = layout.bytes() - lower - reach;
+    const MPI_Count room = shape.bytes() - lower - reach;
     if (lower < 0 || room < 0 || (extent > 0 && count - 1 > room / extent))
         return refuse(MPI_ERR_COUNT, name, "that is too small for its count and datatype");
 
-    const MPI_Datatype stepping = layout.datatype_for(count, item, extent);
-    if (stepping == MPI_DATATYPE_NULL) return copy(layout, name, direction);
+    const MPI_Datatype stepping = shape.datatype_for(count, item, extent);
+    if (stepping == MPI_DATATYPE_NULL) return copy(shape, name, direction);
     datatype = &types_[type_count_++];
     *datatype = Type::to_fortran(stepping);
-    return layout.first;
+    return shape.first;
 }
 
-void* Sections::copy(const Layout& layout, const char* name, Direction direction) {
+void* Sections::copy(const SectionShape& shape, const char* name, Direction direction) {
     if (until_ == Until::synchronized)
         return refuse(MPI_ERR_BUFFER, name, "whose gaps cut through its datatype, which takes a call with a request");
-    return copies_.emplace_back(layout, direction, until_).data();
+    return copies_.emplace_back(shape, direction, until_).data();
 }
 
 void* Sections::refuse(int error_class, const char* name, const char* reason) {

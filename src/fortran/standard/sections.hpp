@@ -8,7 +8,7 @@
 
 namespace chorus::fortran {
 
-inline void* first_element(void* descriptor) { return Layout::of(descriptor).first; }
+inline void* first_element(void* descriptor) { return SectionShape::of(descriptor).first; }
 
 /// Lives for one call, and gives it an address for each descriptor.
 class Sections {
@@ -40,7 +40,7 @@ public:
 
 private:
     void* typed(void* descriptor, const char* name, Direction direction, MPI_Count count, MPI_Fint*& datatype);
-    void* copy(const Layout& layout, const char* name, Direction direction);
+    void* copy(const SectionShape& shape, const char* name, Direction direction);
     void* refuse(int error_class, const char* name, const char* reason);
 
     const char* function_;

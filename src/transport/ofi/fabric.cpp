@@ -22,15 +22,6 @@ namespace {
 
 static_assert(sizeof(Fabric::Transfer::Context::for_provider) == sizeof(fi_context2));
 
-void check(std::int64_t result, const char* call) {
-    if (result < 0) fail(Err::other, "libfabric's {} failed: {}", call, FabricLibrary::get().strerror(-result));
-}
-
-bool posted(std::int64_t result, const char* call) {
-    if (result != -FI_EAGAIN) check(result, call);
-    return result == 0;
-}
-
 template <class Object>
 class Owned : Pinned {
 public:
@@ -46,12 +37,12 @@ private:
     Object* object_ = nullptr;
 };
 
-class Endpoint final : public Fabric {
+class OpenFabric final : public Fabric {
 public:
-    explicit Endpoint(FabricInfo info) : info_(std::move(info)) {
+    explicit OpenFabric(const FabricNeeds& needs) : info_(choose_provider(library_, needs)) {
         provider = info_->fabric_attr->prov_name;
         longest_read = static_cast<Count>(std::min<std::size_t>(info_->ep_attr->max_msg_size, 1024 * MiB));
-        check(FabricLibrary::get().fabric(info_->fabric_attr, fabric_.out(), nullptr), "fi_fabric");
+        check(library_.fabric(info_->fabric_attr, fabric_.out(), nullptr), "fi_fabric");
         check(fi_domain(*fabric_, info_.get(), domain_.out(), nullptr), "fi_domain");
         open_completions();
         fi_av_attr table{.type = FI_AV_TABLE};
@@ -66,14 +57,14 @@ public:
         own_address.resize(size);
     }
 
-    Address add_peer(const std::string& address) override {
+    Index add_peer(const std::string& address) override {
         fi_addr_t added = FI_ADDR_NOTAVAIL;
         const int count = fi_av_insert(*peers_, address.c_str(), 1, &added, 0, nullptr);
         check(count == 0 ? -FI_EADDRNOTAVAIL : count, "fi_av_insert");
         return added;
     }
 
-    std::unique_ptr<Region> enroll(const Buffer& memory, Use use) override {
+    std::unique_ptr<Region> register_memory(const Buffer& memory, Use use) override {
         auto region = std::make_unique<Registered>();
         if (use != Use::read_by_peer && !requires_of_memory(FI_MR_LOCAL)) return region;
         const std::uint64_t access = use == Use::messages    ? FI_SEND | FI_RECV
@@ -94,7 +85,7 @@ public:
         return region;
     }
 
-    bool send(Address to, const Buffer& message, const Region& region, Transfer& transfer) override {
+    bool send(Index to, const Buffer& message, const Region& region, Transfer& transfer) override {
         return posted(fi_send(*endpoint_, message.data(), message.size(), region.descriptor, to, &transfer.context),
                       "fi_send");
     }
@@ -105,7 +96,7 @@ public:
             "fi_recv");
     }
 
-    bool read(Address from, Remote remote, const Buffer& room, const Region& region, Transfer& transfer) override {
+    bool read(Index from, Remote remote, const Buffer& room, const Region& region, Transfer& transfer) override {
         return posted(fi_read(*endpoint_, room.data(), room.size(), region.descriptor, from, remote.address, remote.key,
                               &transfer.context),
                       "fi_read");
@@ -136,6 +127,15 @@ private:
         Owned<fid_mr> handle;
     };
 
+    void check(std::int64_t result, const char* call) const {
+        if (result < 0) fail(Err::other, "libfabric's {} failed: {}", call, library_.strerror(-result));
+    }
+
+    bool posted(std::int64_t result, const char* call) const {
+        if (result != -FI_EAGAIN) check(result, call);
+        return result == 0;
+    }
+
     static Transfer& transfer_of(void* context) { return *static_cast<Transfer::Context*>(context)->transfer; }
 
     [[nodiscard]] bool requires_of_memory(int rule) const { return (info_->domain_attr->mr_mode & rule) != 0; }
@@ -158,11 +158,11 @@ private:
         if (fi_cq_readerr(*completions_, &failure.entry, 0) != 1) return false;
         // Without a context it is about the provider's own traffic, such as a connection that a peer has closed.
         if (failure.entry.op_context != nullptr)
-            transfer_of(failure.entry.op_context)
-                .completed(0, FabricLibrary::get().strerror(std::abs(failure.entry.err)));
+            transfer_of(failure.entry.op_context).completed(0, library_.strerror(std::abs(failure.entry.err)));
         return true;
     }
 
+    FabricLibrary library_ = FabricLibrary::load();
     FabricInfo info_;
     Owned<fid_fabric> fabric_;
     Owned<fid_domain> domain_;
@@ -176,7 +176,7 @@ private:
 
 std::unique_ptr<Fabric> open_fabric(const FabricNeeds& needs) {
     const SignalsPreserved preserved;
-    return std::make_unique<Endpoint>(choose_provider(needs));
+    return std::make_unique<OpenFabric>(needs);
 }
 
 }  // namespace chorus

@@ -12,7 +12,7 @@ namespace chorus {
 
 class Fabric : Pinned {
 public:
-    using Address = std::uint64_t;
+    using Index = std::uint64_t;
 
     /// A send, receive or read. It and its memory are the provider's until it has completed.
     class Transfer : Pinned {
@@ -46,13 +46,13 @@ public:
 
     virtual ~Fabric() = default;
 
-    virtual Address add_peer(const std::string& address) = 0;
-    virtual std::unique_ptr<Region> enroll(const Buffer& memory, Use use) = 0;
+    virtual Index add_peer(const std::string& address) = 0;
+    virtual std::unique_ptr<Region> register_memory(const Buffer& memory, Use use) = 0;
 
     /// Each returns false if it has to be tried again after a poll.
-    virtual bool send(Address to, const Buffer& message, const Region& region, Transfer& transfer) = 0;
+    virtual bool send(Index to, const Buffer& message, const Region& region, Transfer& transfer) = 0;
     virtual bool receive(const Buffer& room, const Region& region, Transfer& transfer) = 0;
-    virtual bool read(Address from, Remote remote, const Buffer& room, const Region& region, Transfer& transfer) = 0;
+    virtual bool read(Index from, Remote remote, const Buffer& room, const Region& region, Transfer& transfer) = 0;
 
     /// Completes transfers, in any order, and says whether there were any.
     virtual bool poll() = 0;

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "base/parameters.hpp"
+#include "process/parameters.hpp"
 #include "transport/tcp/sockets.hpp"
 
 namespace chorus {
@@ -13,22 +13,6 @@ namespace {
 
 /// Later releases keep the behaviour of the version that is asked for.
 constexpr std::uint32_t interface_version = FI_VERSION(1, 11);
-
-FabricLibrary load_library() {
-    void* handle = dlopen("libfabric.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (handle == nullptr) fail(Err::other, "cannot load libfabric: {}", dlerror());
-    const auto find = [&]<class Function>(Function& function, const char* name) {
-        function = reinterpret_cast<Function>(dlsym(handle, name));
-        if (function == nullptr) fail(Err::other, "libfabric has no {}", name);
-    };
-    FabricLibrary library{};
-    find(library.getinfo, "fi_getinfo");
-    find(library.dupinfo, "fi_dupinfo");
-    find(library.freeinfo, "fi_freeinfo");
-    find(library.fabric, "fi_fabric");
-    find(library.strerror, "fi_strerror");
-    return library;
-}
 
 bool drives_hardware(const fi_info& offer) {
     constexpr std::string_view providers[] = {"verbs", "efa", "cxi", "opx", "psm2", "psm3"};
@@ -45,13 +29,23 @@ bool on_allowed_interface(const fi_info& offer) {
 
 }  // namespace
 
-const FabricLibrary& FabricLibrary::get() {
-    static const FabricLibrary library = load_library();
+FabricLibrary FabricLibrary::load() {
+    void* handle = dlopen("libfabric.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (handle == nullptr) fail(Err::other, "cannot load libfabric: {}", dlerror());
+    const auto find = [&]<class Function>(Function& function, const char* name) {
+        function = reinterpret_cast<Function>(dlsym(handle, name));
+        if (function == nullptr) fail(Err::other, "libfabric has no {}", name);
+    };
+    FabricLibrary library{};
+    find(library.getinfo, "fi_getinfo");
+    find(library.dupinfo, "fi_dupinfo");
+    find(library.freeinfo, "fi_freeinfo");
+    find(library.fabric, "fi_fabric");
+    find(library.strerror, "fi_strerror");
     return library;
 }
 
-FabricInfo choose_provider(const FabricNeeds& needs) {
-    const FabricLibrary& library = FabricLibrary::get();
+FabricInfo choose_provider(const FabricLibrary& library, const FabricNeeds& needs) {
     const FabricInfo hints(library.dupinfo(nullptr), library.freeinfo);
     if (!hints) throw std::bad_alloc();
     // No ordering is asked for: it would not extend to completions, so packets are numbered anyway.

@@ -11,8 +11,8 @@ namespace chorus {
 
 /// The few functions that libfabric exports. The rest are inline, and go through its objects.
 struct FabricLibrary {
-    /// Loads it, the first time.
-    static const FabricLibrary& get();
+    /// Fails if there is no libfabric. It is never unloaded.
+    static FabricLibrary load();
 
     decltype(&fi_getinfo) getinfo;
     decltype(&fi_dupinfo) dupinfo;
@@ -24,7 +24,7 @@ struct FabricLibrary {
 using FabricInfo = std::unique_ptr<fi_info, void (*)(fi_info*)>;
 
 /// The best that libfabric offers among those whose rules we follow.
-FabricInfo choose_provider(const FabricNeeds& needs);
+FabricInfo choose_provider(const FabricLibrary& library, const FabricNeeds& needs);
 
 /// Some providers install signal handlers when they are loaded or opened. This puts the program's own back.
 class SignalsPreserved : Pinned {

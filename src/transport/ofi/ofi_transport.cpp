@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "base/pool.hpp"
+#include "process/pooled.hpp"
 
 namespace chorus {
 namespace {
@@ -14,16 +14,16 @@ constexpr int posted_receives = 32;
 /// So that a peer which does not listen cannot tie up the packets that others need.
 constexpr int most_in_flight = 32;
 
-/// How long a rank that is leaving waits for an exchange of farewells, whose last packet can always be lost.
+/// How long a rank that is leaving waits for an exchange of closes, whose last packet can always be lost.
 constexpr Nanoseconds linger = second;
 
 /// Any process on the fabric can send to us, so every packet shows that its sender knows the job's secret.
-std::uint64_t proof_for(Rank from, Rank to) {
+std::uint64_t proof_for(const Job& job, Rank from, Rank to) {
     const std::array pair{from, to};
-    return keyed_hash(job().secret, std::as_bytes(std::span(pair)));
+    return keyed_hash(job.secret, std::as_bytes(std::span(pair)));
 }
 
-struct Lent {
+struct RemotePayload {
     Fabric::Remote remote;
     Count size;
 };
@@ -33,10 +33,10 @@ struct Lent {
 struct OfiTransport::Header {
     enum class Type : std::uint8_t {
         frame,
-        loan,  ///< A frame of bulk data; a Lent.
-        loan_returned,
-        farewell,  ///< The sender needs nothing more.
-        receipt,   ///< Everything up to the farewell has arrived.
+        rts,        ///< A frame of bulk data, which carries a RemotePayload in its stead.
+        fin,        ///< That data has been read.
+        close,      ///< The sender needs nothing more.
+        close_ack,  ///< Everything up to the close has arrived.
     };
 
     Frame frame;
@@ -51,7 +51,8 @@ public:
     static constexpr Count capacity = sizeof(Header) + longest_whole_payload;
 
     explicit Packet(OfiTransport& transport)
-        : transport(transport), region(transport.fabric_->enroll(bytes_of_all(bytes), Fabric::Use::messages)) {}
+        : transport(transport),
+          region(transport.fabric_->register_memory(bytes_of_all(bytes), Fabric::Use::messages)) {}
     virtual ~Packet() = default;
 
     OfiTransport& transport;
@@ -71,11 +72,11 @@ public:
     using Packet::Packet;
 
     void post() {
-        transport.insist([this] { return transport.fabric_->receive(bytes_of_all(bytes), *region, *this); });
+        transport.post_or_queue([this] { return transport.fabric_->receive(bytes_of_all(bytes), *region, *this); });
     }
 
     void completed(Count size, const std::string& failure) override {
-        // A failure here names no sender, and may be a stranger's overlong message.
+        // A failure here names no sender, and may be an overlong message from outside the job.
         if (failure.empty()) transport.arrived({bytes.data(), static_cast<std::size_t>(size)});
         post();
     }
@@ -87,37 +88,41 @@ public:
     Channel(OfiTransport& transport, Rank rank)
         : transport(transport),
           rank(rank),
-          address(transport.fabric_->add_peer(transport.directory_.card_of(rank).fabric_address)),
-          own_proof_(proof_for(job().rank, rank)),
-          its_proof_(proof_for(rank, job().rank)) {
+          address(transport.fabric_->add_peer(transport.user_.address_of(rank).fabric_address)),
+          own_proof_(proof_for(transport.job_, transport.job_.rank, rank)),
+          its_proof_(proof_for(transport.job_, rank, transport.job_.rank)) {
         takes_long_payloads = true;
-        log_connection(transport.directory_.card_of(rank), text("ofi ({})", transport.fabric_->provider));
+        log_connection(transport.job_, transport.user_.address_of(rank), text("ofi ({})", transport.fabric_->provider));
     }
 
     bool try_send(const Frame& frame, const Buffer& payload) override {
-        const bool sent = send(Header::Type::frame, frame, payload);
-        if (sent) count_on_network(rank, payload.size(), 1);
-        return sent;
+        return send(Header::Type::frame, frame, payload);
     }
 
-    Loan try_lend(const Frame& frame, const Buffer& payload) override {
-        if (payload.size() <= longest_whole_payload) return Link::try_lend(frame, payload);
-        if (borrowed_) return Loan::refused;
-        borrowed_ = transport.fabric_->enroll(payload, Fabric::Use::read_by_peer);
-        transport.insist([this, frame, lent = Lent{borrowed_->remote, payload.size()}] {
-            return send(Header::Type::loan, frame, bytes_of(lent));
+    ZeroCopy try_send_zero_copy(const Frame& frame, const Buffer& payload) override {
+        if (payload.size() <= longest_whole_payload) return Link::try_send_zero_copy(frame, payload);
+        if (exposed_) return ZeroCopy::refused;
+        exposed_ = transport.fabric_->register_memory(payload, Fabric::Use::read_by_peer);
+        transport.post_or_queue([this, frame, remote = RemotePayload{exposed_->remote, payload.size()}] {
+            return send(Header::Type::rts, frame, bytes_of(remote));
         });
-        count_on_network(rank, payload.size(), 1);
-        return Loan::kept;
+        return ZeroCopy::under_way;
     }
 
-    [[nodiscard]] bool borrowing() const override { return borrowed_ != nullptr; }
+    [[nodiscard]] bool holds_payload() const override { return exposed_ != nullptr; }
+    bool release_memory() override { return exposed_ == nullptr && reads_in_place == 0; }
     [[nodiscard]] bool dormant() const override { return needs_nothing_; }
 
     void tell(Header::Type type) {
-        const auto count = [this, type](int step) { is_courtesy(type) ? void(unposted_ += step) : count_needed(step); };
+        const auto count = [this, type](int step) {
+            if (is_for_closing(type)) {
+                unposted_ += step;
+            } else {
+                count_needed(step);
+            }
+        };
         count(1);
-        transport.insist([this, type, count] {
+        transport.post_or_queue([this, type, count] {
             if (!send(type, {}, {})) return false;
             count(-1);
             return true;
@@ -126,53 +131,58 @@ public:
 
     void sent(Header::Type type, const std::string& failure) {
         --in_flight_;
-        if (is_courtesy(type)) return;
+        if (is_for_closing(type)) return;
         count_needed(-1);
         if (!failure.empty() && !needs_nothing_) lose(failure);
     }
 
     [[nodiscard]] bool is_sender_of(const Header& header) const { return header.proof == its_proof_; }
 
-    /// Completions keep no order, even where messages do.
+    /// Puts the packets in order, because completions keep none, even where messages do.
     void arrived(std::uint64_t number, std::span<const std::byte> packet) {
-        if (number != received_) return void(early_.try_emplace(number, packet.begin(), packet.end()));
+        if (number != received_) {
+            early_.try_emplace(number, packet.begin(), packet.end());
+            return;
+        }
         handle(packet);
         while (!early_.empty() && early_.begin()->first == received_) handle(early_.extract(early_.begin()).mapped());
     }
 
-    bool take_leave() {
-        if (leaving_since_ == 0) {
-            leaving_since_ = now();
-            if (!needs_nothing_) tell(Header::Type::farewell);
+    bool close() {
+        if (closing_since_ == 0) {
+            closing_since_ = now();
+            if (!needs_nothing_) tell(Header::Type::close);
         }
-        if (now() - leaving_since_ > linger) return needs_nothing_ || needed_ == 0;
+        if (now() - closing_since_ > linger) return needs_nothing_ || needed_ == 0;
         return needs_nothing_ && in_flight_ + unposted_ + needed_ == 0;
     }
 
     void lose(const std::string& failure) {
         if (transport.loss_.is_set()) return;
-        const std::string why = text("lost the connection to {} over ofi ({}): {}",
-                                     transport.directory_.card_of(rank).label(), transport.fabric_->provider, failure);
-        transport.loss_.set(now() + time_for_launcher, [why] { fail(Err::other, "{}", why); });
+        const std::string why =
+            text("lost the connection to {} over ofi ({}): {}", transport.user_.address_of(rank).label(transport.job_),
+                 transport.fabric_->provider, failure);
+        transport.loop_.set(transport.loss_, now() + time_for_launcher, [why] { fail(Err::other, "{}", why); });
     }
 
     OfiTransport& transport;
     const Rank rank;
-    const Fabric::Address address;
+    const Fabric::Index address;
+    int reads_in_place = 0;  ///< RMA reads under way into memory that the worker has named.
 
 private:
-    static bool is_courtesy(Header::Type type) { return type >= Header::Type::farewell; }
+    static bool is_for_closing(Header::Type type) { return type >= Header::Type::close; }
 
     void count_needed(int step) {
         needed_ += step;
         transport.unsent_ += step;
-        if (step > 0) transport.recipient_.note_held_frames();
+        if (step > 0) transport.user_.note_held_frames();
     }
 
     bool send(Header::Type type, const Frame& frame, const Buffer& payload) {
         if (in_flight_ == most_in_flight) return false;
         Outbound& packet = transport.spare_packet();
-        store(packet.bytes.data(), Header{frame, own_proof_, sent_, job().rank, type});
+        store(packet.bytes.data(), Header{frame, own_proof_, sent_, transport.job_.rank, type});
         payload.pack(packet.bytes.data() + sizeof(Header));
         const Buffer whole(packet.bytes.data(), Count{sizeof(Header)} + payload.size());
         if (!post(whole, packet)) {
@@ -183,11 +193,11 @@ private:
         packet.channel = this;
         ++sent_;
         ++in_flight_;
-        if (is_courtesy(type)) return true;
+        if (is_for_closing(type)) return true;
         count_needed(1);
         needs_nothing_ = false;
-        leaving_since_ = 0;
-        transport.has_left_ = false;
+        closing_since_ = 0;
+        transport.is_closed_ = false;
         return true;
     }
 
@@ -195,7 +205,7 @@ private:
         try {
             return transport.fabric_->send(address, whole, *packet.region, packet);
         } catch (const Error& error) {
-            if (!is_courtesy(load<Header>(whole.data()).type)) lose(error.what());
+            if (!is_for_closing(load<Header>(whole.data()).type)) lose(error.what());
             return false;
         }
     }
@@ -207,50 +217,54 @@ private:
     std::uint64_t sent_ = 0;
     std::uint64_t received_ = 0;
     std::map<std::uint64_t, std::vector<std::byte>> early_;
-    std::unique_ptr<Fabric::Region> borrowed_;
-    int unposted_ = 0;  ///< Farewells and receipts.
+    std::unique_ptr<Fabric::Region> exposed_;  ///< The payload of the RTS that awaits its FIN.
+    int unposted_ = 0;                         ///< Closes and their acknowledgements.
     int in_flight_ = 0;
     int needed_ = 0;              ///< Other packets, in flight or unposted.
     bool needs_nothing_ = false;  ///< It has said so since we last sent it anything.
-    Nanoseconds leaving_since_ = 0;
+    Nanoseconds closing_since_ = 0;
 };
 
-/// Reads bulk data that a peer has lent.
+/// Reads bulk data that a peer has named in an RTS.
 class OfiTransport::Fetch final : Fabric::Transfer, public Pooled {
 public:
-    Fetch(Channel& lender, const Frame& frame, const Lent& lent)
-        : lender_(lender),
-          transport_(lender.transport),
-          bulk_{frame, lender.rank, nullptr, lent.size},
-          remote_(lent.remote) {
-        if (lent.size > longest_bulk_payload)
-            fail(Err::other, "rank {} has lent {} bytes at once", lender.rank, lent.size);
-        bulk_.payload = transport_.recipient_.place_for(bulk_);
-        if (bulk_.payload == nullptr) bulk_.payload = (packed_ = Scratch(lent.size)).data();
-        unread_ = {bulk_.payload, lent.size};
-        region_ = transport_.fabric_->enroll(unread_, Fabric::Use::read_into);
+    Fetch(Channel& source, const Frame& frame, const RemotePayload& remote)
+        : source_(source),
+          transport_(source.transport),
+          bulk_{frame, source.rank, nullptr, remote.size},
+          remote_(remote.remote) {
+        if (remote.size > longest_bulk_payload)
+            fail(Err::other, "rank {} has offered {} bytes at once", source.rank, remote.size);
+        bulk_.payload = transport_.user_.place_for(bulk_);
+        // There is no place if the destination is scattered, or if its operation has been aborted.
+        if (bulk_.payload == nullptr) bulk_.payload = (packed_ = Scratch(remote.size)).data();
+        unread_ = {bulk_.payload, remote.size};
+        region_ = transport_.fabric_->register_memory(unread_, Fabric::Use::read_into);
+        if (in_place()) ++source_.reads_in_place;
     }
 
     void read_on() {
-        transport_.insist(
-            [this] { return transport_.fabric_->read(lender_.address, remote_, piece(), *region_, *this); });
+        transport_.post_or_queue(
+            [this] { return transport_.fabric_->read(source_.address, remote_, piece(), *region_, *this); });
     }
 
 private:
+    [[nodiscard]] bool in_place() const { return packed_.size() == 0; }
     [[nodiscard]] Buffer piece() const { return unread_.first(transport_.fabric_->longest_read); }
 
     void completed(Count /*size*/, const std::string& failure) override {
-        if (!failure.empty()) return lender_.lose(failure);
+        if (!failure.empty()) return source_.lose(failure);
         remote_.address += piece().size();
         unread_ = unread_.after(piece().size());
         if (!unread_.empty()) return read_on();
         region_.reset();
-        lender_.tell(Header::Type::loan_returned);
-        transport_.recipient_.deliver(bulk_);
+        if (in_place()) --source_.reads_in_place;
+        source_.tell(Header::Type::fin);
+        transport_.user_.deliver(bulk_);
         delete this;
     }
 
-    Channel& lender_;
+    Channel& source_;
     OfiTransport& transport_;
     Arrival bulk_;
     Fabric::Remote remote_;
@@ -266,13 +280,13 @@ void OfiTransport::Channel::handle(std::span<const std::byte> packet) {
     switch (header.type) {
         case Header::Type::frame:
             needs_nothing_ = false;
-            return transport.recipient_.deliver({header.frame, rank, payload.data(), std::ssize(payload)});
-        case Header::Type::loan:
-            if (payload.size() != sizeof(Lent)) break;
-            return (new Fetch(*this, header.frame, load<Lent>(payload.data())))->read_on();
-        case Header::Type::loan_returned: return borrowed_.reset();
-        case Header::Type::farewell: tell(Header::Type::receipt); [[fallthrough]];
-        case Header::Type::receipt: needs_nothing_ = true; return;
+            return transport.user_.deliver({header.frame, rank, payload.data(), std::ssize(payload)});
+        case Header::Type::rts:
+            if (payload.size() != sizeof(RemotePayload)) break;
+            return (new Fetch(*this, header.frame, load<RemotePayload>(payload.data())))->read_on();
+        case Header::Type::fin: return exposed_.reset();
+        case Header::Type::close: tell(Header::Type::close_ack); [[fallthrough]];
+        case Header::Type::close_ack: needs_nothing_ = true; return;
     }
     fail(Err::other, "rank {} has sent a malformed packet", rank);
 }
@@ -282,28 +296,27 @@ void OfiTransport::Outbound::completed(Count /*size*/, const std::string& failur
     channel->sent(load<Header>(bytes.data()).type, failure);
 }
 
-OfiTransport::OfiTransport(bool hardware_only, bool other_machines, Recipient recipient, Directory directory)
-    : fabric_(open_fabric({hardware_only, other_machines, Packet::capacity})),
-      recipient_(recipient),
-      directory_(directory),
-      channels_(job().size) {
+OfiTransport::OfiTransport(const Job& job, EventLoop& loop, NetworkUser& user, bool hardware_only, bool other_machines)
+    : job_(job),
+      loop_(loop),
+      fabric_(open_fabric({hardware_only, other_machines, Packet::capacity})),
+      user_(user),
+      channels_(job_.size) {
     if (fabric_->wait_descriptor >= 0) {
         Descriptor copy(fcntl(fabric_->wait_descriptor, F_DUPFD_CLOEXEC, 0));
         if (!copy) fail_system("wait for libfabric");
-        wake_up_.emplace(std::move(copy), EPOLLIN, [](std::uint32_t /*events*/) { return false; });
+        wake_up_.emplace(loop_, std::move(copy), EPOLLIN, [](std::uint32_t /*events*/) { return false; });
     }
     for (int i = 0; i < posted_receives; ++i)
         static_cast<Inbound&>(*packets_.emplace_back(std::make_unique<Inbound>(*this))).post();
-    Poller::get().device = this;
 }
 
 OfiTransport::~OfiTransport() {
-    Poller::running->device = nullptr;
     wake_up_.reset();
     fabric_->stop();
 }
 
-void OfiTransport::describe_in(Card& own) const {
+void OfiTransport::describe_in(Address& own) const {
     own.fabric = fabric_->provider;
     own.fabric_address = fabric_->own_address;
 }
@@ -314,10 +327,10 @@ std::unique_ptr<Link> OfiTransport::connect(Rank rank) {
     return channel;
 }
 
-bool OfiTransport::take_leave() {
+bool OfiTransport::close() {
     bool done = !loss_.is_set();
-    for (Channel* channel : channels_) done &= channel == nullptr || channel->take_leave();
-    return has_left_ = done;
+    for (Channel* channel : channels_) done &= channel == nullptr || channel->close();
+    return is_closed_ = done;
 }
 
 bool OfiTransport::poll() {
@@ -349,14 +362,14 @@ OfiTransport::Outbound& OfiTransport::spare_packet() {
 void OfiTransport::arrived(std::span<const std::byte> packet) {
     if (packet.size() < sizeof(Header)) return;
     const auto header = load<Header>(packet.data());
-    if (header.from < 0 || header.from >= job().size) return;
+    if (header.from < 0 || header.from >= job_.size) return;
     Channel* const& channel = channels_[header.from];
-    if (channel == nullptr && header.proof == proof_for(header.from, job().rank))
-        directory_.expect({job().id, header.from});
+    if (channel == nullptr && header.proof == proof_for(job_, header.from, job_.rank))
+        user_.expect({job_.id, header.from});
     if (channel != nullptr && channel->is_sender_of(header)) channel->arrived(header.number, packet);
 }
 
-void OfiTransport::insist(std::function<bool()> post) {
+void OfiTransport::post_or_queue(std::function<bool()> post) {
     if (!post()) to_retry_.push_back(std::move(post));
 }
 

@@ -1,17 +1,17 @@
 // A process's inbox: a ring in shared memory that any process may write and only its owner reads.
 //
 // A frame takes one cache line, its slot, which also holds the ready flag and a short payload, so a short message moves
-// one line between cores. A longer payload goes in a parcel if the sender has one, and else in a second ring. One
-// compare-and-swap claims room in both rings, and only room that is free, so a sender that stalls holds up this inbox
-// but corrupts nothing. All zeroes is an empty inbox.
+// one line between cores. A longer payload goes in a bounce buffer if the sender has one, and else in a second ring.
+// One compare-and-swap claims room in both rings, and only room that is free, so a sender that stalls holds up this
+// inbox but corrupts nothing. All zeroes is an empty inbox.
 #pragma once
 
 #include <array>
 #include <atomic>
 
-#include "boot/doorbell.hpp"
-#include "transport/shm/filler.hpp"
-#include "transport/shm/parcels.hpp"
+#include "platform/doorbell.hpp"
+#include "transport/shm/bounce_buffers.hpp"
+#include "transport/shm/copy_policy.hpp"
 
 namespace chorus {
 
@@ -42,7 +42,7 @@ struct Inbox {
         std::uint32_t token;
         std::uint16_t size;
         std::uint8_t kind;
-        bool in_parcel;  ///< Then `payload` holds its index. Only for a payload that is over the capacity.
+        bool bounced;  ///< Then `payload` holds its index. Only for a payload that is over the capacity.
         std::uint64_t first;
         std::uint64_t second;
         std::array<std::byte, capacity> payload;
@@ -75,9 +75,13 @@ static_assert(2 * max_payload <= Inbox::data_bytes * 3 / 4, "an inbox that has b
 
 class InboxWriter {
 public:
-    /// The inbox's owner can find whichever `parcels` we hold.
-    InboxWriter(Inbox inbox, PeerId own_id, Parcels& parcels)
-        : inbox_(inbox), parcels_(parcels), own_id_(own_id), consumed_(inbox.control->consumed.load()) {}
+    /// The inbox's owner can find whichever `bounce_buffers` we hold.
+    InboxWriter(Platform& platform, Inbox inbox, PeerId own_id, BounceBuffers& bounce_buffers)
+        : platform_(platform),
+          inbox_(inbox),
+          bounce_buffers_(bounce_buffers),
+          own_id_(own_id),
+          consumed_(inbox.control->consumed.load()) {}
 
     /// If this returns false, the owner will ring our doorbell when it has made room.
     [[gnu::always_inline]] bool try_write(const Frame& frame, const Buffer& payload) {
@@ -102,24 +106,24 @@ private:
         Inbox::Control& control = *inbox_.control;
         Inbox::Position start = control.claimed.load(std::memory_order_relaxed);
         Inbox::Position end{};
-        const bool in_parcel = payload.size() > Inbox::Slot::capacity && parcels_.any_held();
-        const Count room = in_parcel ? 0 : payload.size();
+        const bool bounced = payload.size() > Inbox::Slot::capacity && bounce_buffers_.any_held();
+        const Count room = bounced ? 0 : payload.size();
         do {
             end = start.after(room);
             if (!known_free(end) && !find_room(start, room, end)) return false;
         } while (!control.claimed.compare_exchange_weak(start, end));
 
         Inbox::Slot& slot = enter(end);
-        if (in_parcel) {
-            const Parcels::Index parcel = parcels_.give();
-            payload.pack(parcels_.address(parcel));
-            store(slot.payload.data(), parcel);
-        } else if (Filler::suits(payload)) {
-            filler_.fill(inbox_.payload(end, room), payload);
+        if (bounced) {
+            const BounceBuffers::Index buffer = bounce_buffers_.give();
+            payload.pack(bounce_buffers_.address(buffer));
+            store(slot.payload.data(), buffer);
+        } else if (CopyPolicy::suits(payload)) {
+            copy_policy_.fill(inbox_.payload(end, room), payload);
         } else {
             payload.pack(inbox_.payload(end, room));
         }
-        slot.in_parcel = in_parcel;
+        slot.bounced = bounced;
         publish(slot, end, frame, payload.size());
         return true;
     }
@@ -141,7 +145,7 @@ private:
         slot.second = frame.second;
         slot.ready.store(end.slots, std::memory_order_release);
         // The claim, not this store, is the waker's first step: the owner does not sleep for long on a claimed slot.
-        inbox_.control->doorbell.ring();
+        inbox_.control->doorbell.ring(platform_);
     }
 
     [[nodiscard]] bool slot_known_free(Inbox::Position end) const {
@@ -153,18 +157,20 @@ private:
 
     bool find_room(Inbox::Position& start, Count size, Inbox::Position& end);
 
+    Platform& platform_;
     Inbox inbox_;
-    Parcels& parcels_;
+    BounceBuffers& bounce_buffers_;
     PeerId own_id_;
     /// As last seen. To mislead, it would have to be stale by a multiple of 2^32 frames, to within one ring.
     Inbox::Position consumed_;
     std::uint32_t last_written_ = 0;
-    Filler filler_;
+    CopyPolicy copy_policy_;
 };
 
 class InboxReader {
 public:
-    InboxReader(Inbox inbox, Parcels& parcels) : inbox_(inbox), parcels_(parcels), next_(inbox.slots) {}
+    InboxReader(Inbox inbox, BounceBuffers& bounce_buffers)
+        : inbox_(inbox), bounce_buffers_(bounce_buffers), next_(inbox.slots) {}
 
     [[nodiscard]] bool has_frame() const { return next_->ready.load(std::memory_order_acquire) == read_.slots + 1; }
 
@@ -172,22 +178,23 @@ public:
     [[nodiscard]] bool frame_on_its_way() const { return inbox_.control->claimed.load().slots != read_.slots; }
 
     /// Delivers the frame that has_frame() found. Returns the senders to wake, as in Control::blocked_senders.
-    [[gnu::always_inline]] std::uint64_t read(Deliver deliver) {
+    [[gnu::always_inline]] std::uint64_t read(auto deliver) {
         const Inbox::Slot& slot = *std::exchange(next_, &inbox_.slot({read_.slots + 2, 0}));
         const auto deliver_from = [&](const std::byte* payload) {
-            deliver({{slot.kind, slot.token, slot.first, slot.second}, slot.from, payload, slot.size});
+            deliver(Arrival{{slot.kind, slot.token, slot.first, slot.second}, slot.from, payload, slot.size});
         };
         if (slot.size <= Inbox::Slot::capacity) [[likely]] {
             ++read_.slots;
             deliver_from(slot.payload.data());
         } else {
-            const auto parcel = load<Parcels::Index>(slot.payload.data());
-            read_ = read_.after(slot.in_parcel ? 0 : slot.size);
-            const std::byte* payload = slot.in_parcel ? parcels_.address(parcel) : inbox_.payload(read_, slot.size);
+            const auto buffer = load<BounceBuffers::Index>(slot.payload.data());
+            read_ = read_.after(slot.bounced ? 0 : slot.size);
+            const std::byte* payload =
+                slot.bounced ? bounce_buffers_.address(buffer) : inbox_.payload(read_, slot.size);
             // These lines travel while the frame is matched.
             for (Count at = 0; at < std::min<Count>(slot.size, KiB); at += cache_line) __builtin_prefetch(payload + at);
             deliver_from(payload);
-            if (slot.in_parcel) parcels_.keep(parcel);
+            if (slot.bounced) bounce_buffers_.keep(buffer);
         }
 
         // A blocked sender has seen more than a quarter of a ring unread, so reading on is sure to get here.
@@ -202,7 +209,7 @@ public:
 
 private:
     Inbox inbox_;
-    Parcels& parcels_;
+    BounceBuffers& bounce_buffers_;
     const Inbox::Slot* next_;
     Inbox::Position read_{};
     Inbox::Position published_{};

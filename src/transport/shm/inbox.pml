@@ -1,7 +1,7 @@
 /* A model, for spin, of inbox.hpp: two senders write frames of every size to one small inbox, whose counts wrap around.
  *
  * The owner asserts that each frame is whole and in order. Everybody sleeps whenever the code allows it, so a lost
- * wake-up is an invalid end state. A doorbell is reduced to what boot/doorbell.pml shows of it.
+ * wake-up is an invalid end state. A doorbell is reduced to what platform/doorbell.pml shows of it.
  * Define SLOTS, as 2 or 4, and FRAMES: how many are written, all but one by the first sender.
  * Each FLAW_ macro leaves out a step of the code, and tests/abuse/spin_models.py checks that spin then finds a fault. */
 

@@ -4,22 +4,22 @@
 
 #include <bit>
 
-#include "base/parameters.hpp"
-#include "boot/mapping.hpp"
+#include "process/parameters.hpp"
+#include "runtime/mapping.hpp"
 
 namespace chorus {
 namespace {
 
 class ShmLink final : public Link {
 public:
-    ShmLink(InboxWriter writer, KernelCopy::Card& own, KernelCopy::Card& peer)
-        : writer_(writer), kernel_copy_(own, peer) {}
+    ShmLink(Platform& platform, InboxWriter writer, Cma::Notice& own, Cma::Notice& peer)
+        : writer_(writer), cma_(platform, own, peer) {}
     bool try_send(const Frame& frame, const Buffer& payload) override { return writer_.try_write(frame, payload); }
-    DirectAccess* direct_access() override { return kernel_copy_.works() ? &kernel_copy_ : nullptr; }
+    DirectAccess* direct_access() override { return cma_.works() ? &cma_ : nullptr; }
 
 private:
     InboxWriter writer_;
-    KernelCopy kernel_copy_;
+    Cma cma_;
 };
 
 /// A part of another job's memory.
@@ -37,12 +37,12 @@ std::uint32_t agree_on_slot_count(std::atomic<std::uint32_t>& agreed) {
     return agreed;
 }
 
-std::vector<int> seats_in(const Job& job) {
-    std::vector<int> seats;
-    seats.reserve(job.machines.size());
+std::vector<int> local_ranks_in(const Job& job) {
+    std::vector<int> local_ranks;
+    local_ranks.reserve(job.nodes.size());
     int taken = 0;
-    for (const std::uint64_t machine : job.machines) seats.push_back(machine == job.machines[job.rank] ? taken++ : -1);
-    return seats;
+    for (const std::uint64_t node : job.nodes) local_ranks.push_back(node == job.nodes[job.rank] ? taken++ : -1);
+    return local_ranks;
 }
 
 Count arena_bytes(int ranks) { return 32 * MiB + ranks * (4 * MiB); }
@@ -55,10 +55,12 @@ public:
     Visit(ShmTransport& transport, PeerId peer, int file, const InboxPlace& place)
         : peer(peer),
           transport_(transport),
-          station_(map_offered(file, place.station, sizeof(Station))),
+          control_block_(map_offered(file, place.control_block, sizeof(ControlBlock))),
           ring_(map_offered(file, place.ring, ring_bytes(place.slot_count))),
-          link_(InboxWriter(inbox_at(station(), ring_.data(), place.slot_count), place.guest, no_parcels_),
-                transport.station(transport.rank_).card, station().card) {
+          link_(transport.platform_,
+                InboxWriter(transport.platform_, inbox_at(control_block(), ring_.data(), place.slot_count), place.guest,
+                            no_bounce_buffers_),
+                transport.control_block(transport.rank_).cma, control_block().cma) {
         transport.visits_.push_back(this);
         ring();  // It may have filled our inbox before we could wake it.
     }
@@ -66,40 +68,44 @@ public:
 
     bool try_send(const Frame& frame, const Buffer& payload) override { return link_.try_send(frame, payload); }
     DirectAccess* direct_access() override { return link_.direct_access(); }
-    void ring() const { station().inbox.doorbell.ring(); }
+    void ring() const { control_block().inbox.doorbell.ring(transport_.platform_); }
 
     const PeerId peer;
 
 private:
-    [[nodiscard]] Station& station() const { return *reinterpret_cast<Station*>(station_.data()); }
+    [[nodiscard]] ControlBlock& control_block() const {
+        return *reinterpret_cast<ControlBlock*>(control_block_.data());
+    }
 
     ShmTransport& transport_;
-    Mapping station_;
+    Mapping control_block_;
     Mapping ring_;
-    Parcels no_parcels_;  ///< It has not mapped ours.
+    BounceBuffers no_bounce_buffers_;  ///< It has not mapped ours.
     ShmLink link_;
 };
 
-ShmTransport::ShmTransport(const Job& job)
-    : rank_(job.rank),
+ShmTransport::ShmTransport(Platform& platform, const Job& job)
+    : platform_(platform),
+      rank_(job.rank),
       size_(job.size),
-      seats_(seats_in(job)),
-      seated_(job.memory.page->size),
-      mapped_(JobPage::bytes_for(seated_)),
-      stations_(reinterpret_cast<Station*>(map_next(job, seated_ * Count{sizeof(Station)}))),
+      local_ranks_(local_ranks_in(job)),
+      local_size_(job.memory.page->size),
+      mapped_(JobPage::bytes_for(local_size_)),
+      control_blocks_(reinterpret_cast<ControlBlock*>(map_next(local_size_ * Count{sizeof(ControlBlock)}))),
       slot_count_(agree_on_slot_count(job.memory.page->inbox_slots)),
       rings_offset_(mapped_),
-      rings_(map_next(job, seated_ * ring_bytes(slot_count_))),
-      arena_(map_next(job, arena_bytes(seated_)), arena_bytes(seated_)),
-      parcels_(map_next(job, Parcels::bytes_for(seated_)), seat(rank_)),
-      reader_(inbox(rank_), parcels_) {
-    KernelCopy::publish(station(rank_).card, mix(job.id, rank_), job.memory.page->launcher);
+      rings_(map_next(local_size_ * ring_bytes(slot_count_))),
+      arena_(map_next(arena_bytes(local_size_)), arena_bytes(local_size_)),
+      bounce_buffers_(map_next(BounceBuffers::bytes_for(local_size_)), local_rank(rank_)),
+      reader_(inbox(rank_), bounce_buffers_),
+      cma_cookie_(mix(job.id, rank_) | 1) {
+    Cma::publish(platform, cma_notice(), cma_cookie_);
 }
 
 /// Hands out consecutive parts of the job's memory. Every rank asks for the same parts in the same order.
-std::byte* ShmTransport::map_next(const Job& job, Count size) {
+std::byte* ShmTransport::map_next(Count size) {
     size = round_up(size, Mapping::granule);
-    return parts_.emplace_back(map_shared(*job.memory.file, std::exchange(mapped_, mapped_ + size), size), size).data();
+    return parts_.emplace_back(platform_.map_node_memory(std::exchange(mapped_, mapped_ + size), size), size).data();
 }
 
 void ShmTransport::leave_to_parent() {
@@ -109,21 +115,21 @@ void ShmTransport::leave_to_parent() {
         if (mmap(part.data(), part.size(), PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED)
             mprotect(part.data(), part.size(), PROT_NONE);
     }
-    std::construct_at(&reader_, inbox(rank_), parcels_);
+    std::construct_at(&reader_, inbox(rank_), bounce_buffers_);
     visits_.clear();
 }
 
-Inbox ShmTransport::inbox_at(Station& station, std::byte* ring, std::uint32_t slot_count) {
-    return {&station.inbox, reinterpret_cast<Inbox::Slot*>(ring + Inbox::data_bytes), ring, slot_count};
+Inbox ShmTransport::inbox_at(ControlBlock& block, std::byte* ring, std::uint32_t slot_count) {
+    return {&block.inbox, reinterpret_cast<Inbox::Slot*>(ring + Inbox::data_bytes), ring, slot_count};
 }
 
 Inbox ShmTransport::inbox(Rank rank) const {
-    return inbox_at(station(rank), rings_ + seat(rank) * ring_bytes(slot_count_), slot_count_);
+    return inbox_at(control_block(rank), rings_ + local_rank(rank) * ring_bytes(slot_count_), slot_count_);
 }
 
 std::unique_ptr<Link> ShmTransport::connect(Rank rank) {
-    return std::make_unique<ShmLink>(InboxWriter(inbox(rank), rank_, parcels_), station(rank_).card,
-                                     station(rank).card);
+    return std::make_unique<ShmLink>(platform_, InboxWriter(platform_, inbox(rank), rank_, bounce_buffers_),
+                                     control_block(rank_).cma, control_block(rank).cma);
 }
 
 std::unique_ptr<Link> ShmTransport::visit(PeerId peer, int file, const InboxPlace& place) {
@@ -132,8 +138,12 @@ std::unique_ptr<Link> ShmTransport::visit(PeerId peer, int file, const InboxPlac
 }
 
 InboxPlace ShmTransport::own_place(PeerId guest) const {
-    return {JobPage::bytes_for(seated_) + seat(rank_) * Count{sizeof(Station)},
-            rings_offset_ + seat(rank_) * ring_bytes(slot_count_), slot_count_, guest};
+    return {JobPage::bytes_for(local_size_) + local_rank(rank_) * Count{sizeof(ControlBlock)},
+            rings_offset_ + local_rank(rank_) * ring_bytes(slot_count_), slot_count_, guest};
+}
+
+Count ShmTransport::doorbell_offset() const {
+    return own_place(0).control_block + Count{offsetof(Inbox::Control, doorbell)};
 }
 
 void ShmTransport::wake(std::uint64_t blocked_senders) const {
@@ -142,7 +152,7 @@ void ShmTransport::wake(std::uint64_t blocked_senders) const {
     }
     for (; blocked_senders != 0; blocked_senders &= blocked_senders - 1) {
         for (Rank rank = std::countr_zero(blocked_senders); rank < size_; rank += 64) {
-            if (seat(rank) >= 0) doorbell(rank).ring();
+            if (local_rank(rank) >= 0) ring(rank);
         }
     }
 }

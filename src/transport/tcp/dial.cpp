@@ -1,8 +1,8 @@
 #include "transport/tcp/dial.hpp"
 
 #include "base/error.hpp"
-#include "base/parameters.hpp"
-#include "boot/local_socket.hpp"
+#include "os/local_socket.hpp"
+#include "process/parameters.hpp"
 
 namespace chorus {
 namespace {
@@ -12,8 +12,8 @@ constexpr Nanoseconds pause_before_calling_again = 5 * millisecond;
 
 }  // namespace
 
-Dial::Dial(Caller& caller, Card peer, InboxPlace own_inbox)
-    : caller_(caller), peer_(std::move(peer)), own_inbox_(own_inbox) {
+Dial::Dial(SocketContext context, Caller& caller, Address peer, InboxPlace own_inbox)
+    : context_(context), caller_(caller), peer_(std::move(peer)), own_inbox_(own_inbox) {
     start();
 }
 
@@ -34,7 +34,7 @@ void Dial::start() {
 void Dial::start_again() {
     attempts_.clear();
     said_hello_ = false;
-    next_step_.set(now() + pause_before_calling_again, [this] { start(); });
+    context_.loop.set(next_step_, now() + pause_before_calling_again, [this] { start(); });
 }
 
 void Dial::try_next_address() {
@@ -45,7 +45,7 @@ void Dial::try_next_address() {
         try {
             if (Descriptor socket = start_connecting(address, peer_.port)) {
                 attempt(address.with_port(peer_.port), std::move(socket), false);
-                return next_step_.set(now() + head_start, [this] { try_next_address(); });
+                return context_.loop.set(next_step_, now() + head_start, [this] { try_next_address(); });
             }
         } catch (const Error& error) {
             if (attempts_.empty()) return give_up(error.what());
@@ -58,20 +58,21 @@ void Dial::try_next_address() {
 void Dial::attempt(std::string place, Descriptor socket, bool local) {
     Attempt& attempt = attempts_.emplace_back();
     attempt.place = std::move(place);
-    attempt.parley.emplace(std::move(socket), local, [this, &attempt](int error) { heard(attempt, error); });
+    attempt.handshake.emplace(context_, std::move(socket), local,
+                              [this, &attempt](int error) { heard(attempt, error); });
     if (local) return;
     const Parameter& timeout = parameter("connect_timeout");
-    attempt.deadline.set(now() + timeout.number, [this, &attempt, &timeout] {
-        if (!far_end_of(*attempt.parley->socket))
+    context_.loop.set(attempt.deadline, now() + timeout.number, [this, &attempt, &timeout] {
+        if (!far_end_of(*attempt.handshake->socket))
             abandon(attempt, text("no answer within {}={}", timeout.variable(), timeout.value));
     });
 }
 
 void Dial::heard(Attempt& attempt, int error) {
-    using enum Handshake::Step;
-    Parley& parley = *attempt.parley;
-    const Handshake& message = parley.message;
-    // It took us for a stranger, because we were slow to say hello or it had too many callers.
+    using enum HandshakeMessage::Step;
+    Handshake& handshake = *attempt.handshake;
+    const HandshakeMessage& message = handshake.message;
+    // It dropped us before we were authenticated, because we were slow to say hello or it had too many callers.
     if (error == ECONNRESET && said_hello_) return start_again();
     if (error != 0) return abandon(attempt, error == EPROTO ? "another program answers" : explain_errno(error));
     if (message.version != protocol_version) return abandon(attempt, "another release of Chorus answers");
@@ -79,12 +80,12 @@ void Dial::heard(Attempt& attempt, int error) {
     if (!std::exchange(said_hello_, true)) {
         attempts_.remove_if([&](const Attempt& other) { return &other != &attempt; });
         next_step_.cancel();
-        return parley.say(hello, peer_.secret, own_inbox_);
+        return handshake.say(hello, peer_.secret, own_inbox_);
     }
-    if (!parley.proves(peer_.secret)) return abandon(attempt, "it has another secret");
-    // Its own call should now arrive, and end this one.
+    if (!handshake.proves(peer_.secret)) return abandon(attempt, "it has another secret");
+    // The two calls have crossed. The peer's own should now arrive, and end this one.
     if (message.step != welcome) return start_again();
-    caller_.answered(parley);
+    caller_.answered(handshake);
 }
 
 void Dial::abandon(Attempt& attempt, std::string_view why) {
@@ -99,7 +100,7 @@ void Dial::note_failure(std::string_view place, std::string_view why) {
 }
 
 void Dial::give_up(std::string why) {
-    next_step_.set(now(), [this, why = std::move(why)] { caller_.unanswered(why); });
+    context_.loop.set(next_step_, now(), [this, why = std::move(why)] { caller_.unanswered(why); });
 }
 
 }  // namespace chorus

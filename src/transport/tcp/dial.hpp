@@ -15,14 +15,14 @@ public:
     class Caller {
     public:
         /// Either may destroy the dial. Neither is called from its constructor.
-        virtual void answered(Parley& parley) = 0;
+        virtual void answered(Handshake& handshake) = 0;
         virtual void unanswered(const std::string& why) = 0;
 
     protected:
         ~Caller() = default;
     };
 
-    Dial(Caller& caller, Card peer, InboxPlace own_inbox);
+    Dial(SocketContext context, Caller& caller, Address peer, InboxPlace own_inbox);
 
     /// From then on the peer may already have taken this connection for the one between us.
     [[nodiscard]] bool said_hello() const { return said_hello_; }
@@ -30,7 +30,7 @@ public:
 private:
     struct Attempt {
         std::string place;
-        std::optional<Parley> parley;
+        std::optional<Handshake> handshake;
         Alarm deadline;
     };
 
@@ -43,8 +43,9 @@ private:
     void note_failure(std::string_view place, std::string_view why);
     void give_up(std::string why);
 
+    SocketContext context_;
     Caller& caller_;
-    Card peer_;
+    Address peer_;
     InboxPlace own_inbox_;
     std::vector<IpAddress> untried_;
     std::list<Attempt> attempts_;

@@ -2,13 +2,19 @@
 // Each side proves that it knows the listener's secret by signing the other's challenge; the secret itself is not sent.
 #pragma once
 
-#include "transport/card.hpp"
-#include "transport/poller.hpp"
+#include "os/event_loop.hpp"
+#include "transport/address.hpp"
 #include "transport/shm/shm_transport.hpp"
 
 namespace chorus {
 
-struct Handshake {
+/// What every part of the socket transport needs of its rank.
+struct SocketContext {
+    const Job& job;
+    EventLoop& loop;
+};
+
+struct HandshakeMessage {
     enum class Step : std::uint64_t {
         greeting,
         hello,
@@ -32,26 +38,27 @@ struct Handshake {
 };
 
 /// A socket whose handshake is under way.
-class Parley : Pinned {
+class Handshake : Pinned {
 public:
-    /// `local` is for a Unix socket. `heard` may destroy the parley; its argument is errno, or zero for a message.
-    Parley(Descriptor socket, bool local, std::function<void(int error)> heard);
+    /// `local` is for a Unix socket. `heard` may destroy the handshake; its argument is errno, or zero for a message.
+    Handshake(SocketContext context, Descriptor socket, bool local, std::function<void(int error)> heard);
 
     /// A failure shows as the end of the input.
-    void say(Handshake::Step step, const Secret& secret, const InboxPlace& inbox = {});
+    void say(HandshakeMessage::Step step, const Secret& secret, const InboxPlace& inbox = {});
 
     /// Whether the last message is of our protocol, and signed with `secret`.
     [[nodiscard]] bool proves(const Secret& secret) const;
 
     Watch socket;
     const bool local;
-    Handshake message;  ///< The last one heard.
-    Descriptor memory;  ///< What came with it.
+    HandshakeMessage message;  ///< The last one heard.
+    Descriptor memory;         ///< What came with it.
 
 private:
     /// EAGAIN until a message is complete.
     int receive();
 
+    const Job& job_;
     std::uint64_t challenge_ = 0;
     std::size_t filled_ = 0;
 };

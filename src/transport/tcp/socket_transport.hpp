@@ -4,13 +4,15 @@
 
 #include <map>
 
-#include "transport/tcp/reception.hpp"
+#include "process/pooled.hpp"
+#include "transport/network.hpp"
+#include "transport/tcp/listener.hpp"
 
 namespace chorus {
 
 class SocketTransport : Pinned {
 public:
-    SocketTransport(ShmTransport& shared_memory, Recipient recipient, Directory directory);
+    SocketTransport(SocketContext context, ShmTransport& shared_memory, NetworkUser& user);
 
     /// The link must last as long as the transport.
     [[nodiscard]] std::unique_ptr<Link> connect(PeerId id, ProcessId identity);
@@ -19,20 +21,21 @@ public:
     void hang_up(ProcessId identity);
 
     /// Tells every peer that we may exit. Call it until it says that they have all that we sent.
-    bool take_leave();
+    bool close();
 
-    Reception reception;
+    Listener listener;
 
 private:
     class Connection;
 
-    void admit(Parley& parley);
+    void admit(Handshake& handshake);
     void look_for_cut_links();
 
+    SocketContext context_;
     ShmTransport& shared_memory_;
-    Recipient recipient_;
-    Directory directory_;
+    NetworkUser& user_;
     std::map<ProcessId, Connection*> connections_;
+    Scratch spare_buffer_;  ///< For the readers.
     Alarm next_look_;
 };
 

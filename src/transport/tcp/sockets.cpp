@@ -12,10 +12,23 @@
 #include <system_error>
 
 #include "base/error.hpp"
-#include "base/parameters.hpp"
-#include "base/system.hpp"
+#include "os/system.hpp"
+#include "process/parameters.hpp"
+#include "process/process.hpp"
 
 namespace chorus {
+
+struct NetworkState {
+    struct Interface {
+        std::string name;
+        IpAddress address;
+        int prefix;  ///< The length of its subnet's part of the 128 bits.
+    };
+
+    std::vector<Interface> interfaces;
+    std::optional<std::uint64_t> machine;
+};
+
 namespace {
 
 constexpr int socket_flags = SOCK_CLOEXEC | SOCK_NONBLOCK;
@@ -36,15 +49,11 @@ int common_prefix(const IpAddress& left, const IpAddress& right) {
     return 128;
 }
 
-struct Interface {
-    std::string name;
-    IpAddress address;
-    int prefix;  ///< The length of its subnet's part of the 128 bits.
-};
+using Interface = NetworkState::Interface;
 
 const std::vector<Interface>& interfaces() {
-    static Immortal<std::vector<Interface>> known;
-    if (!known->empty()) return *known;
+    std::vector<Interface>& known = process.network->interfaces;
+    if (!known.empty()) return known;
     ifaddrs* list = nullptr;
     if (getifaddrs(&list) != 0) fail_system("list this machine's network interfaces");
     for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
@@ -53,10 +62,10 @@ const std::vector<Interface>& interfaces() {
         int prefix = address->is_ipv4() ? 80 : 0;  // The 16 ones that mark IPv4 are counted with the mask.
         for (const std::uint8_t byte : IpAddress::in(entry->ifa_netmask).value_or(IpAddress{}).bytes)
             prefix += std::popcount(byte);
-        known->push_back({entry->ifa_name, *address, prefix});
+        known.push_back({entry->ifa_name, *address, prefix});
     }
     freeifaddrs(list);
-    return *known;
+    return known;
 }
 
 /// `pattern` is a name, which may have wildcards, an address, or a subnet.
@@ -177,18 +186,17 @@ std::vector<IpAddress> in_order_of_promise(std::vector<IpAddress> addresses, boo
 }
 
 std::uint64_t this_machine() {
-    static const std::uint64_t machine = [] {
-        struct stat network{};
-        stat("/proc/self/ns/net", &network);
-        std::uint64_t hash = network.st_ino;
-        for (const char letter : read_file("/proc/sys/kernel/random/boot_id").value_or("") + host_name())
-            hash = mix(hash, letter);
-        return hash;
-    }();
-    return machine;
+    std::optional<std::uint64_t>& known = process.network->machine;
+    if (known) return *known;
+    struct stat network{};
+    stat("/proc/self/ns/net", &network);
+    std::uint64_t hash = network.st_ino;
+    for (const char letter : read_file("/proc/sys/kernel/random/boot_id").value_or("") + host_name())
+        hash = mix(hash, letter);
+    return known.emplace(hash);
 }
 
-Listener listen_on_ip() {
+ListeningSocket listen_on_ip() {
     for (const IpAddress any : {IpAddress{}, from_ipv4({})}) {  // IPv6 may be switched off.
         SocketAddress address(any, 0);
         Descriptor listener(socket(address.family(), SOCK_STREAM | socket_flags, 0));
@@ -225,7 +233,7 @@ std::optional<std::string> far_end_of(int socket) {
 }
 
 Descriptor connect_to_any(std::span<const IpAddress> addresses, std::uint16_t port, Nanoseconds deadline,
-                          WaitForDescriptors wait, std::string& tried) {
+                          const WaitForDescriptors& wait, std::string& tried) {
     for (; !addresses.empty(); addresses = addresses.subspan(1)) {
         Descriptor connection = start_connecting(addresses.front(), port);
         int error = errno;

@@ -1,17 +1,19 @@
 // Addresses, listening and connecting. Every socket made here is nonblocking and closes on exec.
+// What is learnt of this machine is kept in the process, so these functions need the library lock.
 #pragma once
 
 #include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/basics.hpp"
 #include "base/clock.hpp"
-#include "base/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 namespace chorus {
 
@@ -28,6 +30,7 @@ struct IpAddress {
     [[nodiscard]] bool is_ipv4() const;
     [[nodiscard]] bool is_loopback() const;
     bool operator==(const IpAddress&) const = default;
+    auto& fields() { return bytes; }
 };
 
 /// This machine's addresses that the `interfaces` parameter allows, loopback last. Fails if there is none.
@@ -39,13 +42,13 @@ std::vector<IpAddress> in_order_of_promise(std::vector<IpAddress> addresses, boo
 /// Equal for processes that share a kernel, a host name, and loopback and abstract Unix sockets.
 std::uint64_t this_machine();
 
-struct Listener {
+struct ListeningSocket {
     Descriptor socket;
     std::uint16_t port = 0;
 };
 
 /// One socket for IPv4 and IPv6, on a port that the kernel picks.
-Listener listen_on_ip();
+ListeningSocket listen_on_ip();
 
 /// The next connection, or none with errno set: EAGAIN if none is waiting.
 Descriptor accept_from(int listener);
@@ -55,13 +58,13 @@ Descriptor accept_from(int listener);
 Descriptor start_connecting(IpAddress address, std::uint16_t port);
 int pending_error(int socket);
 
-/// As the engine's wait_for_descriptors.
-using WaitForDescriptors = bool (*)(std::span<pollfd>, Nanoseconds deadline);
+/// Says whether one of the descriptors has become ready by the deadline.
+using WaitForDescriptors = std::function<bool(std::span<pollfd>, Nanoseconds deadline)>;
 
 /// Tries the addresses in turn, each for its share of the time left. On failure returns none, and `tried` lists each
 /// address with what went wrong.
 Descriptor connect_to_any(std::span<const IpAddress> addresses, std::uint16_t port, Nanoseconds deadline,
-                          WaitForDescriptors wait, std::string& tried);
+                          const WaitForDescriptors& wait, std::string& tried);
 
 /// Sends small writes at once, and makes the kernel report a link that has been cut for `link_timeout`.
 void tune_connection(int socket);

@@ -13,40 +13,41 @@ constexpr Count header_size = sizeof(WireHeader);
 constexpr Count read_ahead = 8 * KiB;
 constexpr Count buffer_size = header_size + longest_whole_payload + 1 + read_ahead;
 
-std::byte seal{1};
-std::array<std::byte, longest_whole_payload> padding;
-
-constinit Immortal<Scratch> spare_buffer;
+constexpr std::byte seal{1};
+constexpr std::array<std::byte, longest_whole_payload> padding{};
 
 WireHeader header_for(const Frame& frame, const Buffer& payload) {
     return {frame.first, frame.second, frame.token, static_cast<std::uint32_t>(payload.size()), frame.kind, 0};
 }
 
-iovec stretch(std::byte* start, Count size) { return {start, static_cast<std::size_t>(size)}; }
+iovec stretch(const std::byte* start, Count size) {
+    return {const_cast<std::byte*>(start), static_cast<std::size_t>(size)};
+}
 
 }  // namespace
 
 bool FrameWriter::send(int socket, const Frame& frame, const Buffer& payload) {
     const Written written = start(socket, header_for(frame, payload), payload);
     if (written != Written::part) return written == Written::all;
+    // Withdraws the frame: a zero takes the place of its seal, and zeroes that of the caller's payload.
     if (rest_[2].iov_len == 0) {
         static_cast<std::byte*>(rest_[0].iov_base)[rest_[0].iov_len - 1] = std::byte{0};
     } else {
-        rest_[1].iov_base = rest_[2].iov_base = padding.data();
+        rest_[1].iov_base = rest_[2].iov_base = const_cast<std::byte*>(padding.data());
     }
     return false;
 }
 
-Link::Loan FrameWriter::lend(int socket, const Frame& frame, const Buffer& payload) {
+Link::ZeroCopy FrameWriter::send_zero_copy(int socket, const Frame& frame, const Buffer& payload) {
     const Written written = start(socket, header_for(frame, payload), payload);
-    if (written != Written::part) return written == Written::all ? Link::Loan::returned : Link::Loan::refused;
-    borrowing_ = true;
-    return Link::Loan::kept;
+    if (written != Written::part) return written == Written::all ? Link::ZeroCopy::sent : Link::ZeroCopy::refused;
+    holds_payload_ = true;
+    return Link::ZeroCopy::under_way;
 }
 
-bool FrameWriter::say_farewell(int socket) {
+bool FrameWriter::send_close(int socket) {
     // One that is finished late is said again, which does no harm.
-    return start(socket, {.is_farewell = 1, .wants_acknowledgement = 1}, {}) == Written::all;
+    return start(socket, {.is_close = 1, .wants_acknowledgement = 1}, {}) == Written::all;
 }
 
 FrameWriter::Written FrameWriter::start(int socket, WireHeader header, const Buffer& payload) {
@@ -65,13 +66,21 @@ FrameWriter::Written FrameWriter::start(int socket, WireHeader header, const Buf
     }
     if (write_rest(socket) > 0) return stalled_ ? Written::part : Written::all;
     rest_ = {};
+    packed_ = {};
     return Written::nothing;
 }
 
 void FrameWriter::resume(int socket) {
     stalled_ = false;
     if (left() > 0) write_rest(socket);
-    borrowing_ &= stalled_;
+    holds_payload_ &= stalled_;
+}
+
+void FrameWriter::copy_payload() {
+    iovec& payload = rest_[1];
+    if (!holds_payload_ || payload.iov_len == 0 || packed_.size() > 0) return;
+    packed_ = Scratch(payload.iov_len);
+    payload.iov_base = std::memcpy(packed_.data(), payload.iov_base, payload.iov_len);
 }
 
 Count FrameWriter::left() const { return static_cast<Count>(rest_[0].iov_len + rest_[1].iov_len + rest_[2].iov_len); }
@@ -100,12 +109,12 @@ Count FrameWriter::write_rest(int socket) {
 }
 
 std::span<iovec> FrameReader::space() {
-    if (buffer_.size() == 0) buffer_ = spare_buffer->size() > 0 ? std::move(*spare_buffer) : Scratch(buffer_size);
+    if (buffer_.size() == 0) buffer_ = spare_.size() > 0 ? std::move(spare_) : Scratch(buffer_size);
     // What is left over is less than one frame, and is moved only once: reads stop short of the buffer's end.
     if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
     end_ -= std::exchange(begin_, 0);
 
-    std::byte* place = bulk_.size > 0 ? recipient_.place_for(bulk_) : nullptr;
+    std::byte* place = bulk_.size > 0 ? user_.place_for(bulk_) : nullptr;
     const Count wanted = bulk_.size > 0 && place == nullptr ? longest_whole_payload : std::max(wanted_, end_);
     space_ = {stretch(place, place != nullptr ? bulk_.size : 0),
               stretch(buffer_.data() + end_, wanted + read_ahead - end_)};
@@ -119,7 +128,7 @@ void FrameReader::take(Count size) {
     while (begin_ < end_ && parse()) {}
     if (begin_ < end_) return;
     begin_ = end_ = 0;
-    *spare_buffer = std::move(buffer_);
+    spare_ = std::move(buffer_);
 }
 
 bool FrameReader::parse() {
@@ -135,11 +144,11 @@ bool FrameReader::parse() {
     const auto header = load<WireHeader>(next);
     const Arrival arrival{
         {header.kind, header.token, header.first, header.second}, from_, next + header_size, header.size};
-    heard_farewell_ = false;
+    received_close_ = false;
     owes_acknowledgement_ |= header.wants_acknowledgement != 0;
     if (arrival.size > longest_bulk_payload) fail(Err::other, "it sent a frame of {} bytes", arrival.size);
     if (arrival.size > longest_whole_payload) {
-        recipient_.place_for(arrival);
+        user_.place_for(arrival);  // Only to refuse nonsense before its data is read.
         bulk_ = arrival;
         begin_ += header_size;
         return true;
@@ -147,13 +156,13 @@ bool FrameReader::parse() {
     wanted_ = header_size + arrival.size + 1;
     if (available < wanted_) return false;
     begin_ += std::exchange(wanted_, 0);
-    heard_farewell_ = header.is_farewell != 0;
-    if (!heard_farewell_ && arrival.payload[arrival.size] == seal) recipient_.deliver(arrival);
+    received_close_ = header.is_close != 0;
+    if (!received_close_ && arrival.payload[arrival.size] == seal) user_.deliver(arrival);
     return true;
 }
 
 void FrameReader::deliver_bulk(const std::byte* piece, Count size) {
-    recipient_.deliver({bulk_.frame, from_, piece, size});
+    user_.deliver({bulk_.frame, from_, piece, size});
     bulk_.frame.first += size;
     bulk_.size -= size;
 }

@@ -1,15 +1,15 @@
 // Frames in a stream of bytes: a header, the payload and, unless that is bulk data, a last byte that seals it.
 //
-// A socket may take only part of a frame. If the payload was not lent, the writer withdraws the frame: it pads it out
-// and leaves it unsealed. So nothing that counts as sent is ever left behind in this process.
+// A socket may take only part of a frame. If the payload was not given for a zero-copy send, the writer withdraws the
+// frame: it pads it out and leaves it unsealed. So nothing that counts as sent is ever left behind in this process.
 #pragma once
 
 #include <sys/uio.h>
 
 #include <array>
 
-#include "base/pool.hpp"
-#include "transport/transport.hpp"
+#include "process/pooled.hpp"
+#include "transport/network.hpp"
 
 namespace chorus {
 
@@ -19,8 +19,9 @@ struct WireHeader {
     std::uint32_t token;
     std::uint32_t size;
     std::uint8_t kind;
-    std::uint8_t is_farewell;            ///< No frame: the sender may now close its end.
-    std::uint8_t wants_acknowledgement;  ///< At once: the sender's kernel may hold later frames back until then.
+    std::uint8_t is_close;               ///< Carries no frame, and says that the sender may now close its end.
+    std::uint8_t wants_acknowledgement;  ///< Wants it at once, because the sender's kernel may hold later frames back
+                                         ///< until then.
     std::array<std::uint8_t, 5> unused{};
 };
 
@@ -29,13 +30,16 @@ class FrameWriter {
 public:
     /// Each is refused while the writer is stalled.
     bool send(int socket, const Frame& frame, const Buffer& payload);
-    Link::Loan lend(int socket, const Frame& frame, const Buffer& payload);
-    bool say_farewell(int socket);
+    Link::ZeroCopy send_zero_copy(int socket, const Frame& frame, const Buffer& payload);
+    bool send_close(int socket);
 
     /// Whether the socket was full. If so, call resume() once it is writable.
     [[nodiscard]] bool stalled() const { return stalled_; }
-    [[nodiscard]] bool borrowing() const { return borrowing_; }
+    [[nodiscard]] bool holds_payload() const { return holds_payload_; }
     void resume(int socket);
+
+    /// Stops using the memory of a zero-copy send, by copying what is left of it.
+    void copy_payload();
 
     /// Why the socket has failed, or zero.
     [[nodiscard]] int error() const { return error_; }
@@ -52,17 +56,18 @@ private:
     static constexpr Count short_payload = 512;  ///< Cheaper to copy than to point at.
 
     std::array<std::byte, sizeof(WireHeader) + short_payload + 1> head_;
-    Scratch packed_;
+    Scratch packed_;               ///< Our own copy of the payload in hand, if we have one.
     std::array<iovec, 3> rest_{};  ///< Of the head, the payload and the seal.
     bool stalled_ = false;
-    bool borrowing_ = false;
+    bool holds_payload_ = false;
     int error_ = 0;
 };
 
 /// Holds memory only while it has part of a frame.
 class FrameReader {
 public:
-    FrameReader(PeerId from, Recipient recipient) : from_(from), recipient_(recipient) {}
+    /// Readers pass one `spare` buffer among them, so that a read seldom allocates.
+    FrameReader(PeerId from, NetworkUser& user, Scratch& spare) : from_(from), user_(user), spare_(spare) {}
 
     /// Where to read to next. Must be followed by take().
     std::span<iovec> space();
@@ -70,10 +75,10 @@ public:
     /// Delivers what `size` more bytes complete. Fails if the stream makes no sense.
     void take(Count size);
 
-    /// Whether the stream so far ends with a farewell.
-    [[nodiscard]] bool heard_farewell() const { return heard_farewell_ && begin_ == end_; }
+    /// Whether the stream so far ends with a close.
+    [[nodiscard]] bool received_close() const { return received_close_ && begin_ == end_; }
 
-    /// Whether a frame or farewell has asked for one since the last call.
+    /// Whether a frame or close has asked for one since the last call.
     bool owes_acknowledgement() { return std::exchange(owes_acknowledgement_, false); }
 
 private:
@@ -81,14 +86,15 @@ private:
     void deliver_bulk(const std::byte* piece, Count size);
 
     PeerId from_;
-    Recipient recipient_;
+    NetworkUser& user_;
+    Scratch& spare_;
     Scratch buffer_;
     Count begin_ = 0;
     Count end_ = 0;
     Count wanted_ = 0;  ///< The length of the frame at `begin_`, if that is known.
     Arrival bulk_{};    ///< What is still to come of some bulk data.
     std::array<iovec, 2> space_{};
-    bool heard_farewell_ = false;
+    bool received_close_ = false;
     bool owes_acknowledgement_ = false;
 };
 

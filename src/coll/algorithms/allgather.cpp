@@ -1,0 +1,96 @@
+// Allgather and allgatherv, which share their algorithms: every rank knows every block's size.
+#include "coll/algorithms/hierarchical.hpp"
+#include "coll/operations.hpp"
+#include "coll/shm/shared_area.hpp"
+
+namespace chorus::coll {
+
+/// Each block goes round the ring: P - 1 steps, and no extra copy.
+Task allgather_ring(Collective coll, Buffer own, Blocks all) {
+    coll.copy_own(own, all[coll.rank()]);
+    for (int step = 1; step < coll.size(); ++step) {
+        co_await coll.exchange(all[coll.left(step - 1)], coll.right(1), all[coll.left(step)], coll.left(1));
+    }
+}
+
+/// What a rank has doubles with each of ceil(log P) steps, in scratch memory that starts with its own block.
+Task allgather_bruck(Collective coll, Buffer own, Blocks all) {
+    PoolVector<Count> ends(coll.size() + 1);
+    for (int step = 0; step < coll.size(); ++step) ends[step + 1] = ends[step] + all[coll.right(step)].size();
+    const Scratch scratch(ends.back());
+    const Buffer packed = bytes_of_all(scratch);
+    coll.copy_own(own, packed.first(ends[1]));
+    for (int have = 1; have < coll.size(); have *= 2) {
+        const int more = std::min(have, coll.size() - have);
+        co_await coll.exchange(packed.first(ends[more]), coll.left(have),
+                               packed.first(ends[have + more]).after(ends[have]), coll.right(have));
+    }
+    for (int step = 0; step < coll.size(); ++step) copy(packed.after(ends[step]), all[coll.right(step)]);
+}
+
+namespace {
+
+Count largest_block(const Blocks& all, int ranks) {
+    Count largest = 0;
+    for (Rank rank = 0; rank < ranks; ++rank) largest = std::max(largest, all[rank].size());
+    return largest;
+}
+
+/// Each rank writes its block once, and reads the others': one barrier for each cell's worth of the largest.
+Task allgather_in_area(Collective coll, Buffer own, Blocks all) {
+    SharedArea& area = coll.area();
+    const SharedArea::Use use(area);
+    const Count largest = largest_block(all, coll.size());
+    for (Count offset = 0; offset < largest; offset += SharedArea::large_cell) {
+        area.fill(area.own_cell(largest), own.first(largest).slice(offset, SharedArea::large_cell));
+        const Schedule::Until arrived = area.barrier(coll, own.size());
+        if (offset == 0) coll.copy_own(own, all[coll.rank()]);
+        co_await arrived;
+        for (int step = 1; step < coll.size(); ++step) {
+            const Rank from = coll.right(step);
+            const Buffer block = all[from];
+            area.check_note(coll, from, block.size());
+            block.slice(offset, SharedArea::large_cell).unpack(area.cell(from, largest));
+        }
+    }
+}
+
+Task allgather_shared(Collective coll, Buffer own, Blocks all) {
+    return in_shared_area(coll, largest_block(all, coll.size()), allgather_in_area, allgather_ring, own, all);
+}
+
+/// Each rank sends its block to rank 0 of the other group, which broadcasts them all in its own.
+Task allgather_inter(Collective coll, Buffer own, Blocks all) {
+    const Scratch scratch(all.total_size(coll.size()));
+    coll.post_send(own, 0);
+    Buffer rest = bytes_of_all(scratch);
+    for (Rank rank = 0; coll.rank() == 0 && rank < coll.size(); rest = rest.after(all[rank++].size())) {
+        coll.post_receive(rest.first(all[rank].size()), rank);
+    }
+    co_await coll.wait();
+    co_await bcast_binomial(coll.local(), bytes_of_all(scratch), 0);
+    rest = bytes_of_all(scratch);
+    for (Rank rank = 0; rank < coll.size(); rest = rest.after(all[rank++].size())) copy(rest, all[rank]);
+}
+
+constexpr Catalog<Buffer, Blocks> allgather_catalog(std::string_view name) {
+    // clang-format off
+    return {name, common_size, {
+        {"self", Provider::self, allgather_ring},
+        {"shared", Provider::shared, allgather_shared},
+        {"hierarchical", Provider::hierarchical, allgather_hierarchical,
+         {.when = [](RuleInput s) { return s.bytes * s.ranks <= 16 * MiB; }}},
+        {"bruck", Provider::general, allgather_bruck,
+         {.when = [](RuleInput s) { return s.ranks > 3 && s.bytes <= 8 * KiB; }}},
+        {"ring", Provider::general, allgather_ring},
+        {"inter", Provider::inter, allgather_inter},
+    }};
+    // clang-format on
+}
+
+}  // namespace
+
+constinit const Catalog<Buffer, Blocks> allgather = allgather_catalog("allgather");
+constinit const Catalog<Buffer, Blocks> allgatherv = allgather_catalog("allgatherv");
+
+}  // namespace chorus::coll

@@ -1,0 +1,157 @@
+// Alltoall, alltoallv and alltoallw, which differ only in how their blocks are described. In place, `send == receive`.
+#include "coll/operations.hpp"
+#include "coll/shm/shared_area.hpp"
+
+namespace chorus::coll {
+namespace {
+
+/// Exchanges with the peers at distances [first, last). The receives are posted while the messages travel.
+void post_exchanges(const Collective& coll, const Blocks& send, const Blocks& receive, int first, int last) {
+    for (int step = first; step < last; ++step) coll.post_send(send[coll.right(step)], coll.right(step));
+    for (int step = first; step < last; ++step) coll.post_receive_up_to(receive[coll.left(step)], coll.left(step));
+}
+
+/// Everything at once: one step, with up to 2(P - 1) operations pending.
+[[gnu::flatten]] Task alltoall_linear(Collective coll, Blocks send, Blocks receive) {
+    post_exchanges(coll, send, receive, 1, coll.size());
+    coll.copy_own(send[coll.rank()], receive[coll.rank()]);
+    return {};
+}
+
+/// Like linear, but a peer is added only as earlier ones finish, so about 2 * window operations are pending at most.
+Task alltoall_windowed(Collective coll, Blocks send, Blocks receive) {
+    constexpr int window = 16;
+    coll.copy_own(send[coll.rank()], receive[coll.rank()]);
+    for (int step = 1; step < coll.size(); ++step) {
+        post_exchanges(coll, send, receive, step, step + 1);
+        co_await coll.wait(2 * (window - 1));
+    }
+}
+
+/// Ranks whose numbers add up to `step` swap blocks, a segment at a time: P steps, and one segment of scratch.
+Task swap_in_place(Collective coll, Blocks blocks) {
+    for (int step = 0; step < coll.size(); ++step) {
+        const Rank partner = (step + coll.size() - coll.rank()) % coll.size();
+        const Buffer block = partner != coll.rank() ? blocks[partner] : Buffer();
+        const Scratch outgoing(std::min(block.size(), segment_bytes));
+        for (Count offset = 0; offset < block.size(); offset += segment_bytes) {
+            const Buffer segment = block.slice(offset, segment_bytes);
+            segment.pack(outgoing.data());
+            co_await coll.exchange(bytes_of_all(outgoing).first(segment.size()), partner, segment, partner);
+        }
+    }
+}
+
+/// One peer each way per step, so no rank is flooded: P - 1 steps, and empty blocks cost nothing.
+Task shift_pairwise(Collective coll, Blocks send, Blocks receive) {
+    coll.copy_own(send[coll.rank()], receive[coll.rank()]);
+    for (int step = 1; step < coll.size(); ++step) {
+        post_exchanges(coll, send, receive, step, step + 1);
+        co_await coll.wait();
+    }
+}
+
+Task alltoall_pairwise(Collective coll, Blocks send, Blocks receive) {
+    return send == receive ? swap_in_place(coll, receive) : shift_pairwise(coll, send, receive);
+}
+
+/// A block that has d places to go makes a hop for each bit of d: ceil(log P) steps, each with half of all blocks.
+Task alltoall_bruck(Collective coll, Blocks send, Blocks receive) {
+    const Count size = receive[0].size();
+    const Scratch scratch(2 * size * coll.size());
+    const Blocks by_distance(bytes_of_all(scratch), size);
+    const Buffer outgoing = bytes_of_all(scratch).after(size * coll.size());
+    const Buffer incoming = outgoing.after(size * (coll.size() / 2));
+    for (int distance = 0; distance < coll.size(); ++distance)
+        coll.copy_own(send[coll.right(distance)], by_distance[distance]);
+    for (int hop = 1; hop < coll.size(); hop *= 2) {
+        Count moved = 0;
+        for (int distance = hop; distance < coll.size(); distance = (distance + 1) | hop, moved += size) {
+            copy(by_distance[distance], outgoing.after(moved));
+        }
+        co_await coll.exchange(outgoing.first(moved), coll.right(hop), incoming.first(moved), coll.left(hop));
+        moved = 0;
+        for (int distance = hop; distance < coll.size(); distance = (distance + 1) | hop, moved += size) {
+            copy(incoming.after(moved), by_distance[distance]);
+        }
+    }
+    for (int distance = 0; distance < coll.size(); ++distance)
+        copy(by_distance[distance], receive[coll.left(distance)]);
+}
+
+/// Each rank packs its short blocks into its cell, behind a directory: one barrier. Longer blocks go as messages
+/// meanwhile; both ends of a block know its size, so they agree on its route.
+Task alltoall_in_area(Collective coll, Blocks send, Blocks receive) {
+    struct Entry {
+        std::uint32_t offset;
+        std::uint32_t size;
+    };
+    SharedArea& area = coll.area();
+    const SharedArea::Use use(area);
+    const Count longest = SharedArea::large_cell / coll.size() - Count{sizeof(Entry)};
+    std::byte* own = area.own_cell(SharedArea::large_cell);
+    Count used = coll.size() * Count{sizeof(Entry)};
+    for (int step = 1; step < coll.size(); ++step) {
+        const Rank to = coll.right(step);
+        const Buffer incoming = receive[coll.left(step)];
+        const Buffer outgoing = send[to];
+        if (incoming.size() > longest) coll.post_receive_up_to(incoming, coll.left(step));
+        store(own + to * sizeof(Entry), Entry{static_cast<std::uint32_t>(used),
+                                              static_cast<std::uint32_t>(std::min(outgoing.size(), longest + 1))});
+        if (outgoing.size() > longest) {
+            coll.post_send(outgoing, to);
+        } else {
+            area.fill(own + used, outgoing);
+            used += outgoing.size();
+        }
+    }
+    const Schedule::Until arrived = area.barrier(coll);
+    coll.copy_own(send[coll.rank()], receive[coll.rank()]);
+    co_await arrived;
+    for (int step = 1; step < coll.size(); ++step) {
+        const Rank from = coll.left(step);
+        const Buffer incoming = receive[from];
+        if (incoming.size() > longest) continue;
+        const std::byte* cell = area.cell(from, SharedArea::large_cell);
+        const auto entry = load<Entry>(cell + coll.rank() * sizeof(Entry));
+        if (entry.size > incoming.size()) coll.report_mismatch(from, entry.size, incoming.size());
+        if (entry.size <= longest) incoming.first(entry.size).unpack(cell + entry.offset);
+    }
+}
+
+Task alltoall_shared(Collective coll, Blocks send, Blocks receive) {
+    return in_shared_area(coll, SharedArea::large_cell, alltoall_in_area, alltoall_windowed, send, receive);
+}
+
+/// Everything at once, as the groups' sizes may differ.
+Task alltoall_inter(Collective coll, Blocks send, Blocks receive) {
+    post_exchanges(coll, send, receive, 0, coll.size());
+    return {};
+}
+
+using Exchange = Catalog<Blocks, Blocks>;
+
+constexpr Exchange::Row self{"self", Provider::self, alltoall_pairwise};
+constexpr Exchange::Row shared{
+    "shared",
+    Provider::shared,
+    alltoall_shared,
+    {.when = [](RuleInput s) { return s.ranks > 2 && s.ranks <= 1024; }, .needs_separate_buffers = true}};
+constexpr Exchange::Row linear{
+    "linear",
+    Provider::general,
+    alltoall_linear,
+    {.when = [](RuleInput s) { return s.oversubscribed || s.ranks <= 32; }, .needs_separate_buffers = true}};
+constexpr Exchange::Row windowed{"windowed", Provider::general, alltoall_windowed, {.needs_separate_buffers = true}};
+constexpr Exchange::Row pairwise{"pairwise", Provider::general, alltoall_pairwise};
+constexpr Exchange::Row inter{"inter", Provider::inter, alltoall_inter};
+constexpr Exchange::Row bruck{
+    "bruck", Provider::general, alltoall_bruck, {.when = [](RuleInput s) { return s.ranks >= 8 && s.bytes <= 512; }}};
+
+}  // namespace
+
+constinit const Exchange alltoall{"alltoall", common_size, {self, shared, bruck, linear, windowed, pairwise, inter}};
+constinit const Exchange alltoallv{"alltoallv", no_common_size, {self, shared, linear, windowed, pairwise, inter}};
+constinit const Exchange alltoallw{"alltoallw", no_common_size, {self, shared, linear, windowed, pairwise, inter}};
+
+}  // namespace chorus::coll

@@ -1,0 +1,38 @@
+#include "construct/world.hpp"
+
+#include "coll/operations.hpp"
+#include "coll/select/selection.hpp"
+
+namespace chorus {
+
+Ref<Comm> make_predefined_comm(Worker& worker, Number number) {
+    const bool world = number == comm_world;
+    const Ref<Group> group = world ? job_ranks(worker, 0, worker.job.size) : job_ranks(worker, worker.job.rank, 1);
+    Ref<Comm> comm = make<Comm>(mix(fingerprint_of(group->identity_at(0)), number), group);
+    comm->name = world ? "MPI_COMM_WORLD" : "MPI_COMM_SELF";
+    return comm;
+}
+
+void finish_sending(Worker& worker) {
+    const std::vector<Comm*> comms = Object::all<Comm>();
+    for (const Ref<Comm>& comm : std::vector<Ref<Comm>>(comms.begin(), comms.end())) {
+        if (&comm->worker == &worker) comm->send_buffer.flush();
+    }
+    process_send_buffer(worker).flush();
+    Request::finish_abandoned(worker);
+    wait_until(worker, [&] { return worker.endpoints.all_sent(); }, "its last messages to leave");
+}
+
+void finish_world(Comm& world) {
+    finish_sending(world.worker);
+    // Until every rank is here, one may yet cancel a send, and need this one to answer.
+    run_blocking<Selection::finalizing>(world, coll::barrier, {});
+}
+
+void shut_down(Worker& worker) {
+    worker.progress_thread.end();
+    finish_sending(worker);
+    worker.close_network();
+}
+
+}  // namespace chorus

@@ -1,0 +1,18 @@
+// Waiting for sockets and other descriptors, with the worker making progress meanwhile.
+#pragma once
+
+#include <poll.h>
+
+#include <span>
+
+#include "base/clock.hpp"
+
+namespace chorus {
+
+/// As poll(2). False if none was ready by `deadline`: a time of now(), or 0 for never.
+bool wait_for_descriptors(std::span<pollfd> descriptors, Nanoseconds deadline = 0);
+
+/// The same, after a moment of polling: on one machine an answer is quicker than setting that up.
+bool wait_for_answer(std::span<pollfd> sockets, Nanoseconds deadline = 0);
+
+}  // namespace chorus

@@ -1,0 +1,103 @@
+#include "engine/address_vector.hpp"
+
+#include <algorithm>
+
+#include "engine/worker.hpp"
+#include "os/system.hpp"
+#include "process/parameters.hpp"
+
+namespace chorus {
+
+AddressVector::AddressVector(Worker& worker)
+    : worker_(worker),
+      job_(worker.job),
+      network_forced_(parameter("transport").value == "tcp" || parameter("transport").value == "ofi") {}
+
+void AddressVector::open() {
+    const bool several_nodes = std::ranges::adjacent_find(job_.nodes, std::not_equal_to()) != job_.nodes.end();
+    if (several_nodes && parameter("transport").value == "shm")
+        fail(Err::other, "CHORUS_TRANSPORT is shm, but the job spans several machines");
+    if (!several_nodes && !(network_forced_ && job_.size > 1)) return;
+    Address own = plain_address();
+    worker_.network().open_for_job(own, several_nodes);
+    job_.launcher->exchange(own.encoded());
+    exchanged_ = true;
+    worker_.network().agree_with_job(own);
+    place_nodes();
+}
+
+/// The launcher has the last word: ranks that it has given different memories are apart, whatever their kernels say.
+void AddressVector::place_nodes() {
+    std::set<std::uint64_t> taken;
+    for (Rank rank = 0; rank < std::ssize(job_.nodes); ++rank) {
+        const auto [known, is_new] = machine_of_node_.try_emplace(job_.nodes[rank]);
+        if (!is_new) continue;
+        const std::uint64_t machine = address_of(rank).machine;
+        known->second = taken.insert(machine).second ? machine : mix(machine, rank);
+    }
+}
+
+Address AddressVector::plain_address() const {
+    return {identity_of(job_.rank), machine_of(job_.rank), node_of(job_.rank), {}, host_name()};
+}
+
+Address AddressVector::address_of(PeerId id) const {
+    if (is_guest(id)) return guest(id);
+    Address address = exchanged_ ? Address::decode(job_.launcher->address_of(id)) : Address{identity_of(id)};
+    address.secret = job_.secret;
+    return address;
+}
+
+std::uint64_t AddressVector::node_of(PeerId id) const {
+    if (is_guest(id)) return guest(id).node;
+    if (network_forced_) return fingerprint_of(identity_of(id));
+    return job_.nodes.empty() ? job_.id : mix(job_.id, job_.nodes[id]);
+}
+
+std::uint64_t AddressVector::machine_of(PeerId id) const {
+    if (is_guest(id)) return guest(id).machine;
+    return machine_of_node_.empty() ? worker_.platform.machine() : machine_of_node_.at(job_.nodes[id]);
+}
+
+Route AddressVector::route_to(PeerId id) const {
+    return shares_memory_with(id) ? Route::shm : worker_.network().route_to(id);
+}
+
+std::optional<PeerId> AddressVector::find(ProcessId identity) const {
+    if (identity.job == job_.id)
+        return identity.rank >= 0 && identity.rank < job_.size ? std::optional<PeerId>(identity.rank) : std::nullopt;
+    const auto known = guest_ids_.find(identity);
+    return known != guest_ids_.end() ? std::optional(known->second) : std::nullopt;
+}
+
+PeerId AddressVector::peer_with(ProcessId identity) const {
+    const std::optional<PeerId> known = find(identity);
+    if (!known || (is_guest(*known) && guest(*known).node == 0))
+        fail(Err::comm, "a process of another job cannot be reached");
+    return *known;
+}
+
+PeerId AddressVector::find_or_add(ProcessId identity) {
+    if (const std::optional<PeerId> known = find(identity)) return *known;
+    if (identity.job == job_.id) fail(Err::other, "this job has no rank {}", identity.rank);
+    guests_.push_back({identity});
+    worker_.endpoints.add_guest();
+    return guest_ids_[identity] = size() - 1;
+}
+
+std::string AddressVector::own_address(Reach reach) {
+    Address own = plain_address();
+    own.secret = job_.secret;
+    worker_.network().open_for_guests(own, reach);
+    return own.encoded();
+}
+
+PeerId AddressVector::insert(std::string_view address) {
+    Address decoded = Address::decode(address);
+    const PeerId id = find_or_add(decoded.identity);
+    if (is_guest(id) && decoded.addresses.size() >= guest(id).addresses.size())
+        guests_[id - job_.size] = std::move(decoded);
+    return id;
+}
+
+}  // namespace chorus

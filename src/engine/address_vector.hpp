@@ -1,0 +1,70 @@
+// The address vector: who each peer is, and where. The job's ranks come first. The processes of other jobs, called
+// guests, follow in the order in which they are met.
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "transport/network.hpp"
+
+namespace chorus {
+
+class Worker;
+
+class AddressVector : Pinned {
+public:
+    explicit AddressVector(Worker& worker);
+
+    /// If the job needs a network, all its ranks call this together, and exchange their addresses.
+    void open();
+
+    [[nodiscard]] int size() const { return job_.size + static_cast<int>(guests_.size()); }
+    [[nodiscard]] bool is_guest(PeerId id) const { return id >= job_.size; }
+    [[nodiscard]] ProcessId identity_of(PeerId id) const {
+        return is_guest(id) ? guest(id).identity : ProcessId{job_.id, id};
+    }
+    [[nodiscard]] Address address_of(PeerId id) const;
+
+    /// Equal for processes that map the same job memory and talk through it. Every process gets the same answer.
+    [[nodiscard]] std::uint64_t node_of(PeerId id) const;
+    [[nodiscard]] bool shares_memory_with(PeerId id) const { return node_of(id) == node_of(job_.rank); }
+
+    /// Equal for processes on one machine, whatever their jobs and transport.
+    [[nodiscard]] std::uint64_t machine_of(PeerId id) const;
+
+    [[nodiscard]] Route route_to(PeerId id) const;
+
+    /// Fails for a guest whose address we have not seen.
+    [[nodiscard]] PeerId peer_with(ProcessId identity) const;
+
+    /// The same, but adds a guest, whose address may come later.
+    PeerId find_or_add(ProcessId identity);
+
+    /// What a guest needs to reach this process; starts listening for it. The address holds this job's secret.
+    /// Either of two processes may send first, but only once it has the other's address.
+    std::string own_address(Reach reach);
+
+    /// Finds the process, or adds it. Fails if `address` is not one, or is from another release.
+    PeerId insert(std::string_view address);
+
+    /// The guests that share a communicator with this process.
+    std::set<PeerId> connected_guests;
+
+private:
+    [[nodiscard]] const Address& guest(PeerId id) const { return guests_[id - job_.size]; }
+    [[nodiscard]] std::optional<PeerId> find(ProcessId identity) const;
+    [[nodiscard]] Address plain_address() const;
+    void place_nodes();
+
+    Worker& worker_;
+    const Job& job_;
+    const bool network_forced_;
+    bool exchanged_ = false;
+    std::map<std::uint64_t, std::uint64_t> machine_of_node_;  ///< Empty if the job has one node.
+    std::vector<Address> guests_;
+    std::map<ProcessId, PeerId> guest_ids_;
+};
+
+}  // namespace chorus

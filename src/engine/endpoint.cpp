@@ -1,0 +1,142 @@
+#include "engine/endpoint.hpp"
+
+#include <algorithm>
+
+#include "engine/worker.hpp"
+
+namespace chorus {
+
+namespace {
+
+class CopiedFrame final : public Outgoing, public Pooled {
+public:
+    CopiedFrame(const Frame& frame, const Buffer& payload) : frame_(frame), payload_(payload.size()) {
+        payload.pack(payload_.data());
+    }
+
+    bool emit(Endpoint& to) override { return to.put(frame_, bytes_of_all(payload_)); }
+    void emitted() override { delete this; }
+
+private:
+    Frame frame_;
+    Scratch payload_;
+};
+
+/// Sends nothing. It is in a queue only to be asked again at each poll.
+class AwaitedRelease final : public Outgoing, public Pooled {
+public:
+    explicit AwaitedRelease(Operation& operation) : operation_(operation) {}
+
+    bool emit(Endpoint& to) override { return to.link->release_memory(); }
+    void emitted() override {
+        operation_.finish();
+        delete this;
+    }
+
+private:
+    Operation& operation_;
+};
+
+}  // namespace
+
+Endpoint::Endpoint(Worker& worker, PeerId id, std::unique_ptr<Link> link)
+    : worker(worker),
+      link(std::move(link)),
+      id(id),
+      sends_until_poll(worker.tuning.sends_per_poll),
+      eager_limit(worker.tuning.eager_limit),
+      counted_(!worker.peers.is_guest(id) && !worker.peers.shares_memory_with(id)) {}
+
+bool Endpoint::put_and_count(const Frame& frame, const Buffer& payload) {
+    const bool sent = link->try_send(frame, payload);
+    if (sent) worker.count_on_network(payload.size(), 1);
+    return sent;
+}
+
+Link::ZeroCopy Endpoint::put_zero_copy(const Frame& frame, const Buffer& payload) {
+    const Link::ZeroCopy result = link->try_send_zero_copy(frame, payload);
+    if (counted_ && result != Link::ZeroCopy::refused) worker.count_on_network(payload.size(), 1);
+    return result;
+}
+
+void Endpoint::send(const Frame& frame, const Buffer& payload) {
+    if (!try_send(frame, payload)) send(*new CopiedFrame(frame, payload));
+}
+
+void Endpoint::send_or_queue(Outgoing& outgoing, List<Outgoing>& queue) {
+    if (queue.empty() && outgoing.emit(*this)) return outgoing.emitted();
+    queue.push(outgoing);
+    note_backlog();
+}
+
+void Endpoint::finish_when_released(Operation& operation) {
+    if (link->release_memory()) return operation.finish();
+    stream(*new AwaitedRelease(operation));
+}
+
+void Endpoint::throttle(bool on) {
+    throttle_wanted_ = on;
+    note_backlog();
+}
+
+void Endpoint::set_throttled(bool on) { eager_limit = on ? -1 : worker.tuning.eager_limit; }
+
+void Endpoint::note_backlog() {
+    if (!std::exchange(backlogged_, true)) worker.endpoints.backlogged_.push_back(this);
+    worker.sleepers.ask_for_poll();  // A sleeping thread may be the only one left to send it.
+    Worker::ask_for_chores();
+}
+
+bool Endpoint::retry() {
+    advanced = false;
+    // A peer that has closed its connection may have exited, and is not called for this.
+    if (throttle_wanted_ != throttle_sent_ &&
+        (link->dormant() || put(frame(MessageFrame::throttle, 0, throttle_wanted_ ? 1 : 0), {}))) {
+        throttle_sent_ = throttle_wanted_;
+    }
+    for (List<Outgoing>* queue : {&in_order_, &bulk_}) {
+        while (!queue->empty() && queue->front().emit(*this)) {
+            queue->pop().emitted();
+            advanced = true;
+        }
+    }
+    backlogged_ = !in_order_.empty() || !bulk_.empty() || throttle_wanted_ != throttle_sent_;
+    return advanced;
+}
+
+Endpoints::Endpoints(Worker& worker) : table_(worker.job.size), worker_(worker) {}
+
+Endpoint& Endpoints::open(PeerId id) {
+    const Job& job = worker_.job;
+    if (job.forked && id != job.rank) fail(Err::other, "{}", child_has_no_peers);
+    worker_.announce(EventKind::peer_met, id);
+    const bool local = worker_.peers.shares_memory_with(id);
+    std::unique_ptr<Link> link =
+        local ? worker_.shm.connect(id) : worker_.network().connect(id, worker_.peers.identity_of(id));
+    if (local && id != job.rank && worker_.tuning.logs_connections)
+        log_connection(job, worker_.peers.address_of(id), "shared memory");
+    return *(table_[id] = std::make_unique<Endpoint>(worker_, id, worker_.platform.adapt(std::move(link), id)));
+}
+
+bool Endpoints::retry_backlogged() {
+    bool sent_any = false;
+    for (Endpoint* waiting : backlogged_) sent_any |= waiting->retry();
+    std::erase_if(backlogged_, [](const Endpoint* waiting) { return !waiting->backlogged_; });
+    return sent_any;
+}
+
+bool Endpoints::all_sent() const {
+    return std::ranges::all_of(
+        backlogged_, [](const Endpoint* waiting) { return waiting->in_order_.empty() && waiting->bulk_.empty(); });
+}
+
+bool Endpoints::frames_wait() const {
+    return std::ranges::any_of(backlogged_, [](const Endpoint* waiting) { return !waiting->in_order_.empty(); });
+}
+
+void Endpoints::leave_to_parent() {
+    backlogged_.clear();
+    inherited_.emplace_back(table_.size()).swap(table_);
+}
+
+}  // namespace chorus

@@ -1,0 +1,82 @@
+// Messages that arrive before their receive is posted, and the budget that bounds their memory.
+#pragma once
+
+#include <memory>
+
+#include "engine/match/matching.hpp"
+#include "engine/protocol/frames.hpp"
+
+namespace chorus {
+
+class Worker;
+class UnexpectedStore;
+
+/// What the first frame of a message tells. Either the data comes with it, or it is still with the sender.
+struct Message {
+    Envelope envelope;
+    Count size;
+    const std::byte* data;  ///< In a rendezvous, this is an address in the sender, or null.
+    PeerId from;
+    Token token;  ///< Zero if the sender does not wait for an answer.
+    bool rendezvous = false;
+    std::int32_t prefix = 0;  ///< As in an Rts, or zero once that has been dropped.
+    std::uint32_t revocations = 0;
+
+    static Message in(const Arrival& arrival) {
+        Message message{envelope_in(arrival.frame), arrival.size, arrival.payload, arrival.from, arrival.frame.token};
+        if (arrival.frame.kind == static_cast<std::uint8_t>(MessageFrame::eager)) return message;
+        const auto rts = payload_of<Rts>(arrival);
+        if (rts.size < 0) refuse_frame(arrival);
+        return {message.envelope, rts.size,       displace(nullptr, rts.address), message.from, message.token, true,
+                rts.prefix,       rts.revocations};
+    }
+
+    [[nodiscard]] Status status() const { return {.source = envelope.source, .tag = envelope.tag, .bytes = size}; }
+};
+
+/// A message that has been kept, with its data after it.
+struct Unexpected : Message {
+    struct Discard {
+        void operator()(Unexpected* message) const;
+        UnexpectedStore* store;
+    };
+    using Owned = std::unique_ptr<Unexpected, Discard>;
+
+    std::array<Neighbors<Unexpected>, pattern_count> neighbors;
+};
+
+/// Past its limit, each sender of further data is asked to use the rendezvous until room has been made.
+class UnexpectedStore : Pinned {
+public:
+    explicit UnexpectedStore(Worker& worker) : worker_(worker) {}
+    ~UnexpectedStore();
+
+    void keep(const Message& message);
+
+    [[nodiscard]] bool empty() const { return messages_.empty(); }
+    void for_each(auto visit) const { messages_.for_each(visit); }
+
+    /// The oldest that matches, or null. Taking it hides it from every later search.
+    const Unexpected* peek(Envelope wanted) { return messages_.find(wanted); }
+    Unexpected::Owned take(Envelope wanted) {
+        Unexpected* message = messages_.find(wanted);
+        if (message != nullptr) messages_.remove(*message);
+        return {message, {this}};
+    }
+
+    /// Acts on a `cancel` frame.
+    void cancel(const Arrival& arrival);
+
+private:
+    friend Unexpected::Discard;
+
+    void spend(Count bytes, PeerId sender);
+    void refund(Count bytes);
+
+    UnexpectedMessages<Unexpected> messages_;
+    Worker& worker_;
+    Count used_ = 0;
+    std::vector<PeerId> throttled_;
+};
+
+}  // namespace chorus

@@ -1,9 +1,0 @@
-// Opening every connection at the start, instead of on first use.
-#pragma once
-
-namespace chorus {
-
-/// All ranks call this together, before any has posted a receive.
-void preconnect();
-
-}  // namespace chorus

@@ -1,0 +1,167 @@
+#include "engine/progress/wait.hpp"
+
+#include "os/processes.hpp"
+
+namespace chorus {
+
+namespace {
+
+/// Lets go of the lock for a moment between two polls, during which no sleeping thread has to take over the polling.
+void between_polls(Worker& worker, auto pass_time) {
+    ++worker.sleepers.pollers;
+    {
+        const Call::Unlocked unlocked;
+        pass_time();
+    }
+    --worker.sleepers.pollers;
+}
+
+void yield(Worker& worker) {
+    between_polls(worker, [&] { worker.platform.yield(); });
+}
+
+void yield_and_record(Worker& worker, Nanoseconds time) {
+    yield(worker);
+    worker.yields.note(time, worker.platform.now());
+}
+
+/// What the calling thread has to do about mpiexec's latest question. Only one thread hears its ring.
+StallObserver::Duty duty_to_answer(Worker& worker, bool stalled) {
+    StallObserver* stalls = worker.observers.stalls;
+    if (stalls == nullptr || worker.job.state->question.load() == stalls->answered) [[likely]] {
+        return StallObserver::Duty::none;
+    }
+    const StallObserver::Duty duty = stalls->duty(stalled);
+    if (duty != StallObserver::Duty::none) worker.sleepers.wake_all();
+    return duty;
+}
+
+}  // namespace
+
+bool Waiter::give_way(Worker& worker) {
+    if (worker.tuning.yield_time == 0 || !process.lock.biased() || worker.observers.idling != nullptr) return false;
+    ++worker.waits;
+    if (worker.yields.trusted()) {
+        yield(worker);
+        return true;
+    }
+    const Nanoseconds time = worker.platform.now();
+    if (!worker.yields.advisable(time)) return false;
+    worker.platform.review_placement(time, worker.waits);
+    yield_and_record(worker, time);
+    return true;
+}
+
+void Waiter::let_others_in() {
+    if (process.lock.wanted()) return between_polls(worker_, relax);
+    if (!worker_.stirred()) return;
+    ++worker_.sleepers.pollers;
+    worker_.before_unlock();
+    --worker_.sleepers.pollers;
+}
+
+void Waiter::pause() {
+    if (Network* network = worker_.network_if_made()) network->hurry();
+    if (!process.lock.biased()) let_others_in();
+    relax();
+}
+
+bool Waiter::idle(Predicate done) {
+    if (stalled_ && worker_.tasks.check_all_conditions()) return false;
+    if (const auto duty = duty_to_answer(worker_, stalled_); duty != StallObserver::Duty::none)
+        return duty == StallObserver::Duty::answer;
+    StallObserver* stalls = worker_.observers.stalls;
+    const Nanoseconds time_to_report = stalled_ && stalls != nullptr ? stalls->time_to_report() : 0;
+    if (time_to_report < 0) return true;
+    IdleObserver* idling = worker_.observers.idling;
+    const bool continues = empty_polls_ > 0;
+    const Nanoseconds began = idling != nullptr ? worker_.platform.now() : 0;
+    if (armed_) {
+        sleep(done, true, true, time_to_report);
+    } else {
+        spin_or_arm();
+    }
+    if (idling != nullptr) idling->idled(began, worker_.platform.now(), continues);
+    return false;
+}
+
+void Waiter::spin_or_arm() {
+    const Tuning& tuning = worker_.tuning;
+    if (empty_polls_++ == 0) {
+        spinning_ = tuning.spin_time > 0;
+        idle_since_ = 0;
+        ++worker_.waits;
+        if (!spinning_ && tuning.yield_time > 0 && worker_.yields.trusted()) return yield(worker_);
+    }
+    if (spinning_ && empty_polls_ % Tuning::polls_per_clock_read != 0) return pause();
+    const Nanoseconds time = worker_.platform.now();
+    if (idle_since_ == 0) idle_since_ = time;
+    const Nanoseconds waited = time - idle_since_;
+    worker_.platform.review_placement(time, worker_.waits);
+    if (waited > tuning.longest_before_stall) begin_stall();
+    spinning_ = waited < tuning.spin_time;
+    if (spinning_) return;
+    if (waited < tuning.spin_time + tuning.yield_time && worker_.yields.advisable(time))
+        return yield_and_record(worker_, time);
+    // The caller now looks at its condition and polls once more, holding the lock, before the next step sleeps.
+    begin_stall();
+    arm();
+}
+
+void Waiter::arm() {
+    // What has been done so far is news to others, but should not wake this thread as soon as it sleeps.
+    ++worker_.sleepers.pollers;
+    worker_.before_unlock();
+    --worker_.sleepers.pollers;
+    armed_ = worker_.doorbell().arm();
+}
+
+bool Waiter::rest(bool with_tasks, Predicate done) {
+    arm();
+    idle_since_ = worker_.platform.now();
+    if (worker_.progress_in_background(with_tasks)) {
+        stand_down();
+        return false;
+    }
+    sleep(done, false, with_tasks, 0);
+    return true;
+}
+
+void Waiter::sleep(Predicate done, bool of_program, bool runs_tasks, Nanoseconds limit) {
+    const Sleeper sleeper{{},         done,       &worker_.doorbell(),
+                          of_program, runs_tasks, of_program && !worker_.callbacks.held_back()};
+    worker_.sleepers.sleep(sleeper, armed_.value_or(0), limit, worker_.platform.now() - idle_since_);
+    stand_down();
+}
+
+void Waiter::stand_down() {
+    armed_.reset();
+    if (!worker_.sleepers.any_on_doorbell() && !worker_.event_descriptor_armed()) worker_.doorbell().disarm();
+}
+
+void Waiter::begin_stall() {
+    if (std::exchange(stalled_, true)) return;
+    if (worker_.job.forked && own_thread_count() == 1 && !worker_.has_alarms())
+        worker_.platform.end_job(text("{} would wait for ever: {}", Call::current()->name(), child_has_no_peers),
+                                 false);
+    if (worker_.observers.stalls != nullptr) worker_.observers.stalls->begin_stall();
+}
+
+void Waiter::end_stall() {
+    if (armed_) stand_down();
+    stalled_ = false;
+    if (worker_.observers.stalls != nullptr) worker_.observers.stalls->end_stall();
+}
+
+bool note_empty_test(Worker& worker) {
+    if (worker.observers.idling != nullptr) worker.observers.idling->tested_in_vain();
+    if (--worker.tests_until_yield <= 0) {
+        worker.tests_until_yield = worker.tuning.tests_per_yield;
+        // A test cannot sleep instead, so where ranks share a CPU it yields whatever that costs.
+        const Nanoseconds time = worker.platform.now();
+        if (worker.tuning.spin_time == 0 || worker.yields.advisable(time)) yield_and_record(worker, time);
+    }
+    return duty_to_answer(worker, false) == StallObserver::Duty::answer;
+}
+
+}  // namespace chorus

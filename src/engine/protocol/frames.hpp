@@ -1,0 +1,40 @@
+// The frames that carry messages.
+//
+// A short message is one `eager` frame. A long one is a rendezvous, which begins with a request to send (RTS). Once
+// that is matched, the receiver either reads the data itself and says that it has finished (FIN), or answers that the
+// sender is clear to send (CTS) it in chunks. The first chunk may follow the RTS at once as a `prefix`, so that the
+// receiver has something to copy while the CTS travels; if nothing has matched yet, the prefix is dropped.
+#pragma once
+
+#include "engine/service.hpp"
+
+namespace chorus {
+
+enum class MessageFrame : std::uint8_t {
+    eager,      ///< Envelope; the data. With the sender's token if it wants a FIN.
+    rts,        ///< Envelope and sender's token; an Rts.
+    prefix,     ///< Sender's token; the start of the data.
+    cts,        ///< Sender's token; a Cts.
+    chunk,      ///< Receiver's token and an offset; the data.
+    fin,        ///< Sender's token. The receiver needs nothing more.
+    cancel,     ///< Envelope and sender's token.
+    cancelled,  ///< Sender's token.
+    aborted,    ///< Receiver's token. The rest of the data will not come.
+    throttle,   ///< Whether to stop sending data that has not been asked for.
+};
+
+struct Rts {
+    Count size;
+    Aint address;               ///< Zero unless the data is contiguous.
+    std::int32_t prefix;        ///< How much of it follows unasked.
+    std::uint32_t revocations;  ///< See DirectAccess::peer_revocations.
+};
+
+/// The range of the data that the receiver wants.
+struct Cts {
+    Count offset;
+    Count size;
+    Count receiver;  ///< Its token.
+};
+
+}  // namespace chorus

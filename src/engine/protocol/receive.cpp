@@ -1,0 +1,154 @@
+#include "engine/protocol/receive.hpp"
+
+#include <algorithm>
+
+namespace chorus {
+
+namespace {
+
+[[gnu::cold, gnu::noinline]] ErrorCode misfit(const Message& message, Count room) {
+    if (message.size < room) {
+        return record_error(Err::count, text("the message from rank {} has only {} bytes where this rank expects {}",
+                                             message.envelope.source, message.size, room));
+    }
+    return record_error(Err::truncate,
+                        text("the message from rank {} has {} bytes, but the receive buffer holds only {}",
+                             message.envelope.source, message.size, room));
+}
+
+/// Reads the message out of the sender's memory, if that is the best way and it works. Tuning says when it is.
+bool read_by_cma(const Message& rts, const Buffer& place, const Endpoint& sender) {
+    const Worker& worker = sender.worker;
+    const auto source = reinterpret_cast<Aint>(rts.data);
+    if (source == 0 || !place.contiguous() || slow_as_one_copy(reinterpret_cast<Aint>(place.data()), source))
+        return false;
+    const bool long_exchange = std::min(place.size(), worker.bytes_in_rendezvous) >= worker.tuning.cma_exchange_from;
+    const bool in_any_case = worker.tuning.cma_always || long_exchange || rts.from == worker.job.rank;
+    if (!in_any_case && place.size() < worker.tuning.cma_from) return false;
+    DirectAccess* direct = sender.link->direct_access();
+    if (direct == nullptr || (!in_any_case && direct->peer_in_progress())) return false;
+    return direct->read(place, source) && direct->peer_revocations() == rts.revocations;
+}
+
+[[gnu::noinline, gnu::flatten]] void accept_or_keep(Worker& worker, const Arrival& arrival, Receive* match) {
+    const Message message = Message::in(arrival);
+    worker.announce(EventKind::message_arrived, message.from, message.envelope.tag, message.size);
+    if (match != nullptr) return match->accept(message);
+    worker.unexpected.keep(message);
+}
+
+}  // namespace
+
+/// Most messages are awaited, fit and need no answer. Those take half the steps.
+[[gnu::flatten]] void Receive::on_eager(Worker& worker, const Arrival& arrival) {
+    const Envelope envelope = envelope_in(arrival.frame);
+    Receive* match = worker.posted.take_match(envelope);
+    if (match == nullptr || arrival.size > match->buffer_.size() || arrival.size < match->least_ ||
+        !match->buffer_.contiguous() || arrival.frame.token != 0 || worker.observers.events != nullptr) [[unlikely]] {
+        return accept_or_keep(worker, arrival, match);
+    }
+    match->status = {.source = envelope.source, .tag = envelope.tag, .bytes = arrival.size};
+    copy_bytes(match->buffer_.data(), arrival.payload, arrival.size);
+    match->finish();
+}
+
+void Receive::on_rts(Worker& worker, const Arrival& arrival) {
+    accept_or_keep(worker, arrival, worker.posted.take_match(envelope_in(arrival.frame)));
+}
+
+[[gnu::flatten]] void Receive::start() {
+    reset();
+    if (!worker_.unexpected.empty()) return accept_or_post();
+    worker_.posted.post(*this);
+}
+
+[[gnu::noinline, gnu::flatten]] void Receive::accept_or_post() {
+    if (const Unexpected::Owned message = worker_.unexpected.take(envelope)) return accept(*message);
+    worker_.posted.post(*this);
+}
+
+void Receive::accept(const Message& message) {
+    status = message.status();
+    if (message.size > buffer_.size() || message.size < least_) [[unlikely]] {
+        status.bytes = std::min(message.size, buffer_.size());
+        status.error = misfit(message, buffer_.size());
+    }
+    if (message.rendezvous && status.bytes > 0) return fetch(message);
+    buffer_.first(status.bytes).unpack(message.data);
+    if (message.token != 0) worker_.endpoints[message.from].send(frame(MessageFrame::fin, message.token));
+    finish();
+}
+
+[[gnu::noinline]] void Receive::fetch(const Message& rts) {
+    Endpoint& sender = worker_.endpoints[rts.from];
+    const Count size = status.bytes;
+    if (read_by_cma(rts, buffer_.first(size), sender)) {
+        sender.send(frame(MessageFrame::fin, rts.token));
+        return finish();
+    }
+    const Count prefix = rts.prefix > 0 && rts.prefix < size ? rts.prefix : 0;
+    token_ = worker_.receives.issue(*this);
+    rendezvous_ = {&sender, size, rts.token};
+    if (prefix > 0) sender.awaits_prefix = this;
+    sender.send(frame(MessageFrame::cts, rts.token), bytes_of(Cts{prefix, size - prefix, token_}));
+}
+
+void Receive::on_prefix(Worker& worker, const Arrival& arrival) {
+    Endpoint& sender = worker.endpoints[arrival.from];
+    Receive* receive = std::exchange(sender.awaits_prefix, nullptr);
+    if (receive == nullptr || receive->rendezvous_.senders_token != arrival.frame.token) return;
+    named_part(receive->buffer_, 0, arrival.size).unpack(arrival.payload);
+    receive->arrived(arrival.size);
+}
+
+std::byte* Receive::place_for(Worker& worker, const Arrival& chunk) {
+    const Receive* receive = worker.receives.find(chunk.frame.token);
+    if (receive == nullptr) return nullptr;
+    const Buffer place = named_part(receive->buffer_, amount_in(chunk.frame), chunk.size);
+    return place.contiguous() ? place.data() : nullptr;
+}
+
+void Receive::on_chunk(Worker& worker, const Arrival& arrival) {
+    Receive* receive = worker.receives.find(arrival.frame.token);
+    if (receive == nullptr) return;
+    const Buffer place = named_part(receive->buffer_, amount_in(arrival.frame), arrival.size);
+    if (!place.contiguous() || place.data() != arrival.payload) place.unpack(arrival.payload);
+    receive->arrived(arrival.size);
+}
+
+void Receive::on_aborted(Worker& worker, const Arrival& arrival) {
+    Receive* receive = worker.receives.find(arrival.frame.token);
+    if (receive == nullptr) return;
+    receive->abort(
+        record_error(Err::other, text("rank {} has aborted the message that it was sending", receive->status.source)));
+}
+
+void Receive::arrived(Count bytes) {
+    rendezvous_.missing -= bytes;
+    if (rendezvous_.missing > 0) return;
+    worker_.receives.retire(leave_rendezvous());
+    finish();
+}
+
+Token Receive::leave_rendezvous() {
+    if (rendezvous_.sender->awaits_prefix == this) rendezvous_.sender->awaits_prefix = nullptr;
+    return std::exchange(token_, 0);
+}
+
+void Receive::cancel() {
+    if (!awaits_match()) return;
+    worker_.posted.withdraw(*this);
+    status.cancelled = true;
+    finish();
+}
+
+void Receive::stop() {
+    worker_.stir();
+    if (awaits_match()) worker_.posted.withdraw(*this);
+    if (token_ == 0) return finish();
+    // The sender is not told. It sends the rest, which is dropped, and so completes as usual.
+    worker_.receives.revoke(leave_rendezvous());
+    rendezvous_.sender->finish_when_released(*this);
+}
+
+}  // namespace chorus

@@ -1,0 +1,69 @@
+// The receiver's side of a message.
+#pragma once
+
+#include "engine/worker.hpp"
+
+namespace chorus {
+
+class Receive final : public Operation, public Pooled {
+public:
+    enum class State : std::uint8_t {
+        idle,           ///< Not started, or done; or aborted, while the link has yet to let go of the buffer.
+        posted,         ///< No message has matched it.
+        awaiting_data,  ///< It has sent a CTS.
+    };
+
+    /// A message of fewer than `least` bytes is received, but is an error.
+    Receive(Worker& worker, Envelope wanted, const Buffer& buffer, Count least = 0)
+        : envelope(wanted), worker_(worker), buffer_(buffer), least_(least) {}
+
+    void start();
+
+    /// Receives a message that has been matched already.
+    void accept(const Message& message);
+
+    /// Succeeds if nothing has matched yet.
+    void cancel();
+
+    [[nodiscard]] bool awaits_match() const { return neighbors[exact].next != nullptr; }
+    [[nodiscard]] State state() const {
+        if (awaits_match()) return State::posted;
+        return token_ != 0 ? State::awaiting_data : State::idle;
+    }
+
+    static void on_eager(Worker& worker, const Arrival& arrival);
+    static void on_rts(Worker& worker, const Arrival& arrival);
+    static void on_prefix(Worker& worker, const Arrival& arrival);
+    static void on_chunk(Worker& worker, const Arrival& arrival);
+    static void on_aborted(Worker& worker, const Arrival& arrival);
+
+    /// As NetworkUser::place_for, for a chunk.
+    static std::byte* place_for(Worker& worker, const Arrival& chunk);
+
+    // For the table of posted receives.
+    const Envelope envelope;
+    std::array<Neighbors<Receive>, 1> neighbors;
+    std::uint64_t sequence = 0;
+
+private:
+    /// Set only once a CTS has been sent, which spares short messages the stores.
+    struct Rendezvous {
+        Endpoint* sender;
+        Count missing;
+        Token senders_token;
+    };
+
+    void accept_or_post();
+    void fetch(const Message& rts);
+    void arrived(Count bytes);
+    Token leave_rendezvous();
+    void stop() override;
+
+    Worker& worker_;
+    Buffer buffer_;
+    Count least_;
+    Token token_ = 0;
+    Rendezvous rendezvous_;
+};
+
+}  // namespace chorus

@@ -1,0 +1,169 @@
+#include "engine/protocol/send.hpp"
+
+#include <algorithm>
+
+namespace chorus {
+
+namespace {
+
+/// Short enough that the receiver copies one chunk while the sender copies the next, for most of the message.
+Count chunk_size(const Link& link, const Buffer& message) {
+    if (link.takes_long_payloads) return message.contiguous() ? longest_bulk_payload : longest_whole_payload;
+    // Use few distinct sizes: only the part of a bounce buffer that this core last read is still in its cache.
+    if (message.contiguous()) return message.size() < 4 * max_payload ? max_payload / 2 : max_payload;
+    return std::clamp(round_up(message.size() / 8, 4 * KiB), 8 * KiB, max_payload);
+}
+
+Count prefix_size(const Endpoint& to, const Buffer& message) {
+    const Tuning& tuning = to.worker.tuning;
+    const bool pays = message.size() > tuning.prefix_above && message.size() <= tuning.prefix_up_to &&
+                      !to.link->takes_long_payloads && !to.throttled();
+    return pays ? chunk_size(*to.link, message) : 0;
+}
+
+}  // namespace
+
+void InProgress::show(Worker& worker) {
+    worker.shown_in_progress = worker.calls_in_progress > 0;
+    worker.shm.cma_notice().in_progress.store(worker.shown_in_progress, std::memory_order_relaxed);
+}
+
+void Send::start() {
+    Worker& worker = to_.worker;
+    if (to_.sends_until_poll < 0) {
+        to_.sends_until_poll = worker.tuning.sends_per_poll;
+        worker.poll_frames();
+    }
+    --to_.sends_until_poll;
+    reset();
+    state_ = State::queued;
+    worker.announce(EventKind::message_sent, to_.id, envelope_.tag, data_.size());
+    to_.send(*this);
+}
+
+bool Send::emit(Endpoint& to) {
+    if (state_ == State::queued && !emit_first_frame()) return false;
+    switch (state_) {
+        case State::zero_copy: return !to.link->holds_payload();
+        case State::sending_prefix:
+            if (!to.put(frame(MessageFrame::prefix, token_), data_.first(end_))) return false;
+            state_ = State::awaiting_match;
+            return true;
+        case State::streaming: return emit_chunks();
+        default: return true;
+    }
+}
+
+/// The protocol is chosen only now, so that a long queue heeds a throttle.
+bool Send::emit_first_frame() {
+    Worker& worker = to_.worker;
+    const bool on_network = to_.link->takes_long_payloads;
+    const bool eager =
+        !to_.throttled() && data_.size() <= (on_network ? worker.tuning.network_eager_limit : to_.eager_limit);
+    // The token is issued only once the frame has gone, because the link may refuse it, or fail.
+    const Token token = eager && !synchronous_ ? 0 : worker.sends.next();
+    if (eager) {
+        const Link::ZeroCopy result = to_.put_zero_copy(frame(MessageFrame::eager, token, envelope_), data_);
+        if (result == Link::ZeroCopy::refused) return false;
+        // If there is to be a FIN, that shows that the link has done with the buffer.
+        state_ = token != 0 ? State::awaiting_match : result == Link::ZeroCopy::sent ? State::idle : State::zero_copy;
+    } else {
+        end_ = prefix_size(to_, data_);
+        const Rts rts{data_.size(), data_.contiguous() ? reinterpret_cast<Aint>(data_.data()) : 0,
+                      static_cast<std::int32_t>(end_), worker.revocations};
+        InProgress::show(worker);
+        if (!to_.put(frame(MessageFrame::rts, token, envelope_), bytes_of(rts))) return false;
+        state_ = end_ > 0 ? State::sending_prefix : State::awaiting_match;
+    }
+    if (token != 0) {
+        token_ = worker.sends.issue(*this);
+        worker.bytes_in_rendezvous += data_.size();
+    }
+    return true;
+}
+
+bool Send::emit_chunks() {
+    while (next_ < end_) {
+        const Buffer chunk = data_.slice(next_, std::min(chunk_size(*to_.link, data_), end_ - next_));
+        const Link::ZeroCopy result = to_.put_zero_copy(frame(MessageFrame::chunk, receiver_, next_), chunk);
+        if (result == Link::ZeroCopy::refused) return false;
+        link_has_chunk_ |= result == Link::ZeroCopy::under_way;
+        next_ += chunk.size();
+        to_.advanced = true;
+    }
+    return !link_has_chunk_ || !to_.link->holds_payload();
+}
+
+void Send::emitted() {
+    if (state_ != State::awaiting_match) complete();
+}
+
+void Send::complete() {
+    if (token_ != 0) {
+        to_.worker.sends.retire(std::exchange(token_, 0));
+        to_.worker.bytes_in_rendezvous -= data_.size();
+    }
+    state_ = State::idle;
+    finish();
+}
+
+void Send::on_cts(Worker& worker, const Arrival& arrival) {
+    const auto cts = payload_of<Cts>(arrival);
+    const auto receiver = static_cast<Token>(cts.receiver);
+    Send* send = worker.sends.find(arrival.frame.token);
+    if (send == nullptr) return worker.endpoints[arrival.from].send(frame(MessageFrame::aborted, receiver));
+    if (send->state_ == State::streaming) refuse_frame(arrival);
+    // A prefix that has not left yet goes as a chunk instead.
+    send->next_ = send->state_ == State::sending_prefix ? 0 : cts.offset;
+    send->end_ = cts.offset + named_part(send->data_, cts.offset, cts.size).size();
+    send->receiver_ = receiver;
+    send->link_has_chunk_ = false;
+    send->to_.recall(*send);
+    send->state_ = State::streaming;
+    send->to_.stream(*send);
+}
+
+void Send::on_end(Worker& worker, const Arrival& arrival, bool cancelled) {
+    Send* send = worker.sends.find(arrival.frame.token);
+    if (send == nullptr) return;
+    if (send->state_ == State::streaming) refuse_frame(arrival);
+    send->to_.recall(*send);
+    send->status.cancelled = cancelled;
+    send->complete();
+}
+
+void Send::cancel() {
+    if (state_ == State::sending_prefix || state_ == State::awaiting_match) {
+        to_.send(frame(MessageFrame::cancel, token_, envelope_));
+    } else if (state_ == State::queued) {
+        to_.recall(*this);
+        status.cancelled = true;
+        complete();
+    }
+}
+
+void Send::stop() {
+    Worker& worker = to_.worker;
+    worker.stir();
+    if (state_ == State::streaming) {
+        to_.recall_stream(*this);
+        // If every chunk has left, the receive will complete, and its token may then name another.
+        if (next_ < end_) to_.send(frame(MessageFrame::aborted, receiver_));
+    } else {
+        to_.recall(*this);
+        if (state_ == State::idle || state_ == State::queued) return complete();
+        if (token_ != 0) {
+            // The receiver may be reading the buffer at this moment, and has to find out before the program reuses it.
+            worker.shm.cma_notice().revocations.exchange(++worker.revocations);
+            to_.send(frame(MessageFrame::cancel, token_, envelope_));
+        }
+    }
+    if (token_ != 0) {
+        worker.sends.revoke(std::exchange(token_, 0));
+        worker.bytes_in_rendezvous -= data_.size();
+    }
+    state_ = State::aborting;
+    to_.finish_when_released(*this);
+}
+
+}  // namespace chorus

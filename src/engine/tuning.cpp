@@ -1,0 +1,29 @@
+#include "engine/tuning.hpp"
+
+#include "process/log.hpp"
+#include "process/parameters.hpp"
+#include "transport/shm/inbox.hpp"
+
+namespace chorus {
+
+Tuning::Tuning(const Job& job)
+    : spin_time(job.oversubscribed ? 0 : parameter("spin_time").number),
+      yield_time(parameter("yield_time").number),
+      brief_polls(spin_time > 0 ? 16 : 0),
+      tests_per_yield(spin_time > 0 ? 1024 : 2),
+      eager_limit(parameter("eager_limit").number),
+      network_eager_limit(eager_limit),
+      unexpected_limit(parameter("unexpected_limit").number),
+      prefix_up_to(job.oversubscribed ? 0 : 256 * KiB),
+      cma_always(job.oversubscribed),
+      cma_from(parameter("single_copy_from").number),
+      task_switch_per_step(job.oversubscribed),
+      logs_connections(logs("connect")) {
+    if (parameter("eager_limit").origin != "default") return;
+    // A CTS costs more where it crosses a network, or has to wait for a CPU.
+    network_eager_limit = longest_whole_payload;
+    const bool inbox_holds_one_from_each = (job.memory.page->size - 1) * max_payload <= Inbox::data_bytes;
+    if (job.oversubscribed && inbox_holds_one_from_each) eager_limit = max_payload;
+}
+
+}  // namespace chorus

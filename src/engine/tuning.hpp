@@ -1,0 +1,45 @@
+// The numbers that shape a worker's waiting and its protocols.
+#pragma once
+
+#include "base/clock.hpp"
+#include "runtime/job.hpp"
+
+namespace chorus {
+
+struct Tuning {
+    /// From the parameters, and from whether the job's ranks on this node outnumber its CPUs.
+    explicit Tuning(const Job& job);
+
+    // Waiting.
+    Nanoseconds spin_time;
+    Nanoseconds yield_time;
+    int brief_polls;      ///< How often to look at a flag before going through the engine.
+    int tests_per_yield;  ///< A program that keeps testing in vain is waiting, and should let others run.
+    static constexpr int polls_per_clock_read = 32;
+    int frames_per_catch_up = 4096;
+    Nanoseconds longest_before_stall = 100 * millisecond;  ///< However long the parameters let a wait spin and yield.
+
+    // Messages.
+    Count eager_limit;
+    Count network_eager_limit;
+    Count unexpected_limit;
+    int sends_per_poll = 256;  ///< A rank whose sends all go at once would never see a request to hold back.
+
+    /// The first chunk goes with the RTS where waiting for the CTS would be a large part of the transfer time.
+    Count prefix_above = 16 * KiB;
+    Count prefix_up_to;
+
+    /// Chunks are copied twice, but with no system call and by two cores at once. One copy by CMA wins only if there is
+    /// no second core to be had.
+    bool cma_always;                    ///< Because ranks share CPUs.
+    Count cma_from;                     ///< Because the sender is away computing.
+    Count cma_exchange_from = 4 * MiB;  ///< Because the receiver has as much to send, and it has outgrown the caches.
+    Count rma_cma_from = 16 * KiB;      ///< For one-sided access, even if the target is making progress.
+
+    // Collectives.
+    bool task_switch_per_step;  ///< Each step that waits for another rank costs one, so few large steps are best.
+
+    bool logs_connections;
+};
+
+}  // namespace chorus

@@ -1,0 +1,236 @@
+#include "engine/worker.hpp"
+
+#include <algorithm>
+
+#include "engine/progress/wait.hpp"
+#include "engine/protocol/preconnect.hpp"
+#include "process/log.hpp"
+#include "process/parameters.hpp"
+
+namespace chorus {
+
+Worker::Worker(Platform& platform, Job& job, Observers observers)
+    : platform(platform),
+      job(job),
+      observers(observers),
+      tuning(job),
+      shm(platform, job),
+      peers(*this),
+      endpoints(*this),
+      unexpected(*this),
+      sleepers(*this),
+      doorbell_(shm.doorbell(job.rank)),
+      progress_thread(*this) {}
+
+Worker::~Worker() = default;
+
+void Worker::start() {
+    peers.open();
+    if (parameter("preconnect").number != 0) preconnect(*this);
+}
+
+Network& Worker::network() {
+    if (!network_) {
+        network_ = platform.make_network(*this, shm);
+        sleepers.ask_for_poll();  // A thread that is asleep has to watch the network too.
+    }
+    return *network_;
+}
+
+void Worker::close_network() {
+    // The kernel does not wake us when a peer acknowledges our last bytes, so we look at growing intervals.
+    for (Nanoseconds pause = 20 * microsecond; network_ && !network_->close();
+         pause = std::min(2 * pause, 10 * millisecond))
+        wait_until_deadline(*this, platform.now() + pause, [] { return false; });
+}
+
+void Worker::leave_to_parent() {
+    shm.leave_to_parent();
+    if (network_) inherited_network_ = network_.release();
+    event_descriptor_armed_ = false;
+    endpoints.leave_to_parent();
+    tasks = {};
+    sleepers.forget_other_threads();
+    progress_thread.forget();
+}
+
+// Frames.
+
+Service& Worker::service_for(const Arrival& arrival) {
+    const std::size_t id = arrival.frame.kind >> frame_kind_bits;
+    if (id >= services_.size() || !services_[id]) refuse_frame(arrival);
+    return *services_[id];
+}
+
+[[gnu::noinline]] void Worker::dispatch(const Arrival& arrival) {
+    switch (static_cast<MessageFrame>(arrival.frame.kind)) {
+        case MessageFrame::eager: return Receive::on_eager(*this, arrival);
+        case MessageFrame::rts: return Receive::on_rts(*this, arrival);
+        case MessageFrame::prefix: return Receive::on_prefix(*this, arrival);
+        case MessageFrame::cts: return Send::on_cts(*this, arrival);
+        case MessageFrame::chunk: return Receive::on_chunk(*this, arrival);
+        case MessageFrame::fin: return Send::on_end(*this, arrival, false);
+        case MessageFrame::cancel: return unexpected.cancel(arrival);
+        case MessageFrame::cancelled: return Send::on_end(*this, arrival, true);
+        case MessageFrame::aborted: return Receive::on_aborted(*this, arrival);
+        case MessageFrame::throttle: return endpoints[arrival.from].set_throttled(amount_in(arrival.frame) != 0);
+    }
+    service_for(arrival).deliver(arrival);
+}
+
+void Worker::deliver(const Arrival& arrival) {
+    if (!peers.is_guest(arrival.from)) count_on_network(arrival.size, -1);
+    dispatch(arrival);
+}
+
+std::byte* Worker::place_for(const Arrival& bulk) {
+    const bool is_chunk = bulk.frame.kind == static_cast<std::uint8_t>(MessageFrame::chunk);
+    return is_chunk ? Receive::place_for(*this, bulk) : service_for(bulk).place_for(bulk);
+}
+
+void Worker::count_on_network(Count payload, int direction) const {
+    std::atomic<Count>& balance = job.state->balance;
+    balance.store(balance.load(std::memory_order_relaxed) + direction * std::max<Count>(payload, 1),
+                  std::memory_order_relaxed);
+}
+
+// Progress.
+
+[[gnu::always_inline]] inline bool Worker::poll_shared_memory() {
+    return shm.poll([this](const Arrival& arrival) {
+        if (arrival.frame.kind != static_cast<std::uint8_t>(MessageFrame::eager)) return dispatch(arrival);
+        Receive::on_eager(*this, arrival);
+    });
+}
+
+[[gnu::noinline]] bool Worker::sound_alarms() { return alarms_.sound(platform.now()); }
+
+[[gnu::noinline]] bool Worker::run_callbacks(bool completions) {
+    if (!callbacks.deferred_to_run() && !(completions && callbacks.completion_to_run())) return false;
+    if (observers.stalls != nullptr) observers.stalls->end_stall();  // A callback may compute for long, or send.
+    callbacks.run_deferred();
+    if (completions && callbacks.completion_to_run()) callbacks.run_completion();
+    return true;
+}
+
+[[gnu::always_inline]] inline bool Worker::poll(Scope scope) noexcept {
+    try {
+        bool worked = endpoints.send_backlog();
+        const bool delivered = poll_shared_memory();
+        worked |= delivered;
+        if (network_) [[unlikely]]
+            worked |= network_->poll(delivered);
+        if (!alarms_.empty()) [[unlikely]]
+            worked |= sound_alarms();
+        if (worked) stir();
+        if (scope == Scope::frames || (tasks.empty() && callbacks.empty())) return worked;
+        bool ran = tasks.resume_ready();
+        if (!callbacks.empty()) [[unlikely]]
+            ran |= run_callbacks(scope == Scope::everything);
+        if (ran) stir();
+        return worked || ran;
+    } catch (const std::exception& exception) {
+        give_up(exception);
+    }
+}
+
+void Worker::give_up(const std::exception& exception) {
+    platform.end_job(text("{}cannot go on communicating: {}", speaker(), error_with(code_of(exception)).what()), true);
+    std::abort();
+}
+
+bool Worker::progress() noexcept {
+    polls_.store(polls() + 1, std::memory_order_relaxed);
+    return poll(Scope::everything);
+}
+
+bool Worker::catch_up() {
+    int steps = 0;
+    while (steps < tuning.frames_per_catch_up && progress()) ++steps;
+    return steps > 0;
+}
+
+void Worker::poll_frames() noexcept {
+    try {
+        bool worked = endpoints.send_backlog();
+        for (int frames = 0; frames < tuning.frames_per_catch_up && poll_shared_memory(); ++frames) worked = true;
+        if (network_) worked |= network_->poll(false);
+        if (worked) stir();
+    } catch (const std::exception& exception) {
+        give_up(exception);
+    }
+}
+
+bool Worker::progress_in_background(bool with_tasks) noexcept {
+    // Other threads can see this only while a task has let go of the lock.
+    std::optional<ExternalWait> in_task;
+    if (with_tasks) in_task.emplace("runs a callback on its progress thread");
+    const bool worked = poll(with_tasks ? Scope::tasks : Scope::frames) || (with_tasks && tasks.check_all_conditions());
+    // The program's threads may stay stalled meanwhile.
+    if (worked && observers.stalls != nullptr) observers.stalls->note_activity();
+    return worked;
+}
+
+void Worker::set_alarm(Alarm& alarm, Nanoseconds time, std::function<void()> action) {
+    if (!alarms_.set(alarm, time, std::move(action))) return;
+    sleepers.ask_for_poll();
+    if (event_descriptor_armed_) stir();
+}
+
+Nanoseconds Worker::limit_sleep(Nanoseconds limit, Nanoseconds waited) {
+    const auto shorten_to = [&](Nanoseconds most) { limit = limit > 0 ? std::min(limit, most) : most; };
+    // A sender that has stopped half way will not ring, so look again at intervals that grow with the wait.
+    if (shm.frame_on_its_way()) shorten_to(std::clamp(waited / 8, 50 * microsecond, 100 * millisecond));
+    if (!alarms_.empty()) shorten_to(std::max<Nanoseconds>(alarms_.next() - platform.now(), 1));
+    return limit;
+}
+
+void Worker::defer(std::function<void()> callback) {
+    callbacks.defer(std::move(callback));
+    ask_for_chores();
+}
+
+// Other threads, and the program's own event loop.
+
+int Worker::arm_event_descriptor() {
+    Network& watched = network();
+    // What has happened so far is no reason to wake the program, because it tests after this call.
+    event_descriptor_armed_ = false;
+    catch_up();
+    before_unlock();
+
+    // These are the steps of a thread that goes to sleep: arm, and then look once more.
+    const Nanoseconds longest = watched.longest_sleep();
+    const int descriptor = watched.arm_descriptor(doorbell_, std::max<Nanoseconds>(longest, 1));
+    doorbell_.arm();
+    event_descriptor_armed_ = true;
+    ask_for_chores();
+    if (longest == 0 || catch_up() || tasks.check_all_conditions()) {
+        stir();
+    } else if (const Nanoseconds shorter = limit_sleep(longest, 0); shorter < longest) {
+        watched.arm_descriptor(doorbell_, shorter);
+        // That has emptied the descriptor, and a ring may have come just before.
+        if ((doorbell_.word.load() & Doorbell::armed_bit) == 0) stir();
+    }
+    return descriptor;
+}
+
+void Worker::before_return() noexcept {
+    callbacks.run_deferred();
+    if (progress_thread.send_waiting_frames() || event_descriptor_armed_) ask_for_chores();
+}
+
+bool Worker::before_unlock() noexcept {
+    const bool stirred = std::exchange(stirred_, false);
+    if (event_descriptor_armed_ && (stirred || tasks.may_go_on(false) || callbacks.completions_due())) [[unlikely]] {
+        event_descriptor_armed_ = false;
+        network_->raise_descriptor(doorbell_);
+        if (!sleepers.any_on_doorbell()) doorbell_.disarm();
+    }
+    if (!sleepers.any()) return false;
+    if (network_ && !network_->may_sleep()) sleepers.ask_for_poll();
+    sleepers.review(stirred);
+    return true;
+}
+
+}  // namespace chorus

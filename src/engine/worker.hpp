@@ -1,0 +1,183 @@
+// The worker: one rank's whole engine. It owns the transports, the endpoints, the matching tables and the paused tasks,
+// and reaches the machine only through the platform that it is given. The library lock guards all of it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+
+#include "base/alarms.hpp"
+#include "engine/address_vector.hpp"
+#include "engine/endpoint.hpp"
+#include "engine/match/unexpected.hpp"
+#include "engine/observers.hpp"
+#include "engine/progress/callbacks.hpp"
+#include "engine/progress/progress_thread.hpp"
+#include "engine/progress/sleepers.hpp"
+#include "engine/progress/yield_record.hpp"
+#include "engine/protocol/tokens.hpp"
+#include "engine/task/task_queue.hpp"
+#include "engine/tuning.hpp"
+#include "transport/shm/shm_transport.hpp"
+
+namespace chorus {
+
+class Send;
+class SentRequest;
+
+class Worker final : Pinned, NetworkUser {
+public:
+    /// It needs nothing of other ranks yet. The parameters have been read.
+    Worker(Platform& platform, Job& job, Observers observers = {});
+    virtual ~Worker();
+
+    /// Opens the network, if the job needs one. All its ranks then call this together.
+    void start();
+
+    /// Waits until the peers have all that this rank has sent over a network, and tells them that it may now exit.
+    void close_network();
+
+    /// For the child of a fork: from now on the worker touches nothing that belongs to the parent, and has no peers.
+    void leave_to_parent();
+
+    template <class T>
+    T& service() {
+        std::unique_ptr<Service>& slot = services_[static_cast<std::size_t>(T::id)];
+        if (!slot) [[unlikely]]
+            slot = std::make_unique<T>(*this);
+        return static_cast<T&>(*slot);
+    }
+
+    /// Makes it, the first time.
+    Network& network();
+    [[nodiscard]] Network* network_if_made() const { return network_.get(); }
+
+    [[nodiscard]] Doorbell& doorbell() const { return doorbell_; }
+
+    /// A number that this rank has not had before.
+    std::uint64_t next_serial() { return ++serials_; }
+
+    // Progress. A failure in these belongs to no call in particular, so it ends the job.
+
+    /// Does a little of whatever there is to do, and says whether there was anything. It delivers one frame at most
+    /// from shared memory, so that a waiting caller can stop at its own message and leave the next in the inbox until
+    /// its receive is posted.
+    bool progress() noexcept;
+
+    /// Catches up with what has arrived, but returns even under a flood.
+    bool catch_up();
+
+    /// Sends what had to wait and delivers what has arrived. It resumes no task, so a task may call it.
+    void poll_frames() noexcept;
+
+    /// The same as progress(), for the progress thread. It runs no completion callback.
+    bool progress_in_background(bool with_tasks) noexcept;
+
+    /// How often progress() has been called. Any thread may ask, without the lock.
+    [[nodiscard]] std::uint64_t polls() const { return polls_.load(std::memory_order_relaxed); }
+
+    /// Has `action` called during progress, at a time of the platform's clock. It may do what a Continuation may.
+    void set_alarm(Alarm& alarm, Nanoseconds time, std::function<void()> action);
+    [[nodiscard]] bool has_alarms() const { return !alarms_.empty(); }
+
+    /// Shortens a sleep so that it misses nothing which rings no bell. A limit of 0 is none. `waited` is how long the
+    /// caller has waited so far.
+    Nanoseconds limit_sleep(Nanoseconds limit, Nanoseconds waited);
+
+    /// As Callbacks::defer.
+    void defer(std::function<void()> callback);
+
+    // Other threads, and the program's own event loop.
+
+    /// Says that something has been completed other than by progress, as by a cancellation.
+    void stir() { stirred_ = true; }
+    [[nodiscard]] bool stirred() const { return stirred_; }
+
+    /// Returns a descriptor, the same each time, that turns readable when anything happens from now on that a test
+    /// might notice, whichever thread's call brings it about.
+    int arm_event_descriptor();
+    [[nodiscard]] bool event_descriptor_armed() const { return event_descriptor_armed_; }
+
+    /// Makes calls end with before_return(), until that finds nothing left to do.
+    static void ask_for_chores() { process.worker_has_chores = true; }
+
+    /// Runs the deferred callbacks, and sees to the frames that wait for room.
+    void before_return() noexcept;
+
+    /// Wakes whoever has something to do. Says whether any thread is asleep.
+    bool before_unlock() noexcept;
+
+    // For tools.
+
+    void announce(EventKind kind, PeerId peer, int tag = 0, Count bytes = 0) const {
+        if (observers.events != nullptr) [[unlikely]]
+            observers.events->notice({kind, peer, tag, bytes});
+    }
+
+    /// Keeps RankState::balance: `direction` is 1 for a frame that a network has taken, and -1 for one that it
+    /// delivers. A frame weighs its payload, so that bulk data weighs the same in pieces.
+    void count_on_network(Count payload, int direction) const;
+
+private:
+    std::unique_ptr<Network> network_;  ///< First, so that it outlasts the links.
+
+public:
+    Platform& platform;
+    Job& job;
+    Observers observers;
+    const Tuning tuning;
+    ShmTransport shm;
+    AddressVector peers;
+    Endpoints endpoints;
+
+    // Messages.
+    PostedReceives<Receive> posted;
+    UnexpectedStore unexpected;
+    Tokens<Send> sends;                  ///< Those that wait to hear from their receivers, or are sending chunks.
+    Tokens<Receive> receives;            ///< Those that wait for chunks.
+    Count bytes_in_rendezvous = 0;       ///< Of `sends`.
+    int calls_in_progress = 0;           ///< See InProgress.
+    bool shown_in_progress = false;      ///< What the node's other ranks have been told of that.
+    std::uint32_t revocations = 0;       ///< See DirectAccess::peer_revocations.
+    SentRequest* latest_sent = nullptr;  ///< See SentRequest.
+
+    // Waiting.
+    TaskQueue tasks;
+    Callbacks callbacks;
+    Sleepers sleepers;
+    YieldRecord yields;
+    Count waits = 0;
+    unsigned needless_waits = 0;
+    int tests_until_yield = tuning.tests_per_yield;
+
+private:
+    enum class Scope : std::uint8_t { frames, tasks, everything };
+
+    bool poll(Scope scope) noexcept;
+    bool poll_shared_memory();
+    bool sound_alarms();
+    bool run_callbacks(bool completions);
+    void dispatch(const Arrival& arrival);
+    Service& service_for(const Arrival& arrival);
+    [[noreturn]] void give_up(const std::exception& exception);
+
+    void deliver(const Arrival& arrival) override;
+    std::byte* place_for(const Arrival& bulk) override;
+    void note_held_frames() override { ask_for_chores(); }
+    Address address_of(PeerId id) override { return peers.address_of(id); }
+    void expect(ProcessId identity) override { endpoints[peers.find_or_add(identity)]; }
+
+    Doorbell& doorbell_;
+    AlarmQueue alarms_;
+    std::atomic<std::uint64_t> polls_ = 0;
+    bool stirred_ = false;
+    bool event_descriptor_armed_ = false;
+    std::uint64_t serials_ = 0;
+    Network* inherited_network_ = nullptr;
+    std::array<std::unique_ptr<Service>, service_count> services_;
+
+public:
+    ProgressThread progress_thread;  ///< Last, so that it ends before anything that it uses.
+};
+
+}  // namespace chorus

@@ -1,0 +1,180 @@
+// What mpiexec's front end and the part that runs one host's ranks say to each other, in a process or over a link.
+// Each message lists its members in `fields`, which is all that agent/agent_link.cpp needs to carry it.
+#pragma once
+
+#include <array>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "os/cpus.hpp"
+#include "runtime/job_page.hpp"
+#include "runtime/reports.hpp"
+
+namespace chorus::launcher {
+
+using Words = std::vector<std::string>;
+
+struct Program {
+    Words command;
+    Words environment;        ///< NAME=value; later ones win.
+    std::string directory;    ///< Empty for mpiexec's own.
+    std::string search_path;  ///< Tried before PATH.
+    std::string architecture;
+    auto fields() { return std::tie(command, environment, directory, search_path, architecture); }
+};
+
+struct Binding {
+    Level map_by = Level::unset;
+    Level bind_to = Level::unset;
+    int cores_per_rank = 0;  ///< 0 if not given.
+    bool report = false;
+    [[nodiscard]] bool is_default() const {
+        return bind_to == Level::unset && cores_per_rank == 0 && map_by <= Level::core;
+    }
+    auto fields() { return std::tie(map_by, bind_to, cores_per_rank, report); }
+};
+
+/// Where a rank runs, and what.
+struct Placement {
+    int host;
+    int program;
+    auto fields() { return std::tie(host, program); }
+};
+
+// Orders, from the front end to a host.
+
+/// Start the ranks that are placed on `host`.
+struct JobSpec {
+    std::uint64_t id = 0;
+    std::array<std::uint64_t, 2> secret{};
+    std::vector<Program> programs;
+    Words variables;                    ///< For all programs, unless their own environment differs.
+    std::vector<Placement> placements;  ///< By rank.
+    Binding binding;
+    Rank input_rank = 0;  ///< Negative for none.
+    Rank debugged_rank = -1;
+    int other_ranks = 0;  ///< How many ranks of a parent job share the host's CPUs.
+    Nanoseconds kill_delay = 0;
+    Nanoseconds link_timeout = 0;
+
+    int host = 0;
+    std::string host_name;
+    std::string directory;  ///< mpiexec's own, for an agent to adopt,
+    Words environment;      ///< as it does this.
+
+    auto fields() {
+        return std::tie(id, secret[0], secret[1], programs, variables, placements, binding, input_rank, debugged_rank,
+                        other_ranks, kill_delay, link_timeout, host, host_name, directory, environment);
+    }
+};
+
+struct Signal {
+    int number;
+    bool from_terminal = false;  ///< So the ranks that share mpiexec's terminal have it already.
+    auto fields() { return std::tie(number); }
+};
+
+/// Send `first`, and kill whatever is left after the delay.
+struct End {
+    Signal first;
+    auto fields() { return std::tie(first); }
+};
+
+/// A piece of standard input, or its end if empty. The next piece waits for InputTaken.
+struct Input {
+    std::string bytes;
+    auto fields() { return std::tie(bytes); }
+};
+
+/// Leave the ranks' output in their pipes, because its reader is behind.
+struct HoldOutput {
+    bool hold;
+    auto fields() { return std::tie(hold); }
+};
+
+/// From a host, the addresses of its ranks in order; to a host, those of all ranks.
+struct Addresses {
+    Words addresses;
+    auto fields() { return std::tie(addresses); }
+};
+
+/// Ask the ranks what they are doing.
+struct Question {
+    std::uint32_t number;
+    auto fields() { return std::tie(number); }
+};
+
+struct Bare {
+    static auto fields() { return std::tie(); }
+};
+struct NameHelpers : Bare {};  ///< Tell the user which processes keep the host from being Quiet.
+struct Release : Bare {};      ///< The job has succeeded, so leave alone what its ranks have left running.
+
+using Order = std::variant<JobSpec, Signal, End, Input, HoldOutput, Addresses, Question, NameHelpers, Release>;
+
+// Events, from a host to the front end.
+
+/// Whole lines, unless the rank has left one unfinished for a while.
+struct Output {
+    Rank rank;
+    int stream;
+    std::string bytes;
+    auto fields() { return std::tie(rank, stream, bytes); }
+};
+
+struct Exit {
+    Rank rank;
+    RankState::Phase phase;
+    int status;         ///< Of the abort if there was one.
+    int signal;         ///< 0 unless one killed it.
+    Count balance = 0;  ///< As in RankState.
+    auto fields() { return std::tie(rank, phase, status, signal, balance); }
+};
+
+/// Whether all the host's ranks are stalled in waits, and have done nothing since it last looked.
+struct Quiescence {
+    bool quiescent;
+    auto fields() { return std::tie(quiescent); }
+};
+
+/// What can be seen of a rank from outside.
+struct StatusSample {
+    Rank rank;
+    pid_t pid;
+    RankState::Phase phase;
+    char state;  ///< As in ProcessStatus.
+    bool stalled;
+    auto fields() { return std::tie(rank, pid, phase, state, stalled); }
+};
+
+struct StatusSamples {
+    std::uint32_t question;
+    std::vector<StatusSample> samples;
+    auto fields() { return std::tie(question, samples); }
+};
+
+/// For the user to read.
+struct Remark {
+    std::string line;
+    auto fields() { return std::tie(line); }
+};
+
+/// The job cannot go on.
+struct Failure {
+    int status;
+    std::string why;
+    auto fields() { return std::tie(status, why); }
+};
+
+struct UsesMpi : Bare {};  ///< Some rank is between initializing and finalizing.
+struct InputTaken : Bare {};
+struct Quiet : Bare {};  ///< The ranks have ended and their output is closed. The host waits for Release or End.
+struct Done : Bare {};   ///< The last event.
+
+using Event = std::variant<Output, Report, Exit, Quiescence, StatusSamples, Remark, Failure, Addresses, UsesMpi,
+                           InputTaken, Quiet, Done>;
+
+}  // namespace chorus::launcher

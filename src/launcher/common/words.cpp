@@ -1,0 +1,69 @@
+#include "launcher/common/words.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace chorus::launcher {
+
+Words split_words(std::string_view line) {
+    Words words;
+    bool in_word = false;
+    char quote = 0;
+    for (std::size_t i = 0; i < line.size(); ++i) {
+        const char character = line[i];
+        if (quote == 0 && (character == ' ' || character == '\t')) {
+            in_word = false;
+            continue;
+        }
+        if (!in_word && character == '#') break;
+        if (!std::exchange(in_word, true)) words.emplace_back();
+        const bool escapes = character == '\\' && i + 1 < line.size() &&
+                             (quote == 0 || (quote == '"' && (line[i + 1] == '"' || line[i + 1] == '\\')));
+        if (escapes) {
+            words.back() += line[++i];
+        } else if (quote == 0 ? character == '"' || character == '\'' : character == quote) {
+            quote = quote == 0 ? character : '\0';
+        } else {
+            words.back() += character;
+        }
+    }
+    if (quote != 0) fail(Err::arg, "the quote {} is not closed in: {}", quote, line);
+    return words;
+}
+
+std::string quoted_for_shell(std::string_view word) { return text("'{}'", join(split(word, '\''), "'\\''")); }
+
+std::string command_line_of(const JobSpec& spec) {
+    std::vector<std::string_view> words;
+    for (const Program& program : spec.programs) {
+        if (!words.empty()) words.emplace_back(":");
+        words.insert(words.end(), program.command.begin(), program.command.end());
+    }
+    return join(words, " ");
+}
+
+std::vector<std::string_view> lines_of(std::string_view content, std::string_view file_name) {
+    if (content.find('\0') != std::string_view::npos)
+        fail(Err::arg, "{} is not plain text; save it as UTF-8", file_name);
+    std::vector<std::string_view> lines;
+    while (!content.empty()) {
+        // Files that were joined with `cat` have such a mark on later lines too.
+        if (constexpr std::string_view mark = "\xEF\xBB\xBF"; content.starts_with(mark))
+            content.remove_prefix(mark.size());
+        lines.push_back(content.substr(0, content.find_first_of("\r\n")));
+        content.remove_prefix(lines.back().size());
+        content.remove_prefix(content.starts_with("\r\n") ? 2 : std::min<std::size_t>(content.size(), 1));
+    }
+    return lines;
+}
+
+int parse_count(std::string_view digits, std::string_view what, int least) {
+    const auto count = parse_integer(digits);
+    if (!count || *count < least || *count > most_ranks) {
+        fail(Err::arg, "{} is '{}', but it must be a whole number from {} to {}", what, digits, least, most_ranks);
+    }
+    return static_cast<int>(*count);
+}
+
+}  // namespace chorus::launcher

@@ -1,0 +1,75 @@
+// LD_LIBRARY_PATH is the cheaper means and the less intrusive, so it is used where the program's file shows it to be
+// enough. For the rest, such as scripts and interpreters, there is the audit module in src/abi/audit/.
+#include "launcher/drop_in/redirection.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "launcher/drop_in/linkage.hpp"
+#include "os/system.hpp"
+#include "process/parameters.hpp"
+
+namespace chorus::launcher {
+namespace {
+
+constexpr std::array interfaces{"standard", "mpich", "openmpi"};
+
+bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+/// The lib/ beside this program's bin/.
+std::string own_library_folder() {
+    const std::string file = own_executable();
+    const std::string bin = file.substr(0, file.rfind('/'));
+    return text("{}/lib", bin.substr(0, bin.rfind('/')));
+}
+
+/// Sets a list such as LD_LIBRARY_PATH to `first` and then what else it has, so that nested jobs do not lengthen it.
+std::string with_first(const Words& first, std::string_view variable, const Environment& environment) {
+    std::vector<std::string_view> entries(first.begin(), first.end());
+    if (const std::string_view old = environment.get(variable).value_or(""); !old.empty()) {
+        for (const std::string_view entry : split(old, ':')) {
+            if (std::ranges::find(first, entry) == first.end()) entries.push_back(entry);
+        }
+    }
+    return text("{}={}", variable, join(entries, ":"));
+}
+
+/// A rank's own environment decides, since -env can set it for one program.
+std::string mode_in(const Environment& environment) {
+    Parameter mode = parameter("redirect");
+    if (const std::string_view value = environment.get(mode.variable()).value_or(""); !value.empty()) {
+        mode.set(value, mode.variable());
+    }
+    return mode.value;
+}
+
+}  // namespace
+
+Words redirection_for(const std::string& file, const Environment& environment) {
+    const std::string mode = mode_in(environment);
+    const Linkage linkage = linkage_of(file);
+    if (mode == "off" || !linkage.native) return {};
+
+    const std::string lib = own_library_folder();
+    Words all;
+    Words needed;
+    for (const char* interface : interfaces) {
+        const std::string& folder = all.emplace_back(text("{}/chorus/{}", lib, interface));
+        const auto has = [&](const std::string& name) {
+            return name.starts_with("libmpi") && exists(text("{}/{}", folder, name));
+        };
+        if (std::ranges::any_of(linkage.libraries, has)) needed.push_back(folder);
+    }
+
+    const bool built_here = needed == Words{all.front()} && !linkage.folders.empty() && linkage.folders.front() == lib;
+    if (built_here && (linkage.folders_come_first || !environment.get("LD_LIBRARY_PATH"))) return {};
+    if (!needed.empty() && !linkage.folders_come_first) return {with_first(needed, "LD_LIBRARY_PATH", environment)};
+    const std::string module = lib + "/chorus/redirect.so";
+    if (mode == "path" || !exists(module)) return {with_first(all, "LD_LIBRARY_PATH", environment)};
+    return {with_first({module}, "LD_AUDIT", environment)};
+}
+
+}  // namespace chorus::launcher

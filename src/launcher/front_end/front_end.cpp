@@ -1,0 +1,275 @@
+#include "launcher/front_end/front_end.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+#include <set>
+
+#include "base/encoding.hpp"
+#include "base/error.hpp"
+#include "launcher/common/verdict.hpp"
+#include "launcher/front_end/input_relay.hpp"
+#include "launcher/front_end/remote_host.hpp"
+#include "launcher/front_end/status_desk.hpp"
+#include "launcher/front_end/tool_reports.hpp"
+#include "launcher/host/local_host.hpp"
+#include "launcher/processes/keeper.hpp"
+#include "tools/deadlock/report/deadlock_watch.hpp"
+#include "tools/deadlock/report/picture.hpp"
+
+namespace chorus::launcher {
+namespace {
+
+constexpr int status_timed_out = 124;  // As from timeout(1).
+constexpr Nanoseconds between_looks_at_spawner = 100 * millisecond;
+
+/// After a signal and the kill delay, how long a stalled reader or a silent host may keep mpiexec from exiting.
+constexpr Nanoseconds last_chance = second;
+
+/// How long the ranks' helpers may go on after the last rank before the user is told, and for how many hosts.
+constexpr Nanoseconds patience_for_helpers = 5 * second;
+constexpr int most_hosts_named = 4;
+
+class FrontEnd : Pinned {
+public:
+    FrontEnd(const Options& options, JobMap map, const std::optional<Spawner>& spawner)
+        : map_(std::move(map)),
+          spawner_(spawner),
+          timeout_(options.timeout),
+          console_(loop_, options.tags),
+          tool_reports_(options, map_, console_, verdict_) {
+        deadlock_watch_.after_report = [this] { tool_reports_.deadlock_reported(); };
+        for (const std::string& remark : options.remarks) console_.say(remark);
+    }
+
+    Outcome run() {
+        start_hosts();
+        set_time_limit();
+        if (spawner_) look_at_spawner();
+        while (!finished() && !gave_up_) {
+            give_orders();
+            for (const auto& host : hosts_) host->advance();
+            loop_.run_once(!orders_due() && !finished());
+            check_console();
+        }
+        return {verdict_.status(), released_ && succeeds()};
+    }
+
+private:
+    void start_hosts() {
+        for (int number = 0; number < std::ssize(map_.hosts); ++number) {
+            const Destination& destination = map_.hosts[number];
+            const Host::Listener listener = [this, number](Event event) {
+                std::visit([&](auto& which) { hear(number, which); }, event);
+            };
+            JobSpec spec = map_.spec;
+            spec.host = number;
+            spec.host_name = destination.name;
+            if (destination.launcher.empty()) {
+                spec.other_ranks = spawner_ ? spawner_->ranks_on_host() : 0;
+                hosts_.push_back(std::make_unique<LocalHost>(loop_, listener, LocalHost::InputFrom::own_input));
+            } else {
+                if (spec.input_rank >= 0 && spec.placements[spec.input_rank].host == number)
+                    input_.emplace(loop_, [this, number](Input input) { hosts_[number]->obey(std::move(input)); });
+                hosts_.push_back(std::make_unique<RemoteHost>(loop_, listener, destination.launcher));
+            }
+            hosts_.back()->obey(std::move(spec));
+        }
+    }
+
+    void hear(int /*host*/, const Output& output) { console_.show(output); }
+    void hear(int host, Quiescence quiescence) { deadlock_watch_.hear(host, quiescence); }
+    void hear(int /*host*/, const StatusSamples& samples) { inquiry_.hear(samples); }
+    void hear(int /*host*/, const Remark& remark) { console_.say(remark.line); }
+    void hear(int /*host*/, const Failure& failure) { verdict_.end_job(failure.status, failure.why); }
+    void hear(int /*host*/, UsesMpi /*event*/) { verdict_.mpi_is_in_use(); }
+    void hear(int /*host*/, InputTaken /*event*/) {
+        if (input_) input_->read_next();
+    }
+
+    void hear(int host, const Exit& exit) {
+        inquiry_.hear(exit);
+        verdict_.rank_exited(exit, map_.hosts[host].name);
+        if (++exits_ != map_.spec.placements.size()) return;
+        deadlock_watch_.stop();
+        loop_.set(name_helpers_, now() + patience_for_helpers, [this] { name_helpers(); });
+    }
+
+    void hear(int host, Quiet /*event*/) {
+        deadlock_watch_.hear(host, {.quiescent = true});
+        if (!quiet_hosts_.insert(host).second || !all_quiet()) return;
+        deadlock_watch_.stop();
+        inquiry_.drop_questions();
+        status_desk_.reset();
+        verdict_.conclude();
+        tool_reports_.finish();
+    }
+
+    void hear(int host, Done /*event*/) {
+        ++hosts_done_;
+        hear(host, Quiet{});
+    }
+
+    void hear(int /*host*/, const Report& report) {
+        tool_reports_.hear(report);
+        if (report.topic == Topic::answer) inquiry_.hear(report.rank, decoded<RankAnswer>(report.bytes));
+        if (report.topic == Topic::last_words) verdict_.rank_aborts(report.rank, decoded<LastWords>(report.bytes));
+    }
+
+    void hear(int host, Addresses& own) {
+        const std::vector<Placement>& placements = map_.spec.placements;
+        addresses_.addresses.resize(placements.size());
+        for (std::size_t rank = 0, place = 0; rank < placements.size(); ++rank) {
+            if (placements[rank].host == host) addresses_.addresses[rank] = std::move(own.addresses.at(place++));
+        }
+        ++hosts_with_addresses_;
+    }
+
+    void order_all(const Order& order) {
+        for (const auto& host : hosts_) host->obey(order);
+    }
+
+    [[nodiscard]] bool finished() { return hosts_done_ >= hosts_.size() && console_.outbox().empty(); }
+    [[nodiscard]] bool ranks_ended() const { return exits_ >= map_.spec.placements.size(); }
+    [[nodiscard]] bool all_quiet() const { return quiet_hosts_.size() == map_.hosts.size(); }
+    [[nodiscard]] bool succeeds() const { return verdict_.status() == 0 && !verdict_.must_end(); }
+
+    /// A failure that let the other ranks finish does not wait for their helpers too.
+    [[nodiscard]] bool end_due() const { return !ending_ && (verdict_.must_end() || (ranks_ended() && !succeeds())); }
+
+    /// Output that is still to be written may yet fail the job.
+    [[nodiscard]] bool release_due() { return !released_ && all_quiet() && succeeds() && console_.outbox().empty(); }
+
+    [[nodiscard]] bool orders_due() { return end_due() || release_due() || hosts_with_addresses_ == hosts_.size(); }
+
+    void give_orders() {
+        if (end_due()) {
+            signals_.reap();  // A rank that is dead already is the likelier cause.
+            if (!std::exchange(ending_, true)) order_all(End{{SIGTERM}});
+        }
+        if (release_due()) {
+            released_ = true;
+            order_all(Release{});
+        }
+        if (hosts_with_addresses_ == hosts_.size()) {
+            hosts_with_addresses_ = 0;
+            order_all(std::exchange(addresses_, {}));
+        }
+        if (console_.outbox().full() != holding_output_) order_all(HoldOutput{holding_output_ = !holding_output_});
+    }
+
+    void take_signal(Signal signal) {
+        const bool for_debugger = signal.number == SIGINT && signal.from_terminal && map_.spec.debugged_rank >= 0;
+        if (!ends_job(signal.number) || for_debugger) {
+            if (signal.number != news_signal) order_all(signal);
+            return;
+        }
+        // Whoever killed mpiexec knows, and the parent job's launcher gives its own reason.
+        const bool explain = signal.number != SIGKILL && !spawner_;
+        verdict_.end_job(status_for(signal.number),
+                         explain ? text("ending the job on {}", describe_signal(signal.number)) : "");
+        ending_ = true;
+        if (ranks_ended()) order_all(signal);  // For their helpers.
+        order_all(End{signal});
+        const Nanoseconds delay = signal.number == SIGKILL ? 0 : map_.spec.kill_delay;
+        give_up_at_ = std::min(give_up_at_, now() + delay + last_chance);
+        loop_.set(give_up_, give_up_at_, [this] { gave_up_ = true; });
+    }
+
+    [[nodiscard]] bool runs_on() const { return !verdict_.must_end() && !all_quiet(); }
+
+    void look_at_spawner() {
+        if (!runs_on()) return;
+        if (spawner_->has_failed())
+            verdict_.end_job(1, text("process {}, which spawned this job, ended without finalizing", spawner_->pid()));
+        loop_.set(next_look_at_spawner_, now() + between_looks_at_spawner, [this] { look_at_spawner(); });
+    }
+
+    void set_time_limit() {
+        if (timeout_ > 0)
+            loop_.set(time_limit_, started_ + std::min(timeout_, never - started_), [this] { time_out(); });
+    }
+
+    void time_out() {
+        if (!runs_on()) return;
+        const double limit = static_cast<double>(timeout_) / second;
+        verdict_.note_failure(status_timed_out, text("the job has reached its time limit of {:g} s", limit));
+        inquiry_.ask([this](const Snapshot& snapshot) {
+            verdict_.end_job(status_timed_out, "ending the job, whose ranks are here:" + picture_of(snapshot));
+        });
+    }
+
+    /// A helper may never end, so neither the user nor the profile is kept waiting in silence.
+    void name_helpers() {
+        if (ending_ || all_quiet()) return;
+        tool_reports_.write_files();
+        for (int host = 0, named = 0; host < std::ssize(hosts_) && named < most_hosts_named; ++host) {
+            if (quiet_hosts_.contains(host)) continue;
+            hosts_[host]->obey(NameHelpers{});
+            ++named;
+        }
+    }
+
+    [[nodiscard]] std::vector<std::string> host_of_each_rank() const {
+        std::vector<std::string> names;
+        names.reserve(map_.spec.placements.size());
+        for (const Placement placement : map_.spec.placements)
+            names.push_back(map_.hosts.size() > 1 ? map_.hosts[placement.host].name : "");
+        return names;
+    }
+
+    void check_console() {
+        const int error = console_.outbox().error();
+        if (error == EPIPE) {
+            verdict_.end_job(status_for(SIGPIPE), "");  // As for any program before `| head`.
+        } else if (error != 0) {
+            verdict_.end_job(1, text("cannot write the job's output: {}", std::strerror(error)));
+        }
+    }
+
+    static constexpr Nanoseconds never = INT64_MAX;
+
+    JobMap map_;
+    const std::optional<Spawner>& spawner_;
+    Nanoseconds timeout_;
+    EventLoop loop_;
+    SignalWatch signals_{loop_, [this](Signal signal) { take_signal(signal); },
+                         [this](const Ending& child) {
+                             for (const auto& host : hosts_) host->child_ended(child);
+                         }};
+    Console console_;
+    Verdict verdict_{console_};
+    ToolReports tool_reports_;
+    std::vector<std::unique_ptr<Host>> hosts_;
+    std::size_t exits_ = 0;
+    std::set<int> quiet_hosts_;  ///< Those that are done too.
+    std::size_t hosts_done_ = 0;
+
+    Inquiry inquiry_{loop_, host_of_each_rank(), [this](Question question) { order_all(question); }};
+    DeadlockWatch deadlock_watch_{loop_, map_.hosts.size(), map_.spec.debugged_rank >= 0, inquiry_, verdict_, console_};
+    std::optional<InputRelay> input_;
+    std::optional<StatusDesk> status_desk_{std::in_place, loop_, map_.spec, inquiry_};
+
+    Addresses addresses_;
+    std::size_t hosts_with_addresses_ = 0;
+    bool holding_output_ = false;
+    bool ending_ = false;
+    bool released_ = false;
+    bool gave_up_ = false;
+
+    Nanoseconds started_ = now();
+    Nanoseconds give_up_at_ = never;
+    Alarm give_up_;
+    Alarm time_limit_;
+    Alarm name_helpers_;
+    Alarm next_look_at_spawner_;
+};
+
+}  // namespace
+
+Outcome run_job(const Options& options, JobMap map, const std::optional<Spawner>& spawner) {
+    return FrontEnd(options, std::move(map), spawner).run();
+}
+
+}  // namespace chorus::launcher

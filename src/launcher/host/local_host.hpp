@@ -1,0 +1,85 @@
+// Runs and watches the ranks of the host that this process is on: in mpiexec itself, or in its agent.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "launcher/common/outbox.hpp"
+#include "launcher/drop_in/foreign_mpi.hpp"
+#include "launcher/host/host.hpp"
+#include "launcher/host/line_reader.hpp"
+#include "launcher/host/rank_watch.hpp"
+
+namespace chorus::launcher {
+
+class LocalHost final : public Host {
+public:
+    enum class InputFrom : std::uint8_t { own_input, orders };
+
+    LocalHost(EventLoop& loop, Listener listener, InputFrom input_from)
+        : loop_(loop), listener_(std::move(listener)), input_from_(input_from) {}
+
+    void obey(Order order) override;
+    void advance() override;
+    void child_ended(const Ending& child) override;
+
+private:
+    struct RankProcess {
+        pid_t pid;                  ///< 0 once it has ended.
+        bool reported = false;      ///< Its Exit has been told.
+        bool left_early = false;    ///< It ended before an MPI program took its place, which one may still do.
+        int looks_since_death = 0;  ///< Of the MPI program that it, a wrapper, has started.
+        Count last_report = 0;
+    };
+
+    void carry_out(JobSpec& spec);
+    void carry_out(Signal signal);
+    void carry_out(End end);
+    void carry_out(const Input& input);
+    void carry_out(HoldOutput order);
+    void carry_out(const Addresses& all);
+    void carry_out(Question question);
+    void carry_out(NameHelpers order);
+    void carry_out(Release /*order*/) { released_ = true; }
+
+    void start_rank(int local_rank, int no_input);
+    void signal_ranks(Signal signal);
+    void look_again_later();
+    void look_at_ranks();
+    void look_for_foreign_mpi();
+    void look_behind_wrapper(int local_rank);
+    void offer_addresses();
+    void pass_on_reports(int local_rank);
+    void acknowledge_input();
+    void report_exit(int local_rank, int status, int signal);
+    [[nodiscard]] bool output_is_open() const;
+    void wind_down();
+    void stop_watching();
+
+    EventLoop& loop_;
+    Listener listener_;
+    InputFrom input_from_;
+    std::optional<RankStarter> starter_;
+    std::optional<RankWatch> watch_;
+    ForeignMpiWatch foreign_mpi_;
+    std::vector<RankProcess> processes_;  ///< By local rank.
+    std::deque<LineReader> readers_;      ///< Two for each local rank.
+    int running_ = 0;
+
+    Descriptor input_pipe_;
+    std::optional<Outbox> input_;  ///< While that pipe is being fed.
+    bool input_pending_ = false;
+
+    bool holding_output_ = false;
+    bool told_of_mpi_ = false;
+    bool addresses_to_offer_ = false;
+    bool quiet_ = false;
+    bool released_ = false;
+    bool ending_ = false;
+    bool done_ = false;
+    Alarm next_look_;
+    Alarm kill_;
+    Nanoseconds deadline_ = 0;  ///< For the processes of a job that is ending; 0 once the ranks have had SIGKILL.
+};
+
+}  // namespace chorus::launcher

@@ -1,0 +1,53 @@
+#include "launcher/host/rank_watch.hpp"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "os/processes.hpp"
+#include "platform/linux/wake.hpp"
+
+namespace chorus::launcher {
+
+std::optional<Quiescence> RankWatch::look() {
+    bool quiescent = true;
+    for (int local_rank = 0; local_rank < std::ssize(stalls_); ++local_rank) {
+        if (!stalls_[local_rank]) continue;
+        const std::uint64_t stall = starter_.state(local_rank).stall;
+        quiescent &= std::exchange(*stalls_[local_rank], stall) == stall && stall != 0;
+    }
+    return std::exchange(quiescent_, quiescent) != quiescent ? std::optional(Quiescence{quiescent}) : std::nullopt;
+}
+
+StatusSamples RankWatch::ask(Question question) {
+    StatusSamples all{question.number};
+    for (int local_rank = 0; local_rank < std::ssize(stalls_); ++local_rank) {
+        if (!stalls_[local_rank]) continue;
+        RankState& state = starter_.state(local_rank);
+        // Before the ring, which makes a sleeping rank run.
+        const auto process = state.launcher_sees_pid ? status_of_process(state.pid) : std::nullopt;
+        all.samples.push_back(
+            {starter_.ranks()[local_rank], state.pid, state.phase, process ? process->state : '?', state.stall != 0});
+        state.question = question.number;
+        wake(state);
+    }
+    return all;
+}
+
+void RankWatch::wake(const RankState& state) {
+    const Count offset = state.doorbell;
+    const Count end = offset + Count{sizeof(Doorbell)};
+    if (offset <= 0 || offset % Count{alignof(Doorbell)} != 0) return;
+    if (end > std::ssize(memory_)) {
+        struct stat file{};
+        if (fstat(starter_.memory_file(), &file) != 0 || end > file.st_size) return;
+        const Count size = round_up(end, MiB);
+        void* mapped = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, starter_.memory_file(), 0);
+        if (mapped == MAP_FAILED) return;
+        if (!memory_.empty()) munmap(memory_.data(), memory_.size());
+        memory_ = {static_cast<std::byte*>(mapped), static_cast<std::size_t>(size)};
+    }
+    Doorbell& bell = *reinterpret_cast<Doorbell*>(&memory_[offset]);
+    if (bell.take_ring()) wake_sleepers(bell);
+}
+
+}  // namespace chorus::launcher

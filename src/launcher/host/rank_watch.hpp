@@ -1,0 +1,33 @@
+// A host's part in looking inside a job: it notices when its ranks are quiescent, and puts questions to them.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "launcher/host/rank_starter.hpp"
+#include "platform/doorbell.hpp"
+
+namespace chorus::launcher {
+
+class RankWatch {
+public:
+    explicit RankWatch(const RankStarter& starter) : starter_(starter), stalls_(starter.ranks().size(), 0) {}
+
+    void forget(int local_rank) { stalls_[local_rank].reset(); }
+
+    /// Reads a word for each rank, and disturbs none. Returns something only if it differs from the last time.
+    std::optional<Quiescence> look();
+
+    /// The ranks answer with a report, when they next wait or test.
+    StatusSamples ask(Question question);
+
+private:
+    void wake(const RankState& state);
+
+    const RankStarter& starter_;
+    std::vector<std::optional<std::uint64_t>> stalls_;  ///< By local rank, at the last look. Unset after a rank's exit.
+    bool quiescent_ = false;
+    std::span<std::byte> memory_;  ///< The job's, from its first question on.
+};
+
+}  // namespace chorus::launcher

@@ -1,0 +1,163 @@
+#include "launcher/processes/keeper.hpp"
+
+#include <dirent.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <set>
+
+#include "base/error.hpp"
+
+namespace chorus::launcher {
+namespace {
+
+sigset_t inherited_mask;
+rlimit inherited_descriptor_limit;
+
+std::vector<ProcessStatus> all_processes() {
+    std::vector<ProcessStatus> all;
+    DIR* folder = opendir("/proc");
+    if (folder == nullptr) return all;
+    while (const dirent* entry = readdir(folder)) {
+        const auto pid = parse_integer(entry->d_name);
+        if (auto status = pid ? status_of_process(static_cast<pid_t>(*pid)) : std::nullopt) all.push_back(*status);
+    }
+    closedir(folder);
+    return all;
+}
+
+/// Kills children until there are none. Theirs become ours in turn, and a pid that is ours to reap cannot be reused.
+void kill_descendants(std::span<const ProcessStatus> spared) {
+    for (bool killed = true; killed;) {
+        killed = false;
+        std::vector<pid_t> victims;
+        for (const ProcessStatus& process : own_descendants()) {
+            if (process.parent != getpid() || std::ranges::count(spared, process.pid, &ProcessStatus::pid) > 0)
+                continue;
+            if (kill(process.pid, SIGKILL) == 0) victims.push_back(process.pid);
+        }
+        for (const pid_t victim : victims) killed |= waitpid(victim, nullptr, 0) == victim;
+    }
+}
+
+/// Has the signal's default effect on this process.
+void suffer(int signal) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    raise(signal);
+    sigprocmask(SIG_UNBLOCK, &only, nullptr);
+    sigprocmask(SIG_BLOCK, &only, nullptr);
+}
+
+[[noreturn]] void keep(pid_t child, std::span<const ProcessStatus> inherited_children) {
+    bool interrupted = false;
+    int status = 0;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        siginfo_t cause{};
+        const int signal = sigwaitinfo(&handled_signals(), &cause);
+        if (signal < 0 || signal == SIGCHLD) continue;
+        if (!is_from_terminal(signal, cause.si_code)) kill(child, signal);
+        interrupted |= signal == SIGINT;
+        if (signal == SIGTSTP) {
+            suffer(SIGTSTP);
+            kill(child, SIGCONT);  // Where there is no shell to continue us, we have not been stopped either.
+        }
+    }
+    if (WIFSIGNALED(status)) kill_descendants(inherited_children);
+    // A shell leaves a loop or script only if its command really died of the interrupt.
+    if (interrupted && WEXITSTATUS(status) == status_for(SIGINT)) suffer(SIGINT);
+    _exit(WIFSIGNALED(status) ? status_for(WTERMSIG(status)) : WEXITSTATUS(status));
+}
+
+}  // namespace
+
+const sigset_t& handled_signals() {
+    static const sigset_t handled = [] {
+        sigset_t set;
+        sigemptyset(&set);
+        for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGURG,
+                                 keeper_died_signal}) {
+            sigaddset(&set, signal);
+        }
+        struct sigaction hangup{};
+        sigaction(SIGHUP, nullptr, &hangup);
+        if (hangup.sa_handler != SIG_IGN) sigaddset(&set, SIGHUP);  // Else we run under nohup.
+        return set;
+    }();
+    return handled;
+}
+
+void run_kept(const std::function<Outcome()>& work) {
+    sigset_t blocked = handled_signals();
+    // With these blocked, reads and writes fail instead of stopping or killing us.
+    for (const int signal : {SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ}) sigaddset(&blocked, signal);
+    sigprocmask(SIG_BLOCK, &blocked, &inherited_mask);
+    static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+
+    getrlimit(RLIMIT_NOFILE, &inherited_descriptor_limit);
+    const rlimit raised{inherited_descriptor_limit.rlim_max, inherited_descriptor_limit.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &raised);
+
+    const auto inherited_children = own_descendants();  // A shell that became mpiexec by exec may have had children.
+    const pid_t keeper = getpid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const pid_t child = fork();
+    if (child < 0) fail_system("start a process");
+    if (child > 0) keep(child, inherited_children);
+
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, keeper_died_signal);
+    Outcome outcome{1};
+    try {
+        if (getppid() == keeper) outcome = work();
+    } catch (...) {
+        kill_descendants({});
+        throw;
+    }
+    if (!outcome.spares_descendants) kill_descendants({});
+    _exit(outcome.status);
+}
+
+void restore_inheritance() {
+    setrlimit(RLIMIT_NOFILE, &inherited_descriptor_limit);
+    sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
+}
+
+std::vector<ProcessStatus> descendants_of(std::span<const pid_t> roots) {
+    std::set<pid_t> family(roots.begin(), roots.end());
+    std::vector<ProcessStatus> found;
+    const std::vector<ProcessStatus> all = all_processes();
+    for (std::size_t known = 0; known != family.size();) {
+        known = family.size();
+        for (const ProcessStatus& process : all) {
+            if (family.contains(process.parent) && family.insert(process.pid).second) found.push_back(process);
+        }
+    }
+    return found;
+}
+
+std::vector<ProcessStatus> own_descendants() {
+    siginfo_t child{};
+    const bool childless = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != 0;  // Much quicker than /proc.
+    return childless ? std::vector<ProcessStatus>{} : descendants_of(std::array{getpid()});
+}
+
+std::vector<OpenFile> open_files_of(pid_t pid) {
+    std::vector<OpenFile> files;
+    DIR* folder = opendir(text("/proc/{}/fd", pid).c_str());
+    if (folder == nullptr) return files;
+    while (const dirent* entry = readdir(folder)) {
+        std::array<char, PATH_MAX> name{};
+        if (readlinkat(dirfd(folder), entry->d_name, name.data(), name.size() - 1) < 0) continue;
+        files.push_back({static_cast<int>(parse_integer(entry->d_name).value_or(-1)), name.data()});
+    }
+    closedir(folder);
+    return files;
+}
+
+}  // namespace chorus::launcher

@@ -1,0 +1,36 @@
+#include "os/shared_file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+
+namespace chorus {
+
+Descriptor create_shared_file(const char* name) {
+    Descriptor file(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    if (!file || fcntl(*file, F_ADD_SEALS, F_SEAL_SHRINK) != 0) fail_system("create the job's shared memory");
+    return file;
+}
+
+void check_file_size_limit(Count size) {
+    rlimit limit{};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    if (static_cast<rlim_t>(size) > limit.rlim_cur) {
+        fail(Err::no_mem, "the job's shared memory spans {} KiB, more than `ulimit -f` allows", size / KiB);
+    }
+}
+
+std::byte* map_shared(int file, Count offset, Count size) {
+    check_file_size_limit(offset + size);
+    // The file is sealed against shrinking, so EPERM means that it is large enough already.
+    if (ftruncate(file, offset + size) != 0 && errno != EPERM) fail_system("size the job's shared memory");
+    void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file, offset);
+    if (memory == MAP_FAILED) fail_system(text("map {} MiB of shared memory (see `ulimit -v`)", divide_up(size, MiB)));
+    madvise(memory, size, MADV_DONTDUMP);  // Dumping core would fill in every untouched page.
+    return static_cast<std::byte*>(memory);
+}
+
+}  // namespace chorus

@@ -1,0 +1,18 @@
+// Unnamed files that processes share as memory.
+#pragma once
+
+#include "base/basics.hpp"
+#include "os/descriptor.hpp"
+
+namespace chorus {
+
+/// An unnamed file that can grow but not shrink.
+Descriptor create_shared_file(const char* name);
+
+/// Fails where growing a shared file to `size` would kill the process.
+void check_file_size_limit(Count size);
+
+/// Grows `file` to cover the range if need be, and maps it. New memory reads as zero and costs nothing until touched.
+std::byte* map_shared(int file, Count offset, Count size);
+
+}  // namespace chorus

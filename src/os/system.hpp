@@ -1,0 +1,43 @@
+// This process's surroundings: its machine, folder, file and environment.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/basics.hpp"
+
+namespace chorus {
+
+std::string host_name();
+
+/// What `uname -m` prints.
+std::string host_architecture();
+
+/// In bytes, with swap space.
+Count machine_memory();
+
+/// Empty if the directory has been removed.
+std::string current_directory();
+
+/// The absolute path of this program.
+std::string own_executable();
+
+/// The content of a file that the user has named, as the `what`. Fails if it is unreadable or past the limit.
+std::string read_users_file(const std::string& path, std::string_view what);
+inline constexpr std::size_t largest_users_file_in_mib = 64;
+
+/// Each NAME=value of this process's environment, which may be none at all after clearenv.
+std::vector<std::string_view> own_environment();
+
+/// Empty if it is not set.
+std::string_view value_of_variable(const char* name);
+
+/// Also empties the variable, to hide it from our children. Unlike unsetenv, that is safe while other threads read it.
+std::string take_variable(const char* name);
+
+/// A child's arguments or environment, as exec takes them.
+std::vector<char*> pointers_to(std::span<const std::string> words);
+
+}  // namespace chorus

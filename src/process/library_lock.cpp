@@ -1,0 +1,100 @@
+#include "process/library_lock.hpp"
+
+#include <linux/membarrier.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <memory>
+#include <utility>
+
+namespace chorus {
+
+namespace {
+
+constexpr int tries_before_ticket = 8;
+
+/// Withdrawing the favour costs about as much as taking the mutex some hundreds of times.
+constexpr unsigned uses_before_favour = 4096;
+
+long membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0); }
+
+}  // namespace
+
+[[gnu::noinline]] void LibraryLock::contend() {
+    for (int tries = 0; tries < tries_before_ticket; ++tries) {
+        sched_yield();
+        if (try_mutex()) return;
+    }
+    const unsigned ticket = tickets_++;
+    for (unsigned serving = served_; serving != ticket; serving = served_) served_.wait(serving);
+    mutex_.lock();
+    ++served_;
+    served_.notify_all();
+}
+
+void LibraryLock::take_mutex() {
+    if (try_mutex()) return;
+    ++contenders_;
+    contend();
+    --contenders_;
+}
+
+void LibraryLock::lock_by_mutex() {
+    take_mutex();
+    if (biased()) withdraw_favour();
+    const void* before = std::exchange(last_holder_, &inside);
+    uses_in_a_row_ = before == &inside ? uses_in_a_row_ + 1 : 0;
+    if (before == nullptr) uses_in_a_row_ = uses_before_favour;  // The first thread is favoured at once.
+}
+
+void LibraryLock::unlock_by_mutex(bool others_sleep) {
+    if (uses_in_a_row_ >= uses_before_favour && !others_sleep && !wanted()) grant_favour();
+    mutex_.unlock();
+}
+
+[[gnu::noinline]] void LibraryLock::withdraw_favour() {
+    // The first registration takes milliseconds, during which the favoured thread can go on.
+    membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    ++contenders_;
+    const std::atomic<bool>& its_inside = *favoured_.exchange(nullptr);
+    membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+    for (int tries = 0; its_inside.load(std::memory_order_acquire); ++tries) {
+        if (tries < tries_before_ticket) {
+            sched_yield();
+        } else {
+            usleep(50);
+        }
+    }
+    --contenders_;
+}
+
+/// A thread's flag goes when the thread ends, so it must give the favour back first. Unlike a thread_local's
+/// destructor, a key's does not run in exit(), which a signal handler may call from inside the library.
+bool LibraryLock::prepare_for_favours() {
+    const auto give_back = [](void* erased) {
+        auto& lock = *static_cast<LibraryLock*>(erased);
+        lock.take_mutex();
+        if (lock.favoured_ == &inside) lock.favoured_ = nullptr;
+        lock.mutex_.unlock();
+    };
+    const long commands = membarrier(MEMBARRIER_CMD_QUERY);  // A sandbox may forbid it.
+    return commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0 &&
+           pthread_key_create(&at_thread_end_, give_back) == 0;
+}
+
+[[gnu::noinline]] void LibraryLock::grant_favour() {
+    if (biasing_ == Biasing::untried) biasing_ = prepare_for_favours() ? Biasing::possible : Biasing::impossible;
+    uses_in_a_row_ = 0;
+    if (biasing_ == Biasing::possible && pthread_setspecific(at_thread_end_, this) == 0) favoured_ = &inside;
+}
+
+void LibraryLock::forget_other_threads() {
+    tickets_ = served_ = 0;
+    contenders_ = 0;
+    if (!inside) return;
+    // Another thread may have had the mutex, to withdraw this one's favour.
+    std::construct_at(&mutex_);
+}
+
+}  // namespace chorus

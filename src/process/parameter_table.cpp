@@ -1,0 +1,74 @@
+// Every run-time parameter, a row each.
+#include "base/basics.hpp"
+#include "base/text.hpp"
+#include "process/parameters.hpp"
+
+namespace chorus {
+
+std::vector<Parameter> make_parameter_table() {
+    using enum Parameter::Type;
+    const auto heading = [](std::string_view category) { return Parameter{.category = category}; };
+    // clang-format off
+    std::vector<Parameter> table{
+        heading("general"),
+        {"log", choices, "", "Topics to explain on standard error.", "connect,coll"},
+        {"initial_errhandler", choice, "mpi_errors_are_fatal", "The error handler before MPI_Init and after MPI_Finalize, and at first of the predefined communicators.", "mpi_errors_are_fatal,mpi_errors_abort,mpi_errors_return"},
+        {"trace_events", integer, "500000", "How many calls `mpiexec --trace` keeps, shared equally among the ranks; the shortest make way.", {}, 1, 10'000'000},
+        {"universe_size", integer, "0", "The value of MPI_UNIVERSE_SIZE, by which programs decide how many processes to spawn; 0 is one more than the job has.", {}, 0, 1 << 30},
+        {"memory_alloc_kinds", text, "", "The kinds of memory to ask for, separated by commas; there are always mpi and system."},
+
+        heading("messages"),
+        {"eager_limit", bytes, "16KiB", "The longest message that is sent before its receive is posted. Unless this is set, it is 32KiB among up to 9 ranks that share CPUs, and 64KiB over a network.", {}, 0, 32 * KiB},
+        {"unexpected_limit", bytes, "64MiB", "How much a rank holds of messages that it has not asked for yet; past that, data stays with the senders."},
+        {"single_copy", flag, "1", "Copy long messages straight between processes, where the kernel allows it."},
+        {"single_copy_from", bytes, "256KiB", "The shortest message to copy that way because its sender is outside MPI. Ranks that share CPUs have no such limit."},
+        {"shared_alloc_from", bytes, "64KiB", "The smallest block that MPI_Alloc_mem takes from shared memory, which makes windows over it faster. A fork copies such a block for the child. 0 is never."},
+        {"inbox_slots", integer, "1024", "How many frames a rank's shared-memory inbox holds, rounded up to a power of two.", {}, 8, 65536},
+        {"spin_time", duration, "50us", "How long a waiting rank with a CPU of its own polls before it yields."},
+        {"yield_time", duration, "2ms", "How long a waiting rank then yields before it sleeps."},
+        {"stall_report", duration, "0", "How long a rank is blocked before it says what it waits for, under any launcher; 0 is never."},
+        {"progress_thread", flag, "0", "Keep nonblocking operations going while the program is outside MPI, with a thread that sleeps when idle."},
+
+        heading("network"),
+        {"port_timeout", duration, "180s", "How long MPI_Comm_connect waits for the port's owner to accept; 0 is for ever."},
+        {"pmix_library", text, "", "The PMIx client library to load; by default the launcher's own, or else libpmix.so.2."},
+        {"transport", choice, "auto", "How ranks talk: auto is shared memory within a machine and, between machines, libfabric where there is RDMA hardware, else TCP.", "auto,shm,tcp,ofi"},
+        {"interfaces", text, "", "The network interfaces for TCP: names (with wildcards), addresses or subnets, separated by commas; ^ before one leaves it out."},
+        {"preconnect", flag, "0", "Open every connection inside MPI_Init instead of on first use."},
+        {"connect_timeout", duration, "20s", "How long each of a peer's addresses has to answer, and a caller to prove the job's secret.", {}, 1'000'000},
+        {"link_timeout", duration, "60s", "How long a peer's machine, or mpiexec's agent on it, may leave a connection unanswered before the job ends.", {}, 1'000'000'000, 36'000'000'000'000},
+
+        heading("collectives"),
+        {"reproducible", flag, "0", "Make the bits of a reduction independent of placement, transport and message length."},
+        {"coll_rules", text, "", "A rules file that chooses collective algorithms, as `chorus tune` writes."},
+        {"coll_crossover", integer, "4", "Up to this many ranks the general barrier, broadcast and reduce are linear; above it, logarithmic."},
+        {"coll_self_priority", integer, "75", "Priority of the collectives for one-rank communicators; 0 turns them off.", {}, 0, 100},
+        {"coll_shared_priority", integer, "50", "Priority of the shared-memory collectives; 0 turns them off.", {}, 0, 100},
+        {"coll_hierarchical_priority", integer, "40", "Priority of the collectives that put one leader a machine on the network; 0 turns them off.", {}, 0, 100},
+        {"coll_general_priority", integer, "10", "Priority of the collectives built on messages, which remain the last resort at 0.", {}, 0, 100},
+        {"coll_inter_priority", integer, "10", "Priority of the collectives for intercommunicators, which have no rival.", {}, 0, 100},
+
+        heading("programs"),
+        {"cc", text, "", "The compiler that mpicc runs; if empty, MPICH_CC, OMPI_CC or cc."},
+        {"cxx", text, "", "The compiler that mpicxx runs; if empty, MPICH_CXX, OMPI_CXX or c++."},
+
+        {"redirect", choice, "auto", "How mpiexec makes programs that were built with another MPI load Chorus: path uses only LD_LIBRARY_PATH, and auto also an LD_AUDIT module where that may not be enough.", "auto,path,off"},
+        {"kill_delay", duration, "1s", "How long mpiexec lets the processes of a failed job finish, or handle the signal that ends it, before it kills them.", {}, 0, 36'000'000'000'000},
+        {"on_deadlock", choice, "abort", "What mpiexec does about a deadlock: report it and end the job, only report it, or not look for one.", "abort,report,ignore"},
+        {"possible_deadlock_after", duration, "30s", "How long all ranks must be blocked before mpiexec reports a deadlock that it cannot prove; 0 is never."},
+        {"launch_timeout", duration, "60s", "How long mpiexec waits for its agent on another host to start.", {}, 1'000'000, 36'000'000'000'000},
+    };
+    // clang-format on
+    std::string_view category;
+    for (Parameter& row : table) category = row.category = row.name.empty() ? row.category : category;
+    std::erase_if(table, [](const Parameter& row) { return row.name.empty(); });
+
+    for (const std::string_view operation : collective_names) {
+        table.push_back({chorus::text("coll_{}", operation), text, "auto",
+                         chorus::text("The algorithm to force for {}.", operation)});
+        table.back().category = "collectives";
+    }
+    return table;
+}
+
+}  // namespace chorus

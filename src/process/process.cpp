@@ -1,0 +1,7 @@
+#include "process/process.hpp"
+
+namespace chorus {
+
+alignas(cache_line) constinit Process process;
+
+}  // namespace chorus

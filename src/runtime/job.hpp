@@ -1,0 +1,82 @@
+// Who this process is, and its line to the launcher.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/job_page.hpp"
+
+namespace chorus {
+
+enum class Topic : std::uint8_t;
+
+/// Names a process among all jobs.
+struct ProcessId {
+    std::uint64_t job;
+    std::int64_t rank;
+    auto operator<=>(const ProcessId&) const = default;
+    auto fields() { return std::tie(job, rank); }
+};
+
+inline std::uint64_t fingerprint_of(ProcessId identity) { return mix(identity.job, identity.rank); }
+
+/// Whatever started this process.
+class Launcher : Pinned {
+public:
+    virtual ~Launcher() = default;
+
+    /// Publishes this rank's address, and returns once all have. All ranks call this once, if the job needs a network.
+    virtual void exchange(std::string_view address) = 0;
+
+    /// After that, what a rank has published.
+    virtual std::string address_of(Rank rank) = 0;
+
+    /// See report_to_launcher().
+    virtual bool report(Topic /*topic*/, std::string_view /*bytes*/) { return false; }
+
+    // For a launcher that does not read the ranks' states. After either, it is told nothing more.
+    virtual void leave() {}
+    virtual void abort(int /*status*/) {}
+};
+
+struct Job {
+    std::uint64_t id = 0;
+    Rank rank = 0;
+    int size = 1;
+    int app_number = 0;
+    std::array<std::uint64_t, 2> secret{};  ///< Random, and known only to the job's ranks.
+
+    JobMemory memory;                  ///< Shared by the job's ranks on this node, in the order of their ranks.
+    std::vector<std::uint64_t> nodes;  ///< By rank: equal for ranks that share a JobMemory. Empty if all do.
+    bool oversubscribed = false;       ///< This node has more of the job's ranks than usable CPUs.
+    RankState* state = nullptr;        ///< This rank's, which the launcher reads.
+    bool forked = false;               ///< This process is only a rank's child.
+    std::unique_ptr<Launcher> launcher;
+    bool left_launcher = false;  ///< The launcher has been told that this process will exit.
+
+    [[nodiscard]] ProcessId identity() const { return {id, rank}; }
+};
+
+/// Takes this process's place in the job that launched it, or makes a job of one. Only the first call does anything.
+/// Sets `process.job`, and needs the library lock.
+Job& join_job();
+
+/// Tells the launcher whether exiting now would strand the other ranks.
+void report_phase(RankState::Phase phase);
+
+/// If MPI is not in use, tells the launcher for good that this process may exit. Exiting normally does the same.
+void leave_launcher();
+
+/// For the child of a fork: it is not the rank, so nothing that it does is reported.
+void leave_job_to_parent();
+
+/// Ends the whole job with `status`, after saying `why`. A signal handler may call it.
+/// `name_caller` adds the place in the program of the MPI call that this thread is in.
+[[noreturn]] void abort_job(int status, std::string_view why, RankState::Phase phase = RankState::Phase::aborted,
+                            bool name_caller = false);
+
+}  // namespace chorus

@@ -1,0 +1,75 @@
+// The start of a job's shared memory: what the launcher tells its ranks, and what they report back.
+// The memory is an unnamed file that ranks inherit, so it needs no /dev/shm and cannot be left behind.
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "base/basics.hpp"
+#include "os/shared_file.hpp"
+
+namespace chorus {
+
+/// Changes with the layout of anything that processes share.
+inline constexpr std::uint32_t protocol_version = 4;
+
+/// What /proc calls a job's memory.
+inline constexpr const char* job_memory_name = "chorus-job";
+
+/// What a rank and its launcher tell each other. Each has its own cache line, because ranks write theirs as they run.
+struct alignas(cache_line) RankState {
+    /// A rank is `cut_off` if it has aborted for what is likely to be another's failure.
+    enum class Phase : std::uint32_t { not_started, using_mpi, finished, aborted, cut_off };
+
+    int app_number;          ///< Which of the launcher's programs the rank runs.
+    std::atomic<pid_t> pid;  ///< The process that has taken this rank, which may be a descendant of the launched one.
+    std::atomic<bool> launcher_sees_pid;  ///< False in a container with process numbers of its own.
+    bool debugged;                        ///< It runs under gdb.
+    bool shares_cpu;  ///< By mpiexec's choice, not the user's, it is bound to `cpu` with other ranks.
+    int cpu;
+    std::atomic<Phase> phase;
+    std::atomic<int> abort_status;
+
+    std::atomic<std::uint32_t> question;  ///< Numbers mpiexec's latest request for a status, from 1.
+    std::atomic<Count> doorbell;          ///< Its offset in the job's memory, once the rank has one.
+    std::atomic<Count> last_report;       ///< Where in the job's directory its latest report is.
+
+    /// Zero unless a thread is stalled in a wait. Whatever the rank then does changes it, never to an earlier value.
+    std::atomic<std::uint64_t> stall;
+
+    /// What the rank has sent to the job's ranks over a network, less what it has received from them that way.
+    std::atomic<Count> balance;
+};
+
+struct alignas(cache_line) JobPage {
+    std::uint32_t version;
+    int size;  ///< How many of the job's ranks are on this node.
+    std::uint64_t id;
+    pid_t launcher;
+    bool oversubscribed;                         ///< There are more ranks than usable CPUs.
+    std::atomic<std::uint32_t> inbox_slots = 0;  ///< Settled by the ranks.
+    std::atomic<Count> report_bytes = 0;         ///< How much of the directory has gone to reports.
+    std::atomic<Count> allocated_bytes = 0;      ///< How much has gone to MPI_Alloc_mem.
+
+    /// The states follow the page, by local rank.
+    RankState& state(int local_rank) { return reinterpret_cast<RankState*>(this + 1)[local_rank]; }
+
+    /// Where the transport's part of the memory begins: aligned for any page size.
+    static Count bytes_for(int size) {
+        return round_up(Count{sizeof(JobPage)} + size * Count{sizeof(RankState)}, 64 * KiB);
+    }
+};
+
+struct JobMemory {
+    Descriptor file;
+    JobPage* page = nullptr;  ///< Mapped for the rest of the process's life.
+};
+
+JobMemory create_job_memory(int size, bool oversubscribed);
+
+/// Fails if `file` is not the memory of a job that speaks our protocol.
+JobMemory open_job_memory(Descriptor file);
+
+}  // namespace chorus

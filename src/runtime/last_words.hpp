@@ -1,0 +1,25 @@
+// Why a rank ends the job. Our mpiexec gets this as a report, so that it can put the first cause first.
+#pragma once
+
+#include <string>
+#include <tuple>
+
+#include "base/printable.hpp"
+#include "base/text.hpp"
+#include "process/code_place.hpp"
+
+namespace chorus {
+
+struct LastWords {
+    std::string why;
+    CodePlace place;  ///< Of the call that has failed, if there is one.
+    bool cut_off = false;
+
+    auto fields() { return std::tie(why, place, cut_off); }
+
+    [[nodiscard]] std::string spelled() const {
+        return printable(why) + (place.module.empty() ? "" : text("\n  at {}", printable(in_words(place))));
+    }
+};
+
+}  // namespace chorus

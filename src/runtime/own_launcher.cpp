@@ -1,0 +1,114 @@
+#include "runtime/own_launcher.hpp"
+
+#include <fcntl.h>
+#include <stdio_ext.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "os/processes.hpp"
+#include "os/system.hpp"
+#include "runtime/job_directory.hpp"
+#include "runtime/reports.hpp"
+
+namespace chorus {
+namespace {
+
+class OwnLauncher final : public Launcher {
+public:
+    OwnLauncher(JobDirectory directory, Rank rank, JobPage& page, RankState& state)
+        : directory_(std::move(directory)), rank_(rank), page_(page), reports_(directory_, page, state) {}
+
+    void exchange(std::string_view address) override {
+        directory_.write_address(rank_, address);
+        const int arrived = directory_.arrive();
+        if (arrived == directory_.head().size) {
+            directory_.declare_complete();
+        } else if (arrived == page_.size) {
+            kill(page_.launcher, news_signal);
+        }
+        directory_.wait_until_complete();
+    }
+
+    std::string address_of(Rank rank) override { return directory_.address(rank); }
+    bool report(Topic topic, std::string_view bytes) override { return reports_.write(topic, bytes); }
+
+private:
+    JobDirectory directory_;
+    Rank rank_;
+    const JobPage& page_;
+    ReportWriter reports_;
+};
+
+Descriptor find_file(pid_t launcher, InheritedFile wanted) {
+    const auto is_wanted = [&](int number) {
+        struct stat file{};
+        return fstat(number, &file) == 0 && file.st_ino == wanted.inode && fcntl(number, F_GET_SEALS) >= 0;
+    };
+    if (is_wanted(wanted.number)) {
+        fcntl(wanted.number, F_SETFD, FD_CLOEXEC);
+        return Descriptor(wanted.number);
+    }
+    // A wrapper between the launcher and this process has closed the descriptor.
+    Descriptor file(open(text("/proc/{}/fd/{}", launcher, wanted.number).c_str(), O_RDWR | O_CLOEXEC));
+    if (!file) fail_system(text("reach the mpiexec that {} names (process {})", job_variable, launcher));
+    if (!is_wanted(*file)) fail(Err::other, "{} is left over from a job that has ended", job_variable);
+    return file;
+}
+
+/// A rank that has cleared its environment is still a rank, and /proc shows the environment that it was started with.
+std::string take_job_variable() {
+    if (std::getenv(job_variable) != nullptr) return take_variable(job_variable);
+    const std::string original = read_file("/proc/self/environ").value_or("");
+    const std::string start = text("{}=", job_variable);
+    for (const std::string_view assignment : split(original, '\0')) {
+        if (assignment.starts_with(start)) return std::string(assignment.substr(start.size()));
+    }
+    return {};
+}
+
+/// mpiexec reads standard output from a pipe, where stdio would hold back prompts, and lose lines in a crash.
+void buffer_output_by_line() {
+    struct stat output{};
+    const bool unbuffered = __fbufsize(stdout) == 1;
+    if (unbuffered || fstat(STDOUT_FILENO, &output) != 0 || !S_ISFIFO(output.st_mode)) return;
+    setlinebuf(stdout);
+    static_cast<void>(std::fflush(stdout));
+}
+
+}  // namespace
+
+std::optional<Job> join_own_launcher() {
+    const std::string spelling = take_job_variable();
+    if (spelling.empty()) return std::nullopt;
+    const RankAssignment assigned = RankAssignment::parse(spelling);
+
+    Job joined;
+    joined.memory = open_job_memory(find_file(assigned.launcher, assigned.memory));
+    JobPage& page = *joined.memory.page;
+    JobDirectory directory(find_file(assigned.launcher, assigned.directory));
+    RankState& state = page.state(assigned.local_rank);
+    if (pid_t holder = 0; !state.pid.compare_exchange_strong(holder, getpid())) {
+        if (descends_from(holder)) return std::nullopt;  // It kept a copy of its environment, as Python does.
+        fail(Err::other, "process {} has been rank {} of this job already; start each MPI program with its own mpiexec",
+             holder, assigned.rank);
+    }
+    state.launcher_sees_pid = descends_from(assigned.launcher);
+
+    joined.id = directory.head().id;
+    joined.rank = assigned.rank;
+    joined.size = directory.head().size;
+    joined.app_number = state.app_number;
+    joined.secret = directory.head().secret;
+    joined.oversubscribed = page.oversubscribed;
+    if (page.size < joined.size) joined.nodes = directory.nodes();
+    joined.launcher = std::make_unique<OwnLauncher>(std::move(directory), assigned.rank, page, state);
+    buffer_output_by_line();
+    return joined;
+}
+
+}  // namespace chorus

@@ -1,0 +1,29 @@
+#include "tools/check/check.hpp"
+
+#include <optional>
+
+#include "tools/check/agreement.hpp"
+#include "tools/check/collective_buffers.hpp"
+#include "tools/check/leftovers.hpp"
+#include "tools/check/notes.hpp"
+
+namespace chorus::tools {
+
+void start_checking(Worker& worker) { worker.service<Notes>(); }
+
+void check_construction(Comm& comm, Rank root, bool blocking) { check_collective(comm, {.root = root}, blocking); }
+
+void note_new_handle(const Object& object, bool (*still_held)(Number)) {
+    remember_origin(object, still_held);
+    if (object.object_kind() == Kind::request) guard_noted_buffers(static_cast<const Request&>(object));
+}
+
+void check_finalize(Comm& world) {
+    std::optional<Notes::Discarding> discarding;
+    if (process.lifecycle.users == 1) discarding.emplace(world.worker);  // An open session may yet receive.
+    // No rank stops discarding until all have seen their freed sends taken.
+    Request::finish_abandoned(world.worker);
+    check_collective(world, {}, true);
+}
+
+}  // namespace chorus::tools

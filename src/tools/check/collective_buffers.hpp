@@ -1,0 +1,35 @@
+// The buffers of nonblocking and persistent collectives, guarded as those of sends and receives are. Their requests are
+// looked over after each call that may start or complete one, so that the requests themselves need know nothing.
+#pragma once
+
+#include <list>
+
+#include "engine/progress/call.hpp"
+#include "tools/check/buffers.hpp"
+#include "tools/collective_call.hpp"
+
+namespace chorus::tools {
+
+/// The buffers of one request.
+struct BufferGuard {
+    void begin();
+    void end(const Call& call);
+
+    const Site* site;
+    std::vector<Buffer> read;
+    std::vector<Buffer> written;
+    Ref<const Request> request = {};  ///< It keeps the buffers' datatypes.
+    bool running = false;
+    std::list<Seal> seals = {};
+    std::list<BufferClaim> claims = {};
+};
+
+/// These belong to the request that this call goes on to make.
+void note_buffers(const Comm& comm, const CollectiveCall& call);
+void guard_noted_buffers(const Request& request);
+
+/// Whether the call may have started or completed a request, and so has to review the guards at its end.
+bool affects_guards(const Call& call);
+void review_guards(const Call& call);
+
+}  // namespace chorus::tools

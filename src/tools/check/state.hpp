@@ -1,0 +1,32 @@
+// What `mpiexec --check` keeps about the whole process: its handles, its memory, and the findings so far.
+#pragma once
+
+#include <pthread.h>
+
+#include <set>
+#include <unordered_map>
+
+#include "tools/check/collective_buffers.hpp"
+#include "tools/check/leftovers.hpp"
+
+namespace chorus::tools {
+
+struct CheckState {
+    /// Numbers are reused, so this does not grow with the number of handles ever made.
+    std::unordered_map<Number, HandleOrigin> origins;
+
+    BufferClaim::Index claims;  ///< By their lowest address.
+    Aint widest_claim = 0;      ///< None of those spans more.
+
+    std::vector<std::unique_ptr<BufferGuard>> guards;
+
+    /// From when a thread's call notes its buffers until it has made its request. It may run a reduction operation in
+    /// between, and so let other threads in.
+    std::map<pthread_t, std::unique_ptr<BufferGuard>> noted_guards;
+
+    // What has been reported already.
+    std::set<std::string> findings;
+    std::set<std::uint64_t> collectives;
+};
+
+}  // namespace chorus::tools

@@ -1,0 +1,109 @@
+#include "tools/deadlock/report/deadlock_watch.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "process/parameters.hpp"
+#include "tools/deadlock/report/picture.hpp"
+
+namespace chorus::launcher {
+namespace {
+
+constexpr Nanoseconds before_first_try = 400 * millisecond;
+
+bool is_blocked(const RankView& state) {
+    return state.answer ? state.answer->stall != 0 : state.sample && state.sample->stalled;
+}
+
+bool all_blocked(const Snapshot& snapshot) {
+    return std::ranges::all_of(snapshot, [](const RankView& state) { return state.exit || is_blocked(state); }) &&
+           !std::ranges::all_of(snapshot, [](const RankView& state) { return state.exit.has_value(); });
+}
+
+}  // namespace
+
+bool looks_deadlocked(const Snapshot& snapshot) {
+    Count in_flight = 0;
+    for (const RankView& state : snapshot) {
+        if (!state.exit && (!state.answer || !state.answer->doubt.empty())) return false;
+        in_flight += state.exit ? state.exit->balance : state.answer->balance;
+    }
+    return in_flight == 0 && all_blocked(snapshot);
+}
+
+bool proves_deadlock(const Snapshot& earlier, const Snapshot& later) {
+    const auto unchanged = [](const RankView& before, const RankView& after) {
+        if (before.exit || after.exit) return before.exit && after.exit;
+        return before.answer->stall == after.answer->stall && before.answer->balance == after.answer->balance;
+    };
+    return looks_deadlocked(earlier) && looks_deadlocked(later) && std::ranges::equal(earlier, later, unchanged);
+}
+
+DeadlockWatch::DeadlockWatch(EventLoop& loop, std::size_t hosts, bool debugged, Inquiry& inquiry, Verdict& verdict,
+                             Console& console)
+    : loop_(loop),
+      inquiry_(inquiry),
+      verdict_(verdict),
+      console_(console),
+      looking_(parameter("on_deadlock").value != "ignore"),
+      ends_job_(parameter("on_deadlock").value == "abort" && !debugged),
+      possible_after_(debugged ? 0 : parameter("possible_deadlock_after").number),
+      quiescent_(hosts) {}
+
+void DeadlockWatch::hear(int host, Quiescence quiescence) {
+    quiescent_[host] = quiescence.quiescent;
+    quiescent_since_.reset();
+    if (std::ranges::count(quiescent_, false) > 0) return;
+    quiescent_since_ = now();
+    try_after(before_first_try);
+}
+
+void DeadlockWatch::try_after(Nanoseconds pause) {
+    loop_.set(next_try_, now() + pause, [this] {
+        if (!looking_ || !quiescent_since_ || asking_ || verdict_.must_end()) return;
+        asking_ = true;
+        inquiry_.ask([this](const Snapshot& earlier) { take_first_round(earlier); });
+    });
+}
+
+void DeadlockWatch::take_first_round(const Snapshot& earlier) {
+    if (!looks_deadlocked(earlier)) return leave_open(earlier);
+    inquiry_.ask([this, earlier](const Snapshot& later) {
+        if (proves_deadlock(earlier, later)) {
+            declare(later);
+        } else {
+            leave_open(later);
+        }
+    });
+}
+
+void DeadlockWatch::declare(const Snapshot& snapshot) {
+    looking_ = false;
+    if (verdict_.must_end()) return;
+    const std::string report =
+        "deadlock: every rank is blocked in MPI, and no message is on its way" + picture_of(snapshot);
+    if (ends_job_) {
+        verdict_.end_job(status_deadlocked, report);
+    } else {
+        console_.say(report);
+    }
+    after_report();
+}
+
+void DeadlockWatch::leave_open(const Snapshot& snapshot) {
+    asking_ = false;
+    if (!quiescent_since_ || verdict_.must_end()) return;
+    const Nanoseconds stood = now() - *quiescent_since_;
+    if (possible_after_ > 0 && stood >= possible_after_ && all_blocked(snapshot)) {
+        console_.say(text("possible deadlock: every rank has been blocked in MPI for {:g} s, but the job runs on{}{}",
+                          static_cast<double>(std::exchange(possible_after_, 0)) / second, picture_of(snapshot),
+                          doubts_in(snapshot)));
+        after_report();
+    }
+    // A doubt can lapse unseen, as when a thread ends. Ever rarer questions keep an idle job idle.
+    Nanoseconds pause = std::max(second, stood / 4);
+    if (possible_after_ > stood) pause = std::min(pause, possible_after_ - stood);
+    try_after(pause);
+}
+
+}  // namespace chorus::launcher

@@ -1,0 +1,189 @@
+#include "tools/profile/recorder.hpp"
+
+#include <bit>
+#include <map>
+#include <optional>
+
+#include "base/encoding.hpp"
+#include "process/parameters.hpp"
+#include "process/short_lock.hpp"
+#include "runtime/reports.hpp"
+#include "tools/profile/timeline.hpp"
+#include "tools/sites.hpp"
+
+namespace chorus::tools {
+namespace {
+
+constexpr Count fewest_events = 64;
+
+/// Programs may name every communicator differently.
+constexpr std::size_t most_names = 1000;
+
+/// The call that a thread is in.
+struct TimedCall {
+    TraceEvent event;
+    Nanoseconds idle_until = 0;   ///< When the latest step of a wait ended.
+    int thread = -1;              ///< Its number in the trace, which lasts from call to call.
+    bool tested_in_vain = false;  ///< If so, the whole call counts as waiting.
+};
+thread_local constinit TimedCall timed;
+
+}  // namespace
+
+struct ProfileState final : IdleObserver {
+    void idled(Nanoseconds step_began, Nanoseconds step_ended, bool continues) override {
+        // The poll between two steps of one wait was in vain, so it counts too.
+        if (continues && timed.idle_until != 0) step_began = timed.idle_until;
+        timed.event.waiting += step_ended - step_began;
+        timed.idle_until = step_ended;
+    }
+    void tested_in_vain() override { timed.tested_in_vain = true; }
+
+    bool wants_profile = false;
+    bool wants_trace = false;
+
+    /// Queries take no library lock. They reach only these, under the short lock.
+    Nanoseconds began = 0;  ///< When the call that started MPI returned.
+    int threads = 0;
+    std::vector<SiteTotals> totals;
+    std::optional<Timeline> timeline;
+
+    std::vector<Traffic> traffic;  ///< By rank.
+    std::vector<Count> message_sizes = std::vector<Count>(64);
+    std::vector<Count> collective_sizes = std::vector<Count>(64);
+    std::map<std::tuple<const Algorithm*, int, int>, AlgorithmUse> algorithms;
+    std::map<std::string, int> comm_numbers;
+    std::vector<std::string> comm_names;
+};
+
+namespace {
+
+int number_for(const Comm& comm) {
+    ProfileState& all = *process.profile;
+    const bool has_room = all.comm_names.size() < most_names || all.comm_numbers.contains(comm.name);
+    const auto [entry, added] = all.comm_numbers.try_emplace(has_room ? comm.name : "", all.comm_names.size());
+    if (added) all.comm_names.push_back(entry->first);
+    return entry->second;
+}
+
+/// Null for a process of another job.
+Traffic* traffic_to(PeerId peer) {
+    std::vector<Traffic>& traffic = process.profile->traffic;
+    if (traffic.empty()) traffic.resize(process.job->size);
+    return peer < std::ssize(traffic) ? &traffic[peer] : nullptr;
+}
+
+void count_size(std::vector<Count>& sizes, Count bytes) { ++sizes[std::bit_width(static_cast<std::uint64_t>(bytes))]; }
+
+bool starts_mpi(std::string_view call) {
+    return call == "MPI_Init" || call == "MPI_Init_thread" || call == "MPI_Session_init";
+}
+
+RankProfile profile_of(const ProfileState& all) {
+    RankProfile profile{now() - all.began, all_sites(), all.totals, {}, all.message_sizes, all.collective_sizes};
+    profile.totals.resize(profile.sites.size());
+    for (Rank rank = 0; rank < std::ssize(all.traffic); ++rank) {
+        const Traffic& traffic = all.traffic[rank];
+        if (traffic != Traffic()) profile.traffic.emplace_back(traffic).to = rank;
+    }
+    for (const auto& [key, use] : all.algorithms) profile.algorithms.push_back(use);
+    return profile;
+}
+
+}  // namespace
+
+void start_recording(bool profile, bool trace) {
+    process.profile->wants_profile = profile;
+    process.profile->wants_trace = trace;
+}
+
+IdleObserver& idle_time_counter() { return *process.profile; }
+
+void begin_call() { timed = {.event = {.start = now()}, .thread = timed.thread}; }
+
+void end_call(const Call& call) {
+    const Nanoseconds ended = now();
+    ProfileState& all = *process.profile;
+    const ShortLock lock;
+    if (all.began == 0) {
+        if (!starts_mpi(call.name()) || process.lifecycle.users == 0) return;
+        all.began = ended;
+        const Count share = std::max(parameter("trace_events").number / process.job->size, fewest_events);
+        if (all.wants_trace) all.timeline.emplace(share);
+        return;
+    }
+    TraceEvent& event = timed.event;
+    event.duration = ended - event.start;
+    if (timed.tested_in_vain) event.waiting = event.duration;
+    event.site = site_of(call).index;
+    if (event.site >= std::ssize(all.totals)) all.totals.resize(event.site + 1);
+    all.totals[event.site].add({1, event.duration, event.waiting, event.duration, event.bytes});
+    if (!all.timeline) return;
+    if (timed.thread < 0) timed.thread = all.threads++;
+    event.thread = timed.thread;
+    all.timeline->add(event, timed.tested_in_vain);
+}
+
+void record_message(const Comm& comm, PeerId to, Count bytes) {
+    timed.event.bytes += bytes;
+    if (process.profile->wants_trace) timed.event.comm = number_for(comm);
+    count_size(process.profile->message_sizes, bytes);
+    if (Traffic* traffic = traffic_to(to)) {
+        timed.event.to = to;
+        ++traffic->messages;
+        traffic->bytes += bytes;
+    }
+}
+
+void record_access(PeerId target, Count written, Count read) {
+    timed.event.bytes += written;
+    if (Traffic* traffic = traffic_to(target)) {
+        timed.event.to = target;
+        traffic->written += written;
+        traffic->read += read;
+    }
+}
+
+void record_collective(const Comm& comm, const CollectiveCall& call, Count bytes) {
+    Count sent = 0;
+    call.for_each_block(comm, true, [&](int index, Rank partner) {
+        const Count size = call.sent.blocks[index].size();
+        const PeerId to = (*comm.partners)[partner];
+        if (to == comm.worker.job.rank) return;
+        sent += size;
+        if (Traffic* traffic = traffic_to(to)) traffic->collective_bytes += size;
+    });
+    timed.event.bytes += call.one_signature && call.op != nullptr ? bytes : sent;
+    if (bytes != SelectionKey::unknown) count_size(process.profile->collective_sizes, bytes);
+}
+
+void record_algorithm(const Comm& comm, const AnyCatalog& operation, const Algorithm& algorithm, Count bytes) {
+    const int name = timed.event.comm = number_for(comm);
+    if (comm.rank() != 0) return;  // So that each collective is counted once.
+    if (comm.inter() && (*comm.partners)[0] < comm.worker.job.rank) return;
+    AlgorithmUse& use = process.profile->algorithms[{&algorithm, name, comm.size()}];
+    if (use.calls == 0) {
+        use = {std::string(operation.name),
+               std::string(algorithm.name),
+               provider_names[static_cast<int>(algorithm.provider)],
+               process.profile->comm_names[name],
+               comm.size(),
+               0,
+               bytes,
+               bytes};
+    }
+    use.add(1, bytes, bytes);
+}
+
+void report_profile() {
+    ProfileState& all = *process.profile;
+    const ShortLock lock;
+    if (all.wants_profile) report_to_launcher(Topic::profile, encoded(profile_of(all)));
+    if (all.timeline) {
+        RankTrace trace{time_of_day() - now(), all_sites(), all.comm_names};
+        all.timeline->move_to(trace);
+        report_to_launcher(Topic::trace, encoded(std::move(trace)));
+    }
+}
+
+}  // namespace chorus::tools

@@ -1,0 +1,24 @@
+// Gathers the ranks' profiles into the page of `mpiexec --profile`, and a few lines for the terminal.
+#pragma once
+
+#include "launcher/common/console.hpp"
+#include "tools/profile/report/job_facts.hpp"
+#include "tools/profile/report/output_file.hpp"
+
+namespace chorus::launcher {
+
+class ProfileReport {
+public:
+    ProfileReport(const std::string& path, JobFacts& job) : file(path, "--profile"), job_(job) {}
+
+    void add(Rank rank, RankProfile profile) { ranks_[rank] = std::move(profile); }
+    void finish(Console& console);
+
+    OutputFile file;
+
+private:
+    JobFacts& job_;
+    std::map<Rank, RankProfile> ranks_;
+};
+
+}  // namespace chorus::launcher

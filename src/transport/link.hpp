@@ -1,0 +1,83 @@
+// What the engine needs from a way of moving frames to one other process.
+#pragma once
+
+#include "datatype/buffer.hpp"
+#include "runtime/job.hpp"
+
+namespace chorus {
+
+/// A process's index in a worker's address vector. For the ranks of our own job, it is the rank.
+using PeerId = int;
+
+/// A frame's header, whose meaning is the engine's business.
+struct Frame {
+    std::uint8_t kind = 0;
+    std::uint32_t token = 0;
+    std::uint64_t first = 0;
+    std::uint64_t second = 0;
+};
+
+/// Every link takes a payload of this size.
+inline constexpr Count max_payload = 32 * KiB;
+
+/// Networks deliver a payload of up to this size whole. A longer one is bulk data, which arrives in pieces: each has
+/// the frame's header, with `first` advanced by the piece's offset.
+inline constexpr Count longest_whole_payload = 64 * KiB;
+inline constexpr Count longest_bulk_payload = 16 * MiB;
+
+struct Arrival {
+    Frame frame;
+    PeerId from;
+    const std::byte* payload;  ///< Valid only during delivery.
+    Count size;
+};
+
+/// Copying straight between this process's memory and a peer's.
+class DirectAccess : Pinned {
+public:
+    virtual ~DirectAccess() = default;
+
+    /// Both return false if the copy failed, perhaps in part.
+    virtual bool read(Buffer local, Aint remote) = 0;
+    virtual bool write(Buffer local, Aint remote) = 0;
+
+    /// Whether the peer has just said that it is making progress, with long messages to deliver. Only a hint.
+    [[nodiscard]] virtual bool peer_in_progress() const = 0;
+
+    /// How often the peer has taken back memory that it had invited others to read. If this is the same after a read
+    /// as it was at the invitation, what has been read is right.
+    [[nodiscard]] virtual std::uint32_t peer_revocations() const = 0;
+};
+
+/// The way to one peer. Frames arrive in the order sent.
+class Link : Pinned {
+public:
+    virtual ~Link() = default;
+
+    /// False if there is no room now; this process's doorbell rings when there may be.
+    virtual bool try_send(const Frame& frame, const Buffer& payload) = 0;
+
+    enum class ZeroCopy : std::uint8_t { refused, sent, under_way };
+
+    /// Like try_send, but the link may go on sending from the caller's memory, for as long as it holds_payload().
+    virtual ZeroCopy try_send_zero_copy(const Frame& frame, const Buffer& payload) {
+        return try_send(frame, payload) ? ZeroCopy::sent : ZeroCopy::refused;
+    }
+    [[nodiscard]] virtual bool holds_payload() const { return false; }
+
+    /// For an aborted operation. Says whether the link has stopped reading the payloads that it was given, and writing
+    /// to the places that it was given for bulk data. It may take a copy to that end; holds_payload() stays as it is.
+    virtual bool release_memory() { return true; }
+
+    /// Null where that is not possible.
+    virtual DirectAccess* direct_access() { return nullptr; }
+
+    /// Whether sending would first have to make a connection.
+    [[nodiscard]] virtual bool dormant() const { return false; }
+
+    /// If so, a zero-copy send takes up to `longest_whole_payload`, or contiguous bulk data up to
+    /// `longest_bulk_payload`.
+    bool takes_long_payloads = false;
+};
+
+}  // namespace chorus

@@ -1,0 +1,50 @@
+// Bounce buffers: buffers in a node's shared memory that change hands with the payloads that they carry.
+//
+// A cache line of a ring crosses between cores twice a lap, to be read and to be written again. Whoever has read a
+// bounce buffer keeps it, and fills it next while it is still in the cache, so where data flows both ways a line
+// crosses once. Where it flows one way the sender runs out of them and uses the ring, so none ever has to be sent back.
+#pragma once
+
+#include <vector>
+
+#include "transport/link.hpp"
+
+namespace chorus {
+
+class BounceBuffers {
+public:
+    using Index = std::uint32_t;
+
+    static Count bytes_for(int local_ranks) { return Count{local_ranks} * per_rank * spacing; }
+
+    /// Holds none, and can find none.
+    BounceBuffers() = default;
+
+    /// `memory` has bytes_for() all the node's ranks.
+    BounceBuffers(std::byte* memory, int local_rank) : memory_(memory) {
+        for (int own = per_rank - 1; own >= 0; --own) keep(local_rank * per_rank + own);
+    }
+
+    [[nodiscard]] bool any_held() const { return !held_.empty(); }
+    [[nodiscard]] std::byte* address(Index buffer) const { return memory_ + buffer * spacing; }
+
+    void keep(Index buffer) { held_.push_back(buffer); }
+
+    /// The one that was read last.
+    Index give() {
+        const Index buffer = held_.back();
+        held_.pop_back();
+        return buffer;
+    }
+
+private:
+    static constexpr int per_rank = 8;
+
+    /// Not whole pages, or short payloads would all compete for the same few places in the cache.
+    static constexpr Count spacing = max_payload + KiB;
+
+    std::byte* memory_ = nullptr;
+    std::vector<Index> held_;
+};
+
+}  // namespace chorus

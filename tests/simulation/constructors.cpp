@@ -1,0 +1,83 @@
+// Making communicators on many ranks.
+#include "construct/hardware.hpp"
+#include "construct/topologies.hpp"
+#include "support.hpp"
+
+namespace chorus::simulation {
+
+namespace {
+
+void on_many_ranks(const Program& program) {
+    Simulation({uneven_nodes(many_ranks), one_seed(), {}, Faults::survivable()}).run(program);
+}
+
+TEST(Constructors, SplitOrdersByKeyAndLeavesOutTheUndefined) {
+    on_many_ranks([](Comm& world) {
+        const int color = world.rank() % 5;
+        const Ref<Comm> part = split(world, color == 4 ? undefined : color, -world.rank());
+        ASSERT_EQ(static_cast<bool>(part), color != 4);
+        if (!part) return;
+        Group::Members members;
+        for (Rank rank = color; rank < world.size(); rank += 5) members.push_back(rank);
+        std::ranges::reverse(members);
+        EXPECT_EQ(part->group->members, members);
+        expect_right(*part, coll::allreduce, {.ordered = true});
+    });
+}
+
+TEST(Constructors, DuplicatesKeepTheirCollectivesApart) {
+    on_many_ranks([](Comm& world) {
+        const std::array comms{duplicate(world), duplicate(world)};
+        std::array<Trial, 2> trials{Trial(*comms[0], coll::bcast, {.words = 2}),
+                                    Trial(*comms[1], coll::bcast, {.words = 3})};
+        const int first = world.rank() % 2;
+        for (const Ref<Request>& request : {trials[first].start(), trials[1 - first].start()}) {
+            wait_for(world.worker, request->operation());
+            EXPECT_EQ(request->collect().error, 0);
+        }
+        EXPECT_EQ(trials[0].mistake() + trials[1].mistake(), "");
+    });
+}
+
+TEST(Constructors, GridsAndTheirRows) {
+    on_many_ranks([](Comm& world) {
+        const int layers = many_ranks / 16;
+        const Ref<Comm> grid = create_grid(world, {{layers, 2, 8}, {true, true, false}}, many_ranks);
+        ASSERT_EQ(static_cast<bool>(grid), world.rank() < many_ranks);
+        if (!grid) return;
+        expect_right(*grid, coll::neighbor_alltoall);
+        const Ref<Comm> row = create_subgrid(*grid, {true, false, false});
+        EXPECT_EQ(row->size(), layers);
+        EXPECT_EQ(row->rank(), world.rank() / 16);
+        expect_right(*row, coll::allgather);
+    });
+}
+
+TEST(Constructors, IntercommunicatorsAndTheirMerger) {
+    on_many_ranks([](Comm& world) {
+        const Rank boundary = world.size() / 3;
+        const bool low = world.rank() < boundary;
+        const Ref<Comm> inter = join_halves(world, boundary);
+        EXPECT_EQ(inter->partners->size(), low ? world.size() - boundary : boundary);
+        expect_right(*duplicate(*inter), coll::allreduce);
+        const Ref<Comm> merged = merge(*inter, low);
+        EXPECT_EQ(merged->rank(), (world.rank() + world.size() - boundary) % world.size());
+        expect_right(*merged, coll::scan, {.ordered = true});
+    });
+}
+
+TEST(Constructors, HardwareIsSubdividedFromNodesToCaches) {
+    Simulation({Shape::even(2, 64), one_seed()}).run([](Comm& world) {
+        Ref<Comm> comm = world;
+        for (const int size : {64, 32, 16, 8}) {
+            comm = subdivide(*comm, 0).comm;
+            ASSERT_TRUE(comm);
+            EXPECT_EQ(comm->size(), size);
+            EXPECT_EQ(comm->rank(), world.rank() % size);
+        }
+    });
+}
+
+}  // namespace
+
+}  // namespace chorus::simulation

@@ -1,0 +1,213 @@
+#include "machine/simulation.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <numeric>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#endif
+
+#include "datatype/reduction.hpp"
+#include "engine/progress/call.hpp"
+#include "machine/heap.hpp"
+
+namespace chorus::simulation {
+
+namespace {
+
+std::string how_to_repeat;
+
+/// Has a crash say how to repeat it, even one for which a fibre's stack has no room.
+void report_crashes() {
+#ifdef __SANITIZE_ADDRESS__
+    const auto signals = {SIGABRT};
+    __sanitizer_set_death_callback(print_how_to_repeat);
+#else
+    const auto signals = {SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    static std::array<std::byte, 64 * KiB> room;
+    const stack_t stack{.ss_sp = room.data(), .ss_size = room.size()};
+    sigaltstack(&stack, nullptr);
+#endif
+    struct sigaction action{};
+    action.sa_flags = static_cast<int>(SA_ONSTACK | SA_RESETHAND);
+    action.sa_handler = [](int signal) {
+        print_how_to_repeat();
+        static_cast<void>(std::raise(signal));
+    };
+    for (const int signal : signals) sigaction(signal, &action, nullptr);
+}
+
+void prepare_process() {
+    if (std::exchange(process.lifecycle.started, true)) return;
+    const Call call("the simulator");
+    predefine_datatypes();
+    predefine_operations();
+    report_crashes();
+}
+
+}  // namespace
+
+void print_how_to_repeat() {
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, how_to_repeat.data(), how_to_repeat.size());
+}
+
+class Simulation::SimulatedLauncher final : public Launcher {
+public:
+    SimulatedLauncher(Simulation& simulation, Rank rank) : simulation_(simulation), rank_(rank) {}
+
+    void exchange(std::string_view address) override {
+        publish(address);
+        const Call::Unlocked unlocked;
+        do {
+            simulation_.scheduler.running->pause();
+        } while (simulation_.addresses_published_ < simulation_.size());
+    }
+
+    std::string address_of(Rank rank) override { return simulation_.addresses_.at(rank); }
+
+private:
+    void publish(std::string_view address) {
+        const Uncharged uncharged;
+        simulation_.addresses_[rank_] = address;
+        if (++simulation_.addresses_published_ < simulation_.size()) return;
+        const Nanoseconds answered = simulation_.rank(rank_).now() + simulation_.setup.costs.launcher_request;
+        for (const auto& rank : simulation_.ranks_) rank->main_thread->wake(answered);
+    }
+
+    Simulation& simulation_;
+    Rank rank_;
+};
+
+Simulation::Simulation(Setup wanted) : setup(std::move(wanted)), scheduler(setup.seed) {
+    how_to_repeat = text("The seed is {}. To repeat this: {} --seed {}\n", setup.seed, command_to_repeat, setup.seed);
+    if (!failure_context.empty()) how_to_repeat.insert(0, failure_context + "\n");
+    prepare_process();
+    set_parameters();
+    place_ranks();
+    addresses_.resize(size());
+    process.pool.clear();
+    reset_heaps(size());
+}
+
+Simulation::~Simulation() {
+    ranks_.clear();
+    for (const Parameter& earlier : earlier_parameters_) parameter(earlier.name) = earlier;
+}
+
+void Simulation::set_parameters() {
+    const auto set = [&](std::string_view name, std::string_view value) {
+        earlier_parameters_.insert(earlier_parameters_.begin(), parameter(name));
+        parameter(name).set(value, "the simulator");
+    };
+    for (const auto& [name, value] : setup.parameters) set(name, value);
+    // Spinning would never end, because code takes no virtual time. A wake-up is charged as if the rank had spun.
+    set("spin_time", "0");
+    set("yield_time", "0");
+}
+
+void Simulation::place_ranks() {
+    const Shape& shape = setup.shape;
+    const std::uint64_t id = scheduler.random();
+    const int total = std::reduce(shape.nodes.begin(), shape.nodes.end());
+    if (total > most_ranks) fail(text("{} ranks are more than the simulator's limit of {}", total, most_ranks));
+    for (const int ranks : shape.nodes) nodes_.emplace_back(id, ranks, shape.oversubscribed);
+
+    std::vector<std::uint64_t> node_of;
+    std::vector<int> core_of;
+    std::vector<int> taken(nodes_.size());
+    for (std::size_t node = 0; std::ssize(node_of) < total;) {
+        if (taken[node] < shape.nodes[node]) {
+            node_of.push_back(node);
+            core_of.push_back(taken[node]++);
+        }
+        if (shape.round_robin || taken[node] == shape.nodes[node]) node = (node + 1) % nodes_.size();
+    }
+
+    const std::array secret{scheduler.random(), scheduler.random()};
+    for (Rank rank = 0; rank < total; ++rank) {
+        SimulatedNode& node = nodes_[node_of[rank]];
+        Job job{.id = id, .rank = rank, .size = total, .secret = secret, .oversubscribed = shape.oversubscribed};
+        job.memory.page = &node.page();
+        if (nodes_.size() > 1) job.nodes = node_of;
+        job.state = &node.page().state(core_of[rank]);
+        job.launcher = std::make_unique<SimulatedLauncher>(*this, rank);
+        ranks_.push_back(std::make_unique<SimulatedRank>(*this, node, core_of[rank], std::move(job)));
+    }
+}
+
+void Simulation::start(Program program) {
+    program_ = std::move(program);
+    for (const auto& rank : ranks_) rank->start(program_);
+}
+
+void Simulation::settle() {
+    if (!scheduler.run(Scheduler::beginning + setup.time_limit))
+        fail_with_waiting_ranks(
+            text("the limit of {} ms of simulated time has passed", setup.time_limit / millisecond));
+}
+
+void Simulation::finish() {
+    settle();
+    if (!std::ranges::all_of(ranks_, [](const auto& rank) { return rank->main_thread->ended(); }))
+        fail_with_waiting_ranks("the job hangs");
+    for (const auto& rank : ranks_) {
+        if (const std::string left = rank->unfinished_work(); !left.empty())
+            fail(text("rank {} has finished, but has {}", rank->job.rank, left));
+    }
+}
+
+void Simulation::fail(std::string_view why) const {
+    static_cast<void>(std::fflush(stdout));
+    const std::string line =
+        text("The simulation fails after {} simulated ns: {}\n", scheduler.now() - Scheduler::beginning, why);
+    static_cast<void>(std::fputs(line.c_str(), stderr));
+    print_how_to_repeat();
+    _exit(1);
+}
+
+void Simulation::fail_with_waiting_ranks(std::string_view why) {
+    constexpr int most_listed = 32;
+    constexpr std::array places{"at start-up", "in the program", "to finalize", "to end"};
+    std::string report(why);
+    int waiting = 0;
+    for (const auto& rank : ranks_) {
+        if (rank->main_thread->ended() || ++waiting > most_listed) continue;
+        if (is_dead(rank->job.rank)) {
+            report += text("\n  rank {} is dead", rank->job.rank);
+            continue;
+        }
+        report += text("\n  rank {} waits {}", rank->job.rank, places[static_cast<int>(rank->phase)]);
+        if (const std::string work = rank->unfinished_work(); !work.empty()) report += text(" ({})", work);
+    }
+    if (waiting > most_listed) report += text("\n  and {} more", waiting - most_listed);
+    fail(report);
+}
+
+Count Simulation::touched_shared_bytes() const {
+    Count touched = 0;
+    for (const SimulatedNode& node : nodes_) touched += node.touched_bytes();
+    return touched;
+}
+
+Wire* Simulation::wire(Rank from, Rank to) {
+    const Endpoint* endpoint = rank(from).worker->endpoints.all()[to].get();
+    return endpoint != nullptr ? static_cast<Wire*>(endpoint->link.get()) : nullptr;
+}
+
+void Simulation::hold_frames(bool hold) {
+    holds_frames_ = hold;
+    for (Rank from = 0; from < size() && !hold; ++from) {
+        for (Rank to = 0; to < size(); ++to) {
+            if (Wire* held = wire(from, to)) held->restart();
+        }
+    }
+}
+
+void Simulation::note_arrival(const Packet& packet, Rank to) {
+    history_ = mix(history_ + scheduler.now(), (Count{packet.from} * most_ranks + to) << 8 | packet.frame.kind);
+}
+
+}  // namespace chorus::simulation

@@ -1,0 +1,136 @@
+#include "machine/wire.hpp"
+
+#include "machine/heap.hpp"
+#include "machine/simulation.hpp"
+
+namespace chorus::simulation {
+
+void Packet::own_payload() {
+    const Uncharged uncharged;
+    if (!copy.empty()) return;
+    copy.resize(payload.size());
+    payload.pack(reinterpret_cast<std::byte*>(copy.data()));
+    payload = bytes_of_all(copy);
+}
+
+Wire::Wire(SimulatedRank& from, SimulatedRank& to, std::unique_ptr<Link> shared_memory)
+    : from_(from), to_(to), shared_memory_(std::move(shared_memory)) {
+    takes_long_payloads = !shared_memory_ && from.simulation.setup.bulk_data;
+}
+
+Wire::~Wire() {
+    while (!packets_.empty()) delete &packets_.pop();
+}
+
+Link::ZeroCopy Wire::try_send_zero_copy(const Frame& frame, const Buffer& payload) {
+    const bool zero_copy = takes_long_payloads && payload.size() >= 4 * KiB;
+    if (!take(frame, payload, zero_copy)) return ZeroCopy::refused;
+    return zero_copy ? ZeroCopy::under_way : ZeroCopy::sent;
+}
+
+bool Wire::release_memory() {
+    if (from_.simulation.setup.pins_memory) return !holds_payload();
+    for (Packet& packet : packets_) packet.own_payload();
+    return true;
+}
+
+bool Wire::take(const Frame& frame, const Buffer& payload, bool zero_copy) {
+    Simulation& simulation = from_.simulation;
+    Scheduler& scheduler = simulation.scheduler;
+    const Count longest = payload.contiguous() ? longest_bulk_payload : longest_whole_payload;
+    if (payload.size() > (takes_long_payloads ? longest : max_payload))
+        simulation.fail(text("rank {} gives a link {} bytes, more than it takes", from_.job.rank, payload.size()));
+
+    const bool full = length_ >= simulation.setup.window;
+    if (full || scheduler.by_chance(simulation.setup.faults.refusal)) {
+        if (!full) scheduler.queue(*this, from_.now() + microsecond);
+        sender_waits_ = true;
+        return false;
+    }
+
+    const Uncharged uncharged;
+    if (&from_ != &to_) {
+        Traffic& traffic = shared_memory_ ? from_.sent_in_node : from_.sent_on_network;
+        ++traffic.frames;
+        traffic.bytes += payload.size();
+    }
+    Count offset = 0;
+    do {
+        auto* packet = new Packet{{}, frame, from_.job.rank, payload.slice(offset, longest_whole_payload)};
+        packet->frame.first += offset;
+        packet->bulk = payload.size() > longest_whole_payload;
+        packet->zero_copy = zero_copy;
+        packet->arrival = arrival_for(packet->payload.size());
+        if (!zero_copy) packet->own_payload();
+        if (packets_.empty()) scheduler.queue(*this, packet->arrival);
+        packets_.push(*packet);
+        ++length_;
+        zero_copies_ += zero_copy ? 1 : 0;
+        from_.packets_on_network += shared_memory_ ? 0 : 1;
+        offset += longest_whole_payload;
+    } while (offset < payload.size());
+    return true;
+}
+
+Nanoseconds Wire::arrival_for(Count bytes) {
+    const Setup& setup = from_.simulation.setup;
+    Scheduler& scheduler = from_.simulation.scheduler;
+    from_.spend_on_frame(shared_memory_ ? bytes : 0);
+    Nanoseconds time = from_.now();
+    if (shared_memory_) {
+        time += from_.latency_to(to_);
+    } else {
+        Nanoseconds& link = from_.node.link_busy_until;
+        link = std::max(link, scheduler.now()) + bytes * setup.costs.network_per_kib / KiB;
+        time = std::max(time, link) + setup.costs.network_latency;
+    }
+    if (scheduler.by_chance(setup.faults.delay)) time += scheduler.up_to(setup.faults.longest_delay);
+    return time + scheduler.up_to(setup.costs.jitter);
+}
+
+bool Wire::hand_over() {
+    Simulation& simulation = from_.simulation;
+    Packet& first = packets_.front();
+    const bool lost = simulation.loses_frames(from_.job.rank, to_.job.rank);
+    if (!lost && shared_memory_ && !shared_memory_->try_send(first.frame, first.payload)) return false;
+
+    std::unique_ptr<Packet> packet(&packets_.pop());
+    --length_;
+    simulation.note_arrival(*packet, to_.job.rank);
+    to_.spend_on_frame(shared_memory_ ? packet->payload.size() : 0);
+    const bool payloads_let_go = packet->zero_copy && --zero_copies_ == 0;
+    if (!shared_memory_) {
+        --from_.packets_on_network;
+        packet->own_payload();
+        if (!lost) to_.network->accept(std::move(packet));
+    }
+    if (std::exchange(sender_waits_, false) || payloads_let_go) from_.ring();
+    return true;
+}
+
+bool Wire::pump() {
+    Scheduler& scheduler = from_.simulation.scheduler;
+    while (!packets_.empty() && !from_.simulation.holds_frames()) {
+        if (packets_.front().arrival > scheduler.now()) {
+            scheduler.queue(*this, packets_.front().arrival);
+            break;
+        }
+        if (!hand_over()) return false;
+    }
+    inbox_full_ = false;
+    return true;
+}
+
+void Wire::restart() {
+    if (!packets_.empty()) from_.simulation.scheduler.queue(*this, packets_.front().arrival);
+}
+
+void Wire::happen() {
+    if (length_ < from_.simulation.setup.window && std::exchange(sender_waits_, false)) from_.ring();
+    // If the first packet is not due, this event was for a refusal, and the packet has one of its own.
+    if (inbox_full_ || packets_.empty() || packets_.front().arrival > from_.simulation.scheduler.now()) return;
+    inbox_full_ = !pump();
+    if (inbox_full_) to_.blocked_wires.push_back(this);
+}
+
+}  // namespace chorus::simulation

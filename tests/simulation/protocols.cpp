@@ -1,0 +1,277 @@
+// The protocols of messages, frame by frame. Rank 0 sends, and rank 1 receives.
+#include <deque>
+
+#include "support.hpp"
+
+namespace chorus::simulation {
+
+namespace {
+
+using enum MessageFrame;
+
+class Protocols : public testing::Test {
+protected:
+    using Frames = std::vector<MessageFrame>;
+
+    void begin(simulation::Setup setup = {}) {
+        setup.seed = one_seed();
+        stage.emplace(std::move(setup));
+        stage->hold_frames(true);
+    }
+
+    Send& send(Count bytes, bool synchronous = false) {
+        sent.push_back(pattern(bytes, static_cast<int>(sent.size())));
+        stage->on(0, [&](Comm& world) {
+            sends_.emplace_back(world.endpoint_at(1), envelope_from(world, 0), bytes_of_all(sent.back()), synchronous)
+                .start();
+        });
+        return sends_.back();
+    }
+
+    Receive& receive(Count bytes) {
+        received.emplace_back(bytes / 8);
+        stage->on(1, [&](Comm& world) {
+            receives_.emplace_back(world.worker, envelope_from(world, 0), bytes_of_all(received.back())).start();
+        });
+        return receives_.back();
+    }
+
+    Frames from(Rank rank) {
+        Frames kinds;
+        for (const Packet* packet : stage->held(rank, 1 - rank))
+            kinds.push_back(static_cast<MessageFrame>(packet->frame.kind));
+        return kinds;
+    }
+
+    /// Delivers the next frame from `rank`, which must be of this kind. Both ranks then poll.
+    void deliver(Rank rank, MessageFrame kind) {
+        ASSERT_FALSE(from(rank).empty());
+        ASSERT_EQ(from(rank).front(), kind);
+        stage->release(rank, 1 - rank);
+        stage->poll(1 - rank);
+        stage->poll(rank);
+    }
+
+    void deliver_chunks() {
+        while (!from(0).empty()) deliver(0, chunk);
+    }
+
+    void TearDown() override {
+        EXPECT_EQ(from(0), Frames{});
+        EXPECT_EQ(from(1), Frames{});
+        for (const Send& each : sends_) EXPECT_TRUE(each.done());
+        for (const Receive& each : receives_) EXPECT_TRUE(each.done());
+    }
+
+    std::optional<Stage> stage;
+    std::deque<Words> sent;
+    std::deque<Words> received;
+
+private:
+    std::deque<Send> sends_;
+    std::deque<Receive> receives_;
+};
+
+TEST_F(Protocols, AnEagerMessageIsOneFrame) {
+    begin();
+    const Receive& in = receive(64);
+    EXPECT_TRUE(send(64).done());
+    EXPECT_EQ(in.state(), Receive::State::posted);
+    deliver(0, eager);
+    EXPECT_EQ(in.status.bytes, 64);
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(Protocols, UnexpectedMessagesAreKeptInOrder) {
+    begin();
+    send(64);
+    send(64);
+    deliver(0, eager);
+    deliver(0, eager);
+    EXPECT_FALSE(stage->rank(1).worker->unexpected.empty());
+    EXPECT_TRUE(receive(64).done());
+    EXPECT_TRUE(receive(64).done());
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(Protocols, ASynchronousSendWaitsForTheFin) {
+    begin();
+    const Send& out = send(64, true);
+    deliver(0, eager);
+    EXPECT_EQ(from(1), Frames{});
+    receive(64);
+    EXPECT_EQ(out.state(), Send::State::awaiting_match);
+    deliver(1, fin);
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(Protocols, ARendezvousPassesThroughEveryState) {
+    begin({.window = 1});
+    send(8);
+    const Send& out = send(64 * KiB);
+    receive(8);
+    const Receive& in = receive(64 * KiB);
+    EXPECT_EQ(out.state(), Send::State::queued);
+    deliver(0, eager);
+    EXPECT_EQ(out.state(), Send::State::sending_prefix);
+    deliver(0, rts);
+    EXPECT_EQ(out.state(), Send::State::awaiting_match);
+    EXPECT_EQ(in.state(), Receive::State::awaiting_data);
+    deliver(0, prefix);
+    deliver(1, cts);
+    EXPECT_EQ(out.state(), Send::State::streaming);
+    for (int chunks = 0; chunks < 3; ++chunks) deliver(0, chunk);
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(Protocols, ThePrefixOfAnUnexpectedMessageIsSentAgain) {
+    begin();
+    send(64 * KiB);
+    deliver(0, rts);
+    deliver(0, prefix);
+    receive(64 * KiB);
+    deliver(1, cts);
+    EXPECT_EQ(from(0), Frames(4, chunk));
+    deliver_chunks();
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(Protocols, APrefixThatTheCtsOvertakesGoesAsAChunk) {
+    begin({.window = 1});
+    receive(64 * KiB);
+    const Send& out = send(64 * KiB);
+    stage->release(0, 1);
+    stage->poll(1);
+    send(8);  // It queues behind the prefix.
+    receive(8);
+    EXPECT_EQ(out.state(), Send::State::sending_prefix);
+    stage->release(1, 0);
+    stage->on(0, [](Comm& world) {
+        world.endpoint_at(1).put(frame(throttle, 0, 0), {});  // Fills the link, so that the CTS is read first.
+        world.worker.catch_up();
+    });
+    EXPECT_EQ(out.state(), Send::State::streaming);
+    deliver(0, throttle);
+    deliver(0, eager);
+    deliver_chunks();
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(Protocols, AReceiverReadsByCmaWhileTheSenderIsAway) {
+    begin();
+    const Receive& in = receive(MiB);
+    const Send& out = send(MiB);
+    deliver(0, rts);
+    EXPECT_TRUE(in.done());
+    EXPECT_GE(stage->rank(1).copied_by_cma.bytes, MiB);
+    EXPECT_FALSE(out.done());
+    deliver(1, fin);
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(Protocols, ChunksTakeOverIfCmaFails) {
+    begin({.faults = {.cma_failure = 1}});
+    receive(MiB);
+    send(MiB);
+    deliver(0, rts);
+    EXPECT_GT(stage->rank(1).copied_by_cma.frames, 0);
+    deliver(1, cts);
+    deliver_chunks();
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(Protocols, AZeroCopySendIsDoneOnlyWhenTheNetworkLetsGo) {
+    begin({Shape::even(2, 1)});
+    receive(48 * KiB);
+    EXPECT_EQ(send(48 * KiB).state(), Send::State::zero_copy);
+    deliver(0, eager);
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(Protocols, BulkDataIsOneFrameThatArrivesInPieces) {
+    begin({Shape::even(2, 1)});
+    receive(MiB);
+    const Send& out = send(MiB);
+    deliver(0, rts);
+    deliver(1, cts);
+    EXPECT_EQ(stage->rank(0).sent_on_network.frames, 2);
+    deliver(0, chunk);
+    EXPECT_EQ(out.state(), Send::State::streaming);
+    deliver_chunks();
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(Protocols, ATruncatedMessageFillsTheBufferAndEndsItsSend) {
+    begin();
+    const Receive& short_one = receive(8);
+    send(64);
+    deliver(0, eager);
+    const Receive& long_one = receive(24 * KiB);
+    const Send& out = send(64 * KiB);
+    deliver(0, rts);
+    deliver(0, prefix);
+    deliver(1, cts);
+    deliver(0, chunk);
+    EXPECT_EQ(out.status.error, 0);
+    for (const Receive* in : {&short_one, &long_one}) EXPECT_EQ(class_of(in->status.error), Err::truncate);
+    for (const int index : {0, 1})
+        EXPECT_TRUE(std::equal(received[index].begin(), received[index].end(), sent[index].begin()));
+}
+
+TEST_F(Protocols, AnUnmatchedSendIsCancelledByItsReceiver) {
+    begin();
+    Send& out = send(MiB);
+    stage->on(0, [&](Comm&) { out.cancel(); });
+    deliver(0, rts);
+    deliver(0, cancel);
+    EXPECT_FALSE(out.done());
+    deliver(1, cancelled);
+    EXPECT_TRUE(out.status.cancelled);
+}
+
+TEST_F(Protocols, ACancelThatComesAfterTheMatchIsIgnored) {
+    begin();
+    receive(64);
+    Send& out = send(64, true);
+    stage->on(0, [&](Comm&) { out.cancel(); });
+    deliver(0, eager);
+    deliver(0, cancel);
+    deliver(1, fin);
+    EXPECT_FALSE(out.status.cancelled);
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(Protocols, WhatHasNotLeftIsCancelledWithoutAFrame) {
+    begin({.window = 1});
+    send(8);
+    Send& out = send(8);
+    receive(8);
+    Receive& in = receive(8);
+    stage->on(0, [&](Comm&) { out.cancel(); });
+    stage->on(1, [&](Comm&) { in.cancel(); });
+    EXPECT_TRUE(out.status.cancelled && in.status.cancelled);
+    deliver(0, eager);
+}
+
+TEST_F(Protocols, AThrottledSenderKeepsItsDataUntilThereIsRoom) {
+    begin({.parameters = {{"unexpected_limit", "1KiB"}}});
+    send(2 * KiB);
+    deliver(0, eager);
+    deliver(1, throttle);
+    EXPECT_EQ(send(8).state(), Send::State::awaiting_match);
+    deliver(0, rts);
+    receive(2 * KiB);
+    stage->poll(1);
+    deliver(1, throttle);
+    receive(8);
+    deliver(1, cts);
+    deliver(0, chunk);
+    EXPECT_TRUE(send(8).done());
+    receive(8);
+    deliver(0, eager);
+    EXPECT_EQ(received, sent);
+}
+
+}  // namespace
+
+}  // namespace chorus::simulation

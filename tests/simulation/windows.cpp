@@ -1,0 +1,92 @@
+// Windows on many ranks, with each kind of synchronization.
+#include "test_window.hpp"
+
+namespace chorus::simulation {
+
+namespace {
+
+using WindowProgram = void (*)(Comm& world, const TestWindow& window, Count words);
+
+void on_windows(WindowProgram program) {
+    const auto run = [&](const Setup& setup, Count words) {
+        Simulation(setup).run([&](Comm& world) {
+            for (const WindowFlavor flavor : {WindowFlavor::allocate, WindowFlavor::create})
+                program(world, TestWindow(world, flavor, words), words);
+        });
+    };
+    run({uneven_nodes(many_ranks / 2), one_seed()}, 2);
+    for (const std::uint64_t seed : seeds(4)) {
+        Setup setup{uneven_nodes(20), seed, {}, Faults::survivable()};
+        setup.faults.no_shared_memory = seed % 2 == 0;
+        setup.bulk_data = seed % 3 != 0;
+        setup.window = 2;
+        run(setup, 10'000);
+    }
+}
+
+Rank neighbor(const Comm& world, int steps) { return (world.rank() + world.size() + steps) % world.size(); }
+
+TEST(Windows, Fences) {
+    on_windows([](Comm& world, const TestWindow& window, Count words) {
+        const Words own = pattern(8 * words, world.rank());
+        rma::fence(*window, true);
+        window.perform(window.put(neighbor(world, 1), 0, own));
+        rma::fence(*window, true);
+        EXPECT_EQ(window.part(0, words), pattern(8 * words, neighbor(world, -1)));
+        Words far(words);
+        window.perform(window.get(neighbor(world, 11), 0, far));
+        rma::fence(*window, false);
+        EXPECT_EQ(far, pattern(8 * words, neighbor(world, 10)));
+    });
+}
+
+TEST(Windows, PostStartCompleteWait) {
+    on_windows([](Comm& world, const TestWindow& window, Count words) {
+        const Count half = words / 2;
+        for (int round = 0; round < 2; ++round) {
+            const Words own = pattern(8 * half, world.rank() + round);
+            rma::post(*window, {neighbor(world, -1), neighbor(world, -9)});
+            rma::start(*window, {neighbor(world, 1), neighbor(world, 9)});
+            window.perform(window.put(neighbor(world, 1), 0, own));
+            window.perform(window.put(neighbor(world, 9), half, own));
+            rma::end_access(*window);
+            rma::wait_for_origins(*window);
+            EXPECT_EQ(window.part(0, half), pattern(8 * half, neighbor(world, -1) + round));
+            EXPECT_EQ(window.part(half, half), pattern(8 * half, neighbor(world, -9) + round));
+        }
+    });
+}
+
+TEST(Windows, LocksExcludeAndUpdatesAreAtomic) {
+    on_windows([](Comm& world, const TestWindow& window, Count /*words*/) {
+        // The owner is outside MPI at first, so its progress thread has to serve.
+        const Rank owner = 2;
+        if (world.rank() == owner) SimulatedRank::of(world).compute(5 * millisecond);
+
+        Words counter(1);
+        rma::lock(*window, owner, rma::Claim::exclusive);
+        window.perform(window.get(owner, 0, counter));
+        rma::flush(*window, owner, rma::Completion::remote);
+        SimulatedRank::of(world).compute(10 * microsecond);
+        ++counter[0];
+        window.perform(window.put(owner, 0, counter));
+        rma::unlock(*window, owner);
+
+        const Words one{1};
+        Words ticket(1);
+        rma::lock(*window, owner, rma::Claim::shared);
+        window.perform(window.fetch_and_add(owner, 1, one, ticket));
+        rma::unlock(*window, owner);
+
+        Words tickets(world.size());
+        run_blocking(world, coll::gather, {.bytes = 8}, bytes_of_all(ticket), Blocks(bytes_of_all(tickets), 8), owner);
+        if (world.rank() != owner) return;
+        EXPECT_EQ(window.part(0, 2), Words(2, world.size()));
+        std::ranges::sort(tickets);
+        for (Rank rank = 0; rank < world.size(); ++rank) EXPECT_EQ(tickets[rank], static_cast<std::uint64_t>(rank));
+    });
+}
+
+}  // namespace
+
+}  // namespace chorus::simulation
