@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "base/raw_bytes.hpp"
+#include "os/local_socket.hpp"
 
 namespace chorus {
 namespace {
@@ -35,7 +36,8 @@ std::optional<std::string> Line::take() {
             return message;
         }
         std::array<char, sizeof(Length) + longest> block;
-        const ssize_t size = length <= longest ? recv(socket(), block.data(), block.size(), MSG_DONTWAIT) : 0;
+        const auto receive = [&] { return recv(socket(), block.data(), block.size(), MSG_DONTWAIT); };
+        const ssize_t size = length <= longest ? up_to_true_end(receive) : 0;
         if (size < 0 && errno == EAGAIN) break;
         broken_ = size <= 0;
         if (!broken_) input_.append(block.data(), size);

@@ -96,8 +96,12 @@ bool send_locally(int socket, std::string_view bytes, int attached) {
 std::optional<LocalMessage> receive_locally(int socket, bool patient) {
     LocalMessage message{.bytes = std::string(LocalMessage::longest, '\0')};
     SocketMessage packet(message.bytes.data(), message.bytes.size());
+    const std::size_t room_for_rights = packet.header.msg_controllen;
     const int flags = MSG_CMSG_CLOEXEC | (patient ? 0 : MSG_DONTWAIT);
-    const ssize_t size = uninterrupted([&] { return recvmsg(socket, &packet.header, flags); });
+    const ssize_t size = up_to_true_end([&] {
+        packet.header.msg_controllen = room_for_rights;
+        return uninterrupted([&] { return recvmsg(socket, &packet.header, flags); });
+    });
     if (size < 0) return std::nullopt;
     if (const cmsghdr* rights = CMSG_FIRSTHDR(&packet.header); rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
         message.attached = Descriptor(load<int>(CMSG_DATA(rights)));

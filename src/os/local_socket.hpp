@@ -3,6 +3,8 @@
 // A function that fails returns nothing, or false, with errno set.
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +22,13 @@ Descriptor accept_locally(int listener);
 /// Returns before the listener accepts. ECONNREFUSED if there is none on this machine, EACCES if it is another user's.
 /// While the listener's queue is full this waits, or with `patient` off fails with EAGAIN.
 Descriptor connect_locally(std::string_view name, bool patient = true);
+
+/// Wraps a call of recv() or recvmsg(). On these sockets the kernel first looks for a message and then for the end, so
+/// it can report the end although a last message has come in between. Only a second report is to be believed.
+ssize_t up_to_true_end(auto receive) {
+    const ssize_t size = receive();
+    return size != 0 ? size : receive();
+}
 
 struct LocalMessage {
     static constexpr std::size_t longest = 1024;

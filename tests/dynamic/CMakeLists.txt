@@ -26,3 +26,6 @@ chorus_mpi_test(spawning RANKS 1 AS hundreds LABELS one_machine ARGS hundreds_in
 chorus_script_test(test_separate_programs.py)
 chorus_script_test(test_separate_machines.py)
 set_tests_properties(test_separate_machines PROPERTIES LABELS cluster)
+
+chorus_mpi_program(many_calls many_calls.cpp)
+chorus_mpi_test(many_calls RANKS 2 LABELS shm)

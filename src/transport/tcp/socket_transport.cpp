@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "base/error.hpp"
+#include "os/local_socket.hpp"
 #include "process/parameters.hpp"
 #include "transport/tcp/dial.hpp"
 #include "transport/tcp/wire.hpp"
@@ -178,8 +179,10 @@ private:
         try {
             const std::span<iovec> space = reader.space();
             msghdr message{.msg_iov = space.data(), .msg_iovlen = space.size()};
-            size = space.size() == 1 ? recv(*open_->socket, space[0].iov_base, space[0].iov_len, MSG_DONTWAIT)
-                                     : recvmsg(*open_->socket, &message, MSG_DONTWAIT);
+            size = up_to_true_end([&] {
+                return space.size() == 1 ? recv(*open_->socket, space[0].iov_base, space[0].iov_len, MSG_DONTWAIT)
+                                         : recvmsg(*open_->socket, &message, MSG_DONTWAIT);
+            });
             error = errno;
             reader.take(std::max<Count>(size, 0));
         } catch (const Error& nonsense) {
