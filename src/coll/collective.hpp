@@ -23,6 +23,11 @@ public:
           tag_(tag),
           rank_(comm.rank()) {}
 
+    /// Not trivial, so that an algorithm's argument is passed by address. GCC would else write it twice, and reading the
+    /// first copy stalls until the stores before it are done.
+    Collective(const Collective& other);
+    Collective& operator=(const Collective&) = default;
+
     [[nodiscard]] const Comm& comm() const { return *comm_; }
     [[nodiscard]] Worker& worker() const { return schedule_->worker; }
     [[nodiscard]] Schedule& schedule() const { return *schedule_; }
@@ -118,6 +123,8 @@ private:
     Rank rank_;
     bool is_step_ = false;
 };
+
+inline Collective::Collective(const Collective&) = default;
 
 /// A buffer for each rank.
 class Blocks {

@@ -16,6 +16,8 @@ SharedArea::~SharedArea() {
 Task SharedArea::prepare(Collective coll, Sequencer::Number number, Count bytes) {
     co_await sequencer_.wait(coll.schedule(), number);
     Arena& arena = group_.worker.shm.arena();
+    for (Rank rank = static_cast<Rank>(doorbells_.size()); rank < size_; ++rank)
+        doorbells_.push_back(&group_.worker.shm.doorbell(group_[rank]));
     while (!refused_ && !has_cells(bytes)) {
         const bool first = small_ == nullptr;
         Arena::Offset block = rank_ == 0 ? arena.allocate(first ? small_bytes() : large_bytes()) : 0;
@@ -31,8 +33,8 @@ Task SharedArea::prepare(Collective coll, Sequencer::Number number, Count bytes)
 
 void SharedArea::after_release() const {
     if (!counts_in()) __builtin_prefetch(&head(round_ + 1, rank_), 1);
-    const ShmTransport& transport = group_.worker.shm;
-    for (const PeerId member : group_.members) transport.ring(member);
+    Platform& platform = group_.worker.platform;
+    for (Doorbell* doorbell : doorbells_) doorbell->ring(platform);
 }
 
 }  // namespace chorus

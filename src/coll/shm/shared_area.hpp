@@ -143,6 +143,7 @@ private:
     const Group& group_;
     Rank rank_;
     int size_;
+    PoolVector<Doorbell*> doorbells_;  ///< Of all its ranks, once it has memory.
     std::byte* small_ = nullptr;
     std::byte* large_ = nullptr;
     bool refused_ = false;  ///< The arena was full, so no more is asked of it.
