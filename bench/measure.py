@@ -12,13 +12,24 @@ from results import Results, Row
 
 Samples = dict[Row, dict[str, list[Sample]]]
 
+# Loopback, and two more namespaces with a cable between them, for the ranks of a Workload that is `apart`.
+NETWORK = """
+ip link set lo up
+mkdir -p /run/netns && mount -t tmpfs none /run/netns
+ip netns add rank0 && ip netns add rank1
+ip -n rank0 link add eth0 type veth peer name eth0 netns rank1
+for n in 0 1; do ip -n rank$n address add 10.77.0.1$n/24 dev eth0 && ip -n rank$n link set eth0 up; done
+for n in 0 1; do ip -n rank$n link set lo up; done
+exec "$@"
+"""
+
 
 def isolate() -> None:
     """Starts this script over on two cores, in a network namespace that has only loopback, unless that is done."""
     if "YARDSTICK_ISOLATED" in os.environ:
         return
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-    command = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-", sys.executable, *sys.argv]
+    command = ["unshare", "--net", "--mount", "sh", "-ec", NETWORK, "-", sys.executable, *sys.argv]
     os.execvpe(command[0], command, os.environ | {"YARDSTICK_ISOLATED": "1"})
 
 

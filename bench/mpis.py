@@ -8,6 +8,7 @@ from pathlib import Path
 
 HOME = Path(os.environ.get("YARDSTICK_HOME", "~/.cache/yardstick")).expanduser()
 OURS = "ours"
+PROVIDERS = ("tcp", "psm3")
 
 
 @dataclass
@@ -28,8 +29,18 @@ class Mpi:
         return os.environ | {k: v for name in ("", *settings) for k, v in self.variables.get(name, {}).items()}
 
 
+def over_libfabric(own: dict[str, str]) -> dict[str, dict[str, str]]:
+    """Settings for each provider, with one build of libfabric for all MPIs. Only Intel's has psm3."""
+    intel_libraries = HOME / "impi/lib"
+    tcp = {"LD_PRELOAD": f"{HOME}/mpich/lib/libfabric.so.1"}
+    psm3 = {"LD_PRELOAD": f"{intel_libraries}/libfabric.so.1", "FI_PROVIDER_PATH": str(intel_libraries)}
+    psm3 |= {"MPIR_CVAR_CH4_OFI_MAJOR_VERSION": "2", "MPIR_CVAR_CH4_OFI_MINOR_VERSION": "0"}  # Older than MPICH's own.
+    return {f"ofi-{name}": own | {"FI_PROVIDER": name} | more for name, more in zip(PROVIDERS, (tcp, psm3))}
+
+
 def ours(prefix: Path) -> Mpi:
-    return Mpi([f"{prefix}/bin/mpiexec"], [f"{prefix}/bin/mpicc"], variables={"tcp": {"CHORUS_TRANSPORT": "tcp"}})
+    variables = {"tcp": {"CHORUS_TRANSPORT": "tcp"}} | over_libfabric({"CHORUS_TRANSPORT": "ofi"})
+    return Mpi([f"{prefix}/bin/mpiexec"], [f"{prefix}/bin/mpicc"], variables=variables)
 
 
 def conda(name: str, package: str) -> Path:
@@ -65,7 +76,7 @@ def mpich5() -> Mpi:
         "tcp": BOUND | sockets | {"MPIR_CVAR_NOLOCAL": "1"},
         "join": sockets,
         "crowd": {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1", "MPIR_CVAR_DEVICE_COLLECTIVES": "none"},
-    }
+    } | over_libfabric(BOUND | {"MPIR_CVAR_CH4_NETMOD": "ofi", "MPIR_CVAR_NOLOCAL": "1"})
     compiler = ["cc", f"-I{prefix}/include"]
     return Mpi([f"{prefix}/bin/mpiexec"], compiler, linked_to(prefix), variables, sits_out=("prebuilt",))
 

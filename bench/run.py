@@ -8,6 +8,9 @@ The yardstick's suites have goals, and are the default:
   start      whole-job time and memory
 The others:
   sweep      ping-pong and the collectives at 2, 3 and 8 ranks, by the size of a rank's whole buffer
+  requests   MPI_Waitany on 500 receives that complete forwards, backwards and scattered
+  ofi-tcp    latency, message rate and bandwidth over libfabric's tcp, beside MPICH on the same library
+  ofi-psm3   the same over psm3, which comes with the peer "intel"
   threads    message rate under MPI_THREAD_MULTIPLE, with one thread a rank and with two
   growth     whole-job time, memory a rank, and the job's shared memory, at 32 and 320 ranks; peers only with --peers
   busy       latency while one busy process competes for the cores
@@ -18,7 +21,7 @@ The others:
 Lower is better in every row. "lead" is the best peer's median over ours, and "bare" the same transfer with no MPI. "-"
 failed or sat out. The exit status is 1 if a lead is under its goal or one of our jobs failed.
 
-All jobs run on two cores, in a network namespace that has only loopback. That needs root, and Debian's iproute2. The
+All jobs run on two cores, in network namespaces with no way out. That needs root, and Debian's iproute2. The
 peers need Debian's mpich and libmpich-dev, and micromamba, which installs the rest from conda-forge on first use, in
 $YARDSTICK_HOME (~/.cache/yardstick).
 """

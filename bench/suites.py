@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jobs import Job
-from mpis import USUAL_PEERS
+from mpis import PROVIDERS, USUAL_PEERS
 from prebuilt import Prebuilt
 from sizes import size_name
 from workload import WHOLE_JOB, Workload
@@ -62,9 +62,19 @@ def sweep(sizes: list[int]) -> Iterator[Job]:
         )
 
 
+def requests() -> Iterator[Job]:
+    yield Workload(2, ["pair"], [f"waitany-{order}" for order in ("forward", "backward", "scattered")])
+
+
 def threads() -> Iterator[Job]:
     yield Workload(2, ["pair"], ["stream-8"], options=["--threads"])
     yield Workload(2, ["crowd", "threads"], ["two-streams-8"], options=["--threads"])
+
+
+def fabric(provider: str) -> Iterator[Job]:
+    sizes = ("8", "1k", "16k", "64k", "256k", "4m")
+    cases = [*(f"pingpong-{size}" for size in sizes), "stream-8", "stream-4k", "stream-256k"]
+    yield Workload(2, [f"ofi-{provider}"], cases, apart=True)
 
 
 def growth() -> Iterator[Job]:
@@ -105,6 +115,8 @@ def all_suites(sweep_sizes: list[int]) -> dict[str, Suite]:
     return {
         **{name: Suite("us (memory: KiB)", list(yardstick(name))) for name in GOALS},
         "sweep": Suite("us", list(sweep(sweep_sizes))),
+        "requests": Suite("us for 500 requests", list(requests())),
+        **{f"ofi-{name}": Suite("us", list(fabric(name)), peers=("mpich5",)) for name in PROVIDERS},
         "threads": Suite("us for 64 messages", list(threads())),
         "growth": Suite("us (memory: KiB)", list(growth()), peers=()),
         "busy": Suite("us", list(busy())),

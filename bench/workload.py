@@ -41,13 +41,15 @@ class Workload(Job):
     program: str = "cases"
     options: list[str] = field(default_factory=list)  # See workloads/harness.c.
     aliases: dict[str, str] = field(default_factory=dict)  # The program's names for cases, where they differ.
+    apart: bool = False  # Each of two ranks has a network namespace of its own.
 
     def cases_by_argument(self) -> dict[str, str]:
         return {self.aliases.get(case, case): case for case in self.cases if case != WHOLE_JOB}
 
     def prepare(self, mpi: Mpi, folder: Path) -> list[str]:
         binary = compiled(self.program, tuple(mpi.compiler), tuple(mpi.libraries))
-        return [binary, *self.options, *self.cases_by_argument()]
+        wrapper = ["sh", "-c", 'exec ip netns exec "rank$PMI_RANK" "$@"', "-"] if self.apart else []
+        return [*wrapper, binary, *self.options, *self.cases_by_argument()]
 
     def read(self, output: str, microseconds: float, folder: Path) -> dict[str, Sample]:
         lines = [line.split() for line in output.splitlines() if line.strip()]

@@ -4,9 +4,9 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 BUILD_DIR=${BUILD_DIR:-build}
 
-# By their names in Debian and Ubuntu. Of libfabric and PMIx the build takes only the headers.
+# By their names in Debian and Ubuntu. Of libfabric, PMIx and hwloc the build takes only the headers.
 build_packages=(g++ cmake ninja-build python3 libfmt-dev nlohmann-json3-dev libfabric-dev libdw-dev)
-build_packages+=(libpmix-dev pkgconf)
+build_packages+=(libpmix-dev libhwloc-dev pkgconf)
 # shellcheck disable=SC2034
 test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev gdb make meson autoconf libmpich-dev libopenmpi-dev)
 test_packages+=(gfortran groff-base spin valgrind)

@@ -2,6 +2,7 @@ find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PMIX REQUIRED pmix)  # Only its header: the library is loaded when a launcher asks for it.
+pkg_check_modules(HWLOC REQUIRED hwloc>=2.1)  # Likewise: it is loaded when a node has several network cards.
 find_package(nlohmann_json 3.9 REQUIRED)
 
 # Generating at configure time gives editors and linters the headers before anything is built.
@@ -32,8 +33,9 @@ endif()
 # Merging neighbouring fields into one vector makes its load wait for the narrower stores. Loops are still vectorized.
 target_compile_options(chorus_headers INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 
-# mpiexec has the reports of the tools, and shares two files with the library.
+# mpiexec has the reports of the tools, and shares a few files with the library.
 set(not_in_rooms "tools/[a-z]+/report/|tools/deadlock/answer.cpp|platform/linux/wake.cpp")
+string(APPEND not_in_rooms "|transport/address.cpp|transport/tcp/sockets.cpp")
 
 # An object library of every source file in some rooms.
 function(chorus_rooms target)
@@ -51,9 +53,12 @@ function(chorus_rooms target)
 endfunction()
 
 chorus_rooms(chorus_base base os process runtime)
-target_sources(chorus_base PRIVATE platform/linux/wake.cpp tools/deadlock/answer.cpp)
+target_sources(chorus_base PRIVATE platform/linux/wake.cpp tools/deadlock/answer.cpp transport/address.cpp
+               transport/tcp/sockets.cpp)
 target_include_directories(chorus_base SYSTEM PRIVATE ${PMIX_INCLUDE_DIRS})
+set_source_files_properties(runtime/foreign/pmix.cpp PROPERTIES COMPILE_DEFINITIONS CHORUS_PMIX_FOLDER="${PMIX_LIBDIR}")
 chorus_rooms(chorus_core object datatype transport platform engine comm coll construct dynamic rma io tools startup)
+target_include_directories(chorus_core SYSTEM PRIVATE ${HWLOC_INCLUDE_DIRS})
 target_link_libraries(chorus_core PRIVATE nlohmann_json::nlohmann_json)
 # A fused multiply-add would make a reduction's bits depend on the instruction set.
 # Vectorising is asked for by name, because GCC 12 crashes on this file at -O3 with sanitizers.

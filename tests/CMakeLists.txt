@@ -27,10 +27,11 @@ function(chorus_mpi_test program)
     endif()
     foreach(ranks IN LISTS test_RANKS)
         string(JOIN . name ${program} ${test_AS} ${ranks})
-        if(CMAKE_CROSSCOMPILING AND ranks EQUAL 1)  # An emulator does not follow mpiexec into its ranks.
+        if(CMAKE_CROSSCOMPILING AND ranks EQUAL 1)
             add_test(NAME ${name} COMMAND ${program} ${test_ARGS})
-        else()
-            add_test(NAME ${name} COMMAND mpiexec -n ${ranks} $<TARGET_FILE:${program}> ${test_ARGS})
+        else()  # An emulator does not follow mpiexec into its ranks, so each gets its own.
+            add_test(NAME ${name}
+                COMMAND mpiexec -n ${ranks} ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${program}> ${test_ARGS})
         endif()
         set_tests_properties(${name} PROPERTIES TIMEOUT ${test_TIMEOUT} ENVIRONMENT "${test_ENV}" LABELS "${test_LABELS}")
     endforeach()

@@ -46,8 +46,13 @@ chorus_alias(lib libmpi_abi.so.0 libmpi_abi.so.1)
 chorus_alias(lib/chorus/standard libmpi_abi.so.0 ../../libmpi_abi.so.1)
 chorus_alias(lib/chorus/standard libmpi_abi.so.1 ../../libmpi_abi.so.1)
 
+# Cray names its libraries after the compiler, and for GNU's mostly after its version too.
+set(cray_gnu_suffixes gnu gnu_91 gnu_103 gnu_112 gnu_123)
+set(cray_libraries ${cray_gnu_suffixes} cray amd intel nvidia)
+list(TRANSFORM cray_libraries PREPEND libmpi_)
+
 # The libraries of the C++ bindings only have to exist: the vendors' wrappers link them into every C++ program.
-chorus_vendor_interface(mpich 12 libmpich libmpi_cray libmpi_gnu libmpicxx libmpichcxx)
+chorus_vendor_interface(mpich 12 libmpich libmpicxx libmpichcxx ${cray_libraries})
 chorus_vendor_interface(openmpi 40 libmpi_cxx)
 
 # It is loaded into any program, and before a sanitizer's runtime could be.

@@ -100,7 +100,7 @@ std::optional<void*> builtin_attribute(Window& window, BuiltinKey key) {
     ApiState::BuiltinAttributes& values = process.api->attributes;
     switch (key) {
         case BuiltinKey::win_base: return displace(nullptr, window.own().base);
-        case BuiltinKey::win_size: return &window.own().size;
+        case BuiltinKey::win_size: return &window.own().extent.size;
         case BuiltinKey::win_disp_unit: return &window.unit_attribute;
         case BuiltinKey::win_create_flavor:
             return &values.window_flavors[static_cast<int>(window.flavor) - static_cast<int>(WindowFlavor::create)];

@@ -37,23 +37,30 @@ struct Remote {
 struct Shortcut {
     Shortcut(const Data& origin, const Remote& target)
         : type(Object::find<Datatype>(number_of<Datatype>(target.datatype.value))) {
-        Count size = 0;
+        Count bytes = 0;
         if (type == nullptr || type->basic() == nullptr || origin.type.value != target.datatype.value ||
-            origin.count.value != target.count || __builtin_mul_overflow(target.count, type->size(), &size) ||
+            origin.count.value != target.count || __builtin_mul_overflow(target.count, type->size(), &bytes) ||
             !ordinary(origin.memory) || target.rank.value < 0 || target.rank.value >= target.window.size() ||
             process.profiling) {
             return;
         }
-        place = rma::locate_mapped(target.window, target.rank.value, target.displacement, size);
+        const rma::Target& known = target.window.target(target.rank.value);
+        size = bytes;
+        address = rma::locate_mapped(target.window, known, target.displacement, size);
+        lock = known.update_lock;
     }
 
     static bool ordinary(const Memory& memory) { return memory.address != nullptr && !memory.in_place(); }
 
-    [[nodiscard]] bool found() const { return !place.empty(); }
-    [[nodiscard]] Buffer at(const Memory& memory) const { return {memory.address, place.size()}; }
+    [[nodiscard]] bool found() const { return address != nullptr; }
+    [[nodiscard]] bool may_update(const Window& window) const { return found() && !window.card_atomics; }
+    [[nodiscard]] Buffer at(const Memory& memory) const { return {memory.address, size}; }
+    [[nodiscard]] Buffer place() const { return {address, size}; }
 
     const Datatype* type;
-    Buffer place;
+    std::byte* address = nullptr;
+    Count size = 0;
+    rma::UpdateLock* lock = nullptr;
 };
 
 /// As much of `room` as `data` fills. As with a message, it is an error only if there is too little.
@@ -145,7 +152,7 @@ using TargetType = Named<MPI_Datatype>;
 
 void put(const Data& origin, Named<Rank> rank, Aint disp, Count count, TargetType type, Window& window) {
     const Shortcut shortcut(origin, {rank, disp, count, type, window});
-    if (shortcut.found()) return copy(shortcut.at(origin.memory), shortcut.place);
+    if (shortcut.found()) return copy(shortcut.at(origin.memory), shortcut.place());
     write(Data(origin), {rank, disp, count, type, window}, false);
 }
 
@@ -156,7 +163,7 @@ void rput(const Data& origin, Named<Rank> rank, Aint disp, Count count, TargetTy
 
 void get(const Data& origin, Named<Rank> rank, Aint disp, Count count, TargetType type, Window& window) {
     const Shortcut shortcut(origin, {rank, disp, count, type, window});
-    if (shortcut.found()) return copy(shortcut.place, shortcut.at(origin.memory));
+    if (shortcut.found()) return copy(shortcut.place(), shortcut.at(origin.memory));
     read(Data(origin), {rank, disp, count, type, window}, false);
 }
 
@@ -168,9 +175,9 @@ void rget(const Data& origin, Named<Rank> rank, Aint disp, Count count, TargetTy
 void accumulate(const Data& origin, Named<Rank> rank, Aint disp, Count count, TargetType type, const Op& op,
                 Window& window) {
     const Shortcut shortcut(origin, {rank, disp, count, type, window});
-    if (shortcut.found() && kind_of(op) != OpKind::no_op) {
+    if (shortcut.may_update(window) && kind_of(op) != OpKind::no_op) {
         return Update::of(kind_of(op), *shortcut.type)
-            .apply_directly(shortcut.place, window.targets[rank.value].update_lock, shortcut.at(origin.memory), {});
+            .apply_directly(shortcut.place(), shortcut.lock, shortcut.at(origin.memory), {});
     }
     update(Data(origin), nullptr, {rank, disp, count, type, window}, op, false);
 }
@@ -200,10 +207,9 @@ const Datatype& predefined_type(TargetType given) {
 void fetch_and_op(Memory origin, Memory result, TargetType type, Named<Rank> rank, Aint disp, const Op& op,
                   Window& window) {
     const Shortcut shortcut({origin, {1, "count"}, type}, {rank, disp, 1, type, window});
-    if (shortcut.found() && Shortcut::ordinary(result)) {
+    if (shortcut.may_update(window) && Shortcut::ordinary(result) && result.address != origin.address) {
         return Update::of(kind_of(op), *shortcut.type)
-            .apply_directly(shortcut.place, window.targets[rank.value].update_lock, shortcut.at(origin),
-                            shortcut.at(result));
+            .apply(shortcut.place(), shortcut.lock, shortcut.at(origin).data(), shortcut.at(result).data());
     }
     if (rank.value == proc_null) return;
     predefined_type(type);

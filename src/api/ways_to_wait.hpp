@@ -30,7 +30,8 @@ public:
     explicit WithLimit(Named<double> seconds) : seconds_(seconds.value) {
         if (std::isnan(seconds_) || seconds_ < 0)
             fail(Err::arg, "{} is {}, but must be 0 or more", seconds.name, seconds_);
-        if (!endless()) deadline_ = worker().platform.now() + static_cast<Nanoseconds>(std::ceil(seconds_ * 1e9));
+        if (!endless())
+            deadline_ = worker().platform.now() + static_cast<Nanoseconds>(seconds_ * 1e9) + (seconds_ > 0 ? 1 : 0);
     }
 
     bool operator()(auto done, const auto& subject) const {

@@ -70,19 +70,22 @@ void win_detach(Window& window, Memory base) {
 }
 
 Rank member(Named<Rank> rank, const Window& window) {
-    return checked_rank(rank.value, rank.name, window.size(), window.label());
+    if (static_cast<unsigned>(rank.value) >= static_cast<unsigned>(window.size())) [[unlikely]]
+        refuse_rank(rank.value, rank.name, window.size(), window.label(), Err::rank);
+    return rank.value;
 }
 
 /// Memory that this process cannot reach with loads and stores has the size zero.
-void win_shared_query(const Window& window, Named<Rank> rank, Aint& size, auto& unit, void*& base) {
+void win_shared_query(Window& window, Named<Rank> rank, Aint& size, auto& unit, void*& base) {
     if (rank.value == proc_null) {
-        const auto first = std::ranges::find_if(window.targets, [](const rma::Target& any) { return any.size > 0; });
-        rank.value = static_cast<Rank>(first - window.targets.begin()) % window.size();
+        const auto first =
+            std::ranges::find_if(window.sharers, [&](Rank any) { return window.target(any).extent.size > 0; });
+        rank.value = first != window.sharers.end() ? *first : 0;
     }
-    const rma::Target& target = window.targets[member(rank, window)];
-    size = target.direct ? target.size : 0;
+    const rma::Target& target = window.target(member(rank, window));
+    size = target.direct ? target.extent.size : 0;
     base = displace(nullptr, size > 0 ? target.base : 0);
-    set_or_undefined(unit, target.unit);
+    set_or_undefined(unit, std::max<Aint>(target.extent.unit, 1));
 }
 
 void win_get_group(const Window& window, HandleOut<Group> group) { group.set(window.comm->group); }
@@ -104,7 +107,8 @@ bool asserts(int assertion, int mode) {
 
 std::vector<Rank> members(const Group& group, int assertion, const Window& window) {
     asserts(assertion, 0);
-    std::vector<Rank> ranks = group.ranks_in(*window.comm->group);
+    std::vector<Rank> ranks;
+    for (const PeerId member : group.members) ranks.push_back(window.comm->group->rank_of(member));
     if (const auto outsiders = std::ranges::count(ranks, undefined); outsiders > 0)
         fail(Err::group, "group has {} processes that are not in {}", outsiders, window.label());
     return ranks;

@@ -23,8 +23,8 @@ public:
           tag_(tag),
           rank_(comm.rank()) {}
 
-    /// Not trivial, so that an algorithm's argument is passed by address. GCC would else write it twice, and reading the
-    /// first copy stalls until the stores before it are done.
+    /// Not trivial, so that an algorithm's argument is passed by address. GCC would else write it twice, and reading
+    /// the first copy stalls until the stores before it are done.
     Collective(const Collective& other);
     Collective& operator=(const Collective&) = default;
 

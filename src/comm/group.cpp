@@ -2,48 +2,74 @@
 
 #include <numeric>
 
+#include "comm/node_layout.hpp"
+
 namespace chorus {
 namespace {
 
-Rank own_rank_among(const Group::Members& members, Rank rank_in_job) {
-    const auto found = std::ranges::find(members, rank_in_job);
-    return found != members.end() ? static_cast<Rank>(found - members.begin()) : undefined;
-}
-
-Ref<Group> filter(const Group& group, const Group& other, bool keep_shared) {
-    const std::vector<Rank> in_other = group.ranks_in(other);
-    std::vector<Rank> kept;
-    for (Rank rank = 0; rank < group.size(); ++rank) {
-        if ((in_other[rank] != undefined) == keep_shared) kept.push_back(rank);
+/// The ranks in `group` of the members that `other` has too, in order.
+std::vector<Rank> ranks_shared(const Group& group, const Group& other) {
+    std::vector<Rank> ranks;
+    if (other.size() < group.size()) {
+        for (const PeerId member : other.members) ranks.push_back(group.rank_of(member));
+        std::erase(ranks, undefined);
+        std::ranges::sort(ranks);
+    } else {
+        for (Rank rank = 0; rank < group.size(); ++rank) {
+            if (other.rank_of(group[rank]) != undefined) ranks.push_back(rank);
+        }
     }
-    return group.select(kept);
+    return ranks;
 }
 
 }  // namespace
 
-Group::Group(Worker& worker, Members members, Ref<Session> session)
+Group::Group(Worker& worker, RangeList members, Ref<Session> session)
     : Object(kind),
       worker(worker),
       members(std::move(members)),
-      own_rank(own_rank_among(this->members, worker.job.rank)),
-      session(std::move(session)) {}
-
-Ref<Group> Group::select(std::span<const Rank> ranks) const {
-    Members selected(ranks.size());
-    std::ranges::transform(ranks, selected.begin(), [&](Rank rank) { return members[rank]; });
-    return make<Group>(worker, std::move(selected), session);
+      own_rank(this->members.index_of(worker.job.rank).value_or(undefined)),
+      session(std::move(session)) {
+    if (size_ > 256 + 16 * this->members.range_count()) return;
+    table_.resize(size_);
+    std::ranges::copy(this->members, table_.begin());
 }
 
-std::vector<Rank> Group::ranks_in(const Group& other) const {
-    std::vector<Rank> rank_of_peer(worker.peers.size(), undefined);
-    for (Rank rank = 0; rank < other.size(); ++rank) rank_of_peer[other[rank]] = rank;
-    std::vector<Rank> ranks(members.size());
-    std::ranges::transform(members, ranks.begin(), [&](PeerId member) { return rank_of_peer[member]; });
-    return ranks;
+Group::~Group() = default;
+
+Rank Group::rank_of(PeerId peer) const {
+    if (members.range_count() <= 16) return members.index_of(peer).value_or(undefined);
+    const auto member = [this](Rank rank) { return (*this)[rank]; };
+    if (sorted_.empty()) {
+        sorted_.resize(size_);
+        std::iota(sorted_.begin(), sorted_.end(), 0);
+        std::ranges::sort(sorted_, {}, member);
+    }
+    const auto found = std::ranges::lower_bound(sorted_, peer, {}, member);
+    return found != sorted_.end() && member(*found) == peer ? *found : undefined;
+}
+
+Ref<Group> Group::select(const RangeList& ranks) const { return make<Group>(worker, members.select(ranks), session); }
+
+Ref<Group> Group::without(std::vector<Rank> ranks) const {
+    std::ranges::sort(ranks);
+    ranks.push_back(size_);
+    RangeList kept;
+    Rank next = 0;
+    for (const Rank rank : ranks) {
+        kept.append(next, rank - next);
+        next = rank + 1;
+    }
+    return select(kept);
 }
 
 bool Group::shares_memory() const {
     return std::ranges::all_of(members, [&](PeerId member) { return worker.peers.shares_memory_with(member); });
+}
+
+const NodeLayout& Group::layout() const {
+    if (!layout_) layout_ = std::make_unique<NodeLayout>(*this);
+    return *layout_;
 }
 
 std::uint64_t Group::fingerprint() const {
@@ -53,25 +79,25 @@ std::uint64_t Group::fingerprint() const {
 }
 
 Ref<Group> job_ranks(Worker& worker, Rank first, int count, Ref<Session> session) {
-    Group::Members members(count);
-    std::iota(members.begin(), members.end(), first);
-    return make<Group>(worker, std::move(members), std::move(session));
+    return make<Group>(worker, RangeList(first, count), std::move(session));
 }
 
 Comparison compare(const Group& left, const Group& right) {
     if (left.members == right.members) return Comparison::ident;
-    const bool same_set = left.size() == right.size() && std::ranges::count(left.ranks_in(right), undefined) == 0;
+    const bool same_set = left.size() == right.size() && std::ssize(ranks_shared(left, right)) == left.size();
     return same_set ? Comparison::similar : Comparison::unequal;
 }
 
 Ref<Group> union_of(const Group& left, const Group& right) {
-    Group::Members members = left.members;
-    const Ref<Group> added = difference_of(right, left);
-    members.insert(members.end(), added->members.begin(), added->members.end());
+    RangeList members = left.members;
+    members.append(difference_of(right, left)->members);
     return make<Group>(left.worker, std::move(members), left.session ? left.session : right.session);
 }
 
-Ref<Group> intersection_of(const Group& left, const Group& right) { return filter(left, right, true); }
-Ref<Group> difference_of(const Group& left, const Group& right) { return filter(left, right, false); }
+Ref<Group> intersection_of(const Group& left, const Group& right) {
+    return left.select(RangeList(ranks_shared(left, right)));
+}
+
+Ref<Group> difference_of(const Group& left, const Group& right) { return left.without(ranks_shared(left, right)); }
 
 }  // namespace chorus

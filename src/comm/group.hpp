@@ -1,48 +1,62 @@
 // Groups: ordered sets of processes. A group never changes.
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "comm/session.hpp"
+#include "process/range_list.hpp"
 
 namespace chorus {
+
+class NodeLayout;
 
 class Group : public Object, public Pooled {
 public:
     static constexpr Kind kind = Kind::group;
-    using Members = PoolVector<PeerId>;
 
-    Group(Worker& worker, Members members, Ref<Session> session);
+    Group(Worker& worker, RangeList members, Ref<Session> session);
+    ~Group() override;
 
     [[nodiscard]] int size() const { return size_; }
-    PeerId operator[](Rank rank) const { return members[rank]; }
+    PeerId operator[](Rank rank) const { return table_.empty() ? members[rank] : table_[rank]; }
+
+    /// Or undefined.
+    [[nodiscard]] Rank rank_of(PeerId peer) const;
 
     /// The members with these ranks, in that order.
-    [[nodiscard]] Ref<Group> select(std::span<const Rank> ranks) const;
+    [[nodiscard]] Ref<Group> select(const RangeList& ranks) const;
 
-    /// For each member, its rank in `other`, or undefined.
-    [[nodiscard]] std::vector<Rank> ranks_in(const Group& other) const;
+    /// The members with other ranks than these.
+    [[nodiscard]] Ref<Group> without(std::vector<Rank> ranks) const;
 
     /// Whether every member is on this node.
     [[nodiscard]] bool shares_memory() const;
 
-    [[nodiscard]] ProcessId identity_at(Rank rank) const { return worker.peers.identity_of(members[rank]); }
+    /// Worked out at the first call. This process is a member.
+    [[nodiscard]] const NodeLayout& layout() const;
+
+    [[nodiscard]] ProcessId identity_at(Rank rank) const { return worker.peers.identity_of((*this)[rank]); }
 
     /// The same on every process.
     [[nodiscard]] std::uint64_t fingerprint() const;
 
     Worker& worker;
-    const Members members;
+    const RangeList members;     ///< Their PeerIds.
     const Rank own_rank;         ///< Or undefined.
     const Ref<Session> session;  ///< Null in the world model.
 
 private:
-    const int size_ = static_cast<int>(members.size());
+    const int size_ = members.size();
+    PoolVector<PeerId> table_;         ///< The members again, if that takes little more room than their ranges.
+    mutable PoolVector<Rank> sorted_;  ///< The ranks in the order of their PeerIds, once rank_of() has needed that.
+    mutable std::unique_ptr<const NodeLayout> layout_;
 };
 
 /// Ranks [first, first + count) of this job.
 Ref<Group> job_ranks(Worker& worker, Rank first, int count, Ref<Session> session = {});
 
+// With a small group, these take little time however large the other is.
 Comparison compare(const Group& left, const Group& right);
 Ref<Group> union_of(const Group& left, const Group& right);
 Ref<Group> intersection_of(const Group& left, const Group& right);

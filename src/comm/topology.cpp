@@ -1,7 +1,6 @@
 #include "comm/topology.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace chorus {
 namespace {
@@ -22,6 +21,9 @@ public:
     std::vector<int> best;
 
 private:
+    /// Not std::pow, for which every rank would have to load the maths library as it starts.
+    static double power(int base, std::size_t exponent) { return __builtin_powi(base, static_cast<int>(exponent)); }
+
     static int spread(const std::vector<int>& factors) { return factors.front() - factors.back(); }
 
     /// Of two with the same spread, the one whose short sides are longer is the rounder.
@@ -38,7 +40,7 @@ private:
         }
         for (const int factor : divisors_) {
             if (place == trial_.size() || (place > 0 && factor > trial_[place - 1])) return;
-            if (rest % factor != 0 || std::pow(factor, trial_.size() - place) < rest) continue;
+            if (rest % factor != 0 || power(factor, trial_.size() - place) < rest) continue;
             trial_[place] = factor;
             if (!may_improve(place, rest / factor)) return;  // A larger factor here leaves smaller ones for later.
             extend(place + 1, rest / factor);
@@ -49,7 +51,7 @@ private:
     [[nodiscard]] bool may_improve(std::size_t place, int rest) const {
         if (best.empty()) return true;
         const int least = trial_.front() - spread(best);
-        return std::pow(least, trial_.size() - place - 1) <= rest;
+        return power(least, trial_.size() - place - 1) <= rest;
     }
 
     std::vector<int> divisors_;

@@ -35,19 +35,20 @@ int holder_of(const Cpus& cpus, Level level) {
 int first_such(const Comm& comm, auto alike) {
     // Both sides of an intercommunicator count through its groups in the same order.
     const bool ours_first = comm.group->identity_at(0) <= comm.partners->identity_at(0);
-    const Group::Members& first = (ours_first ? comm.group : comm.partners)->members;
-    const Group::Members& last = (ours_first ? comm.partners : comm.group)->members;
-    const auto place = std::ranges::find_if(first, alike) - first.begin();
-    return static_cast<int>(place < std::ssize(first) ? place
-                                                      : place + (std::ranges::find_if(last, alike) - last.begin()));
+    int place = 0;
+    for (const Ref<Group>& group : {ours_first ? comm.group : comm.partners, ours_first ? comm.partners : comm.group}) {
+        for (const PeerId member : group->members) {
+            if (alike(member)) return place;
+            ++place;
+        }
+    }
+    return place;
 }
 
 /// Processes that go on to different levels are kept apart, or they would wait for each other in the next split.
 Ref<Comm> split_by_machine(Comm& parent, int key, Level next) {
     constexpr int levels = static_cast<int>(Level::machine) + 1;
-    const AddressVector& peers = parent.worker.peers;
-    const std::uint64_t own = peers.machine_of(parent.worker.job.rank);
-    const auto here = [&](PeerId id) { return peers.shares_memory_with(id) || peers.machine_of(id) == own; };
+    const auto here = [&](PeerId id) { return parent.worker.peers.shares_machine_with(id); };
     return split(parent, first_such(parent, here) * levels + static_cast<int>(next), key);
 }
 

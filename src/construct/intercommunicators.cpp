@@ -63,9 +63,8 @@ struct Introduction {
 
 std::uint64_t common_machine(const Group& group) {
     const AddressVector& peers = group.worker.peers;
-    const std::uint64_t here = peers.machine_of(group.worker.job.rank);
-    return std::ranges::all_of(group.members, [&](PeerId member) { return peers.machine_of(member) == here; }) ? here
-                                                                                                               : 0;
+    const bool all_here = std::ranges::all_of(group.members, [&](PeerId id) { return peers.shares_machine_with(id); });
+    return all_here ? peers.own_machine() : 0;
 }
 
 /// What one group does together to meet another.
@@ -154,10 +153,11 @@ Ref<Comm> create_intercomm(Comm& local, Rank leader, const std::function<Bridge(
                          std::ranges::all_of(identities, [&](ProcessId member) { return member.job == worker.job.id; });
     if (!one_job) handshake.swap_addresses();
 
-    Group::Members members;
+    RangeList members;
     for (const ProcessId identity : identities) {
-        members.push_back(worker.peers.peer_with(identity));
-        if (is_guest(members.back())) worker.peers.connected_guests.insert(members.back());
+        const PeerId member = worker.peers.peer_with(identity);
+        if (is_guest(member)) worker.peers.connected_guests.insert(member);
+        members.push_back(member);
     }
     const Ref<Group> remote = make<Group>(worker, std::move(members), local.group->session);
     if (const int shared = intersection_of(*local.group, *remote)->size(); shared > 0) {

@@ -1,54 +1,30 @@
 #include "construct/topologies.hpp"
 
-#include <numeric>
-
-#include "coll/operations.hpp"
-#include "coll/select/selection.hpp"
+#include "coll/sparse_exchange.hpp"
 #include "construct/communicators.hpp"
 
 namespace chorus {
 namespace {
 
 template <class Shape>
-Ref<Comm> with_shape(Comm& parent, std::span<const Rank> ranks, Shape shape) {
+Ref<Comm> with_shape(Comm& parent, const RangeList& ranks, Shape shape) {
     await_members(parent);
-    Ref<Comm> comm = child_of(parent, parent.group->select(ranks));
+    // The parent's own group knows its layout already.
+    Ref<Comm> comm =
+        child_of(parent, ranks == RangeList(0, parent.size()) ? parent.group : parent.group->select(ranks));
     if (comm) comm->topology = std::make_shared<Topology>(std::move(shape), comm->rank());
     return comm;
 }
 
-std::vector<Rank> first_ranks(std::size_t count) {
-    std::vector<Rank> ranks(count);
-    std::iota(ranks.begin(), ranks.end(), 0);
-    return ranks;
-}
-
-using EdgeLists = std::vector<std::vector<Edge>>;
-
-std::vector<Buffer> buffers_of(const EdgeLists& lists) {
-    std::vector<Buffer> buffers;
-    for (const std::vector<Edge>& list : lists) buffers.push_back(bytes_of_all(list));
-    return buffers;
-}
-
-/// Sends each rank its list, and returns the list from each.
-EdgeLists swap_lists(Comm& comm, const EdgeLists& outgoing) {
-    std::vector<Count> sent(comm.size());
-    std::vector<Count> expected(comm.size());
-    std::ranges::transform(outgoing, sent.begin(), std::ranges::ssize);
-    constexpr Count each = sizeof(Count);
-    run_blocking(comm, coll::alltoall, {.bytes = each}, Blocks(bytes_of_all(sent), each),
-                 Blocks(bytes_of_all(expected), each));
-    EdgeLists incoming(expected.begin(), expected.end());
-    run_blocking(comm, coll::alltoallv, {}, Blocks(buffers_of(outgoing).data()), Blocks(buffers_of(incoming).data()));
-    return incoming;
+Ref<Comm> with_neighbors(Comm& parent, Adjacency sources, Adjacency destinations, bool weighted) {
+    Ref<Comm> comm = child_of(parent, parent.group);
+    comm->topology = std::make_shared<Topology>(std::move(sources), std::move(destinations), weighted);
+    return comm;
 }
 
 }  // namespace
 
-Ref<Comm> create_grid(Comm& parent, Grid grid, int size) {
-    return with_shape(parent, first_ranks(size), std::move(grid));
-}
+Ref<Comm> create_grid(Comm& parent, Grid grid, int size) { return with_shape(parent, {0, size}, std::move(grid)); }
 
 Ref<Comm> create_subgrid(Comm& parent, const std::vector<bool>& kept_dimensions) {
     const Grid& grid = parent.topology->grid;
@@ -64,40 +40,42 @@ Ref<Comm> create_subgrid(Comm& parent, const std::vector<bool>& kept_dimensions)
                 ranks.push_back(grid.shifted(rank, d, place - own[d]));
         }
     }
-    return with_shape(parent, ranks, std::move(subgrid));
+    return with_shape(parent, RangeList(ranks), std::move(subgrid));
 }
 
 Ref<Comm> create_graph(Comm& parent, Graph graph) {
-    const std::vector<Rank> ranks = first_ranks(graph.index.size());
+    const RangeList ranks(0, static_cast<int>(graph.index.size()));
     return with_shape(parent, ranks, std::move(graph));
 }
 
 Ref<Comm> create_distributed_graph(Comm& parent, Adjacency sources, Adjacency destinations, bool weighted) {
     await_members(parent);
-    Ref<Comm> comm = child_of(parent, parent.group);
-    comm->topology = std::make_shared<Topology>(std::move(sources), std::move(destinations), weighted);
-    return comm;
+    return with_neighbors(parent, std::move(sources), std::move(destinations), weighted);
 }
 
 Ref<Comm> create_distributed_graph(Comm& parent, std::span<const Edge> edges, bool weighted) {
-    EdgeLists outgoing(parent.size());
+    std::map<Rank, std::vector<Edge>> lists;
     for (const Edge& edge : edges) {
-        outgoing[edge.source].push_back(edge);
-        if (edge.destination != edge.source) outgoing[edge.destination].push_back(edge);
+        lists[edge.source].push_back(edge);
+        if (edge.destination != edge.source) lists[edge.destination].push_back(edge);
     }
+    std::map<Rank, Buffer> outgoing;
+    for (const auto& [rank, list] : lists) outgoing[rank] = bytes_of_all(list);
+
     Adjacency sources;
     Adjacency destinations;
     const auto add = [&](Adjacency& adjacency, Rank neighbor, int weight) {
         adjacency.ranks.push_back(neighbor);
         if (weighted) adjacency.weights.push_back(weight);
     };
-    for (const std::vector<Edge>& list : swap_lists(parent, outgoing)) {
-        for (const Edge& edge : list) {
+    for (const auto& [teller, list] : sparse_exchange(parent, outgoing)) {
+        for (std::size_t at = 0; at < list.size(); at += sizeof(Edge)) {
+            const auto edge = load<Edge>(&list[at]);
             if (edge.destination == parent.rank()) add(sources, edge.source, edge.weight);
             if (edge.source == parent.rank()) add(destinations, edge.destination, edge.weight);
         }
     }
-    return create_distributed_graph(parent, std::move(sources), std::move(destinations), weighted);
+    return with_neighbors(parent, std::move(sources), std::move(destinations), weighted);
 }
 
 }  // namespace chorus

@@ -2,7 +2,8 @@
 
 #include <fcntl.h>
 
-#include <charconv>
+#include <clocale>
+#include <cstdlib>
 
 #include "base/raw_bytes.hpp"
 #include "coll/operations.hpp"
@@ -18,11 +19,12 @@ namespace {
 Nanoseconds patience_in(const Hints& hints) {
     const std::optional<std::string_view> given = hints.get("timeout");
     if (!given) return parameter("port_timeout").number;
-    const std::string_view digits = trimmed(*given);
-    double seconds = -1;
-    const char* end = std::from_chars(digits.begin(), digits.end(), seconds).ptr;
+    const std::string digits(trimmed(*given));
+    char* end = nullptr;
+    // Not std::from_chars, for which every rank would have to load the maths library as it starts.
+    const double seconds = strtod_l(digits.c_str(), &end, newlocale(LC_ALL_MASK, "C", nullptr));
     const bool in_range = seconds >= 0 && seconds < 1e9;
-    if (end != digits.end() || !in_range) {
+    if (digits.empty() || *end != '\0' || !in_range) {
         fail(Err::info_value, "info has timeout '{}', which is not a number of seconds", *given);
     }
     return static_cast<Nanoseconds>(seconds * second);

@@ -6,13 +6,13 @@ Greeting Greeting::fresh() {
     const ProcessId self = process.job->identity();
     const Context context =
         mix(fingerprint_of(self), process.worker->next_serial()) << 4 | static_cast<Context>(Channel::leaders);
-    return {protocol_version, self, process.worker->peers.machine_of(process.job->rank), context};
+    return {protocol_version, self, process.worker->peers.own_machine(), context};
 }
 
 std::string Greeting::address_in_return() const {
     if (identity.job == process.job->id) return {};
-    return process.worker->peers.own_address(
-        machine == process.worker->peers.machine_of(process.job->rank) ? Reach::this_machine : Reach::any_machine);
+    return process.worker->peers.own_address(machine == process.worker->peers.own_machine() ? Reach::this_machine
+                                                                                            : Reach::any_machine);
 }
 
 Bridge Greeting::bridge(const Greeting& ours, std::string_view its_address) const {

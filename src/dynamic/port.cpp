@@ -97,7 +97,7 @@ std::optional<Bridge> Port::answer_first_caller() {
         const auto [secret, theirs] = load<Knock>(message->data());
         if (((secret[0] ^ name_.key.secret[0]) | (secret[1] ^ name_.key.secret[1])) != 0) continue;
 
-        if (theirs.machine != process.worker->peers.machine_of(process.job->rank)) tune_connection(line.socket());
+        if (theirs.machine != process.worker->peers.own_machine()) tune_connection(line.socket());
         const Answer ours{name_.key.id, Greeting::fresh()};
         line.send(std::string(raw_bytes(ours)) + theirs.address_in_return());
         if (const std::optional<std::string> address = line.await()) return theirs.bridge(ours.greeting, *address);

@@ -14,31 +14,26 @@ AddressVector::AddressVector(Worker& worker)
       network_forced_(parameter("transport").value == "tcp" || parameter("transport").value == "ofi") {}
 
 void AddressVector::open() {
-    const bool several_nodes = std::ranges::adjacent_find(job_.nodes, std::not_equal_to()) != job_.nodes.end();
+    const bool several_nodes = !job_.nodes.empty();
     if (several_nodes && parameter("transport").value == "shm")
         fail(Err::other, "CHORUS_TRANSPORT is shm, but the job spans several machines");
     if (!several_nodes && !(network_forced_ && job_.size > 1)) return;
     Address own = plain_address();
     worker_.network().open_for_job(own, several_nodes);
-    job_.launcher->exchange(own.encoded());
+    const bool all_published = job_.launcher->publish(own.encoded());
     exchanged_ = true;
-    worker_.network().agree_with_job(own);
-    place_nodes();
+    worker_.network().begin_agreement(own);
+    if (all_published) await_job();
 }
 
-/// The launcher has the last word: ranks that it has given different memories are apart, whatever their kernels say.
-void AddressVector::place_nodes() {
-    std::set<std::uint64_t> taken;
-    for (Rank rank = 0; rank < std::ssize(job_.nodes); ++rank) {
-        const auto [known, is_new] = machine_of_node_.try_emplace(job_.nodes[rank]);
-        if (!is_new) continue;
-        const std::uint64_t machine = address_of(rank).machine;
-        known->second = taken.insert(machine).second ? machine : mix(machine, rank);
-    }
+void AddressVector::await_job() {
+    if (!exchanged_ || std::exchange(job_awaited_, true)) return;
+    job_.launcher->await_all();
+    worker_.network().await_agreement();
 }
 
 Address AddressVector::plain_address() const {
-    return {identity_of(job_.rank), machine_of(job_.rank), node_of(job_.rank), {}, host_name()};
+    return {identity_of(job_.rank), own_machine(), node_of(job_.rank), {}, host_name()};
 }
 
 Address AddressVector::address_of(PeerId id) const {
@@ -54,9 +49,24 @@ std::uint64_t AddressVector::node_of(PeerId id) const {
     return job_.nodes.empty() ? job_.id : mix(job_.id, job_.nodes[id]);
 }
 
-std::uint64_t AddressVector::machine_of(PeerId id) const {
-    if (is_guest(id)) return guest(id).machine;
-    return machine_of_node_.empty() ? worker_.platform.machine() : machine_of_node_.at(job_.nodes[id]);
+/// The launcher has the last word: ranks that it has given different memories are apart, whatever their kernels say.
+/// Of the job's nodes that have one kernel, only the first counts as that machine.
+std::uint64_t AddressVector::own_machine() const {
+    const std::uint64_t kernel = worker_.platform.machine();
+    if (!exchanged_ || job_.nodes.empty()) return kernel;
+    for (Rank rank = 0; own_machine_ == 0; ++rank) {
+        if (shares_machine_with(rank)) {
+            own_machine_ = kernel;
+        } else if (job_.nodes[rank] == rank && address_of(rank).machine == kernel) {
+            own_machine_ = mix(kernel, mix(job_.id, job_.nodes[job_.rank]));
+        }
+    }
+    return own_machine_;
+}
+
+bool AddressVector::shares_machine_with(PeerId id) const {
+    if (is_guest(id)) return guest(id).machine == own_machine();
+    return job_.nodes.empty() || job_.nodes[id] == job_.nodes[job_.rank];
 }
 
 Route AddressVector::route_to(PeerId id) const {
@@ -81,7 +91,6 @@ PeerId AddressVector::find_or_add(ProcessId identity) {
     if (const std::optional<PeerId> known = find(identity)) return *known;
     if (identity.job == job_.id) fail(Err::other, "this job has no rank {}", identity.rank);
     guests_.push_back({identity});
-    worker_.endpoints.add_guest();
     return guest_ids_[identity] = size() - 1;
 }
 

@@ -17,8 +17,11 @@ class AddressVector : Pinned {
 public:
     explicit AddressVector(Worker& worker);
 
-    /// If the job needs a network, all its ranks call this together, and exchange their addresses.
+    /// If the job needs a network, this publishes the rank's address. Under mpiexec it waits for no other rank.
     void open();
+
+    /// After that: returns once every rank's address is known.
+    void await_job();
 
     [[nodiscard]] int size() const { return job_.size + static_cast<int>(guests_.size()); }
     [[nodiscard]] bool is_guest(PeerId id) const { return id >= job_.size; }
@@ -32,7 +35,8 @@ public:
     [[nodiscard]] bool shares_memory_with(PeerId id) const { return node_of(id) == node_of(job_.rank); }
 
     /// Equal for processes on one machine, whatever their jobs and transport.
-    [[nodiscard]] std::uint64_t machine_of(PeerId id) const;
+    [[nodiscard]] std::uint64_t own_machine() const;
+    [[nodiscard]] bool shares_machine_with(PeerId id) const;
 
     [[nodiscard]] Route route_to(PeerId id) const;
 
@@ -56,13 +60,13 @@ private:
     [[nodiscard]] const Address& guest(PeerId id) const { return guests_[id - job_.size]; }
     [[nodiscard]] std::optional<PeerId> find(ProcessId identity) const;
     [[nodiscard]] Address plain_address() const;
-    void place_nodes();
 
     Worker& worker_;
     const Job& job_;
     const bool network_forced_;
     bool exchanged_ = false;
-    std::map<std::uint64_t, std::uint64_t> machine_of_node_;  ///< Empty if the job has one node.
+    bool job_awaited_ = false;
+    mutable std::uint64_t own_machine_ = 0;  ///< Worked out when it is first needed, because that takes addresses.
     std::vector<Address> guests_;
     std::map<ProcessId, PeerId> guest_ids_;
 };

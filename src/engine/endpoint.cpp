@@ -8,6 +8,8 @@ namespace chorus {
 
 namespace {
 
+constexpr int room_for_guests = 32;
+
 class CopiedFrame final : public Outgoing, public Pooled {
 public:
     CopiedFrame(const Frame& frame, const Buffer& payload) : frame_(frame), payload_(payload.size()) {
@@ -59,6 +61,13 @@ Link::ZeroCopy Endpoint::put_zero_copy(const Frame& frame, const Buffer& payload
     return result;
 }
 
+void Endpoint::fetch(RemoteMemory from, Count size, const Frame& frame, const Frame& fin) {
+    if (!link->fetch(from, size, frame, fin))
+        fail(Err::other, "a peer has offered an RMA read on a link that has none");
+    // The data is on the network from now on, although its sender does not know. So is the FIN.
+    if (counted_) worker.count_on_network(size + 1, 1);
+}
+
 void Endpoint::send(const Frame& frame, const Buffer& payload) {
     if (!try_send(frame, payload)) send(*new CopiedFrame(frame, payload));
 }
@@ -104,7 +113,7 @@ bool Endpoint::retry() {
     return advanced;
 }
 
-Endpoints::Endpoints(Worker& worker) : table_(worker.job.size), worker_(worker) {}
+Endpoints::Endpoints(Worker& worker) : table_(worker.job.size + room_for_guests), worker_(worker) {}
 
 Endpoint& Endpoints::open(PeerId id) {
     const Job& job = worker_.job;
@@ -115,7 +124,7 @@ Endpoint& Endpoints::open(PeerId id) {
         local ? worker_.shm.connect(id) : worker_.network().connect(id, worker_.peers.identity_of(id));
     if (local && id != job.rank && worker_.tuning.logs_connections)
         log_connection(job, worker_.peers.address_of(id), "shared memory");
-    return *(table_[id] = std::make_unique<Endpoint>(worker_, id, worker_.platform.adapt(std::move(link), id)));
+    return table_.emplace(id, worker_, id, worker_.platform.adapt(std::move(link), id));
 }
 
 bool Endpoints::retry_backlogged() {
@@ -136,7 +145,7 @@ bool Endpoints::frames_wait() const {
 
 void Endpoints::leave_to_parent() {
     backlogged_.clear();
-    inherited_.emplace_back(table_.size()).swap(table_);
+    std::swap(inherited_.emplace_back(1), table_);
 }
 
 }  // namespace chorus

@@ -1,9 +1,11 @@
 // Endpoints: a worker's way to each peer, with the frames that wait for room on it.
 #pragma once
 
+#include <list>
 #include <memory>
 #include <vector>
 
+#include "base/sparse_table.hpp"
 #include "engine/service.hpp"
 
 namespace chorus {
@@ -54,6 +56,9 @@ public:
     }
     Link::ZeroCopy put_zero_copy(const Frame& frame, const Buffer& payload);
 
+    /// As Link::fetch.
+    void fetch(RemoteMemory from, Count size, const Frame& frame, const Frame& fin);
+
     /// Finishes an aborted operation, as soon as the link has stopped using its memory.
     void finish_when_released(Operation& operation);
 
@@ -101,13 +106,12 @@ public:
     explicit Endpoints(Worker& worker);
 
     Endpoint& operator[](PeerId id) {
-        Endpoint* known = table_[id].get();
+        Endpoint* known = table_.find(id);
         return known != nullptr ? *known : open(id);
     }
 
-    /// Null where there is none yet.
-    [[nodiscard]] const std::vector<std::unique_ptr<Endpoint>>& all() const { return table_; }
-    void add_guest() { table_.emplace_back(); }
+    /// Those that have been made.
+    [[nodiscard]] const std::unordered_map<PeerId, Endpoint>& all() const { return table_.entries(); }
 
     /// Sends what has been waiting, for every peer. Says whether any of it went.
     bool send_backlog() { return !backlogged_.empty() && retry_backlogged(); }
@@ -125,10 +129,10 @@ private:
     Endpoint& open(PeerId id);
     bool retry_backlogged();
 
-    std::vector<std::unique_ptr<Endpoint>> table_;
+    SparseTable<Endpoint> table_;
     std::vector<Endpoint*> backlogged_;
     Worker& worker_;
-    std::vector<std::vector<std::unique_ptr<Endpoint>>> inherited_;
+    std::list<SparseTable<Endpoint>> inherited_;
 };
 
 inline constexpr std::string_view child_has_no_peers = "a child made by fork cannot communicate with other processes";

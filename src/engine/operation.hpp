@@ -65,7 +65,7 @@ public:
 
     /// Ends an operation that has started, in any state, with `error`; one that is done is left as it is. It leaves
     /// every table, and frames that come for it later are dropped. It is done when this returns, with two exceptions
-    /// in which it is done later: a network card is still using its memory, or its task is in one of the program's
+    /// in which it is done later: a network card may still use its memory, or its task is in one of the program's
     /// callbacks. A peer's matching operation fails, or finds no match; it never succeeds with wrong data.
     void abort(ErrorCode error) {
         if (done_ || std::exchange(aborted_, true)) return;

@@ -26,7 +26,9 @@ Worker::~Worker() = default;
 
 void Worker::start() {
     peers.open();
-    if (parameter("preconnect").number != 0) preconnect(*this);
+    if (parameter("preconnect").number == 0) return;
+    peers.await_job();
+    preconnect(*this);
 }
 
 Network& Worker::network() {

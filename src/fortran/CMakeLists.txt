@@ -47,5 +47,6 @@ function(chorus_vendor_fortran interface name version)
     endforeach()
 endfunction()
 
-chorus_vendor_fortran(mpich mpifort 12 mpichfort)
+list(TRANSFORM cray_gnu_suffixes PREPEND mpifort_ OUTPUT_VARIABLE cray_fortran_libraries)
+chorus_vendor_fortran(mpich mpifort 12 mpichfort ${cray_fortran_libraries})
 chorus_vendor_fortran(openmpi mpi_mpifh 40 mpi_usempi_ignore_tkr mpi_usempif08)

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <set>
 
+#include "comm/node_layout.hpp"
 #include "io/state.hpp"
 #include "process/log.hpp"
 
@@ -51,12 +51,10 @@ void read_permissions(const Hints& hints, const char* key, mode_t& setting) {
 }  // namespace
 
 FileHints FileHints::for_ranks(const Group& group) {
-    std::set<std::uint64_t> nodes;
-    for (const PeerId member : group.members) nodes.insert(group.worker.peers.node_of(member));
     // On one machine the work is copying, so it is spread over cores, in pieces that stay in their caches. A file
     // system that several machines share wants few writers, and large requests on its stripes' boundaries.
-    if (nodes.size() == 1) return {group.size(), std::min(group.size(), 16), MiB, 64 * KiB, 8 * KiB, 3};
-    return {group.size(), std::ssize(nodes), 16 * MiB, MiB, MiB, 0};
+    if (group.shares_memory()) return {group.size(), std::min(group.size(), 16), MiB, 64 * KiB, 8 * KiB, 3};
+    return {group.size(), group.layout().node_count(), 16 * MiB, MiB, MiB, 0};
 }
 
 FileHints FileHints::with(const Hints& hints) const {

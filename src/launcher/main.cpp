@@ -1,7 +1,8 @@
-// mpiexec. It reads the command line (options/) and maps ranks to hosts (placement/). The front end (front_end/) then
-// gives orders to each host, and a LocalHost (host/) carries them out: inside mpiexec for this machine, and inside an
-// agent (agent/) for any other. processes/ starts and ends children, drop_in/ deals with programs built for another
-// MPI, and common/ has what all of these share with the tools' reports in tools/*/report/.
+// mpiexec. It reads the command line (options/) and any allocation (batch/), and maps ranks to hosts (placement/). The
+// front end (front_end/) then gives orders to a tree of hosts (tree/), and on each a LocalHost (host/) carries them
+// out: inside mpiexec for this machine, and inside an agent (agent/) for any other. processes/ starts and ends
+// children, drop_in/ deals with programs built for another MPI, and common/ has what all of these share with the tools'
+// reports in tools/*/report/.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "launcher/agent/agent.hpp"
 #include "launcher/front_end/front_end.hpp"
 #include "launcher/processes/keeper.hpp"
+#include "launcher/tree/logins.hpp"
 
 namespace chorus::launcher {
 namespace {
@@ -23,7 +25,7 @@ void open_standard_streams() {
 
 int launch(const Words& arguments) {
     open_standard_streams();
-    if (arguments == Words{agent_flag}) run_agent();
+    if (!arguments.empty() && arguments.front() == agent_flag) run_agent(std::span(arguments).subspan(1));
     const Options options = parse_options(arguments);
     if (!options.answer.empty()) return write_all(STDOUT_FILENO, options.answer) ? 0 : 1;
     apply_parameters(options);

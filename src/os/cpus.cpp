@@ -6,6 +6,7 @@
 
 #include "base/basics.hpp"
 #include "base/error.hpp"
+#include "os/control_groups.hpp"
 #include "os/descriptor.hpp"
 
 namespace chorus {
@@ -42,16 +43,6 @@ void find_parts(Cpus& cpus, Level level, const std::string& sysfs, const char* f
             mark(cpus, level, read_list(text("{}/cpu/cpu{}/{}", sysfs, cpu.number(), file)));
         if (cpu.part(level) == unknown) cpu.part(level) = cpu.part(otherwise);
     }
-}
-
-/// In whole CPUs, rounded up, from a cgroup's folder of either version.
-std::optional<Count> quota_in(const std::string& folder, bool version_2) {
-    std::string both = read_file(folder + (version_2 ? "/cpu.max" : "/cpu.cfs_quota_us")).value_or("");
-    if (both.empty() || both.starts_with("max") || both.starts_with('-')) return std::nullopt;
-    if (!version_2) both += " " + read_file(folder + "/cpu.cfs_period_us").value_or("");
-    const auto quota = parse_integer(trimmed(split(both, ' ').front()));
-    const auto period = parse_integer(trimmed(split(both, ' ').back()));
-    return quota && period > 0 ? std::optional(divide_up(*quota, *period)) : std::nullopt;
 }
 
 }  // namespace
@@ -91,19 +82,7 @@ Cpus arrange(const std::vector<int>& numbers, const std::string& sysfs) {
 
 int usable_cpus(int allowed, const std::string& root) {
     Count usable = allowed;
-    const std::string memberships = read_file(root + "/proc/self/cgroup").value_or("");
-    for (const std::string_view membership : split(memberships, '\n')) {
-        const auto fields = split(membership, ':');  // Number, controllers, path.
-        if (fields.size() != 3) continue;
-        const bool version_2 = fields[1].empty();
-        if (!version_2 && std::ranges::count(split(fields[1], ','), "cpu") == 0) continue;
-        // Any ancestor may set the quota, and a container sees its own group as the root.
-        for (std::string_view path = fields[2] == "/" ? "" : fields[2];; path = path.substr(0, path.rfind('/'))) {
-            const std::string folder = text("{}/sys/fs/cgroup{}{}", root, version_2 ? "" : "/cpu", path);
-            usable = std::min(usable, quota_in(folder, version_2).value_or(usable));
-            if (!path.starts_with('/')) break;
-        }
-    }
+    for (const CpuQuota& quota : cpu_quotas(root)) usable = std::min(usable, quota.cpus);
     return static_cast<int>(usable);
 }
 

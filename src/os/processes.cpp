@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "os/descriptor.hpp"
 
@@ -33,6 +35,15 @@ int own_thread_count() {
 bool is_running(pid_t pid) {
     const auto status = status_of_process(pid);
     return status && !status->ended;
+}
+
+std::vector<pid_t> own_ancestors() {
+    std::vector<pid_t> ancestors;
+    // /proc may belong to another namespace, whose numbers could lead in a circle.
+    for (pid_t pid = getppid(); pid > 1 && std::ranges::count(ancestors, pid) == 0;
+         pid = status_of_process(pid).value_or(ProcessStatus{}).parent)
+        ancestors.push_back(pid);
+    return ancestors;
 }
 
 bool descends_from(pid_t ancestor) {

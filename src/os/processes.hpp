@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace chorus {
 
@@ -23,6 +24,9 @@ bool is_running(pid_t pid);
 
 /// 0 if /proc does not say.
 int own_thread_count();
+
+/// This process's parent, its parent, and so on, short of the first process.
+std::vector<pid_t> own_ancestors();
 
 /// Whether `ancestor` is this process's parent, or its parent's, and so on.
 bool descends_from(pid_t ancestor);

@@ -31,11 +31,12 @@ std::vector<Parameter> make_parameter_table() {
 
         heading("network"),
         {"port_timeout", duration, "180s", "How long MPI_Comm_connect waits for the port's owner to accept; 0 is for ever."},
-        {"pmix_library", text, "", "The PMIx client library to load; by default the launcher's own, or else libpmix.so.2."},
-        {"transport", choice, "auto", "How ranks talk: auto is shared memory within a machine and, between machines, libfabric where there is RDMA hardware, else TCP.", "auto,shm,tcp,ofi"},
-        {"interfaces", text, "", "The network interfaces for TCP: names (with wildcards), addresses or subnets, separated by commas; ^ before one leaves it out."},
+        {"pmix_library", text, "", "The PMIx client library to load; by default the launcher's own if that can be seen, or else libpmix.so.2."},
+        {"transport", choice, "auto", "How ranks talk: auto is shared memory within a machine and, between machines, libfabric where RDMA hardware works, else TCP.", "auto,shm,tcp,ofi"},
+        {"interfaces", text, "", "The network interfaces and RDMA devices to use: names (with wildcards), addresses or subnets, separated by commas; ^ before one leaves it out."},
+        {"rma_offload", choice, "auto", "Whether accesses to windows on other machines are libfabric's RMA operations: auto is where the card does those without the target's CPU.", "auto,always,never"},
         {"preconnect", flag, "0", "Open every connection inside MPI_Init instead of on first use."},
-        {"connect_timeout", duration, "20s", "How long each of a peer's addresses has to answer, and a caller to prove the job's secret.", {}, 1'000'000},
+        {"connect_timeout", duration, "20s", "How long each of a peer's addresses, or its RDMA device, has to answer, and a caller to prove the job's secret.", {}, 1'000'000},
         {"link_timeout", duration, "60s", "How long a peer's machine, or mpiexec's agent on it, may leave a connection unanswered before the job ends.", {}, 1'000'000'000, 36'000'000'000'000},
 
         heading("collectives"),
@@ -57,6 +58,7 @@ std::vector<Parameter> make_parameter_table() {
         {"on_deadlock", choice, "abort", "What mpiexec does about a deadlock: report it and end the job, only report it, or not look for one.", "abort,report,ignore"},
         {"possible_deadlock_after", duration, "30s", "How long all ranks must be blocked before mpiexec reports a deadlock that it cannot prove; 0 is never."},
         {"launch_timeout", duration, "60s", "How long mpiexec waits for its agent on another host to start.", {}, 1'000'000, 36'000'000'000'000},
+        {"launch_fanout", integer, "64", "How many agents mpiexec, and each agent, starts or connects to itself. They reach the other hosts, in a tree.", {}, 1, 1'000'000},
     };
     // clang-format on
     std::string_view category;

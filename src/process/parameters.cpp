@@ -1,7 +1,6 @@
 #include "process/parameters.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <optional>
 
 #include "base/basics.hpp"
@@ -55,8 +54,8 @@ std::optional<std::int64_t> parse_quantity(std::string_view given, std::span<con
 
     double fraction = 0;
     for (auto digit = decimals.rbegin(); digit != decimals.rend(); ++digit) fraction = (fraction + (*digit - '0')) / 10;
-    const std::int64_t part =
-        fraction > 0 ? std::max<std::int64_t>(std::llround(fraction * static_cast<double>(*unit)), 1) : 0;
+    const auto halves = static_cast<std::int64_t>(2 * fraction * static_cast<double>(*unit));
+    const std::int64_t part = fraction > 0 ? std::max<std::int64_t>((halves + 1) / 2, 1) : 0;
     std::int64_t total = 0;
     if (__builtin_mul_overflow(*amount, *unit, &total) || __builtin_add_overflow(total, part, &total))
         return std::nullopt;

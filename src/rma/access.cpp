@@ -16,26 +16,37 @@ bool copy_by_cma(Window& window, const Access& access) {
     const bool puts = access.action == Action::put;
     const Buffer& local = puts ? access.operand : access.result;
     const Count always_from = window.worker.tuning.rma_cma_from;
-    Count& credit = window.targets[access.rank].cma_credit;
+    Target& target = window.target(access.rank);
+    Count& credit = target.cma_credit;
     if (!local.contiguous() || (local.size() < always_from && credit == 0)) return false;
     credit = std::max<Count>(credit - 1, 0);
     const auto here = reinterpret_cast<Aint>(local.data());
-    const auto there = reinterpret_cast<Aint>(access.place.data());
+    const Aint there = target.address + reinterpret_cast<Aint>(access.place.data());
     if (local.size() >= always_from && (puts ? slow_as_one_copy(there, here) : slow_as_one_copy(here, there)))
         return false;
     DirectAccess* cma = window.comm->endpoint_at(access.rank).link->direct_access();
-    return cma != nullptr && (puts ? cma->write(local, there) : cma->read(local, there));
+    return cma != nullptr && target.on_node && (puts ? cma->write(local, there) : cma->read(local, there));
 }
 
 }  // namespace
 
-void refuse_range(const Window& window, Rank rank, Aint displacement, Int128 lower, Int128 upper) {
+void describe_or_refuse(Window& window, Rank rank, Aint displacement, Int128 lower, Int128 upper) {
+    Target& target = window.target(rank);
+    if (!target.described) {
+        const Callbacks::HoldBack completions(window.worker.callbacks);
+        Extent extent{};
+        await(window, *Transfer::issue(
+                          window, {Action::describe, rank, {nullptr, sizeof extent}, {}, bytes_of(extent), {}, true}));
+        target.extent = extent;
+        target.described = true;
+        return;
+    }
     const auto shown = [](Int128 offset) {
         return static_cast<Aint>(offset < INT64_MIN ? INT64_MIN : offset > INT64_MAX ? INT64_MAX : offset);
     };
     const std::string room = window.flavor == WindowFlavor::dynamic
                                  ? "those are no addresses"
-                                 : text("rank {} has {} bytes in {}", rank, window.targets[rank].size, window.label());
+                                 : text("rank {} has {} bytes in {}", rank, target.extent.size, window.label());
     fail(Err::rma_range, "target_disp is {}, so the access spans bytes {} to {}, but {}", displacement, shown(lower),
          shown(upper - 1), room);
 }
@@ -56,6 +67,8 @@ Ref<Request> perform_served(Window& window, Access access) {
             access.update =
                 Update::of(access.action == Action::put ? OpKind::replace : OpKind::no_op, datatype(Basic::byte));
             access.action = Action::update;
+        } else if (has_key_for(window, access.rank)) {
+            return Offload::issue(window, access);
         } else if (in_window && copy_by_cma(window, access)) {
             return {};
         }

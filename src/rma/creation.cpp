@@ -16,75 +16,114 @@ namespace {
 
 enum class Backing : std::int64_t { nothing, own_memory, shared_file };
 
-/// What each rank tells the others.
+/// What each rank tells the others that it can share memory with.
 struct Description {
     Aint base;
-    Count size;
-    Aint unit;
+    Extent extent;
     Arena::Offset locks;
     Count shared_offset;  ///< Where the memory is in the job's, or zero.
     Backing backing;
+    RemoteMemory key;
 };
 
+constexpr Count nobody = INT_MAX;
+
+/// Collective. Replaces each number by its least value among the ranks.
+void take_minima(Comm& comm, std::span<Count> numbers) {
+    const Array array{reinterpret_cast<std::byte*>(numbers.data()), std::ssize(numbers), &datatype(Basic::int64_t)};
+    const Reduction least(*Object::find<Op>(static_cast<Number>(OpKind::min)), *array.type);
+    run_blocking(comm, coll::allreduce, {.bytes = Count(numbers.size_bytes()), .in_place = true}, array, array, least);
+}
+
+/// Collective. The first rank for which `holds` is true, or `nobody`.
+Count first_rank_where(Comm& comm, bool holds) {
+    Count first = holds ? comm.rank() : nobody;
+    take_minima(comm, {&first, 1});
+    return first;
+}
+
 /// A shared window is mapped by all its ranks, even if they are of different jobs or talk over a network.
-std::vector<Rank> find_sharers(const Window& window) {
-    const AddressVector& peers = window.worker.peers;
-    std::vector<Rank> sharers;
+Ref<Comm> gather_sharers(Window& window) {
+    const Group& group = *window.comm->group;
+    if (window.flavor != WindowFlavor::shared && !group.shares_memory()) {
+        const NodeLayout& layout = group.layout();
+        window.sharers = layout.ranks[layout.own_node];
+        const Ref<Comm> on_node = make<Comm>(mix(window.context(), layout.own_node), layout.local);
+        on_node->name = window.comm->name;
+        return on_node;
+    }
     for (Rank rank = 0; rank < window.size(); ++rank) {
-        const PeerId member = (*window.comm->group)[rank];
-        if (window.flavor != WindowFlavor::shared && !peers.shares_memory_with(member)) continue;
-        if (!peers.shares_memory_with(member) && peers.machine_of(member) != peers.machine_of(window.worker.job.rank)) {
+        if (!window.worker.peers.shares_machine_with(group[rank])) {
             fail(Err::rma_shared, "rank {} of comm is on another machine; split comm with MPI_COMM_TYPE_SHARED first",
                  rank);
         }
-        sharers.push_back(rank);
     }
-    return sharers;
+    window.sharers = {0, window.size()};
+    return window.comm;
 }
 
-Backing allocate(Window& window, const Exposure& exposure, const Hints& hints) {
+Backing allocate(Window& window, Comm& sharers, const Exposure& exposure, const Hints& hints) {
     const bool adjoining = window.flavor == WindowFlavor::shared && hints.get("alloc_shared_noncontig") != "true";
-    window.memory = std::make_unique<WindowMemory>(*window.comm, find_sharers(window),
-                                                   WindowMemory::Wish{exposure.size, exposure.alignment, adjoining});
-    const WindowMemory::Part& part = window.memory->parts[window.comm->rank()];
+    window.memory =
+        std::make_unique<WindowMemory>(sharers, WindowMemory::Wish{exposure.size, exposure.alignment, adjoining});
+    const WindowMemory::Part& part = window.memory->parts[sharers.rank()];
     window.own().base = reinterpret_cast<Aint>(part.data);
     window.own().update_lock = part.lock;
     return part.data == nullptr ? Backing::nothing : part.lock == nullptr ? Backing::own_memory : Backing::shared_file;
 }
 
-void require_memory(const Window& window, const std::vector<Description>& all) {
+/// Of the sharers, or `nobody`.
+Count first_without_memory(const Window& window, const std::vector<Description>& all) {
     const bool must_share = window.flavor == WindowFlavor::shared && window.size() > 1;
-    for (Rank rank = 0; rank < window.size(); ++rank) {
-        if (all[rank].backing >= (must_share ? Backing::shared_file : Backing::own_memory)) continue;
-        const std::string& trouble = window.memory->trouble;
-        fail(Err::no_mem, "rank {} cannot get the window's memory{}{}", rank, trouble.empty() ? "" : ": ", trouble);
+    for (int sharer = 0; sharer < window.sharers.size(); ++sharer) {
+        if (all[sharer].backing < (must_share ? Backing::shared_file : Backing::own_memory))
+            return window.sharers[sharer];
     }
+    return nobody;
 }
 
-void describe_target(Window& window, Rank rank, const Description& described) {
-    Target& target = window.targets[rank];
-    const WindowMemory::Part part = window.memory ? window.memory->parts[rank] : WindowMemory::Part{};
-    target.direct = part.lock != nullptr && described.backing == Backing::shared_file;
-    target.base = target.direct ? reinterpret_cast<Aint>(part.data) : described.base;
-    target.size = described.size;
-    target.unit = described.unit;
-    target.update_lock = part.lock;
-    if (described.locks != 0 && window.worker.peers.shares_memory_with((*window.comm->group)[rank]))
-        target.epoch_lock = &locks_at(window.worker, described.locks).epoch;
+void expose_to_cards(Window& window) {
+    Network* network = window.worker.network_if_made();
+    if (network == nullptr || window.flavor == WindowFlavor::dynamic) return;
+    window.card = network->card();
+    Target& own = window.own();
+    if (window.card != nullptr && own.extent.size > 0)
+        window.registration = window.card->expose({displace(nullptr, own.base), own.extent.size});
+    if (window.registration) own.key = window.registration->remote;
 }
 
-bool needs_frames(const Window& window) {
-    const auto is_served = [](const Target& target) { return !target.direct || target.epoch_lock == nullptr; };
-    return window.size() > 1 && (window.shared_locks == 0 || std::ranges::any_of(window.targets, is_served));
+/// A card updates one word at a time, and is far slower than the CPU within a node. So the program has to ask for it.
+bool wants_card_atomics(const Window& window, const Hints& hints) {
+    const Count granularity = parse_integer(hints.get("mpi_accumulate_granularity").value_or("")).value_or(0);
+    const Target& own = window.own();
+    return granularity > 0 && granularity <= 8 && window.card != nullptr && window.card->has_atomics() &&
+           (own.extent.size == 0 || (window.registration && own.base % 8 == 0));
+}
+
+/// Collective. Finds out what holds for all ranks, which is all that is kept of those on other nodes. Returns the least
+/// `first_without_memory`.
+Count survey_nodes(Window& window, const Hints& hints, Count first_without_memory) {
+    const auto [size, unit] = window.own().extent;
+    // A card knows only the ranks of its own job.
+    const Count job = wants_card_atomics(window, hints) ? static_cast<Count>(window.worker.job.id / 2 | 1) : 0;
+    std::array least{size, -size, unit, -unit, first_without_memory, job, -job};
+    take_minima(*window.comm, least);
+    window.card_atomics = least[5] != 0 && least[5] == -least[6];
+    if (least[2] == -least[3]) {
+        window.least_extent = {least[0], least[2]};
+        window.same_extents = least[0] == -least[1];
+    }
+    return least[4];
 }
 
 /// Makes a target direct if its memory is from MPI_Alloc_mem and can be mapped, or if it has none.
 void map_block(Window& window, Target& target, const Description& described) {
     if (target.direct || target.epoch_lock == nullptr) return;
-    if (described.size > 0) {
+    if (described.extent.size > 0) {
         if (described.shared_offset == 0 || !Mapping::plentiful()) return;
         try {
-            window.mappings.emplace_back(*window.worker.job.memory.file, described.shared_offset, described.size);
+            window.mappings.emplace_back(*window.worker.job.memory.file, described.shared_offset,
+                                         described.extent.size);
         } catch (const Error&) {
             return;
         }
@@ -94,18 +133,29 @@ void map_block(Window& window, Target& target, const Description& described) {
     target.direct = true;
 }
 
-/// Collective. The first rank for which `holds` is true, if any.
-std::optional<Rank> first_rank_where(Comm& comm, bool holds) {
-    std::vector<char> all(comm.size());
-    run_blocking(comm, coll::allgather, {.bytes = 1}, bytes_of(holds), Blocks(bytes_of_all(all), 1));
-    const auto found = std::ranges::find(all, 1);
-    return found != all.end() ? std::optional<Rank>(found - all.begin()) : std::nullopt;
+void describe_sharer(Window& window, int sharer, const Description& described) {
+    const Rank rank = window.sharers[sharer];
+    const PeerId member = (*window.comm->group)[rank];
+    const bool neighbor = window.worker.peers.shares_memory_with(member);
+    if (neighbor) window.neighbors.push_back(member);
+    if (rank == window.comm->rank()) return;
+    Target& target = window.target(rank);
+    const WindowMemory::Part part = window.memory ? window.memory->parts[sharer] : WindowMemory::Part{};
+    target.direct = part.lock != nullptr && described.backing == Backing::shared_file;
+    target.base = target.direct ? reinterpret_cast<Aint>(part.data) : 0;
+    target.address = described.base;
+    target.extent = described.extent;
+    target.key = described.key;
+    target.described = target.on_node = true;
+    target.update_lock = part.lock;
+    if (described.locks != 0 && neighbor) target.epoch_lock = &locks_at(window.worker, described.locks).epoch;
 }
 
-/// Ranks may differ in what they can map, so they have to agree on whether any needs frames.
-void map_blocks(Window& window, const std::vector<Description>& all) {
-    for (Rank rank = 0; rank < window.size(); ++rank) map_block(window, window.targets[rank], all[rank]);
-    window.served = first_rank_where(*window.comm, needs_frames(window)).has_value();
+bool sharers_need_frames(Window& window) {
+    const auto is_served = [&](Rank rank) {
+        return !window.target(rank).direct || window.target(rank).epoch_lock == nullptr;
+    };
+    return window.size() > 1 && (window.shared_locks == 0 || std::ranges::any_of(window.sharers, is_served));
 }
 
 }  // namespace
@@ -113,29 +163,40 @@ void map_blocks(Window& window, const std::vector<Description>& all) {
 Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exposure, const Hints& hints) {
     Ref<Window> window = make<Window>(child_of(parent, parent.group), flavor);
     window->comm->name = "a window";
+    const Ref<Comm> sharers = gather_sharers(*window);
+    const bool spans_nodes = sharers->size() < window->size();
     Target& own = window->own();
     own.base = reinterpret_cast<Aint>(exposure.base);
-    own.size = exposure.size;
-    own.unit = exposure.unit;
+    own.extent = {exposure.size, exposure.unit};
     window->unit_attribute = exposure.unit <= INT_MAX ? static_cast<int>(exposure.unit) : undefined;
     const bool allocates = flavor == WindowFlavor::allocate || flavor == WindowFlavor::shared;
-    const Backing backing = allocates ? allocate(*window, exposure, hints) : Backing::own_memory;
-    if (flavor != WindowFlavor::dynamic) window->regions.add(own.base, own.size);
-    const bool shareable = flavor == WindowFlavor::create && own.size > 0 && window->shared_locks != 0;
-    const Count shared_offset = shareable ? shared_offset_of(own.base, own.size) : 0;
+    const Backing backing = allocates ? allocate(*window, *sharers, exposure, hints) : Backing::own_memory;
+    if (flavor != WindowFlavor::dynamic) window->regions.add(own.base, exposure.size);
+    const bool shareable = flavor == WindowFlavor::create && exposure.size > 0 && window->shared_locks != 0;
+    const Count shared_offset = shareable ? shared_offset_of(own.base, exposure.size) : 0;
     if (shared_offset != 0) own.update_lock = &locks_at(window->worker, window->shared_locks).update;
+    if (spans_nodes && backing != Backing::nothing) expose_to_cards(*window);
 
     // This rank's part is ready, as it must be: a rank that leaves the collective first may send frames at once.
-    const Description description{own.base, own.size, own.unit, window->shared_locks, shared_offset, backing};
-    std::vector<Description> all(window->size());
-    run_blocking(*window->comm, coll::allgather, {.bytes = sizeof description}, bytes_of(description),
+    const Description description{own.base, own.extent, window->shared_locks, shared_offset, backing, own.key};
+    std::vector<Description> all(sharers->size());
+    run_blocking(*sharers, coll::allgather, {.bytes = sizeof description}, bytes_of(description),
                  Blocks(bytes_of_all(all), sizeof description));
-    require_memory(*window, all);
-    for (Rank rank = 0; rank < window->size(); ++rank) {
-        if (rank != window->comm->rank()) describe_target(*window, rank, all[rank]);
+    Count failed = first_without_memory(*window, all);
+    if (spans_nodes) failed = survey_nodes(*window, hints, failed);
+    if (failed != nobody) {
+        const std::string& trouble = window->memory->trouble;
+        fail(Err::no_mem, "rank {} cannot get the window's memory{}{}", failed, trouble.empty() ? "" : ": ", trouble);
     }
-    window->served = needs_frames(*window);
-    if (std::ranges::any_of(all, &Description::shared_offset)) map_blocks(*window, all);
+
+    const bool has_blocks = std::ranges::any_of(all, &Description::shared_offset);
+    for (int sharer = 0; sharer < sharers->size(); ++sharer) {
+        describe_sharer(*window, sharer, all[sharer]);
+        if (has_blocks) map_block(*window, window->target(window->sharers[sharer]), all[sharer]);
+    }
+    window->served = spans_nodes || sharers_need_frames(*window);
+    // Ranks may differ in what they can map, so they have to agree on whether any needs frames.
+    if (has_blocks && !spans_nodes) window->served = first_rank_where(*window->comm, window->served) != nobody;
     if (window->served) {
         set_hints(*window, hints);
     } else {
@@ -151,8 +212,8 @@ void set_hints(Window& window, const Hints& hints) {
     } catch (const std::system_error& error) {
         trouble = text(": {}", error.what());
     }
-    if (const std::optional<Rank> rank = first_rank_where(*window.comm, !trouble.empty()))
-        fail(Err::other, "rank {} cannot start the thread that serves the window{}", *rank, trouble);
+    if (const Count rank = first_rank_where(*window.comm, !trouble.empty()); rank != nobody)
+        fail(Err::other, "rank {} cannot start the thread that serves the window{}", rank, trouble);
 }
 
 void retire(Window& window) {

@@ -36,55 +36,66 @@ void require_no_exposure(const Window& window) {
 }
 
 void await_post(Window& window, Rank rank) {
-    Target& target = window.targets[rank];
+    Target& target = window.target(rank);
     wait_until(
         window.worker, [&] { return target.posts > 0; },
-        [&](Needs& needs) { needs.add("MPI_Win_post", std::span(window.comm->group->members).subspan(rank, 1)); });
+        [&](Needs& needs) { needs.add("MPI_Win_post", std::array{(*window.comm->group)[rank]}); });
     target.claim = Claim::started;
 }
 
 LockType type_of(Claim claim) { return claim == Claim::exclusive ? LockType::exclusive : LockType::shared; }
 
-void acquire(Window& window, Rank rank, Claim claim) {
-    Target& target = window.targets[rank];
-    target.claim = claim;
-    if (claim == Claim::unchecked) return;
-    if (target.epoch_lock == nullptr) {
-        const Action ask = claim == Claim::exclusive ? Action::lock_exclusive : Action::lock_shared;
-        try {
-            await(window, *Transfer::issue(window, {ask, rank, {}, {}, {}, {}, true}));
-        } catch (...) {
-            target.claim = Claim::none;
-            throw;
-        }
-        target.unconfirmed = false;  // The answer came after the last unlock had been served.
-        return;
+Action request_for(Claim claim) {
+    if (claim == Claim::unqueued) return Action::lock_unqueued;
+    return claim == Claim::exclusive ? Action::lock_exclusive : Action::lock_shared;
+}
+
+void ask_for_lock(Window& window, Rank rank, Claim claim) {
+    Target& target = window.target(rank);
+    try {
+        await(window, *Transfer::issue(window, {request_for(claim), rank, {}, {}, {}, {}, true}));
+    } catch (...) {
+        target.claim = Claim::none;
+        throw;
     }
-    EpochLock& lock = *target.epoch_lock;
-    const EpochLock::Ticket ticket = lock.ask(type_of(claim));
-    if (lock.admits(ticket)) return;
-    ++lock.watchers;
-    wait_until(window.worker, [&] { return lock.admits(ticket); }, std::string_view("the lock of a window"));
-    --lock.watchers;
+    target.unconfirmed = false;  // The answer came after the last unlock had been served.
+}
+
+void take_lock(Worker& worker, EpochLock& lock, LockType type) {
+    const EpochLock::Ticket ticket = lock.ask(type);
+    while (!lock.enter(ticket)) {
+        ++lock.watchers;
+        wait_until(worker, [&] { return lock.admits(ticket); }, std::string_view("the lock of a window"));
+        --lock.watchers;
+    }
+}
+
+void acquire(Window& window, Rank rank, Claim claim) {
+    Target& target = window.target(rank);
+    target.claim = Claim::awaiting_lock;
+    if (claim != Claim::unchecked)
+        target.epoch_lock != nullptr ? take_lock(window.worker, *target.epoch_lock, type_of(claim))
+                                     : ask_for_lock(window, rank, claim);
+    target.claim = claim;
 }
 
 void release(Window& window, Rank rank) {
-    Target& target = window.targets[rank];
+    Target& target = window.target(rank);
     const Claim claim = target.claim;
     const bool locked = claim >= Claim::shared;
     // The claim stands until the frame has gone, so that a call that fails here can be repeated.
-    if (locked && target.epoch_lock == nullptr)
-        Transfer::issue(window, {claim == Claim::exclusive ? Action::unlock_exclusive : Action::unlock_shared, rank});
+    if (locked && target.epoch_lock == nullptr) Transfer::issue(window, {unlock_for(request_for(claim)), rank});
     target.claim = Claim::none;
     if (!locked || target.epoch_lock == nullptr) return;
-    release_and_ring(window, *target.epoch_lock, type_of(claim));
+    target.epoch_lock->release(type_of(claim));
+    ring_watchers(window, *target.epoch_lock);
     if (target.epoch_lock->applicants == 0) return;
     if (rank == window.comm->rank()) return review_applicants(window);
     Transfer::issue(window, {Action::review, rank});
 }
 
 void release_all(Window& window) {
-    for (Rank rank = 0; rank < window.size(); ++rank) release(window, rank);
+    for (; !window.claimed.empty(); window.claimed.pop_back()) release(window, window.claimed.back());
     window.access_epoch = Epoch::none;
 }
 
@@ -98,9 +109,15 @@ void release_all(Window& window) {
 
 void require_access(Window& window, Rank rank) {
     const Callbacks::HoldBack completions(window.worker.callbacks);
-    Target& target = window.targets[rank];
+    Target& target = window.target(rank);
     if (target.claim == Claim::awaiting_post) return await_post(window, rank);
+    // Another thread may be the first to use it.
+    wait_until(window.worker, [&] { return target.claim != Claim::awaiting_lock; }, "the lock of a window");
     if (target.claim != Claim::none || window.access_epoch == Epoch::fence) return;
+    if (window.access_epoch == Epoch::lock_all) {
+        window.claimed.push_back(rank);
+        return acquire(window, rank, window.claim_on_all == Claim::shared ? Claim::unqueued : Claim::unchecked);
+    }
     if (window.access_epoch != Epoch::none) {
         fail(Err::rma_sync, "target_rank is {}, which is not in the epoch that {} opened on {}", rank,
              opener_of(window.access_epoch), window.label());
@@ -134,8 +151,8 @@ void post(Window& window, const std::vector<Rank>& origins) {
 void start(Window& window, std::vector<Rank> targets) {
     require_no_access_epoch(window);
     window.access_epoch = Epoch::start;
-    window.started = std::move(targets);
-    for (const Rank rank : window.started) window.targets[rank].claim = Claim::awaiting_post;
+    window.claimed = std::move(targets);
+    for (const Rank rank : window.claimed) window.target(rank).claim = Claim::awaiting_post;
 }
 
 void end_access(Window& window) {
@@ -143,9 +160,9 @@ void end_access(Window& window) {
     // A target serves frames in order, so there is nothing to confirm, unless it may refuse some.
     complete_all(window, window.flavor == WindowFlavor::dynamic ? Completion::remote : Completion::local);
     // Those that have posted come first, so that none is kept waiting for another.
-    std::ranges::partition(window.started, [&](Rank rank) { return window.targets[rank].posts > 0; });
-    for (const Rank rank : window.started) {
-        Target& target = window.targets[rank];
+    std::ranges::partition(window.claimed, [&](Rank rank) { return window.target(rank).posts > 0; });
+    for (const Rank rank : window.claimed) {
+        Target& target = window.target(rank);
         await_post(window, rank);
         --target.posts;
         target.claim = Claim::none;
@@ -169,7 +186,7 @@ bool test_for_origins(Window& window) {
 
 void lock(Window& window, Rank rank, Claim claim) {
     if (window.access_epoch != Epoch::lock) require_no_access_epoch(window);
-    if (window.targets[rank].claim != Claim::none)
+    if (window.target(rank).claim != Claim::none)
         fail(Err::rma_sync, "this process has locked rank {} of {} already", rank, window.label());
     window.access_epoch = Epoch::lock;
     ++window.locks_held;
@@ -182,7 +199,7 @@ void lock(Window& window, Rank rank, Claim claim) {
 }
 
 void unlock(Window& window, Rank rank) {
-    if (window.access_epoch != Epoch::lock || window.targets[rank].claim == Claim::none)
+    if (window.access_epoch != Epoch::lock || window.target(rank).claim == Claim::none)
         fail(Err::rma_sync, "this process has not locked rank {} of {} with MPI_Win_lock", rank, window.label());
     complete(window, rank, Completion::remote);
     release(window, rank);
@@ -194,9 +211,15 @@ void unlock(Window& window, Rank rank) {
 void lock_all(Window& window, Claim claim) {
     require_no_access_epoch(window);
     window.access_epoch = Epoch::lock_all;
+    window.claim_on_all = claim;
+    window.claimed.clear();
     try {
-        // One after another: in any other order, two of these could each be behind a writer that waits for the other.
-        for (Rank rank = 0; rank < window.size(); ++rank) acquire(window, rank, claim);
+        // The program may load from these at once; require_access() sees to the rest. They are locked one after
+        // another: in any other order, two of these calls could each be behind a writer that waits for the other.
+        for (const Rank rank : window.sharers) {
+            window.claimed.push_back(rank);
+            acquire(window, rank, claim);
+        }
     } catch (...) {
         release_all(window);
         throw;
@@ -213,7 +236,7 @@ void unlock_all(Window& window) {
 
 [[gnu::flatten]] void flush_in_full(Window& window, Rank rank, Completion completion) {
     require_passive_epoch(window);
-    if (window.targets[rank].listed_as_busy) complete(window, rank, completion);
+    if (window.target(rank).listed_as_busy) complete(window, rank, completion);
     sync(window);
     report_failure(window);
 }

@@ -1,5 +1,5 @@
 // The frames of one-sided communication. Each stands alone, so a target keeps nothing for an access under way, and
-// knows no derived datatypes. Addresses are the target's own.
+// knows no derived datatypes. Addresses count from the start of the target's memory, or from zero in a dynamic window.
 //
 //   kind        token            first     second   payload
 //   put                          address   window   the data
@@ -27,14 +27,25 @@ enum class WindowFrame : std::uint8_t {
 enum class Action : std::uint8_t {
     put,  ///< Has a frame of its own. This and `get` are for one stretch of the window, of any length.
     get,
-    update,  ///< Answered, if at all, with the old values.
-    probe,   ///< Answered if the place is in the window. That also shows that all earlier frames have been served.
+    update,    ///< Answered, if at all, with the old values.
+    probe,     ///< Answered if the place is in the window. That also shows that all earlier frames have been served.
+    describe,  ///< Answered with the target's Extent.
+    tell_key,  ///< Answered with the RemoteMemory by which cards reach the window, if they can.
     lock_shared,
     lock_exclusive,
+    lock_unqueued,
     unlock_shared,
     unlock_exclusive,
+    unlock_unqueued,
     review,  ///< The sender has released the target's epoch lock itself, and has seen that it has applicants.
 };
+
+inline bool asks_for_lock(Action action) { return action >= Action::lock_shared && action <= Action::lock_unqueued; }
+
+inline Action unlock_for(Action lock) {
+    if (lock == Action::lock_unqueued) return Action::unlock_unqueued;
+    return lock == Action::lock_exclusive ? Action::unlock_exclusive : Action::unlock_shared;
+}
 
 /// Short enough to share a cache line with the frame and an operand of 16 bytes.
 struct Command {

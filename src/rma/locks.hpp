@@ -15,6 +15,10 @@ namespace chorus::rma {
 /// Each count holds exclusive locks in its low half and shared ones in its high half. A carry between the halves does
 /// no harm: a shared lock looks only at the low half, and an exclusive one waits until the two counts have had the very
 /// same additions.
+///
+/// MPI_Win_lock_all locks ranks on other nodes only as it comes to use them, in any order. In the queue, two such calls
+/// could each be behind a writer that waits for the other. So these readers are *unqueued*: they need only that no
+/// writer is inside, and a writer whose turn has come waits for them too.
 class EpochLock {
 public:
     struct Ticket {
@@ -26,10 +30,29 @@ public:
 
     [[nodiscard]] bool admits(Ticket ticket) const {
         const std::uint64_t ahead = ticket.asked_before - released_.load();
-        return (ticket.type == LockType::exclusive ? ahead : static_cast<std::uint32_t>(ahead)) == 0;
+        return ticket.type == LockType::exclusive ? ahead == 0 && inside_ == 0 : static_cast<std::uint32_t>(ahead) == 0;
     }
 
-    void release(LockType type) { released_.fetch_add(weight(type)); }
+    /// Says whether the lock is now held.
+    bool enter(Ticket ticket) {
+        int nobody = 0;
+        return admits(ticket) && (ticket.type == LockType::shared || inside_.compare_exchange_strong(nobody, writer));
+    }
+
+    void release(LockType type) {
+        if (type == LockType::exclusive) inside_.store(0, std::memory_order_release);
+        released_.fetch_add(weight(type));
+    }
+
+    /// Whether one holds the lock or waits for it.
+    [[nodiscard]] bool has_writer() const { return static_cast<std::uint32_t>(asked_ - released_) != 0; }
+
+    bool enter_unqueued() {
+        int readers = inside_;
+        while (readers != writer && !inside_.compare_exchange_weak(readers, readers + 1)) {}
+        return readers != writer;
+    }
+    void release_unqueued() { --inside_; }
 
     // A waiter counts itself in and then looks at the lock; a holder releases it and then looks at these.
     std::atomic<int> watchers;    ///< They see the lock, and need their doorbells rung.
@@ -38,6 +61,9 @@ public:
 private:
     static std::uint64_t weight(LockType type) { return type == LockType::exclusive ? 1 : std::uint64_t{1} << 32; }
 
+    static constexpr int writer = -1;
+
+    std::atomic<int> inside_;  ///< How many unqueued readers hold it, or `writer`.
     std::atomic<std::uint64_t> asked_;
     std::atomic<std::uint64_t> released_;
 };

@@ -9,7 +9,7 @@
 
 namespace chorus::rma {
 
-Stretches::Stretches(std::span<const std::byte> list, Count size) : list_(list), size_(size) {
+Stretches::Stretches(std::span<const std::byte> list, Count size, Aint base) : list_(list), size_(size), base_(base) {
     for_each_stretch([&](Aint /*address*/, Count length, Count repeats, Aint /*stride*/) {
         size = size < 0 || length <= 0 || repeats <= 0 ? -1 : size - checked_product(length, repeats);
     });

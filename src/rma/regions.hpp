@@ -19,8 +19,8 @@ struct Stretch {
 /// Stretches of this process's memory as a frame lists them, with as much of a Buffer's interface as updates need.
 class Stretches {
 public:
-    /// Fails unless the list holds `size` bytes.
-    Stretches(std::span<const std::byte> list, Count size);
+    /// Fails unless the list holds `size` bytes. Its addresses count from `base`.
+    Stretches(std::span<const std::byte> list, Count size, Aint base);
 
     [[nodiscard]] Count size() const { return size_; }
     void pack(std::byte* packed) const;
@@ -30,13 +30,14 @@ public:
     void for_each_stretch(Visit visit) const {
         for (std::size_t at = 0; at < list_.size(); at += sizeof(Stretch)) {
             const auto stretch = load<Stretch>(&list_[at]);
-            visit(stretch.address, stretch.size, stretch.repeats, stretch.stride);
+            visit(base_ + stretch.address, stretch.size, stretch.repeats, stretch.stride);
         }
     }
 
 private:
     std::span<const std::byte> list_;
     Count size_;
+    Aint base_;
 };
 
 /// They may overlap. The standard forbids that, but MPICH allows it and programs have come to do it.

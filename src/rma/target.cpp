@@ -17,7 +17,12 @@ private:
     Flow flow_;
 };
 
-Buffer place_in(const Arrival& arrival, Count size) { return {displace(nullptr, amount_in(arrival.frame)), size}; }
+/// How long an unqueued reader lets writers go first. Without that, readers that poll could keep one out for ever.
+constexpr Nanoseconds way_for_writers = 10 * millisecond;
+
+Buffer place_in(const Window& window, const Arrival& arrival, Count size) {
+    return {displace(displace(nullptr, window.own().base), amount_in(arrival.frame)), size};
+}
 
 void refuse(const Window& window, const Arrival& arrival, Count size) {
     Frame refusal = arrival.frame;
@@ -30,7 +35,7 @@ void answer(const Window& window, PeerId to, Token token, const Buffer& data = {
 }
 
 void on_put(const Window& window, const Arrival& arrival) {
-    const Buffer place = place_in(arrival, arrival.size);
+    const Buffer place = place_in(window, arrival, arrival.size);
     if (!window.regions.cover(place)) return refuse(window, arrival, place.size());
     if (place.data() != arrival.payload) place.unpack(arrival.payload);
 }
@@ -64,20 +69,34 @@ void on_command(Window& window, const Arrival& arrival) {
     const bool exclusive = command.action == Action::lock_exclusive || command.action == Action::unlock_exclusive;
     const LockType type = exclusive ? LockType::exclusive : LockType::shared;
     switch (command.action) {
+        case Action::describe: return answer(window, arrival.from, arrival.frame.token, bytes_of(window.own().extent));
+        case Action::tell_key: return answer(window, arrival.from, arrival.frame.token, bytes_of(window.own().key));
         case Action::lock_shared:
         case Action::lock_exclusive:
             ++lock.applicants;
-            window.applicants.push_back({lock.ask(type), arrival.from, arrival.frame.token});
+            window.applicants.queued.push_back({lock.ask(type), arrival.from, arrival.frame.token});
+            return review_applicants(window);
+        case Action::lock_unqueued:
+            ++lock.applicants;
+            window.applicants.unqueued.push_back(
+                {window.worker.platform.now() + way_for_writers, arrival.from, arrival.frame.token});
+            return review_applicants(window);
+        case Action::unlock_unqueued:
+            lock.release_unqueued();
+            ring_watchers(window, lock);
             return review_applicants(window);
         case Action::unlock_shared:
-        case Action::unlock_exclusive: release_and_ring(window, lock, type); [[fallthrough]];
+        case Action::unlock_exclusive:
+            lock.release(type);
+            ring_watchers(window, lock);
+            [[fallthrough]];
         case Action::review: return review_applicants(window);
         default: break;
     }
     const std::span list = payload.subspan(sizeof(Command), list_size);
     const std::span operand = payload.subspan(sizeof(Command) + list_size);
-    if (list.empty()) return serve(window, arrival, command, place_in(arrival, command.size), operand);
-    serve(window, arrival, command, Stretches(list, command.size), operand);
+    if (list.empty()) return serve(window, arrival, command, place_in(window, arrival, command.size), operand);
+    serve(window, arrival, command, Stretches(list, command.size, window.own().base), operand);
 }
 
 }  // namespace
@@ -88,7 +107,7 @@ void WindowService::deliver(const Arrival& arrival) {
         case WindowFrame::command: return on_command(window_for(arrival), arrival);
         case WindowFrame::answer: return Transfer::on_answer(*this, arrival);
         case WindowFrame::refusal: return Transfer::on_refusal(*this, arrival);
-        case WindowFrame::posted: ++window_for(arrival).targets.at(arrival.frame.token).posts; return;
+        case WindowFrame::posted: ++window_for(arrival).target(static_cast<Rank>(arrival.frame.token)).posts; return;
         case WindowFrame::completed: --window_for(arrival).completions_due; return;
     }
     refuse_frame(arrival);
@@ -98,21 +117,35 @@ std::byte* WindowService::place_for(const Arrival& bulk) {
     const auto kind = static_cast<WindowFrame>(bulk.frame.kind);
     if (kind == WindowFrame::answer) return Transfer::place_for(*this, bulk);
     if (kind != WindowFrame::put) refuse_frame(bulk);
-    const Buffer place = place_in(bulk, bulk.size);
-    return window_for(bulk).regions.cover(place) ? place.data() : nullptr;
+    const Window& window = window_for(bulk);
+    const Buffer place = place_in(window, bulk, bulk.size);
+    return window.regions.cover(place) ? place.data() : nullptr;
 }
 
-void release_and_ring(const Window& window, EpochLock& lock, LockType type) {
-    lock.release(type);
+void ring_watchers(const Window& window, const EpochLock& lock) {
     if (lock.watchers == 0) return;
     for (const PeerId neighbor : window.neighbors) window.worker.shm.ring(neighbor);
 }
 
 void review_applicants(Window& window) {
     EpochLock& lock = *window.own().epoch_lock;
-    for (; !window.applicants.empty() && lock.admits(window.applicants.front().ticket); window.applicants.pop_front()) {
-        answer(window, window.applicants.front().peer, window.applicants.front().token);
+    auto& [queued, unqueued, alarm, on_the_clock] = window.applicants;
+    const auto grant_first = [&](auto& list) {
+        answer(window, list.front().peer, list.front().token);
+        list.pop_front();
         --lock.applicants;
+    };
+    const Nanoseconds time = unqueued.empty() ? 0 : window.worker.platform.now();
+    const auto gives_way = [&list = unqueued, time] { return time < list.front().gives_way_until; };
+    while (!unqueued.empty() && !(gives_way() && lock.has_writer()) && lock.enter_unqueued()) grant_first(unqueued);
+    while (!queued.empty() && lock.enter(queued.front().ticket)) grant_first(queued);
+
+    if (!unqueued.empty() && gives_way()) {
+        if (!on_the_clock) on_the_clock.emplace("is about to grant the lock of a window");
+        window.worker.set_alarm(alarm, unqueued.front().gives_way_until, [&window] { review_applicants(window); });
+    } else {
+        alarm.cancel();
+        on_the_clock.reset();
     }
 }
 

@@ -5,8 +5,8 @@
 
 namespace chorus::rma {
 
-/// Releases an epoch lock that this process can see, and wakes those that see it too.
-void release_and_ring(const Window& window, EpochLock& lock, LockType type);
+/// After a release, wakes those that see the lock and wait for it.
+void ring_watchers(const Window& window, const EpochLock& lock);
 
 /// Answers the applicants whose turn has come.
 void review_applicants(Window& window);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "rma/offload.hpp"
+
 namespace chorus::rma {
 namespace {
 
@@ -18,21 +20,19 @@ std::span<const Stretch> stretches_of(Window& window, const Buffer& place) {
     return list;
 }
 
-bool asks_for_lock(Action action) { return action == Action::lock_shared || action == Action::lock_exclusive; }
-
 bool has_answer(const Access& access) {
     return !access.result.empty() || access.action == Action::probe || asks_for_lock(access.action);
 }
 
 void note_access(Window& window, Rank rank, bool answered) {
-    Target& target = window.targets[rank];
+    Target& target = window.target(rank);
     target.unconfirmed = !answered;
     ++target.burst;
-    if (!std::exchange(target.listed_as_busy, true)) window.busy.push_back(rank);
+    list_as_busy(window, rank);
 }
 
 void ask_for_confirmation(Window& window, Rank rank) {
-    if (window.targets[rank].unconfirmed) Transfer::issue(window, {Action::probe, rank});
+    if (window.target(rank).unconfirmed) Transfer::issue(window, {Action::probe, rank});
 }
 
 /// A short copy by CMA takes about a microsecond: more than asking a target that is inside MPI, and far less than
@@ -50,14 +50,18 @@ void note_wait(Target& target, Nanoseconds waited) {
 
 }  // namespace
 
-Ref<Request> Transfer::issue(Window& window, const Access& access) {
-    Ref<Request> transfer = new Transfer(window, access);
+void make_room_for_access(Window& window) {
     const auto has_room = [&] { return window.service.unfinished < most_unfinished; };
     if (!window.worker.endpoints.all_sent() || !has_room()) {
         const Callbacks::HoldBack completions(window.worker.callbacks);
         window.worker.catch_up();
         wait_until(window.worker, has_room);
     }
+}
+
+Ref<Request> Transfer::issue(Window& window, const Access& access) {
+    Ref<Request> transfer = new Transfer(window, access);
+    make_room_for_access(window);
     transfer->start();
     return transfer;
 }
@@ -91,20 +95,16 @@ Transfer::Transfer(Window& window, const Access& access)
       types_{access.types[0], access.types[1], access.types[2]},
       flow_(window_frame(WindowFrame::put, window.context(), 0, reinterpret_cast<Aint>(access.place.data())),
             access.operand) {
-    // That of a compare-and-swap is on the caller's stack.
-    if (access.action == Action::update && access.operand.size() <= std::ssize(short_operand_)) {
-        access.operand.pack(short_operand_.data());
-        access_.operand = {short_operand_.data(), access.operand.size()};
-    }
+    access_.keep_short_operand(short_operand_);
 }
 
 void Transfer::describe(Needs& needs) const {
-    needs.add(asks_for_lock(access_.action) ? "the lock of a window" : "an access to a window",
-              std::span(window_.comm->group->members).subspan(access_.rank, asks_for_lock(access_.action) ? 0 : 1));
+    if (asks_for_lock(access_.action)) return needs.add("the lock of a window");
+    needs.add("an access to a window", std::array{(*window_.comm->group)[access_.rank]});
 }
 
 List<Transfer>& Transfer::queue() const {
-    Target& target = window_.targets[access_.rank];
+    Target& target = window_.target(access_.rank);
     return has_answer(access_) ? target.answered : target.unanswered;
 }
 
@@ -178,7 +178,7 @@ void Transfer::stop() {
         return outcome_.finish();
     }
     if (token_ != 0) window_.service.awaiting_answers.revoke(std::exchange(token_, 0));
-    window_.targets[access_.rank].unconfirmed = true;
+    window_.target(access_.rank).unconfirmed = true;
     due_ = 0;
     all_sent_ = false;
     if (endpoint().link->release_memory()) {
@@ -201,9 +201,8 @@ void Transfer::finish_if_done() {
     if (List<Transfer>::is_listed(*this)) queue().remove(*this);
     --window_.service.unfinished;
     if (done()) {
-        const Action unlock =
-            access_.action == Action::lock_exclusive ? Action::unlock_exclusive : Action::unlock_shared;
-        endpoint().send(window_frame(WindowFrame::command, window_.context()), bytes_of(Command{0, {}, 0, unlock}));
+        const Command unlock{0, {}, 0, unlock_for(access_.action)};
+        endpoint().send(window_frame(WindowFrame::command, window_.context()), bytes_of(unlock));
         note_access(window_, access_.rank, false);
         --window_.abandoned_locks;
     } else {
@@ -233,9 +232,8 @@ void Transfer::on_refusal(WindowService& service, const Arrival& refusal) {
     Transfer* transfer = token != 0 ? service.awaiting_answers.find(token) : nullptr;
     if (token != 0 && transfer == nullptr) return;
     Window& window = service.window_for(refusal);
-    const Group::Members& members = window.comm->group->members;
     std::string why = text("an access of {} bytes from {:#x} is not all in memory that rank {} has attached", size,
-                           refusal.frame.first, std::ranges::find(members, refusal.from) - members.begin());
+                           refusal.frame.first, window.comm->group->rank_of(refusal.from));
     if (transfer != nullptr && transfer->access_.watched) {
         transfer->outcome_.status.error = record_error(Err::rma_range, std::move(why));
     } else if (!window.failure) {
@@ -246,7 +244,8 @@ void Transfer::on_refusal(WindowService& service, const Arrival& refusal) {
 
 void complete(Window& window, Rank rank, Completion completion) {
     if (completion == Completion::remote) ask_for_confirmation(window, rank);
-    Target& target = window.targets[rank];
+    Target& target = window.target(rank);
+    if (!target.offloaded.empty()) Offload::complete(window, rank);
     if (target.unanswered.empty() && target.answered.empty()) return;
     const Nanoseconds began = window.worker.platform.now();
     for (const List<Transfer>* queue : {&target.unanswered, &target.answered}) {
@@ -270,8 +269,9 @@ void complete_all(Window& window, Completion completion) {
     }
     for (const Rank rank : ranks) complete(window, rank, Completion::local);
     std::erase_if(window.busy, [&](Rank rank) {
-        Target& target = window.targets[rank];
-        target.listed_as_busy = target.unconfirmed || !target.unanswered.empty() || !target.answered.empty();
+        Target& target = window.target(rank);
+        target.listed_as_busy =
+            target.unconfirmed || !target.unanswered.empty() || !target.answered.empty() || !target.offloaded.empty();
         return !target.listed_as_busy;
     });
 }

@@ -25,6 +25,13 @@ struct Access {
           watched(watched),
           update(update) {}
 
+    /// That of a compare-and-swap is on the caller's stack.
+    void keep_short_operand(std::span<std::byte> room) {
+        if (action != Action::update || operand.size() > std::ssize(room)) return;
+        operand.pack(room.data());
+        operand = {room.data(), operand.size()};
+    }
+
     Action action;
     Rank rank;
     Buffer place;  ///< In the window, at the addresses of Target::base.
@@ -35,10 +42,16 @@ struct Access {
     Update update;
 };
 
+/// Waits if too many are unfinished.
+void make_room_for_access(Window& window);
+
+inline void list_as_busy(Window& window, Rank rank) {
+    if (!std::exchange(window.target(rank).listed_as_busy, true)) window.busy.push_back(rank);
+}
+
 /// Is done once the origin's buffers are free, which for an access with an answer is when that has come.
 class Transfer final : public Request, Outgoing, public Links<Transfer> {
 public:
-    /// Waits first if too many are unfinished.
     static Ref<Request> issue(Window& window, const Access& access);
 
     /// The fast path: sends a short put or update that has no answer outright, with no transfer, if it can go now.

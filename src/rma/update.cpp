@@ -51,6 +51,8 @@ Update::Update(OpKind op, const Datatype& element)
     }
 }
 
+bool Update::adds_integers() const { return op_ == OpKind::sum && compares(*element_); }
+
 Update Update::named(Name name) {
     const Datatype& value = leaf_named(name.value);
     return of(static_cast<OpKind>(name.op), name.index == 0 ? value : packed_pair(value, leaf_named(name.index)));

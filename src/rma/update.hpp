@@ -38,6 +38,14 @@ public:
 
     [[nodiscard]] Name name() const;
 
+    [[nodiscard]] OpKind op() const { return op_; }
+    [[nodiscard]] Count element_size() const { return element_->size(); }
+    [[nodiscard]] bool is_on_words() const { return element_size() == 4 || element_size() == 8; }
+
+    /// Whether the new value is worked out from the old one.
+    [[nodiscard]] bool computes() const { return kernel_ != nullptr; }
+    [[nodiscard]] bool adds_integers() const;
+
     /// The most bytes, up to `bytes`, that are whole elements.
     [[nodiscard]] Count whole_elements(Count bytes) const { return bytes - bytes % element_->size(); }
 

@@ -12,7 +12,6 @@ Window::Window(Ref<Comm> own_comm, WindowFlavor flavor)
       worker(comm->worker),
       service(worker.service<rma::WindowService>()),
       flavor(flavor),
-      targets(comm->size()),
       shared_locks(worker.shm.arena().allocate(sizeof(rma::Locks))),
       hints{{"no_locks", "false"},
             {"accumulate_ordering", "rar,raw,war,waw"},
@@ -21,9 +20,7 @@ Window::Window(Ref<Comm> own_comm, WindowFlavor flavor)
             {"same_size", "false"},
             {"same_disp_unit", "false"}} {
     if (flavor == WindowFlavor::shared) hints.set("alloc_shared_noncontig", "false");
-    std::ranges::copy_if(comm->group->members, std::back_inserter(neighbors),
-                         [&](PeerId member) { return worker.peers.shares_memory_with(member); });
-    own().direct = true;
+    own().direct = own().described = true;
     own().epoch_lock = shared_locks != 0 ? &rma::locks_at(worker, shared_locks).epoch : &private_lock_;
     service.windows[context()] = this;
 }
@@ -32,6 +29,20 @@ Window::~Window() {
     service.windows.erase(context());
     service.last_named = nullptr;
     if (shared_locks != 0) worker.shm.arena().release(shared_locks, sizeof(rma::Locks));
+}
+
+Rank Window::end_of_run_on_node(int step) const {
+    Rank rank = comm->rank() + step;
+    while (rank >= 0 && rank < size_ && worker.peers.shares_memory_with((*comm->group)[rank])) rank += step;
+    return rank;
+}
+
+rma::Target& Window::add_target(Rank rank) {
+    if (rank < 0 || rank >= size_) fail(Err::other, "a frame names rank {} of a window that has {}", rank, size_);
+    rma::Target& added = far_.emplace(rank);
+    added.extent = least_extent;
+    added.described = same_extents;
+    return added;
 }
 
 Window& rma::WindowService::window_for(const Arrival& arrival) {

@@ -2,10 +2,11 @@
 //
 // There are two ways to a target. Memory that this process has mapped is *direct*, and is reached by loads and stores.
 // Any other is *served*: the origin sends frames (transfer.hpp), on which the target acts (target.hpp), from its
-// progress thread if the program is outside MPI.
+// progress thread if the program is outside MPI. Some accesses to a served target are left to a card (offload.hpp).
 #pragma once
 
 #include <deque>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,18 +26,28 @@ class Window;
 
 namespace rma {
 
+class Offload;
 class Transfer;
 
 enum class Epoch : std::uint8_t { none, fence, start, lock, lock_all };
 
-/// What this process may do to a target, outside fence epochs. From `started` on, it may access it.
-enum class Claim : std::uint8_t { none, awaiting_post, started, unchecked, shared, exclusive };
+/// What this process may do to a target, outside fence epochs. From `started` on, it may access it, and from
+/// `shared` on it holds a lock. See EpochLock for `unqueued`.
+enum class Claim : std::uint8_t { none, awaiting_post, awaiting_lock, started, unchecked, shared, exclusive, unqueued };
+
+/// What an origin has to know in order to check an access.
+struct Extent {
+    Count size;
+    Aint unit;
+};
 
 /// What this process knows of one rank of a window.
 struct Target {
-    Aint base = 0;  ///< An address in this process if the target is direct, and otherwise in its own.
-    Count size = 0;
-    Aint unit = 1;
+    Aint base = 0;     ///< Where a direct target's memory is in this process. Frames carry offsets, so else it is zero.
+    Extent extent{};   ///< Until it is `described`, an access that fits this is in the window, and any other may be.
+    Aint address = 0;  ///< Where its memory is in its own process, if it is `on_node`.
+    bool described = false;
+    bool on_node = false;  ///< Or in a shared window. It is one of the `sharers`.
     UpdateLock* update_lock = nullptr;
     EpochLock* epoch_lock = nullptr;  ///< If null, the target has to be asked for it.
     bool direct = false;
@@ -52,17 +63,34 @@ struct Target {
     Count burst = 0;       ///< The transfers since the last wait for them.
     Count cma_credit = 0;  ///< How many more short ones to copy by CMA, because it was slow to answer.
     int slow_answers = 0;  ///< In a row.
+
+    RemoteMemory key;  ///< For a card to reach its memory, once it has told us.
+    bool asked_for_key = false;
+    List<Offload> offloaded;
+    Offload* last_update = nullptr;  ///< Of those.
 };
 
 inline Locks& locks_at(Worker& worker, Arena::Offset offset) {
     return *reinterpret_cast<Locks*>(worker.shm.arena().address(offset));
 }
 
-/// A process that waits for this one's epoch lock, and cannot see it.
-struct Applicant {
-    EpochLock::Ticket ticket;
-    PeerId peer;
-    Token token;
+/// The processes that wait for this one's epoch lock, and cannot see it.
+struct Applicants {
+    struct Queued {
+        EpochLock::Ticket ticket;
+        PeerId peer;
+        Token token;
+    };
+    struct Unqueued {
+        Nanoseconds gives_way_until;
+        PeerId peer;
+        Token token;
+    };
+
+    std::list<Queued> queued;
+    std::list<Unqueued> unqueued;
+    Alarm alarm;  ///< For the first of `unqueued`.
+    std::optional<ExternalWait> on_the_clock;
 };
 
 /// What a worker keeps for all its windows, and where their frames come in (rma/target.cpp).
@@ -81,7 +109,9 @@ public:
     std::unordered_map<Context, Window*> windows;
     Window* last_named = nullptr;
     Tokens<Transfer> awaiting_answers;
-    Count unfinished = 0;
+    Count unfinished = 0;  ///< Transfers and offloads.
+    Count offloaded = 0;
+    std::optional<ExternalWait> on_the_card;
     std::vector<Stretch> stretches;  ///< Room for the list in a command.
 };
 
@@ -98,7 +128,14 @@ public:
     [[nodiscard]] Context context() const { return comm->context(Channel::point_to_point); }
 
     [[nodiscard]] int size() const { return size_; }
-    rma::Target& own() { return targets[comm->rank()]; }
+
+    /// Made on first use.
+    rma::Target& target(Rank rank) {
+        if (const auto place = static_cast<unsigned>(rank - first_near_); place < near_count_) return near_[place];
+        rma::Target* known = far_.find(rank);
+        return known != nullptr ? *known : add_target(rank);
+    }
+    [[nodiscard]] rma::Target& own() const { return own_; }
 
     /// For messages: its name, or "the window".
     [[nodiscard]] std::string_view label() const { return name.empty() ? "the window" : std::string_view(name); }
@@ -110,7 +147,9 @@ public:
     Worker& worker;
     rma::WindowService& service;
     const WindowFlavor flavor;
-    std::vector<rma::Target> targets;
+    rma::Extent least_extent{-1, 0};  ///< An access that fits this is in the window at every rank.
+    bool same_extents = false;
+    RangeList sharers;              ///< The ranks on this node; or all, in a shared window.
     std::vector<PeerId> neighbors;  ///< The members whose doorbells this process can ring.
     rma::Regions regions;           ///< What this process exposes.
     std::unique_ptr<rma::WindowMemory> memory;
@@ -118,13 +157,18 @@ public:
     const Arena::Offset shared_locks;  ///< Where this process's Locks are. Zero if the arena was full.
     bool served = false;               ///< Some rank needs frames to reach another. The same in every process.
 
+    Card* card = nullptr;                        ///< If this process's puts and gets may go to one.
+    std::unique_ptr<Registration> registration;  ///< Of this process's memory, to cards.
+    bool card_atomics = false;                   ///< The same in every process.
+
     rma::Epoch access_epoch = rma::Epoch::none;
     int locks_held = 0;
     int abandoned_locks = 0;  ///< Requests that were aborted. Their locks are given back as soon as they are granted.
-    std::vector<Rank> started;
+    rma::Claim claim_on_all = rma::Claim::none;  ///< In an epoch of MPI_Win_lock_all.
+    std::vector<Rank> claimed;                   ///< The targets of such an epoch so far, or those of MPI_Win_start.
     bool exposed = false;
     int completions_due = 0;
-    std::deque<rma::Applicant> applicants;
+    rma::Applicants applicants;
     std::vector<Rank> busy;        ///< The targets that may have unfinished or unconfirmed transfers.
     std::optional<Error> failure;  ///< Of an access that nobody waits for, until a call has reported it.
     int syncs_until_poll = 0;      ///< Counts down to the next sync() that polls, even if the window needs no frames.
@@ -135,7 +179,17 @@ public:
     int unit_attribute = 1;  ///< What MPI_WIN_DISP_UNIT points to.
 
 private:
+    [[nodiscard]] Rank end_of_run_on_node(int step) const;
+    rma::Target& add_target(Rank rank);
+
     const int size_ = comm->size();
+
+    // The run of ranks around this one that are on its node is an array, which spares each access to them a load.
+    const Rank first_near_ = end_of_run_on_node(-1) + 1;
+    const unsigned near_count_ = end_of_run_on_node(1) - first_near_;
+    std::vector<rma::Target> near_ = std::vector<rma::Target>(near_count_);
+    SparseTable<rma::Target> far_{size_ - static_cast<int>(near_count_)};
+    rma::Target& own_ = target(comm->rank());
     rma::EpochLock private_lock_;
     std::optional<BackgroundProgress> background_progress_;
 };

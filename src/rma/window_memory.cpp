@@ -11,7 +11,7 @@
 namespace chorus::rma {
 namespace {
 
-/// What each rank tells the others, over the window's communicator.
+/// What each rank tells the others, over the communicator.
 struct Application {
     WindowMemory::Wish wish;
     std::uint64_t nonce;  ///< Random, so only a member of this very window can repeat it.
@@ -26,13 +26,13 @@ struct Handover {
 
 /// The locks come first, and then the parts. Those that need not adjoin start a page, which their owner touches first.
 struct Arrangement {
-    Arrangement(const std::vector<Rank>& sharers, const std::vector<Application>& all) {
-        const bool adjoining = std::ranges::any_of(sharers, [&](Rank rank) { return all[rank].wish.adjoining != 0; });
-        for (const Rank rank : sharers) alignment = std::max(alignment, all[rank].wish.alignment);
-        size = round_up(std::ssize(sharers) * Count{sizeof(UpdateLock)}, alignment);
-        for (const Rank rank : sharers) {
+    explicit Arrangement(const std::vector<Application>& all) {
+        const bool adjoining = std::ranges::any_of(all, [](const Application& any) { return any.wish.adjoining != 0; });
+        for (const Application& each : all) alignment = std::max(alignment, each.wish.alignment);
+        size = round_up(std::ssize(all) * Count{sizeof(UpdateLock)}, alignment);
+        for (const Application& each : all) {
             offsets.push_back(size = round_up(size, adjoining ? 1 : alignment));
-            size = std::min(size + std::min(all[rank].wish.size, hopeless), hopeless);
+            size = std::min(size + std::min(each.wish.size, hopeless), hopeless);
         }
     }
 
@@ -57,19 +57,19 @@ std::string handover_for(const Application& receiver, const Comm& comm, Rank mak
 }  // namespace
 
 // Collectives separate opening the mailboxes, sending and collecting, so nothing waits with the library locked.
-WindowMemory::WindowMemory(Comm& comm, const std::vector<Rank>& sharers, const Wish& wish) : parts(comm.size()) {
+WindowMemory::WindowMemory(Comm& comm, const Wish& wish) : parts(comm.size()) {
     Platform& platform = comm.worker.platform;
-    const Rank maker = sharers.front();
+    constexpr Rank maker = 0;
     const auto mailbox = comm.rank() != maker ? platform.open_mailbox(mailbox_name(comm, comm.rank())) : nullptr;
     const Application own{wish, platform.random()};
     std::vector<Application> all(comm.size());
     run_blocking(comm, coll::allgather, {.bytes = sizeof own}, bytes_of(own), Blocks(bytes_of_all(all), sizeof own));
-    const Arrangement arrangement(sharers, all);
+    const Arrangement arrangement(all);
 
     try {
-        if (comm.rank() == maker && sharers.size() > 1) {
+        if (comm.rank() == maker && comm.size() > 1) {
             memory_ = platform.create_memory(arrangement.size, true);
-            for (const Rank rank : std::span(sharers).subspan(1))
+            for (Rank rank = maker + 1; rank < comm.size(); ++rank)
                 memory_->send_to(mailbox_name(comm, rank), handover_for(all[rank], comm, maker));
         }
     } catch (const Error& error) {
@@ -77,11 +77,11 @@ WindowMemory::WindowMemory(Comm& comm, const std::vector<Rank>& sharers, const W
     }
     run_blocking(comm, coll::barrier, {});
     if (mailbox) memory_ = mailbox->collect(handover_for(own, comm, maker));
-    if (comm.rank() != maker && !memory_) trouble = text("no shared memory came from rank {}", maker);
+    if (comm.rank() != maker && !memory_) trouble = "no shared memory came from the first rank on its node";
 
     if (std::byte* start = memory_ ? map(arrangement.size, arrangement.alignment) : nullptr) {
-        for (std::size_t i = 0; i < sharers.size(); ++i)
-            parts[sharers[i]] = {start + arrangement.offsets[i], reinterpret_cast<UpdateLock*>(start) + i};
+        for (Rank rank = 0; rank < comm.size(); ++rank)
+            parts[rank] = {start + arrangement.offsets[rank], reinterpret_cast<UpdateLock*>(start) + rank};
         return;
     }
     try {

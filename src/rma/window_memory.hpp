@@ -22,9 +22,9 @@ public:
         UpdateLock* lock = nullptr;  ///< Null unless the part is in shared memory.
     };
 
-    /// Collective. `sharers` are the ranks that share memory with this one, itself included. A rank that cannot get
-    /// that makes do with memory of its own. If that fails as well, its part is null.
-    WindowMemory(Comm& comm, const std::vector<Rank>& sharers, const Wish& wish);
+    /// Collective. All ranks of `comm` are on one machine. A rank that cannot get shared
+    /// memory makes do with memory of its own. If that fails as well, its part is null.
+    WindowMemory(Comm& comm, const Wish& wish);
 
     std::vector<Part> parts;  ///< By rank, as this process sees them.
     std::string trouble;      ///< The last thing to go wrong.

@@ -3,7 +3,6 @@
 #include <stdio_ext.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <ctime>
@@ -23,6 +22,7 @@ namespace {
 Job start_alone() {
     Job alone{.secret = draw_random<decltype(Job::secret)>(), .memory = create_job_memory(1, false)};
     alone.id = alone.memory.page->id;
+    alone.state = &alone.memory.page->state(0);
     return alone;
 }
 
@@ -31,10 +31,6 @@ Job join() {
     std::optional<Job> launched = join_own_launcher();
     if (!launched) launched = join_foreign_launcher();
     Job joined = launched ? std::move(*launched) : start_alone();
-    const auto& nodes = joined.nodes;
-    const auto local_rank =
-        nodes.empty() ? joined.rank : std::count(nodes.begin(), nodes.begin() + joined.rank, nodes[joined.rank]);
-    joined.state = &joined.memory.page->state(static_cast<int>(local_rank));
     joined.state->pid = getpid();
     set_speaker(joined.rank);
     return joined;

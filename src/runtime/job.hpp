@@ -4,6 +4,7 @@
 #include <array>
 #include <compare>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,10 +30,14 @@ class Launcher : Pinned {
 public:
     virtual ~Launcher() = default;
 
-    /// Publishes this rank's address, and returns once all have. All ranks call this once, if the job needs a network.
-    virtual void exchange(std::string_view address) = 0;
+    /// All ranks call this once, if the job needs a network. Says whether all have, for which only other launchers
+    /// wait.
+    virtual bool publish(std::string_view address) = 0;
 
-    /// After that, what a rank has published.
+    /// After that: returns once all ranks have published their addresses.
+    virtual void await_all() {}
+
+    /// After publish(), from any thread. It waits for that rank to publish its own.
     virtual std::string address_of(Rank rank) = 0;
 
     /// See report_to_launcher().
@@ -50,11 +55,11 @@ struct Job {
     int app_number = 0;
     std::array<std::uint64_t, 2> secret{};  ///< Random, and known only to the job's ranks.
 
-    JobMemory memory;                  ///< Shared by the job's ranks on this node, in the order of their ranks.
-    std::vector<std::uint64_t> nodes;  ///< By rank: equal for ranks that share a JobMemory. Empty if all do.
-    bool oversubscribed = false;       ///< This node has more of the job's ranks than usable CPUs.
-    RankState* state = nullptr;        ///< This rank's, which the launcher reads.
-    bool forked = false;               ///< This process is only a rank's child.
+    JobMemory memory;             ///< Shared by the job's ranks on this node, in the order of their ranks.
+    std::span<const Rank> nodes;  ///< By rank: the lowest rank that shares its JobMemory. Empty if all do.
+    bool oversubscribed = false;  ///< This node has more of the job's ranks than usable CPUs.
+    RankState* state = nullptr;   ///< This rank's, which the launcher reads.
+    bool forked = false;          ///< This process is only a rank's child.
     std::unique_ptr<Launcher> launcher;
     bool left_launcher = false;  ///< The launcher has been told that this process will exit.
 

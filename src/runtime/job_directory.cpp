@@ -1,28 +1,44 @@
 #include "runtime/job_directory.hpp"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 
-#include "base/error.hpp"
-#include "runtime/job_page.hpp"
+#include "base/encoding.hpp"
+#include "runtime/address_batch.hpp"
 
-// The file holds a Progress, each rank's node, and each rank's address after its length.
 namespace chorus {
 namespace {
 
-constexpr Count address_room = 4 * KiB;
-using AddressLength = std::uint32_t;
+/// Locks one byte of a file against other processes. The kernel unlocks it if its holder dies.
+class ByteLock : Pinned {
+public:
+    ByteLock(int file, Count offset)
+        : file_(file), range_{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = offset, .l_len = 1} {
+        while (fcntl(file_, F_SETLKW, &range_) != 0) {
+            // The kernel takes all of a process's threads for one, so it may see a deadlock with the program's locks.
+            if (errno != EINTR && errno != EDEADLK) fail_system("lock the job's directory");
+        }
+    }
+    ~ByteLock() {
+        range_.l_type = F_UNLCK;
+        fcntl(file_, F_SETLK, &range_);
+    }
 
-void read_at(int file, Count offset, void* to, Count size) {
-    if (pread(file, to, size, offset) != size) fail_system("read the job's directory");
-}
+private:
+    int file_;
+    struct flock range_;
+};
 
-void write_at(int file, Count offset, const void* from, Count size) {
-    check_file_size_limit(offset + size);
-    if (pwrite(file, from, size, offset) != size) fail_system("write the job's directory");
+template <class T>
+T value_at(int file, Count offset) {
+    T value{};
+    if (pread(file, &value, sizeof value, offset) != sizeof value) fail_system("read the job's directory");
+    return value;
 }
 
 }  // namespace
@@ -50,53 +66,127 @@ std::string RankAssignment::spelling() const {
                 local_rank);
 }
 
-JobDirectory::JobDirectory(const Head& head, std::span<const std::uint64_t> nodes)
-    : file_(create_shared_file("chorus-directory")), head_(head) {
-    write_at(*file_, 0, &head_, sizeof head_);
-    write_at(*file_, sizeof(Progress), nodes.data(), Count(nodes.size_bytes()));
+int JobDirectory::Counter::add(int step) {
+    const int sum = value += step;
+    syscall(SYS_futex, &value, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+    return sum;
 }
 
-JobDirectory::JobDirectory(Descriptor file) : file_(std::move(file)) { read_at(*file_, 0, &head_, sizeof head_); }
-
-std::vector<std::uint64_t> JobDirectory::nodes() const {
-    std::vector<std::uint64_t> by_rank(head_.size);
-    read_at(*file_, sizeof(Progress), by_rank.data(), head_.size * Count{sizeof by_rank[0]});
-    return by_rank;
+void JobDirectory::Counter::await(int least) const {
+    for (int seen = value; seen < least; seen = value)
+        syscall(SYS_futex, &value, FUTEX_WAIT, seen, nullptr, nullptr, 0);
 }
 
-void JobDirectory::write_address(Rank rank, std::string_view address) {
-    const auto length = static_cast<AddressLength>(address.size());
-    if (sizeof length + address.size() > address_room)
-        fail(Err::intern, "an address of {} bytes is too long", address.size());
-    write_at(*file_, address_offset(rank), &length, sizeof length);
-    write_at(*file_, address_offset(rank) + Count{sizeof length}, address.data(), length);
+Count JobDirectory::table_bytes(int size) {
+    return Count{sizeof(Shared)} + size * Count{sizeof(Place) + sizeof(Rank) + sizeof(int)};
+}
+
+/// A `size` of zero stands for the one in the file.
+JobDirectory::JobDirectory(Descriptor file, int size) : file_(std::move(file)) {
+    if (size == 0) size = value_at<Head>(*file_, 0).size;
+    mapping_ = std::make_unique<Mapping>(*file_, 0, table_bytes(size));
+    shared_ = reinterpret_cast<Shared*>(mapping_->data());
+    texts_ = {reinterpret_cast<Place*>(shared_ + 1), static_cast<std::size_t>(size)};
+    nodes_ = {reinterpret_cast<Rank*>(texts_.data() + size), texts_.size()};
+    local_ranks_ = {nodes_.data() + size, texts_.size()};
+}
+
+JobDirectory::JobDirectory(Descriptor file) : JobDirectory(std::move(file), 0) {}
+
+JobDirectory::JobDirectory(const Head& head, std::span<const Rank> members)
+    : JobDirectory(create_shared_file("chorus-directory"), head.size) {
+    shared_->head = head;
+    shared_->first = members.front();
+    shared_->members = static_cast<int>(members.size());
+    shared_->end = table_bytes(head.size);
+    std::ranges::fill(nodes_, -1);
+    add_node(members);
+}
+
+std::vector<Rank> JobDirectory::members() const {
+    std::vector<Rank> ranks;
+    for (Rank rank = shared_->first; std::ssize(ranks) < shared_->members; ++rank) {
+        if (nodes_[rank] == shared_->first) ranks.push_back(rank);
+    }
+    return ranks;
+}
+
+void JobDirectory::add_node(std::span<const Rank> members) const {
+    for (int local_rank = 0; const Rank member : members) {
+        if (member < 0 || member >= head().size || nodes_[member] >= 0)
+            fail(Err::other, "the launcher has started rank {} twice, or in a job of another size", member);
+        nodes_[member] = members.front();
+        local_ranks_[member] = local_rank++;
+    }
+    if ((shared_->placed += static_cast<int>(members.size())) == head().size) shared_->all_placed.add(1);
+}
+
+int JobDirectory::publish(Rank rank, std::string_view address) const {
+    write(texts_[rank], address);
+    count_published(1);
+    return shared_->published_here.add(1);
+}
+
+std::string JobDirectory::own_batch() const {
+    std::vector<std::string> addresses;
+    for (const Rank member : members()) addresses.push_back(read(texts_[member]));
+    return batch_of(addresses);
+}
+
+void JobDirectory::add_batch(Rank first, std::string_view batch, int added) const {
+    if (first == shared_->first) return;
+    write(texts_[first], batch);
+    count_published(added);
+}
+
+void JobDirectory::need_batch(Rank rank, const std::function<std::string(Rank)>& fetch) const {
+    const Rank first = nodes_[rank];
+    if (first == shared_->first || texts_[first] != 0) return;
+    const ByteLock lock(*file_, first);
+    if (texts_[first] == 0) write(texts_[first], fetch(first));
+}
+
+void JobDirectory::count_published(int added) const {
+    if (shared_->published.add(added) == head().size) shared_->all_published.add(1);
 }
 
 std::string JobDirectory::address(Rank rank) const {
-    AddressLength length = 0;
-    read_at(*file_, address_offset(rank), &length, sizeof length);
-    std::string address(length, '\0');
-    read_at(*file_, address_offset(rank) + Count{sizeof length}, address.data(), length);
-    return address;
+    const Rank first = nodes_[rank];
+    while (true) {
+        const int published = shared_->published.value;
+        std::string address = read(texts_[first == shared_->first ? rank : first]);
+        if (first != shared_->first && !address.empty()) address = address_in_batch(address, local_ranks_[rank]);
+        if (!address.empty()) return address;
+        shared_->published.await(published + 1);
+    }
 }
 
-void JobDirectory::declare_complete() {
-    progress().complete = 1;
-    syscall(SYS_futex, &progress().complete, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+void JobDirectory::await_all_addresses() const {
+    ++shared_->waiting;
+    shared_->all_published.await(1);
 }
 
-void JobDirectory::wait_until_complete() {
-    while (progress().complete == 0) syscall(SYS_futex, &progress().complete, FUTEX_WAIT, 0, nullptr, nullptr, 0);
+Count JobDirectory::reserve_pages(Count bytes) const {
+    return round_up(shared_->end.fetch_add(bytes + page_bytes), page_bytes);
 }
 
-JobDirectory::Progress& JobDirectory::progress() {
-    if (progress_ == nullptr) progress_ = reinterpret_cast<Progress*>(map_shared(*file_, 0, sizeof(Progress)));
-    return *progress_;
+void JobDirectory::write(Place& place, std::string_view bytes) const {
+    const std::string sized = encoded(std::string(bytes));
+    const Count offset = shared_->end.fetch_add(std::ssize(sized));
+    check_file_size_limit(offset + std::ssize(sized));
+    if (pwrite(*file_, sized.data(), sized.size(), offset) != std::ssize(sized))
+        fail_system("write the job's directory");
+    place = offset;
 }
 
-Count JobDirectory::address_offset(Rank rank) const {
-    return round_up(Count{sizeof(Progress)} + head_.size * Count{sizeof(std::uint64_t)}, address_room) +
-           rank * address_room;
+/// Empty if it is not there yet.
+std::string JobDirectory::read(const Place& place) const {
+    const Count offset = place;
+    if (offset == 0) return {};
+    std::string bytes(value_at<EncodedLength>(*file_, offset), '\0');
+    if (pread(*file_, bytes.data(), bytes.size(), offset + Count{sizeof(EncodedLength)}) != std::ssize(bytes))
+        fail_system("read the job's directory");
+    return bytes;
 }
 
 }  // namespace chorus

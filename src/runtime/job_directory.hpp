@@ -1,4 +1,4 @@
-// What mpiexec tells the ranks of one host about the whole job, and where they leave and find their addresses.
+// What one node's ranks know together about the whole job: where each rank is, and the addresses that have come.
 // It is a file apart from the job's memory, which other jobs get to see when they connect.
 #pragma once
 
@@ -7,12 +7,14 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/basics.hpp"
-#include "os/descriptor.hpp"
+#include "runtime/mapping.hpp"
 
 namespace chorus {
 
@@ -51,39 +53,90 @@ public:
         int size;
     };
 
-    JobDirectory(const Head& head, std::span<const std::uint64_t> nodes);
+    /// A new one, for the node that has these ranks, in rising order.
+    JobDirectory(const Head& head, std::span<const Rank> members);
     explicit JobDirectory(Descriptor file);
 
     [[nodiscard]] int file() const { return *file_; }
-    [[nodiscard]] const Head& head() const { return head_; }
-    [[nodiscard]] std::vector<std::uint64_t> nodes() const;
+    [[nodiscard]] const Head& head() const { return shared_->head; }
 
-    void write_address(Rank rank, std::string_view address);
+    // Where the ranks are.
+
+    /// By rank: the lowest rank on its node, or -1 until that is known.
+    [[nodiscard]] std::span<const Rank> nodes() const { return nodes_; }
+    [[nodiscard]] int local_rank_of(Rank rank) const { return local_ranks_[rank]; }
+
+    /// This node's ranks, in rising order.
+    [[nodiscard]] std::vector<Rank> members() const;
+
+    /// Notes that `members`, in rising order, are one node's ranks.
+    void add_node(std::span<const Rank> members) const;
+    void await_nodes() const { shared_->all_placed.await(1); }
+
+    // Their addresses, none of which is empty. Those of other nodes come in batches (address_batch.hpp).
+
+    /// For a rank of this node. Returns how many of them have now published theirs.
+    int publish(Rank rank, std::string_view address) const;
+    [[nodiscard]] int published_here() const { return shared_->published_here.value; }
+    void await_members() const { shared_->published_here.await(shared_->members); }
+
+    /// What this node's ranks have published so far.
+    [[nodiscard]] std::string own_batch() const;
+
+    /// For the node of `first`. It has `added` more addresses than the batch that it replaces, if any.
+    void add_batch(Rank first, std::string_view batch, int added) const;
+
+    /// Adds the batch for the node of `rank`, unless there is one. Of ranks that try at once, only one calls `fetch`.
+    void need_batch(Rank rank, const std::function<std::string(Rank first)>& fetch) const;
+
+    /// Waits until it is here.
     [[nodiscard]] std::string address(Rank rank) const;
 
-    /// Counts one more of this host's ranks as having written its address, and returns how many have.
-    int arrive() { return ++progress().arrived; }
-    int arrived() { return progress().arrived; }
+    [[nodiscard]] bool has_all_addresses() const { return shared_->all_published.value != 0; }
+    void await_all_addresses() const;
 
-    /// What lies beyond is for reports.
-    [[nodiscard]] Count end_of_addresses() const { return address_offset(head_.size); }
+    /// Whether a rank of this node has published its address and gone on, so that others may need it before the rest.
+    [[nodiscard]] bool has_rank_under_way() const { return published_here() > shared_->waiting; }
 
-    void declare_complete();
-    void wait_until_complete();
+    /// Room for a report, in whole pages.
+    [[nodiscard]] Count reserve_pages(Count bytes) const;
+
+    static constexpr Count page_bytes = 4 * KiB;
 
 private:
-    struct Progress {
-        Head head;
-        std::atomic<int> arrived;
-        std::atomic<std::uint32_t> complete;
+    /// It only rises, and processes can wait for it to.
+    struct Counter {
+        int add(int step);
+        void await(int least) const;
+        std::atomic<int> value;
     };
 
-    Progress& progress();
-    [[nodiscard]] Count address_offset(Rank rank) const;
+    struct Shared {
+        Head head;
+        Rank first;
+        int members;
+        std::atomic<Count> end;  ///< Of the texts and reports, which follow the tables.
+        std::atomic<int> placed;
+        std::atomic<int> waiting;  ///< For all addresses.
+        Counter all_placed, published_here, published, all_published;
+    };
+
+    using Place = std::atomic<Count>;  ///< Of a text in the file, once it is there.
+
+    JobDirectory(Descriptor file, int size);
+    static Count table_bytes(int size);
+    void write(Place& place, std::string_view bytes) const;
+    [[nodiscard]] std::string read(const Place& place) const;
+    void count_published(int added) const;
 
     Descriptor file_;
-    Head head_{};
-    Progress* progress_ = nullptr;  ///< Mapped on first use, which most jobs never come to.
+    std::unique_ptr<Mapping> mapping_;
+    Shared* shared_;
+
+    // By rank.
+    std::span<Place> texts_;  ///< The address of a rank of this node, or the batch of another node's first.
+    std::span<Rank> nodes_;
+    std::span<int> local_ranks_;
 };
 
 }  // namespace chorus

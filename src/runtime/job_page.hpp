@@ -13,7 +13,7 @@
 namespace chorus {
 
 /// Changes with the layout of anything that processes share.
-inline constexpr std::uint32_t protocol_version = 4;
+inline constexpr std::uint32_t protocol_version = 5;
 
 /// What /proc calls a job's memory.
 inline constexpr const char* job_memory_name = "chorus-job";
@@ -50,7 +50,6 @@ struct alignas(cache_line) JobPage {
     pid_t launcher;
     bool oversubscribed;                         ///< There are more ranks than usable CPUs.
     std::atomic<std::uint32_t> inbox_slots = 0;  ///< Settled by the ranks.
-    std::atomic<Count> report_bytes = 0;         ///< How much of the directory has gone to reports.
     std::atomic<Count> allocated_bytes = 0;      ///< How much has gone to MPI_Alloc_mem.
 
     /// The states follow the page, by local rank.

@@ -23,17 +23,13 @@ public:
     OwnLauncher(JobDirectory directory, Rank rank, JobPage& page, RankState& state)
         : directory_(std::move(directory)), rank_(rank), page_(page), reports_(directory_, page, state) {}
 
-    void exchange(std::string_view address) override {
-        directory_.write_address(rank_, address);
-        const int arrived = directory_.arrive();
-        if (arrived == directory_.head().size) {
-            directory_.declare_complete();
-        } else if (arrived == page_.size) {
-            kill(page_.launcher, news_signal);
-        }
-        directory_.wait_until_complete();
+    bool publish(std::string_view address) override {
+        const bool node_is_ready = directory_.publish(rank_, address) == page_.size;
+        if (node_is_ready && page_.size < directory_.head().size) kill(page_.launcher, news_signal);
+        return directory_.has_all_addresses();
     }
 
+    void await_all() override { directory_.await_all_addresses(); }
     std::string address_of(Rank rank) override { return directory_.address(rank); }
     bool report(Topic topic, std::string_view bytes) override { return reports_.write(topic, bytes); }
 
@@ -104,6 +100,7 @@ std::optional<Job> join_own_launcher() {
     joined.size = directory.head().size;
     joined.app_number = state.app_number;
     joined.secret = directory.head().secret;
+    joined.state = &state;
     joined.oversubscribed = page.oversubscribed;
     if (page.size < joined.size) joined.nodes = directory.nodes();
     joined.launcher = std::make_unique<OwnLauncher>(std::move(directory), assigned.rank, page, state);

@@ -14,7 +14,6 @@
 namespace chorus {
 namespace {
 
-constexpr Count page_bytes = 4 * KiB;
 constexpr Count longest_report = 1023 * MiB;
 
 /// A rank's reports form a chain, from the latest back.
@@ -23,7 +22,7 @@ struct Heading {
     Count size;
     Count topic;
 
-    [[nodiscard]] Count footprint() const { return round_up(Count{sizeof(Heading)} + size, page_bytes); }
+    [[nodiscard]] Count footprint() const { return round_up(Count{sizeof(Heading)} + size, JobDirectory::page_bytes); }
 };
 
 /// Writing past it would kill the process.
@@ -42,7 +41,7 @@ bool ReportWriter::write(Topic topic, std::string_view bytes) {
     if (state_.pid != getpid() || std::ssize(bytes) > longest_report) return false;
     const std::lock_guard lock(one_at_a_time_);
     Heading heading{state_.last_report, std::ssize(bytes), static_cast<Count>(topic)};
-    const Count place = directory_.end_of_addresses() + page_.report_bytes.fetch_add(heading.footprint());
+    const Count place = directory_.reserve_pages(heading.footprint());
     const std::array<iovec, 2> parts{{{&heading, sizeof heading}, {const_cast<char*>(bytes.data()), bytes.size()}}};
     if (!within_file_size_limit(place + heading.footprint()) ||
         pwritev(directory_.file(), parts.data(), parts.size(), place) != Count{sizeof heading} + heading.size) {
@@ -59,7 +58,7 @@ std::vector<Report> collect_reports(const JobDirectory& directory, Rank rank, co
     const Count latest = state.last_report;
     std::vector<Report> reports;
     // A rank may have scribbled over its state, so only a sound chain is followed.
-    for (Count place = latest; place > last_read && place >= directory.end_of_addresses();) {
+    for (Count place = latest; place > last_read && place % JobDirectory::page_bytes == 0;) {
         Heading heading{};
         if (pread(file, &heading, sizeof heading, place) != sizeof heading) break;
         if (heading.previous >= place || heading.size < 0 || heading.size > longest_report) break;

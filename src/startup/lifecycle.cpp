@@ -89,6 +89,7 @@ void initialize_world(ThreadLevel level) {
              process.lifecycle.finalized ? "finalized" : "initialized");
     }
     add_user(level);
+    process.worker->peers.await_job();
     predefine_comm(comm_world);
     predefine_comm(comm_self);
     Object::find<Info>(info_env)->hints.set("thread_level", name_of(level));

@@ -1,6 +1,8 @@
 // What the engine needs from a way of moving frames to one other process.
 #pragma once
 
+#include <memory>
+
 #include "datatype/buffer.hpp"
 #include "runtime/job.hpp"
 
@@ -49,6 +51,20 @@ public:
     [[nodiscard]] virtual std::uint32_t peer_revocations() const = 0;
 };
 
+/// How a peer's network card names memory that it may read.
+struct RemoteMemory {
+    static constexpr std::uint64_t no_key = ~std::uint64_t{0};
+
+    std::uint64_t address = 0;
+    std::uint64_t key = no_key;
+};
+
+/// While this lives, the peer may read the memory without any help, and there is no way to stop it.
+struct Registration : Pinned {
+    virtual ~Registration() = default;
+    RemoteMemory remote;
+};
+
 /// The way to one peer. Frames arrive in the order sent.
 class Link : Pinned {
 public:
@@ -68,6 +84,15 @@ public:
     /// For an aborted operation. Says whether the link has stopped reading the payloads that it was given, and writing
     /// to the places that it was given for bulk data. It may take a copy to that end; holds_payload() stays as it is.
     virtual bool release_memory() { return true; }
+
+    /// Lets the peer fetch() contiguous data. Null if that is not possible, or does not pay.
+    virtual std::unique_ptr<Registration> expose(const Buffer& /*data*/) { return nullptr; }
+
+    /// Reads `size` bytes that the peer has exposed, and delivers them as the bulk data of `frame`. Then sends `fin`,
+    /// which may overtake other frames. False if this link has no RMA reads.
+    virtual bool fetch(RemoteMemory /*from*/, Count /*size*/, const Frame& /*frame*/, const Frame& /*fin*/) {
+        return false;
+    }
 
     /// Null where that is not possible.
     virtual DirectAccess* direct_access() { return nullptr; }

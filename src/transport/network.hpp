@@ -6,6 +6,7 @@
 #include "os/event_loop.hpp"
 #include "platform/doorbell.hpp"
 #include "transport/address.hpp"
+#include "transport/card.hpp"
 
 namespace chorus {
 
@@ -43,16 +44,22 @@ public:
     /// Starts to listen for the job's other ranks, and adds to `own` how they can reach this one.
     virtual void open_for_job(Address& own, bool several_nodes) = 0;
 
-    /// Once all ranks' addresses are known: settles on a transport that all of them have.
-    virtual void agree_with_job(const Address& own) = 0;
+    /// Once `own` is published: starts to settle on a transport that all ranks have, which then needs no more calls.
+    virtual void begin_agreement(const Address& own) = 0;
+
+    /// For when all ranks have begun. Whatever needs the outcome earlier waits for it too.
+    virtual void await_agreement() = 0;
 
     /// The same as open_for_job, for the processes of other jobs.
     virtual void open_for_guests(Address& own, Reach reach) = 0;
 
-    [[nodiscard]] virtual Route route_to(PeerId id) const = 0;
+    [[nodiscard]] virtual Route route_to(PeerId id) = 0;
 
     /// The link must last as long as the network.
     [[nodiscard]] virtual std::unique_ptr<Link> connect(PeerId id, ProcessId identity) = 0;
+
+    /// Null unless windows should use it.
+    virtual Card* card() { return nullptr; }
 
     /// Closes the connection, if there is one, without losing what is on its way in either direction.
     virtual void hang_up(ProcessId identity) = 0;

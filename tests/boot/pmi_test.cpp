@@ -16,6 +16,7 @@ const std::string good_replies =
     "cmd=maxes kvsname_max=256 keylen_max=64 vallen_max=16\n"
     "cmd=my_kvsname kvsname=store\n"
     "cmd=appnum appnum=-1\n"
+    "cmd=get_result rc=0 value=(vector,(7,2,1))\n"
     "cmd=put_result rc=0 msg=success\n"
     "cmd=put_result rc=0\n"
     "cmd=barrier_out\n"
@@ -24,6 +25,7 @@ const std::string good_replies =
     "cmd=get_result rc=0 value=.\n";
 
 struct Outcome {
+    std::optional<int> host;
     std::vector<std::string> addresses;
     std::string error;
     std::string requests;
@@ -37,9 +39,11 @@ Outcome exchange_with(std::string_view replies) {
     shutdown(*launcher, SHUT_WR);
     Outcome outcome;
     try {
-        const std::unique_ptr<Launcher> client = connect_pmi(Descriptor(ends[1]), 0, 2);
-        client->exchange("two parts");
-        outcome.addresses = {client->address_of(0), client->address_of(1)};
+        const std::unique_ptr<ProcessManager> client = connect_pmi(Descriptor(ends[1]), 0, 2);
+        outcome.host = client->host();
+        client->put("address", "two parts");
+        client->fence();
+        outcome.addresses = {client->get(0, "address"), client->get(1, "address")};
     } catch (const Error& error) {
         outcome.error = error.what();
     }
@@ -59,6 +63,20 @@ TEST(Pmi, CutsValuesToTheLaunchersLimit) {
                                       "cmd=put kvsname=store key=chorus-address-0-1 value=7473.\n") !=
                 std::string::npos)
         << outcome.requests;
+}
+
+TEST(Pmi, TakesItsHostFromAMappingOfAnyLengthOrDoesWithout) {
+    std::string blocks;
+    while (blocks.size() < 50'000) blocks += ",(9,1,1)";
+    const std::pair<std::string, std::optional<int>> answers[] = {{"rc=0 value=(vector,(7,2,1)" + blocks + ")", 7},
+                                                                  {"rc=0 value=", std::nullopt},
+                                                                  {"rc=-1 msg=not_found value=unknown", std::nullopt},
+                                                                  {"rc=1", std::nullopt}};
+    for (const auto& [answer, host] : answers) {
+        const Outcome outcome = exchange_with(with("rc=0 value=(vector,(7,2,1))", answer));
+        EXPECT_EQ(outcome.host, host);
+        EXPECT_EQ(outcome.error, "");
+    }
 }
 
 TEST(Pmi, SaysWhatIsWrongWithAReply) {

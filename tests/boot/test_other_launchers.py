@@ -4,9 +4,11 @@ import unittest
 from pathlib import Path
 
 import cluster
+import shell
 import slurm
 
 PROGRAM = Path("launched").resolve()
+JOINED = Path("joined").resolve()
 
 # The PMIx library does not free all that it allocates.
 FOR_PMIX = {"ASAN_OPTIONS": "detect_leaks=0"}
@@ -14,6 +16,11 @@ FOR_PMIX = {"ASAN_OPTIONS": "detect_leaks=0"}
 
 def reports(size, here=None):
     return [f"rank {rank} of {size}, sum {sum(range(size))}, {here or size} here" for rank in range(size)]
+
+
+def places(*first_ranks):
+    """What joined.cpp prints, given the first rank of each rank's node."""
+    return [f"rank {rank} of program 0 with {first}" for rank, first in enumerate(first_ranks)]
 
 
 class AnyLauncher:
@@ -78,17 +85,67 @@ class Hydra(AnyLauncher, SeveralPrograms, unittest.TestCase):
         self.assertNotIn("rank 0 of 1", result.stdout)
 
 
-class HydraOnThreeHosts(unittest.TestCase):
-    def test_ranks_share_memory_within_each_host(self):
-        with cluster.Cluster() as hosts:
-            # Hydra takes the command for rsh, which it gives no flags.
-            launcher = ("-launcher", "rsh", "-launcher-exec", hosts.launcher, "-localhost", "10.77.0.254")
-            result = hosts.run("head", "mpiexec.hydra", *launcher, "-hosts", ",".join(hosts.hosts), "-n", 6, PROGRAM)
-        self.assertCountEqual(result.stdout.splitlines(), reports(6, here=2), result.stderr)
-
+class HydraOnSeveralHosts(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cluster.require("mpiexec.hydra")
+        cls.hosts = cls.enterClassContext(cluster.Cluster())
+
+    def launch(self, hosts, *words):
+        # Hydra takes the command for rsh, which it gives no flags.
+        launcher = ("-launcher", "rsh", "-launcher-exec", self.hosts.launcher, "-localhost", "10.77.0.254")
+        result = self.hosts.run("head", "mpiexec.hydra", *launcher, "-hosts", hosts, *words)
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        return result.stdout.splitlines()
+
+    def test_ranks_share_memory_within_each_host(self):
+        self.assertCountEqual(self.launch("node1,node2,node3", "-n", 6, PROGRAM, "reopen"), 3 * reports(6, here=2))
+
+    def test_addresses_need_neither_the_first_rank_nor_the_launcher(self):
+        for task in ("without-first", "goodbye"):
+            printed = self.launch("node1:3,node2:1,node3:2", "-n", 8, JOINED, task)
+            self.assertCountEqual(printed, places(0, 0, 0, 3, 4, 4, 0, 0))
+
+    def test_containers_on_one_host_are_told_apart(self):
+        # Each rank enters the namespaces of node1 or node2, which Hydra does not know of.
+        script = f'exec nsenter --target "$(cat {self.hosts.folder}/node$((PMI_RANK % 2 + 1)).pid)" --net "$0" "$@"'
+        self.assertCountEqual(
+            self.launch("head", "-n", 5, "sh", "-c", script, JOINED, "goodbye"), places(0, 1, 0, 1, 0)
+        )
+        self.assertCountEqual(self.launch("head", "-n", 4, "sh", "-c", script, PROGRAM), reports(4, here=2))
+
+    def test_the_launchers_placement_holds_unless_it_is_known_to_be_made_up(self):
+        (self.hosts.folder / "alias.pid").write_text((self.hosts.folder / "node1.pid").read_text())
+        job = ("node1,node2,alias", "-n", 4)
+        self.assertCountEqual(self.launch(*job, JOINED), places(0, 1, 2, 0))
+        self.assertCountEqual(self.launch(*job, "-env", "SLURM_DISTRIBUTION", "arbitrary", JOINED), places(0, 1, 0, 0))
+
+    def test_128_ranks_make_few_requests(self):
+        printed = self.launch("head,node1,node2,node3", "-n", 128, "-ppn", 32, Path("counted").resolve())
+        requests = dict(map(int, line.split()) for line in printed)
+        self.assertCountEqual(requests, range(128))
+        self.assertGreater(min(requests.values()), 4, "the program no longer sees the requests")
+        self.assertLessEqual(max(requests.values()), 40, requests)
+
+
+class OpenMpiOnThreeHosts(unittest.TestCase):
+    def test_ranks_find_their_nodes_and_addresses(self):
+        cluster.require("mpirun.openmpi")
+        with cluster.Cluster() as hosts:
+            settings = ("--mca", "plm_rsh_agent", hosts.launcher, "--mca", "plm_rsh_no_tree_spawn", 1)
+            command = (*OpenMpi.command, *settings, "--host", "node1:2,node2:2,node3:2", "--map-by", "node", "-n", 6)
+            for words, lines in (
+                ((PROGRAM, "reopen"), 3 * reports(6, here=2)),
+                ((JOINED, "goodbye"), places(0, 1, 2, 0, 1, 2)),
+            ):
+                result = hosts.run("head", *command, "-x", "ASAN_OPTIONS", *words, env=FOR_PMIX)
+                self.assertCountEqual(result.stdout.splitlines(), lines, result.stderr)
+
+
+class StandInForPmix(unittest.TestCase):
+    def test_it_is_found_on_the_users_path_and_may_give_an_int(self):
+        variables = {"PMIX_NAMESPACE": "job", "PMIX_RANK": "0", "LD_LIBRARY_PATH": str(Path("stand_in").resolve())}
+        self.assertEqual(shell.output_of(JOINED, env=variables), "rank 0 of program 5 with 0\n")
 
 
 class OpenMpi(AnyLauncher, SeveralPrograms, unittest.TestCase):

@@ -88,8 +88,7 @@ TEST(Words, FromTheProgramStayText) {
 
 TEST(Reports, ArriveWholeAndInOrderAndAreFreed) {
     EXPECT_FALSE(report_to_launcher(Topic::check, "there is no launcher yet"));
-    const std::uint64_t node = 0;
-    const JobDirectory directory({.size = 1}, {&node, 1});
+    const JobDirectory directory({.size = 1}, std::array{0});
     JobPage page{};
     RankState state{.pid = getpid()};
     ReportWriter writer(directory, page, state);

@@ -108,6 +108,20 @@ class Others(unittest.TestCase):
             self.assertEqual(output_of(MPIEXEC, "-n", 2, program), ON_CHORUS)
             self.assertEqual(output_of(MPIEXEC, "-n", 2, "env", program), ON_CHORUS)
 
+    def test_crays_names_on_stand_ins_for_its_libraries(self):
+        names = ["libmpi_gnu_123.so.12", "libmpi_gnu_91.so.12", "libmpi_nvidia.so.12"]
+        if (PREFIX / "bin/mpifort").exists():
+            names.append("libmpifort_gnu_123.so.12")
+        for name in names:
+            stand_in = self.compile(name, "", "-shared", f"-Wl,-soname,{name}")
+            flags = (f"-I{PREFIX}/gen/mpich", "-Wl,--no-as-needed,-z,undefs", stand_in, "-shared", "-fPIC")
+            # A library may leave MPI's functions undefined, so the program's code goes into one.
+            code = self.compile("libwhose.so", SOURCE.read_text(), *flags)
+            program = self.compile(
+                "cray", "", *SANITIZING, code, f"-Wl,--allow-shlib-undefined,-rpath-link,{self.folder}"
+            )
+            self.assertEqual(output_of(MPIEXEC, "-n", 2, program), ON_CHORUS, name)
+
     def test_a_missing_function_is_named(self):
         library = self.compile("libmpi.so.12", "void MPIX_Novelty(void) {}", "-shared", "-Wl,-soname,libmpi.so.12")
         program = self.compile(

@@ -5,5 +5,13 @@ function(chorus_lab_test script)
     set_tests_properties(${name} PROPERTIES LABELS lab TIMEOUT 3000)
 endfunction()
 
+# This one needs the machine of numa.options, so it has a label and a boot of its own.
+add_executable(placed placed.cpp)
+target_link_libraries(placed PRIVATE mpi_abi)
+set_target_properties(placed PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+chorus_lab_test(test_placement.py)
+set_tests_properties(test_placement PROPERTIES LABELS numa)
+
 chorus_mpi_program(nfs nfs.cpp)
 chorus_lab_test(test_nfs.py)
+chorus_lab_test(test_verbs.py)

@@ -1,6 +1,4 @@
 // Joins the job without MPI, exchanges addresses, and prints what it has learnt as a line of JSON.
-#include <unistd.h>
-
 #include <cstdio>
 
 #include "base/text.hpp"
@@ -12,7 +10,7 @@ namespace {
 
 /// Of many lengths, and with every byte that could upset a link.
 std::string address_of(Rank rank) {
-    std::string address(rank * 333 % 1024, '\0');
+    std::string address(1 + rank * 333 % 1024, '\0');
     for (std::size_t i = 0; i < address.size(); ++i) address[i] = static_cast<char>(i + rank);
     return address;
 }
@@ -22,17 +20,16 @@ std::string address_of(Rank rank) {
 int main() {
     const std::optional<Job> job = join_own_launcher();
     if (!job) return 2;
-    job->launcher->exchange(address_of(job->rank));
+    job->launcher->publish(address_of(job->rank));
+    job->launcher->await_all();
     for (Rank rank = 0; rank < job->size; ++rank) {
         if (job->launcher->address_of(rank) != address_of(rank)) return 4;
     }
     std::string nodes;
-    for (const std::uint64_t node : job->nodes) nodes += text("{}{}", nodes.empty() ? "" : ",", node);
+    for (const Rank node : job->nodes) nodes += text("{}{}", nodes.empty() ? "" : ",", node);
     JobPage& page = *job->memory.page;
     std::puts(text(R"({{"rank":{},"id":{},"secret":[{},{}],"nodes":[{}],"here":{},"oversubscribed":{}}})", job->rank,
                    job->id, job->secret[0], job->secret[1], nodes, page.size, job->oversubscribed)
                   .c_str());
-    for (int place = 0; place < page.size; ++place) {
-        if (page.state(place).pid == getpid()) page.state(place).phase = RankState::Phase::finished;
-    }
+    job->state->phase = RankState::Phase::finished;
 }

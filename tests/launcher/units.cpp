@@ -13,6 +13,7 @@
 #include "launcher/options/host_list.hpp"
 #include "launcher/placement/binding.hpp"
 #include "launcher/processes/child.hpp"
+#include "os/control_groups.hpp"
 #include "os/event_loop.hpp"
 
 namespace chorus::launcher {
@@ -163,6 +164,57 @@ TEST_F(Machine, MapsAndBindsAsAsked) {
     write("node/node0/cpulist", "0,2");
     write("node/node1/cpulist", "4-6");
     EXPECT_EQ(shares(2, {.bind_to = Level::numa}, 1, {0, 2, 4, 6}), "02 46");
+}
+
+class FourDomains : public Machine {
+protected:
+    void SetUp() override {
+        Machine::SetUp();
+        write("node/online", "0-3");
+        for (int node = 0; const char* cpus : {"0,2,8,10", "4,6,12,14", "1,3,9,11", "5,7,13,15"})
+            write(text("node/node{}/cpulist", node++), cpus);
+    }
+};
+
+TEST_F(FourDomains, AllGetRanksWhenSocketsAreDealt) {
+    const Binding binding{.map_by = Level::package, .bind_to = Level::numa};
+    EXPECT_EQ(shares(6, binding), "082a 193b 4c6e 5d7f 082a 193b");
+}
+
+TEST_F(FourDomains, AreJoinedForARankThatWantsMoreCores) {
+    EXPECT_EQ(shares(2, {.map_by = Level::numa, .cores_per_rank = 3}), "082a4c 193b5d");
+    EXPECT_EQ(shares(1, {.map_by = Level::numa, .cores_per_rank = 5}), "082a4c6e19");
+    const Cpus cpus = arrange({0, 2, 8, 10}, root);
+    EXPECT_EQ(shortage_in(cpus, {.cores_per_rank = 3}), "PE asks for 3 cores a rank, but the job may use only 2");
+    EXPECT_EQ(shortage_in(cpus, {.bind_to = Level::hwthread, .cores_per_rank = 4}), std::nullopt);
+}
+
+TEST_F(FourDomains, ThatAreFullArePassedOver) {
+    const std::vector<int> allowed{0, 1, 3, 5, 7};
+    EXPECT_EQ(shares(7, {.map_by = Level::package, .bind_to = Level::core}, 1, allowed), "0 1 3 5 7 0 1");
+    EXPECT_EQ(shares(5, {.bind_to = Level::numa}, 1, allowed), "0 13 57 13 57");
+}
+
+TEST_F(Machine, HasTheLimitsOfAControlGroupWithColonsInItsName) {
+    write("proc/self/cgroup", "0::/pods.slice:cri:7/task");
+    EXPECT_EQ(memory_limit(root), std::nullopt);
+    write("sys/fs/cgroup/pods.slice:cri:7/cpu.max", "200000 100000");
+    write("sys/fs/cgroup/pods.slice:cri:7/memory.max", "4096");
+    write("sys/fs/cgroup/pods.slice:cri:7/task/memory.max", "max");
+    write("sys/fs/cgroup/pods.slice:cri:7/task/memory.events", "oom 7\noom_kill 3\noom_group_kill 0");
+    EXPECT_EQ(usable_cpus(16, root), 2);
+    EXPECT_EQ(memory_limit(root), 4096);
+    EXPECT_EQ(oom_kills(root), 3);
+}
+
+TEST_F(Machine, HasTheMemoryLimitOfAControlGroupOfVersion1) {
+    write("proc/self/cgroup", "4:memory:/job\n0::/");
+    write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712");
+    EXPECT_EQ(memory_limit(root), std::nullopt);
+    write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "8192");
+    write("sys/fs/cgroup/memory/job/memory.oom_control", "oom_kill_disable 0\nunder_oom 0\noom_kill 2");
+    EXPECT_EQ(memory_limit(root), 8192);
+    EXPECT_EQ(oom_kills(root), 2);
 }
 
 TEST_F(Machine, HasTheTightestQuotaOfItsControlGroups) {

@@ -101,7 +101,7 @@ TEST_P(Guests, TalkAndAreForgottenAgainAndAgain) {
         const std::ptrdiff_t mappings_before = shared_mappings();
         const PeerId other = peers.insert(side.swap(address));
         EXPECT_EQ(peers.peer_with(peers.identity_of(other)), other);
-        EXPECT_EQ(peers.machine_of(other), peers.machine_of(0));
+        EXPECT_TRUE(peers.shares_machine_with(other));
         EXPECT_FALSE(peers.shares_memory_with(other));
         for (int round = 0; round < 30; ++round) {
             for (const std::size_t size : {1, 20'000, 600'000})

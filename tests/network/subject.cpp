@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <vector>
 
 #include "support/cases.hpp"
@@ -96,6 +97,44 @@ CASE(sends_need_no_further_call) {
     const char* path = std::getenv("GO");
     if (rank == 1) CHECK(path != nullptr && close(creat(path, 0600)) == 0);
     while (!may_go()) usleep(1000);
+}
+
+/// The others send short messages faster than rank 0 takes them. It needs a low CHORUS_UNEXPECTED_LIMIT.
+CASE(flood) {
+    constexpr int each = 20'000;
+    const auto peak_in_mib = [] {
+        rusage use{};
+        getrusage(RUSAGE_SELF, &use);
+        return use.ru_maxrss / 1024;
+    };
+    MPI_Barrier(MPI_COMM_WORLD);
+    const long before = peak_in_mib();
+    int value = 0;
+    for (int i = 0; rank != 0 && i < each; ++i) MPI_Send(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    for (int i = 0; rank == 0 && i < each * (size - 1); ++i) {
+        MPI_Recv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        if (i < 500) usleep(1000);
+    }
+    CHECK(peak_in_mib() - before < 64);
+}
+
+/// Over verbs, a buffer stays registered between its messages, and so stays pinned.
+CASE(a_buffer_is_registered_once) {
+    const auto pinned_kib = [] {
+        std::ifstream status("/proc/self/status");
+        long kib = -1;
+        for (std::string word; status >> word && word != "VmPin:";) {}
+        status >> kib;
+        return kib;
+    };
+    constexpr int kib = 2048;
+    std::vector<char> bytes(kib * 1024);
+    pass_right();
+    const long before = pinned_kib();
+    for (int i = 0; i < 3; ++i) {
+        MPI_Bcast(bytes.data(), kib * 1024, MPI_CHAR, 0, MPI_COMM_WORLD);
+        CHECK_EQ((pinned_kib() - before) / kib, 1);
+    }
 }
 
 CASE(caller_without_descriptors) {

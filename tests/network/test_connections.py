@@ -9,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from shell import exhausts_descriptors, mpiexec
+from shell import exhausts_descriptors, mpiexec, scratch_folder
 from watched_job import WatchedJob, ip_sockets_of, listening_port_of, sockets_of
 
 TCP = {"CHORUS_TRANSPORT": "tcp"}
@@ -28,6 +28,13 @@ class Connections(unittest.TestCase):
         made = connections(8, {"CHORUS_COLL_BARRIER": "linear"})
         pairs = {(rank, (rank + 1) % 8) for rank in range(8)} | {(0, rank) for rank in range(1, 8)}
         self.assertEqual(made, sorted(pairs | {(b, a) for a, b in pairs}))
+
+    def test_a_session_waits_for_no_other_rank(self):
+        for flags in [("--launcher", "fork", "--host", "a:2,b:1,c:1"), ("--set", "transport=tcp"), ()]:
+            with self.subTest(flags):
+                go = scratch_folder(self.addCleanup) / "go"
+                result = mpiexec(*flags, "-n", 4, "./late_session", go, "talk")
+                self.assertEqual((result.returncode, result.stdout), (0, "3 of 4\n"), result.stderr)
 
     def test_preconnect_connects_each_pair_once(self):
         for ranks, env, flags in [

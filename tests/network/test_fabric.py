@@ -26,6 +26,26 @@ class Fabric(unittest.TestCase):
         result = mpiexec("-n", 2, "./parting", env=over("tcp"))
         self.assertEqual((result.returncode, result.stdout), (0, "100\n"), result.stderr)
 
+    def test_a_flood_does_not_pile_up_in_the_provider(self):
+        result = mpiexec("-n", 3, "./subject", "flood", env=over("tcp") | {"CHORUS_UNEXPECTED_LIMIT": "1MiB"})
+        self.assertEqual(result.returncode, 0, result.stderr)
+
+    def test_windows_through_rma_and_atomic_operations(self):
+        updates = [
+            "updates_of_all_kinds_are_atomic_together",
+            "updates_of_one_origin_keep_their_order",
+            "an_element_that_is_not_aligned_is_refused",
+        ]
+        for program in [("./offloaded", *updates), ("../one_sided/one_sided",), ("../random/random_programs",)]:
+            with self.subTest(program[0]):
+                result = mpiexec("-n", 3, *program, env=over("tcp") | {"CHORUS_RMA_OFFLOAD": "always"}, timeout=120)
+                self.assertEqual(result.returncode, 0, result.stderr)
+
+    def test_interfaces_that_leave_no_card_are_named(self):
+        result = mpiexec("-n", 2, "./subject", "ring", env=over("tcp") | {"CHORUS_INTERFACES": "mlx5_7"})
+        self.assertNotEqual(result.returncode, 0)
+        self.assertRegex(result.stderr, "CHORUS_INTERFACES=mlx5_7 allows none of the cards that libfabric offers: .*lo")
+
     def test_a_missing_provider_is_named(self):
         result = mpiexec("-n", 2, "./subject", "ring", env=over("nosuch"))
         self.assertNotEqual(result.returncode, 0)

@@ -49,6 +49,13 @@ class OneMachine(Files):
             self.summary, r"^mpiexec: profile: 4 ranks ran for .* in MPI, .*\n( +[\d.]+% MPI_\w+ at .*\n){3}"
         )
 
+    def test_a_program_that_starts_mpi_again_is_counted_once(self):
+        profile, _, _ = self.record("-n", 3, "./profiled", "again")
+        self.assertEqual(profile["ranks"][1]["traffic"], [[0, 2, 16, 8, 0, 0], [2, 6, 6000, 0, 0, 0]])
+        self.assertEqual([totals(profile, call)[1].calls for call in ("MPI_Sendrecv", "MPI_Comm_dup")], [6, 1])
+        self.assertEqual(sum(profile["message_sizes"]), 3 * 8)
+        self.assertEqual(sum(use["calls"] for use in profile["algorithms"]), 4)
+
     def test_the_algorithm_is_the_one_that_ran(self):
         profile, _, _ = self.record("--set", "coll_allreduce=ring", "-n", 2, "./profiled", "ring")
         self.assertEqual(profile["algorithms"][0]["algorithm"], "ring")

@@ -8,7 +8,7 @@ import shutil
 import unittest
 
 import shell
-from reports import DATA, HOSTILE_NAME, HOSTILE_NAME_SHOWN, HOSTILE_PLACE, data_in, run_job
+from reports import HOSTILE_NAME, HOSTILE_NAME_SHOWN, HOSTILE_PLACE, data_in, run_job
 
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
 FLAGS += " --disable-component-update --disable-sync --window-size=1200,900"
@@ -40,7 +40,7 @@ const seen = {
 };
 byId("more").click();
 seen.places = texts("#sites td.words");
-byId("filter").value = "sendrecv";
+byId("filter").value = "WANTED";
 columns[1].click();
 seen.chosen = [byId("rank").value, ...texts("#sites tbody td")];
 document.body.dataset.seen = JSON.stringify(seen);
@@ -52,11 +52,11 @@ class Page(unittest.TestCase):
         self.folder = shell.scratch_folder(self.addCleanup)
         self.page = self.folder / "report.html"
 
-    def read(self):
+    def read(self, wanted="sendrecv"):
         browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
         self.assertIsNotNone(browser, "this test needs Chromium")
         copy = self.folder / "read.html"
-        copy.write_text(self.page.read_text().replace("</body>", READER + "</body>"))
+        copy.write_text(self.page.read_text().replace("</body>", READER.replace("WANTED", wanted) + "</body>"))
         flags = [
             *FLAGS.split(),
             f"--user-data-dir={self.folder}/browser",
@@ -66,10 +66,10 @@ class Page(unittest.TestCase):
         self.assertNotRegex(result.stderr, "CONSOLE")  # An error in a script, or a request that the policy refuses.
         return json.loads(html.unescape(re.search(r'data-seen="([^"]*)"', result.stdout)[1]))
 
-    def assert_usable(self, seen):
+    def assert_usable(self, seen, height=2000):
         self.assertEqual((seen["intruders"], seen["scripts"], seen["overflow"]), (0, 3, 0))
         self.assertGreaterEqual(seen["narrowest"], 4)
-        self.assertLess(seen["height"], 2000)
+        self.assertLess(seen["height"], height)
 
     def test_256_ranks_with_hostile_names(self):
         run_job("--profile", self.page, "-n", 256, "./profiled", "ring", HOSTILE_NAME)
@@ -86,14 +86,27 @@ class Page(unittest.TestCase):
         rank, call, _, _, _, _, calls, _, sent, _ = seen["chosen"]
         self.assertEqual((rank, call, calls, sent), ("1", "MPI_Sendrecv", "3", "2.93 KiB"))
 
-    def test_thousands_of_ranks_share_columns(self):
-        run_job("--profile", self.page, "-n", 4, "./profiled", "ring")
-        profile = data_in(self.page) | {"size": 2048}
-        profile["ranks"] += [profile["ranks"][0] | {"rank": rank} for rank in range(4, 2048)]
-        self.page.write_text(DATA.sub(lambda _: json.dumps(profile).replace("<", "\\u003c"), self.page.read_text()))
+    def test_a_job_with_groups(self):
+        run_job("--profile", self.page, "-n", 514, "./profiled", "ring")
         seen = self.read()
         self.assert_usable(seen)
-        self.assertEqual((seen["columns"], seen["cell"]), (256, "ranks 8-15 to ranks 16-23\n0 B"))
+        self.assertEqual((seen["columns"], seen["cell"]), (172, "ranks 3-5 to ranks 6-8\n2.93 KiB"))
+        rank, call, _, _, _, _, calls, _, sent, _ = seen["chosen"]
+        self.assertEqual((rank, call, calls, sent), ("3", "MPI_Sendrecv", "9", "8.79 KiB"))
+
+    def test_made_up_records_of_10000_ranks(self):
+        shell.output_of("./made_up_profile", self.page)
+        self.assertLess(self.page.stat().st_size, 20e6)
+        sites = data_in(self.page)["sites"]
+        self.assertEqual([site["total"][0] for site in sites], [10_000 * 1_000_000] * 600)
+        cheapest = {f"MPI_Made_up_{number}" for number in range(1, 101)}
+        self.assertEqual({site["call"] for site in sites if not site["ranks"]}, cheapest)
+        seen = self.read(wanted="made_up_600")
+        self.assert_usable(seen, height=2500)
+        self.assertEqual((seen["columns"], seen["cell"]), (250, "ranks 40-79 to ranks 80-119\n40 GiB"))
+        rank, call, _, _, _, time, calls, _, _, _ = seen["chosen"]
+        self.assertEqual((rank, call, time, calls), ("40", "MPI_Made_up_600", "120 s", "40,000,000"))
+        self.assertEqual(seen["algorithms"][3:6], ["(unnamed)", "2", "9,000"])
 
 
 if __name__ == "__main__":

@@ -26,6 +26,18 @@ static void ring(void) {
     odd_place();
 }
 
+static void ring_in_a_session(void) {
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "ring", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    ring();
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&group);
+    MPI_Session_finalize(&session);
+}
+
 /// Rank 1 blocks five times for rank 0, which is asleep; then it polls for it.
 static void late(void) {
     MPI_Request request;
@@ -63,7 +75,7 @@ int main(int argc, char** argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     if (argc > 2) MPI_Comm_set_name(comm, argv[2]);
-    if (strcmp(mode, "ring") == 0) ring();
+    if (strcmp(mode, "ring") == 0 || strcmp(mode, "again") == 0) ring();
     if (strcmp(mode, "late") == 0) late();
     if (strcmp(mode, "window") == 0) window();
     if (strcmp(mode, "abort") == 0) MPI_Abort(comm, 3);
@@ -75,6 +87,7 @@ int main(int argc, char** argv) {
     }
     MPI_Comm_free(&comm);
     MPI_Finalize();
+    if (strcmp(mode, "again") == 0) ring_in_a_session();
 }
 
 #line 1 "<img src=x onerror=document.title='hacked'>\"&amp;<!--<script>.c"

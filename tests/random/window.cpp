@@ -22,7 +22,12 @@ Window::Window(Step& step, Flavour flavour)
       length_(step.any_length(12'000)),
       layout_(any_layout(step.random, length_)) {
     const int whole = (shared_slot_ + 1) * length_;
-    void* base = create(layout_.span(whole) * sizeof(Value));
+    // Where network cards have atomic operations, some windows then use them. They take a round trip for each value.
+    MPI_Info hints = MPI_INFO_NULL;
+    MPI_Info_create(&hints);
+    if (length_ < 100 && step.random.below(2) == 0) MPI_Info_set(hints, "mpi_accumulate_granularity", "8");
+    void* base = create(layout_.span(whole) * sizeof(Value), hints);
+    MPI_Info_free(&hints);
     MPI_Win_set_errhandler(handle, fail_on_window_error);
     MPI_Win_lock(MPI_LOCK_EXCLUSIVE, me_, 0, handle);
     memory_.emplace(layout_, whole, base);
@@ -31,12 +36,12 @@ Window::Window(Step& step, Flavour flavour)
     if (flavour == Flavour::allocate_shared) check_by_loads();
 }
 
-void* Window::create(MPI_Aint bytes) {
+void* Window::create(MPI_Aint bytes, MPI_Info hints) {
     MPI_Comm comm = step_.comm.handle;
     void* base = nullptr;
     if (flavour_ == Flavour::allocate || flavour_ == Flavour::allocate_shared) {
         const auto allocate = flavour_ == Flavour::allocate ? MPI_Win_allocate : MPI_Win_allocate_shared;
-        allocate(bytes, sizeof(Value), MPI_INFO_NULL, comm, static_cast<void*>(&base), &handle);
+        allocate(bytes, sizeof(Value), hints, comm, static_cast<void*>(&base), &handle);
         return base;
     }
     if (flavour_ == Flavour::alloc_mem) {
@@ -47,7 +52,7 @@ void* Window::create(MPI_Aint bytes) {
         base = storage_.data();
     }
     if (flavour_ != Flavour::dynamic) {
-        MPI_Win_create(base, bytes, sizeof(Value), MPI_INFO_NULL, comm, &handle);
+        MPI_Win_create(base, bytes, sizeof(Value), hints, comm, &handle);
         return base;
     }
     MPI_Aint address = 0;

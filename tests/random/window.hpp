@@ -35,7 +35,7 @@ public:
     MPI_Win handle = MPI_WIN_NULL;
 
 private:
-    void* create(MPI_Aint bytes);
+    void* create(MPI_Aint bytes, MPI_Info hints);
     void check_by_loads();
     Values initial(int target, int slot) const;
     Values& model(int target, int slot);

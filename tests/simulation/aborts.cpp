@@ -286,7 +286,8 @@ protected:
                 {"CMA", {.parameters = {{"single_copy_from", "1KiB"}}}},
                 {"a network", {.shape = apart, .window = 1}},
                 {"a network without bulk data", {.shape = apart, .window = 1, .bulk_data = false}},
-                {"a network card", {.shape = apart, .pins_memory = true}}};
+                {"a network card", {.shape = apart, .pins_memory = true}},
+                {"RMA reads", {.shape = apart, .window = 1, .pins_memory = true, .rma_reads = true}}};
     }
 
     void sweep_routes(const std::string& name, Scenario scenario) {

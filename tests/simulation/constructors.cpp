@@ -17,10 +17,10 @@ TEST(Constructors, SplitOrdersByKeyAndLeavesOutTheUndefined) {
         const Ref<Comm> part = split(world, color == 4 ? undefined : color, -world.rank());
         ASSERT_EQ(static_cast<bool>(part), color != 4);
         if (!part) return;
-        Group::Members members;
+        std::vector<PeerId> members;
         for (Rank rank = color; rank < world.size(); rank += 5) members.push_back(rank);
         std::ranges::reverse(members);
-        EXPECT_EQ(part->group->members, members);
+        EXPECT_TRUE(part->group->members == RangeList(members));
         expect_right(*part, coll::allreduce, {.ordered = true});
     });
 }
@@ -50,6 +50,22 @@ TEST(Constructors, GridsAndTheirRows) {
         EXPECT_EQ(row->size(), layers);
         EXPECT_EQ(row->rank(), world.rank() / 16);
         expect_right(*row, coll::allgather);
+    });
+}
+
+TEST(Constructors, SuccessiveGraphsLearnOnlyTheirOwnEdges) {
+    on_many_ranks([](Comm& world) {
+        const auto at = [&](int distance) { return (world.rank() + distance + world.size()) % world.size(); };
+        for (const int distance : {1, 7, 40}) {
+            // Each rank names an edge between two others, and rank 0 also a long list of loops at rank 1.
+            std::vector<Edge> edges{{at(distance), at(2 * distance), distance}};
+            if (world.rank() == 0) edges.resize(10'000, {1, 1, 0});
+            const Ref<Comm> graph = create_distributed_graph(world, edges, true);
+            std::vector<Rank> sources = graph->topology->sources.ranks;
+            EXPECT_EQ(std::erase(sources, world.rank()), world.rank() == 1 ? 9999U : 0U);
+            EXPECT_EQ(sources, std::vector{at(-distance)});
+            EXPECT_EQ(std::ranges::count(graph->topology->destinations.ranks, at(distance)), 1);
+        }
     });
 }
 

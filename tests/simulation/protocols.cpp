@@ -201,6 +201,22 @@ TEST_F(Protocols, BulkDataIsOneFrameThatArrivesInPieces) {
     EXPECT_EQ(received, sent);
 }
 
+TEST_F(Protocols, RmaReadsStartAfterOneTripAndOverlap) {
+    begin({.shape = Shape::even(2, 1), .rma_reads = true});
+    for (int i = 0; i < 2; ++i) receive(MiB);
+    const Send& first = send(MiB);
+    send(MiB);
+    deliver(0, rts);
+    deliver(0, rts);
+    EXPECT_EQ(from(1), (Frames{chunk, chunk})) << "both reads are under way";
+    EXPECT_FALSE(first.done());
+    deliver(1, chunk);
+    EXPECT_TRUE(first.done());
+    deliver(1, chunk);
+    EXPECT_EQ(stage->rank(0).sent_on_network.frames, 2);
+    EXPECT_EQ(received, sent);
+}
+
 TEST_F(Protocols, ATruncatedMessageFillsTheBufferAndEndsItsSend) {
     begin();
     const Receive& short_one = receive(8);

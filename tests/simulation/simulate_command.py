@@ -38,7 +38,7 @@ class Simulate(unittest.TestCase):
             "": "name one operation",
             "--colour bcast": "no option --colour",
             "bcast --nodes": "--nodes needs a value",
-            "--nodes 0 bcast": "from 1 to 16384, not '0'",
+            "--nodes 0 bcast": "from 1 to 65536, not '0'",
             "--nodes 1 --ranks-per-node 2,2 bcast": "lists 2 nodes",
             "--nodes 9999 bcast": "79992 ranks",
             "--seed x bcast": "--seed takes a number",

@@ -87,6 +87,67 @@ TEST(Windows, LocksExcludeAndUpdatesAreAtomic) {
     });
 }
 
+TEST(Windows, RanksOnOtherNodesAreAskedForTheirSizes) {
+    Simulation({uneven_nodes(20), one_seed(), {}, Faults::survivable()}).run([](Comm& world) {
+        const TestWindow window(world, WindowFlavor::create, 1 + world.rank());
+        const Words own{7};
+        const Rank target = neighbor(world, 5);
+        rma::fence(*window, true);
+        window.perform(window.put(target, target, own));
+        EXPECT_THROW(static_cast<void>(window.put(target, target + 1, own)), Error);
+        rma::fence(*window, false);
+        EXPECT_EQ(window.words().back(), 7U);
+    });
+}
+
+/// Ranks 0 and 1 each read a rank, and then, when a writer waits for either of those, the other.
+TEST(Windows, LockingAllInDifferentOrdersPassesWaitingWriters) {
+    Simulation({Shape::even(6, 1), one_seed()}).run([](Comm& world) {
+        const TestWindow window(world, WindowFlavor::allocate, 1);
+        const Rank first = 4 + world.rank() % 2;
+        const Words one{1};
+        if (world.rank() < 2) {
+            rma::lock_all(*window, rma::Claim::shared);
+            for (const Rank target : {first, 9 - first}) {
+                Words seen(1);
+                window.perform(window.get(target, 0, seen));
+                rma::flush(*window, target, rma::Completion::remote);
+                EXPECT_EQ(seen[0], 0U);
+                SimulatedRank::of(world).compute(30 * millisecond);
+            }
+            rma::unlock_all(*window);
+        } else if (world.rank() < 4) {
+            SimulatedRank::of(world).compute(15 * millisecond);
+            rma::lock(*window, first, rma::Claim::exclusive);
+            window.perform(window.put(first, 0, one));
+            rma::unlock(*window, first);
+        }
+        await_members(world);
+        EXPECT_EQ(window.words()[0], world.rank() < 4 ? 0U : 1U);
+    });
+}
+
+TEST(Windows, ReadersThatPollUnderLockAllLetAWriterIn) {
+    for (const Rank writer : {1, 2}) {  // On the target's node, and on another.
+        Simulation({Shape::even(8, 2), one_seed()}).run([writer](Comm& world) {
+            const TestWindow window(world, WindowFlavor::allocate, 1);
+            Words flag{world.rank() == writer ? 1U : 0U};
+            if (world.rank() == writer) {
+                SimulatedRank::of(world).compute(3 * millisecond);
+                rma::lock(*window, 0, rma::Claim::exclusive);
+                window.perform(window.put(0, 0, flag));
+                rma::unlock(*window, 0);
+            }
+            while (flag[0] == 0) {
+                rma::lock_all(*window, rma::Claim::shared);
+                window.perform(window.get(0, 0, flag));
+                SimulatedRank::of(world).compute((100 + 7 * world.rank()) * microsecond);
+                rma::unlock_all(*window);
+            }
+        });
+    }
+}
+
 }  // namespace
 
 }  // namespace chorus::simulation

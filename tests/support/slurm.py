@@ -1,8 +1,9 @@
-"""A real Slurm with one node, inside a network namespace of its own."""
+"""A real Slurm with one node or three, inside a network namespace of its own."""
 
 import contextlib
 import os
 import socket
+import stat
 import subprocess
 import tempfile
 from pathlib import Path
@@ -16,16 +17,32 @@ SlurmctldHost={host}(127.0.0.1)
 SlurmUser=root
 AuthInfo=socket={folder}/munge.sock
 StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
+SlurmdSpoolDir={folder}/spool-%n
 SlurmctldPidFile={folder}/ctld.pid
-SlurmdPidFile={folder}/d.pid
+SlurmdPidFile={folder}/%n.pid
 TmpFS={folder}
 ProctrackType=proctrack/linuxproc
 SlurmdParameters=config_overrides
 MpiDefault=none
 KillWait=1
+"""
+
+ONE_NODE = """\
 NodeName={host} NodeAddr=127.0.0.1 CPUs=8
 PartitionName=p Nodes={host} Default=YES OverSubscribe=FORCE
+"""
+
+THREE_NODES = """\
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core
+TaskPlugin=task/affinity
+GresTypes=gpu
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1
+NodeName=DEFAULT NodeHostname={host} NodeAddr=127.0.0.1 Sockets=1 CoresPerSocket=2 ThreadsPerCore=1 Gres=gpu:2
+NodeName=n1 Port=7001
+NodeName=n2 Port=7002
+NodeName=nodeBig3 Port=7003
+PartitionName=p Nodes=ALL Default=YES
 """
 
 
@@ -55,6 +72,8 @@ class Isolated(contextlib.ExitStack):
 class Slurm(Isolated):
     """`with Slurm() as slurm: slurm.run("srun", ...)`. The node has 8 CPUs."""
 
+    layout = ONE_NODE
+
     def __init__(self):
         require("munged", "mungekey", "slurmctld", "slurmd", "srun", "sinfo", "setpriv")
         super().__init__()
@@ -67,10 +86,9 @@ class Slurm(Isolated):
     def _start(self):
         self.folder = folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="slurm")))
         folder.chmod(0o755)
-        for name in ("state", "spool"):
-            (folder / name).mkdir()
+        (folder / "state").mkdir()
         self.host = socket.gethostname().partition(".")[0]
-        (folder / "slurm.conf").write_text(CONFIGURATION.format(host=self.host, folder=folder))
+        (folder / "slurm.conf").write_text((CONFIGURATION + self.layout).format(host=self.host, folder=folder))
         self.env = {"SLURM_CONF": str(folder / "slurm.conf")}
 
         self.run("mungekey", "--create", f"--keyfile={folder}/key").check_returncode()
@@ -79,13 +97,31 @@ class Slurm(Isolated):
             "munged", "--foreground", "--force", *(f"--{flag}={folder}/{name}" for flag, name in files.items())
         )
         wait_until((folder / "munge.sock").exists, "munged")
+        self._start_daemons()
+        wait_until(lambda: self.run("sinfo", "--noheader", "--format=%t").stdout.strip() == "idle", "Slurm's nodes")
+
+    def _start_daemons(self):
         self._daemon("slurmctld", "-D")
         self._daemon("slurmd", "-D")
-        wait_until(lambda: self.run("sinfo", "--noheader", "--format=%t").stdout.strip() == "idle", "Slurm's node")
 
     def _daemon(self, *command):
-        log = self.enter_context((self.folder / f"{command[0]}.log").open("w"))
+        log = self.enter_context((self.folder / f"{command[0]}.log").open("a"))
         words = [*self.enter, "setpriv", "--pdeathsig", "KILL", *command]
         daemon = subprocess.Popen(words, env=os.environ | self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         self.callback(daemon.wait)
         self.callback(daemon.kill)
+
+
+class ThreeNodes(Slurm):
+    """Each has two cores, to which Slurm binds tasks, and two GPUs that are only device files."""
+
+    layout = THREE_NODES
+    nodes = ("n1", "n2", "nodeBig3")
+
+    def _start_daemons(self):
+        for number in range(2):
+            os.mknod(self.folder / f"gpu{number}", stat.S_IFCHR | 0o666, os.makedev(1, 3 + 2 * number))
+        (self.folder / "gres.conf").write_text(f"Name=gpu File={self.folder}/gpu[0-1]\n")
+        self._daemon("slurmctld", "-D")
+        for node in self.nodes:
+            self._daemon("slurmd", "-D", "-N", node)

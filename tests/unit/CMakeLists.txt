@@ -1,1 +1,1 @@
-chorus_unit_test(rooms matching.cpp shared_memory.cpp handles.cpp datatype.cpp parameters.cpp)
+chorus_unit_test(rooms matching.cpp shared_memory.cpp handles.cpp datatype.cpp parameters.cpp range_list.cpp)

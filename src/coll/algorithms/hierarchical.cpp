@@ -49,19 +49,18 @@ Task barrier_hierarchical(Collective coll) {
 
 Task bcast_hierarchical(Collective coll, Buffer data, Rank root) {
     const Nodes& nodes = nodes_of(coll);
-    const Nodes::Place source = nodes.places[root];
-    const bool root_is_local = nodes.places[coll.rank()].node == source.node;
+    const Rank local_root = nodes.local->group->rank_of((*coll.comm().group)[root]);
     const SelectionKey key{.bytes = data.size()};
-    std::array steps{step(coll, nodes.leaders, bcast, key, data, source.node),
-                     step(coll, nodes.local, bcast, key, data, root_is_local ? source.rank : 0)};
-    if (root_is_local && source.rank != 0) std::swap(steps[0], steps[1]);
+    std::array steps{step(coll, nodes.leaders, bcast, key, data, nodes.layout.node_of(root)),
+                     step(coll, nodes.local, bcast, key, data, local_root != undefined ? local_root : 0)};
+    if (local_root > 0) std::swap(steps[0], steps[1]);
     for (Task& task : steps) co_await complete(coll, &task);
 }
 
 Task reduce_hierarchical(Collective coll, Array input, Array result, Reduction op, Rank root) {
     const Nodes& nodes = nodes_of(coll);
-    const int last_node = nodes.places[root].node;
-    const Rank last_leader = nodes.members[last_node].front();
+    const int last_node = nodes.layout.node_of(root);
+    const Rank last_leader = nodes.layout.ranks[last_node][0];
     const ScratchArray workspace(nodes.leaders && coll.rank() != root ? input : Array{});
     const Array total = workspace.count > 0 ? Array(workspace) : result;
     std::array steps{step(coll, nodes.local, reduce, key_for(input, op), input, total, op, 0),
@@ -88,7 +87,7 @@ Task allgather_hierarchical(Collective coll, Buffer own, Blocks all) {
     PoolVector<Buffer> by_rank(coll.size());
     PoolVector<Buffer> by_node;
     Count end = 0;
-    for (const std::vector<Rank>& node : nodes.members) {
+    for (const RangeList& node : nodes.layout.ranks) {
         const Count start = end;
         for (const Rank rank : node) {
             by_rank[rank] = packed.slice(end, all[rank].size());
@@ -96,9 +95,9 @@ Task allgather_hierarchical(Collective coll, Buffer own, Blocks all) {
         }
         by_node.push_back(packed.slice(start, end - start));
     }
-    const int own_node = nodes.places[coll.rank()].node;
+    const int own_node = nodes.layout.own_node;
     PoolVector<Buffer> on_node;
-    for (const Rank rank : nodes.members[own_node]) on_node.push_back(by_rank[rank]);
+    for (const Rank rank : nodes.layout.ranks[own_node]) on_node.push_back(by_rank[rank]);
 
     const SelectionKey mean_node{.bytes = packed.size() / std::ssize(by_node)};
     std::array steps{step(coll, nodes.local, gatherv, {}, own, Blocks(on_node.data()), 0),

@@ -70,7 +70,7 @@ bool Selection::serves(Provider provider) const {
     switch (provider) {
         case Provider::self: return !comm_.inter() && comm_.size() == 1;
         case Provider::shared: return !comm_.inter() && !nodes_;
-        case Provider::hierarchical: return !comm_.inter() && nodes_ && std::ssize(nodes_->members) < comm_.size();
+        case Provider::hierarchical: return !comm_.inter() && nodes_ && nodes_->layout.node_count() < comm_.size();
         case Provider::general: return !comm_.inter();
         case Provider::inter: return comm_.inter();
     }

@@ -21,14 +21,16 @@ struct Message {
     bool rendezvous = false;
     std::int32_t prefix = 0;  ///< As in an Rts, or zero once that has been dropped.
     std::uint32_t revocations = 0;
+    std::uint64_t key = RemoteMemory::no_key;
 
     static Message in(const Arrival& arrival) {
         Message message{envelope_in(arrival.frame), arrival.size, arrival.payload, arrival.from, arrival.frame.token};
         if (arrival.frame.kind == static_cast<std::uint8_t>(MessageFrame::eager)) return message;
         const auto rts = payload_of<Rts>(arrival);
         if (rts.size < 0) refuse_frame(arrival);
-        return {message.envelope, rts.size,       displace(nullptr, rts.address), message.from, message.token, true,
-                rts.prefix,       rts.revocations};
+        const std::byte* data = displace(nullptr, static_cast<Aint>(rts.data.address));
+        return {message.envelope, rts.size,        data,        message.from, message.token, true,
+                rts.prefix,       rts.revocations, rts.data.key};
     }
 
     [[nodiscard]] Status status() const { return {.source = envelope.source, .tag = envelope.tag, .bytes = size}; }

@@ -4,6 +4,9 @@
 // that is matched, the receiver either reads the data itself and says that it has finished (FIN), or answers that the
 // sender is clear to send (CTS) it in chunks. The first chunk may follow the RTS at once as a `prefix`, so that the
 // receiver has something to copy while the CTS travels; if nothing has matched yet, the prefix is dropped.
+//
+// Over RDMA the RTS carries a key to the data, and the receiver's link reads it. The sender cannot take that key back,
+// so even when it is aborted it waits for a FIN, or for its cancellation to be confirmed.
 #pragma once
 
 #include "engine/service.hpp"
@@ -25,7 +28,7 @@ enum class MessageFrame : std::uint8_t {
 
 struct Rts {
     Count size;
-    Aint address;               ///< Zero unless the data is contiguous.
+    RemoteMemory data;          ///< Without a key, the address is for CMA, and zero unless the data is contiguous.
     std::int32_t prefix;        ///< How much of it follows unasked.
     std::uint32_t revocations;  ///< See DirectAccess::peer_revocations.
 };

@@ -89,6 +89,10 @@ void Receive::accept(const Message& message) {
     const Count prefix = rts.prefix > 0 && rts.prefix < size ? rts.prefix : 0;
     token_ = worker_.receives.issue(*this);
     rendezvous_ = {&sender, size, rts.token};
+    if (rts.key != RemoteMemory::no_key) {
+        const RemoteMemory data{reinterpret_cast<std::uint64_t>(rts.data), rts.key};
+        return sender.fetch(data, size, frame(MessageFrame::chunk, token_), frame(MessageFrame::fin, rts.token));
+    }
     if (prefix > 0) sender.awaits_prefix = this;
     sender.send(frame(MessageFrame::cts, rts.token), bytes_of(Cts{prefix, size - prefix, token_}));
 }

@@ -10,7 +10,7 @@ public:
     enum class State : std::uint8_t {
         idle,           ///< Not started, or done; or aborted, while the link has yet to let go of the buffer.
         posted,         ///< No message has matched it.
-        awaiting_data,  ///< It has sent a CTS.
+        awaiting_data,  ///< It has sent a CTS, or its link is reading the data.
     };
 
     /// A message of fewer than `least` bytes is received, but is an error.
@@ -46,7 +46,7 @@ public:
     std::uint64_t sequence = 0;
 
 private:
-    /// Set only once a CTS has been sent, which spares short messages the stores.
+    /// Set only while it awaits data, which spares short messages the stores.
     struct Rendezvous {
         Endpoint* sender;
         Count missing;

@@ -69,8 +69,7 @@ bool Send::emit_first_frame() {
         state_ = token != 0 ? State::awaiting_match : result == Link::ZeroCopy::sent ? State::idle : State::zero_copy;
     } else {
         end_ = prefix_size(to_, data_);
-        const Rts rts{data_.size(), data_.contiguous() ? reinterpret_cast<Aint>(data_.data()) : 0,
-                      static_cast<std::int32_t>(end_), worker.revocations};
+        const Rts rts{data_.size(), offer_data(), static_cast<std::int32_t>(end_), worker.revocations};
         InProgress::show(worker);
         if (!to_.put(frame(MessageFrame::rts, token, envelope_), bytes_of(rts))) return false;
         state_ = end_ > 0 ? State::sending_prefix : State::awaiting_match;
@@ -80,6 +79,13 @@ bool Send::emit_first_frame() {
         worker.bytes_in_rendezvous += data_.size();
     }
     return true;
+}
+
+RemoteMemory Send::offer_data() {
+    if (!data_.contiguous()) return {};
+    if (!registration_ && to_.link->takes_long_payloads && data_.size() > to_.worker.tuning.network_eager_limit)
+        registration_ = to_.link->expose(data_);
+    return registration_ ? registration_->remote : RemoteMemory{reinterpret_cast<std::uint64_t>(data_.data())};
 }
 
 bool Send::emit_chunks() {
@@ -103,6 +109,7 @@ void Send::complete() {
         to_.worker.sends.retire(std::exchange(token_, 0));
         to_.worker.bytes_in_rendezvous -= data_.size();
     }
+    registration_.reset();
     state_ = State::idle;
     finish();
 }
@@ -112,7 +119,7 @@ void Send::on_cts(Worker& worker, const Arrival& arrival) {
     const auto receiver = static_cast<Token>(cts.receiver);
     Send* send = worker.sends.find(arrival.frame.token);
     if (send == nullptr) return worker.endpoints[arrival.from].send(frame(MessageFrame::aborted, receiver));
-    if (send->state_ == State::streaming) refuse_frame(arrival);
+    if (send->state_ == State::streaming || send->registration_) refuse_frame(arrival);
     // A prefix that has not left yet goes as a chunk instead.
     send->next_ = send->state_ == State::sending_prefix ? 0 : cts.offset;
     send->end_ = cts.offset + named_part(send->data_, cts.offset, cts.size).size();
@@ -128,7 +135,7 @@ void Send::on_end(Worker& worker, const Arrival& arrival, bool cancelled) {
     if (send == nullptr) return;
     if (send->state_ == State::streaming) refuse_frame(arrival);
     send->to_.recall(*send);
-    send->status.cancelled = cancelled;
+    send->status.cancelled = cancelled && !send->aborted();
     send->complete();
 }
 
@@ -145,6 +152,11 @@ void Send::cancel() {
 void Send::stop() {
     Worker& worker = to_.worker;
     worker.stir();
+    if (state_ == State::awaiting_match && registration_) {
+        cancel();
+        state_ = State::aborting;
+        return;
+    }
     if (state_ == State::streaming) {
         to_.recall_stream(*this);
         // If every chunk has left, the receive will complete, and its token may then name another.

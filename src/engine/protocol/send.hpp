@@ -14,7 +14,7 @@ public:
         sending_prefix,  ///< The RTS has left, and the prefix waits for room.
         awaiting_match,  ///< Until a CTS or a FIN comes.
         streaming,       ///< Chunks are leaving.
-        aborting,        ///< The link has yet to let go of the buffer.
+        aborting,        ///< The link, or a peer that may read the buffer, has yet to let go of it.
     };
 
     /// A synchronous send completes only once it is matched.
@@ -47,6 +47,7 @@ public:
 private:
     bool emit(Endpoint& to) override;
     bool emit_first_frame();
+    RemoteMemory offer_data();
     bool emit_chunks();
     void emitted() override;
     void stop() override;
@@ -57,6 +58,7 @@ private:
     Buffer data_;
     Count next_ = 0;  ///< The range that is left to send as the prefix, or as chunks.
     Count end_ = 0;
+    std::unique_ptr<Registration> registration_;
     Token token_ = 0;
     Token receiver_ = 0;
     State state_ = State::idle;

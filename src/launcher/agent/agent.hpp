@@ -1,15 +1,12 @@
-// `mpiexec --agent`: runs the ranks of another host, on orders that come through standard input.
+// `mpiexec --agent`: runs the ranks of another host, and reaches the hosts below it, on its parent's orders.
 #pragma once
 
-#include <csignal>
+#include <span>
+#include <string>
 
 namespace chorus::launcher {
 
-inline constexpr const char* agent_flag = "--agent";
-
-/// The command that starts an agent ignores these, so that the link outlasts a signal to mpiexec's process group.
-inline constexpr int shielded_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP};
-
-[[noreturn]] void run_agent();
+/// `arguments` follow the flag, and say how to meet the parent; see tree/logins.hpp.
+[[noreturn]] void run_agent(std::span<const std::string> arguments);
 
 }  // namespace chorus::launcher

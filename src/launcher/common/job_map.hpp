@@ -5,14 +5,12 @@
 
 namespace chorus::launcher {
 
-struct Destination {
-    std::string name;
-    std::string launcher;  ///< Empty for this machine.
-};
-
 struct JobMap {
     JobSpec spec;
     std::vector<Destination> hosts;  ///< Those that have ranks, as the placements number them.
+    int own_host = -1;               ///< The one whose ranks mpiexec starts itself, if any.
+    LaunchMethod method;             ///< For the others.
+    Words remarks;
 };
 
 }  // namespace chorus::launcher

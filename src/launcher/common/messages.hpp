@@ -1,5 +1,5 @@
 // What mpiexec's front end and the part that runs one host's ranks say to each other, in a process or over a link.
-// Each message lists its members in `fields`, which is all that agent/agent_link.cpp needs to carry it.
+// Each message lists its members in `fields`, which is all that tree/agent_link.cpp needs to carry it.
 #pragma once
 
 #include <array>
@@ -44,7 +44,32 @@ struct Placement {
     auto fields() { return std::tie(host, program); }
 };
 
+/// A host that has ranks.
+struct Destination {
+    std::string name;
+    int number = 0;        ///< As in a Placement.
+    int place = 0;         ///< As in Allocation::Node, if it is one.
+    std::string endpoint;  ///< Where its agent listens, if a Slurm step has started it already.
+    auto fields() { return std::tie(name, number, place, endpoint); }
+};
+
+/// How the agents of other hosts are started.
+struct LaunchMethod {
+    std::string launcher;  ///< A batch system's name, "fork", or a command that is used like ssh.
+    std::string password;  ///< What both ends of a link over TCP must prove that they know.
+    int fanout = 0;
+    Nanoseconds timeout = 0;
+    auto fields() { return std::tie(launcher, password, fanout, timeout); }
+};
+
 // Orders, from the front end to a host.
+
+/// An agent's first order: its own host, and then those that it is to reach through other agents.
+struct Subtree {
+    LaunchMethod method;
+    std::vector<Destination> hosts;
+    auto fields() { return std::tie(method, hosts); }
+};
 
 /// Start the ranks that are placed on `host`.
 struct JobSpec {
@@ -60,14 +85,15 @@ struct JobSpec {
     Nanoseconds kill_delay = 0;
     Nanoseconds link_timeout = 0;
 
-    int host = 0;
-    std::string host_name;
     std::string directory;  ///< mpiexec's own, for an agent to adopt,
     Words environment;      ///< as it does this.
 
+    int host = 0;  ///< Each agent fills in its own, so that the same bytes go to all.
+    std::string host_name;
+
     auto fields() {
         return std::tie(id, secret[0], secret[1], programs, variables, placements, binding, input_rank, debugged_rank,
-                        other_ranks, kill_delay, link_timeout, host, host_name, directory, environment);
+                        other_ranks, kill_delay, link_timeout, directory, environment);
     }
 };
 
@@ -95,10 +121,18 @@ struct HoldOutput {
     auto fields() { return std::tie(hold); }
 };
 
-/// From a host, the addresses of its ranks in order; to a host, those of all ranks.
+/// Hosts tell theirs, and the front end passes them on to all.
 struct Addresses {
-    Words addresses;
-    auto fields() { return std::tie(addresses); }
+    /// As in JobDirectory::add_batch.
+    struct Batch {
+        Rank first;
+        std::string bytes;
+        int added;
+        auto fields() { return std::tie(first, bytes, added); }
+    };
+
+    std::vector<Batch> batches;
+    auto fields() { return std::tie(batches); }
 };
 
 /// Ask the ranks what they are doing.
@@ -107,15 +141,20 @@ struct Question {
     auto fields() { return std::tie(number); }
 };
 
+/// Tell the user which processes keep hosts from being Quiet.
+struct NameHelpers {
+    int most_hosts;
+    auto fields() { return std::tie(most_hosts); }
+};
+
 struct Bare {
     static auto fields() { return std::tie(); }
 };
-struct NameHelpers : Bare {};  ///< Tell the user which processes keep the host from being Quiet.
-struct Release : Bare {};      ///< The job has succeeded, so leave alone what its ranks have left running.
+struct Release : Bare {};  ///< The job has succeeded, so leave alone what its ranks have left running.
 
-using Order = std::variant<JobSpec, Signal, End, Input, HoldOutput, Addresses, Question, NameHelpers, Release>;
+using Order = std::variant<Subtree, JobSpec, Signal, End, Input, HoldOutput, Addresses, Question, NameHelpers, Release>;
 
-// Events, from a host to the front end.
+// Events, from a host to the front end. A tree of hosts merges them, and speaks as one host.
 
 /// Whole lines, unless the rank has left one unfinished for a while.
 struct Output {

@@ -10,6 +10,8 @@
 namespace chorus::launcher {
 namespace {
 
+constexpr std::size_t chunk_size = 64 * KiB;
+
 /// How much a writable descriptor takes without blocking. We cannot set O_NONBLOCK on one that others share.
 std::size_t safe_size(int descriptor) {
     struct stat file{};
@@ -27,11 +29,19 @@ bool is_writable(int descriptor) {
 void Outbox::add(int descriptor, std::string_view bytes) {
     if (bytes.empty()) return;
     if (empty()) loop_.remind(watch_on(descriptor));
-    if (chunks_.empty() || chunks_.back().descriptor != descriptor || chunks_.back().bytes.size() > 64 * KiB) {
+    if (chunks_.empty() || chunks_.back().descriptor != descriptor || chunks_.back().shared ||
+        chunks_.back().own.size() > chunk_size) {
         chunks_.push_back({descriptor});
     }
-    chunks_.back().bytes += bytes;
+    chunks_.back().own += bytes;
     waiting_ += std::ssize(bytes);
+}
+
+void Outbox::add(int descriptor, std::shared_ptr<const std::string> bytes) {
+    if (bytes->size() <= chunk_size) return add(descriptor, *bytes);
+    if (empty()) loop_.remind(watch_on(descriptor));
+    waiting_ += std::ssize(*bytes);
+    chunks_.push_back({descriptor, std::move(bytes)});
 }
 
 Watch& Outbox::watch_on(int descriptor) {
@@ -53,11 +63,12 @@ void Outbox::send() {
 
 /// False if the reader has no room for all of it.
 bool Outbox::send(Chunk& chunk) {
-    auto& [descriptor, bytes, sent] = chunk;
+    auto& [descriptor, shared, own, sent] = chunk;
+    const std::string_view bytes = shared ? *shared : own;
     const std::size_t most = safe_size(descriptor);
     while (sent < bytes.size()) {
         if (!is_writable(descriptor)) return false;
-        std::string_view piece = std::string_view(bytes).substr(sent, most);
+        std::string_view piece = bytes.substr(sent, most);
         // Another writer to the same pipe can then only come between lines.
         if (const auto last = piece.rfind('\n'); piece.size() == most && last != std::string_view::npos) {
             piece = piece.substr(0, last + 1);

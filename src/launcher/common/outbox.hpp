@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -16,6 +17,9 @@ public:
     /// Writing begins in the loop's next turn. The descriptor must stay open for as long as the outbox exists.
     void add(int descriptor, std::string_view bytes);
 
+    /// For bytes that go to many readers: if they are long, they are not copied.
+    void add(int descriptor, std::shared_ptr<const std::string> bytes);
+
     [[nodiscard]] bool empty() const { return waiting_ == 0; }
     [[nodiscard]] bool full() const { return waiting_ > MiB; }
 
@@ -25,7 +29,8 @@ public:
 private:
     struct Chunk {
         int descriptor;
-        std::string bytes;
+        std::shared_ptr<const std::string> shared;  ///< If set, it stands for `own`.
+        std::string own;
         std::size_t sent = 0;
     };
 

@@ -3,18 +3,18 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <memory>
-#include <set>
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
+#include "launcher/batch/slurm_step.hpp"
 #include "launcher/common/verdict.hpp"
 #include "launcher/front_end/input_relay.hpp"
-#include "launcher/front_end/remote_host.hpp"
 #include "launcher/front_end/status_desk.hpp"
 #include "launcher/front_end/tool_reports.hpp"
-#include "launcher/host/local_host.hpp"
 #include "launcher/processes/keeper.hpp"
+#include "launcher/tree/host_tree.hpp"
+#include "launcher/tree/logins.hpp"
+#include "os/system.hpp"
 #include "tools/deadlock/report/deadlock_watch.hpp"
 #include "tools/deadlock/report/picture.hpp"
 
@@ -41,6 +41,7 @@ public:
           tool_reports_(options, map_, console_, verdict_) {
         deadlock_watch_.after_report = [this] { tool_reports_.deadlock_reported(); };
         for (const std::string& remark : options.remarks) console_.say(remark);
+        for (const std::string& remark : map_.remarks) console_.say(remark);
     }
 
     Outcome run() {
@@ -49,7 +50,7 @@ public:
         if (spawner_) look_at_spawner();
         while (!finished() && !gave_up_) {
             give_orders();
-            for (const auto& host : hosts_) host->advance();
+            hosts_.advance();
             loop_.run_once(!orders_due() && !finished());
             check_console();
         }
@@ -58,47 +59,46 @@ public:
 
 private:
     void start_hosts() {
-        for (int number = 0; number < std::ssize(map_.hosts); ++number) {
-            const Destination& destination = map_.hosts[number];
-            const Host::Listener listener = [this, number](Event event) {
-                std::visit([&](auto& which) { hear(number, which); }, event);
-            };
-            JobSpec spec = map_.spec;
-            spec.host = number;
-            spec.host_name = destination.name;
-            if (destination.launcher.empty()) {
-                spec.other_ranks = spawner_ ? spawner_->ranks_on_host() : 0;
-                hosts_.push_back(std::make_unique<LocalHost>(loop_, listener, LocalHost::InputFrom::own_input));
-            } else {
-                if (spec.input_rank >= 0 && spec.placements[spec.input_rank].host == number)
-                    input_.emplace(loop_, [this, number](Input input) { hosts_[number]->obey(std::move(input)); });
-                hosts_.push_back(std::make_unique<RemoteHost>(loop_, listener, destination.launcher));
-            }
-            hosts_.back()->obey(std::move(spec));
-        }
+        Subtree others{map_.method, map_.hosts};
+        std::erase_if(others.hosts, [&](const Destination& host) { return host.number == map_.own_host; });
+        if (others.hosts.empty() || map_.method.launcher != "slurm") return start_tree(others);
+        step_.emplace(
+            loop_, std::move(others), [this](const Subtree& listening) { start_tree(listening); },
+            [this](const std::string& why) { verdict_.end_job(1, why); });
     }
 
-    void hear(int /*host*/, const Output& output) { console_.show(output); }
-    void hear(int host, Quiescence quiescence) { deadlock_watch_.hear(host, quiescence); }
-    void hear(int /*host*/, const StatusSamples& samples) { inquiry_.hear(samples); }
-    void hear(int /*host*/, const Remark& remark) { console_.say(remark.line); }
-    void hear(int /*host*/, const Failure& failure) { verdict_.end_job(failure.status, failure.why); }
-    void hear(int /*host*/, UsesMpi /*event*/) { verdict_.mpi_is_in_use(); }
-    void hear(int /*host*/, InputTaken /*event*/) {
+    void start_tree(const Subtree& others) {
+        JobSpec spec = map_.spec;
+        if (!others.hosts.empty()) {
+            spec.directory = current_directory();
+            spec.environment = step_ ? SlurmStep::withheld_variables() : variables_for_logins();
+        }
+        if (spec.input_rank >= 0 && spec.placements[spec.input_rank].host != map_.own_host)
+            input_.emplace(loop_, [this](Input input) { hosts_.obey(std::move(input)); });
+        const int other_ranks = spawner_ ? spawner_->ranks_on_host() : 0;
+        hosts_.start(std::move(spec), map_.own_host >= 0 ? &map_.hosts[map_.own_host] : nullptr, other_ranks, others);
+    }
+
+    void hear(const Output& output) { console_.show(output); }
+    void hear(Quiescence quiescence) { deadlock_watch_.hear(quiescence); }
+    void hear(const StatusSamples& samples) { inquiry_.hear(samples); }
+    void hear(const Remark& remark) { console_.say(remark.line); }
+    void hear(const Failure& failure) { verdict_.end_job(failure.status, failure.why); }
+    void hear(UsesMpi /*event*/) { verdict_.mpi_is_in_use(); }
+    void hear(InputTaken /*event*/) {
         if (input_) input_->read_next();
     }
 
-    void hear(int host, const Exit& exit) {
+    void hear(const Exit& exit) {
         inquiry_.hear(exit);
-        verdict_.rank_exited(exit, map_.hosts[host].name);
+        verdict_.rank_exited(exit, map_.hosts[map_.spec.placements[exit.rank].host].name);
         if (++exits_ != map_.spec.placements.size()) return;
         deadlock_watch_.stop();
         loop_.set(name_helpers_, now() + patience_for_helpers, [this] { name_helpers(); });
     }
 
-    void hear(int host, Quiet /*event*/) {
-        deadlock_watch_.hear(host, {.quiescent = true});
-        if (!quiet_hosts_.insert(host).second || !all_quiet()) return;
+    void hear(Quiet /*event*/) {
+        quiet_ = true;
         deadlock_watch_.stop();
         inquiry_.drop_questions();
         status_desk_.reset();
@@ -106,63 +106,48 @@ private:
         tool_reports_.finish();
     }
 
-    void hear(int host, Done /*event*/) {
-        ++hosts_done_;
-        hear(host, Quiet{});
+    void hear(Done /*event*/) {
+        done_ = true;
+        if (step_) step_->close();
     }
 
-    void hear(int /*host*/, const Report& report) {
+    void hear(const Report& report) {
         tool_reports_.hear(report);
         if (report.topic == Topic::answer) inquiry_.hear(report.rank, decoded<RankAnswer>(report.bytes));
         if (report.topic == Topic::last_words) verdict_.rank_aborts(report.rank, decoded<LastWords>(report.bytes));
     }
 
-    void hear(int host, Addresses& own) {
-        const std::vector<Placement>& placements = map_.spec.placements;
-        addresses_.addresses.resize(placements.size());
-        for (std::size_t rank = 0, place = 0; rank < placements.size(); ++rank) {
-            if (placements[rank].host == host) addresses_.addresses[rank] = std::move(own.addresses.at(place++));
-        }
-        ++hosts_with_addresses_;
-    }
+    void hear(Addresses& news) { std::ranges::move(news.batches, std::back_inserter(addresses_.batches)); }
 
-    void order_all(const Order& order) {
-        for (const auto& host : hosts_) host->obey(order);
-    }
-
-    [[nodiscard]] bool finished() { return hosts_done_ >= hosts_.size() && console_.outbox().empty(); }
+    [[nodiscard]] bool finished() { return done_ && (!step_ || step_->is_over()) && console_.outbox().empty(); }
     [[nodiscard]] bool ranks_ended() const { return exits_ >= map_.spec.placements.size(); }
-    [[nodiscard]] bool all_quiet() const { return quiet_hosts_.size() == map_.hosts.size(); }
     [[nodiscard]] bool succeeds() const { return verdict_.status() == 0 && !verdict_.must_end(); }
 
     /// A failure that let the other ranks finish does not wait for their helpers too.
     [[nodiscard]] bool end_due() const { return !ending_ && (verdict_.must_end() || (ranks_ended() && !succeeds())); }
 
     /// Output that is still to be written may yet fail the job.
-    [[nodiscard]] bool release_due() { return !released_ && all_quiet() && succeeds() && console_.outbox().empty(); }
+    [[nodiscard]] bool release_due() { return !released_ && quiet_ && succeeds() && console_.outbox().empty(); }
 
-    [[nodiscard]] bool orders_due() { return end_due() || release_due() || hosts_with_addresses_ == hosts_.size(); }
+    [[nodiscard]] bool orders_due() { return end_due() || release_due() || !addresses_.batches.empty(); }
 
     void give_orders() {
         if (end_due()) {
             signals_.reap();  // A rank that is dead already is the likelier cause.
-            if (!std::exchange(ending_, true)) order_all(End{{SIGTERM}});
+            if (!std::exchange(ending_, true)) hosts_.obey(End{{SIGTERM}});
         }
         if (release_due()) {
             released_ = true;
-            order_all(Release{});
+            hosts_.obey(Release{});
         }
-        if (hosts_with_addresses_ == hosts_.size()) {
-            hosts_with_addresses_ = 0;
-            order_all(std::exchange(addresses_, {}));
-        }
-        if (console_.outbox().full() != holding_output_) order_all(HoldOutput{holding_output_ = !holding_output_});
+        if (!addresses_.batches.empty()) hosts_.obey(std::exchange(addresses_, {}));
+        if (console_.outbox().full() != holding_output_) hosts_.obey(HoldOutput{holding_output_ = !holding_output_});
     }
 
     void take_signal(Signal signal) {
         const bool for_debugger = signal.number == SIGINT && signal.from_terminal && map_.spec.debugged_rank >= 0;
         if (!ends_job(signal.number) || for_debugger) {
-            if (signal.number != news_signal) order_all(signal);
+            if (signal.number != news_signal) hosts_.obey(signal);
             return;
         }
         // Whoever killed mpiexec knows, and the parent job's launcher gives its own reason.
@@ -170,14 +155,14 @@ private:
         verdict_.end_job(status_for(signal.number),
                          explain ? text("ending the job on {}", describe_signal(signal.number)) : "");
         ending_ = true;
-        if (ranks_ended()) order_all(signal);  // For their helpers.
-        order_all(End{signal});
+        if (ranks_ended()) hosts_.obey(signal);  // For their helpers.
+        hosts_.obey(End{signal});
         const Nanoseconds delay = signal.number == SIGKILL ? 0 : map_.spec.kill_delay;
         give_up_at_ = std::min(give_up_at_, now() + delay + last_chance);
         loop_.set(give_up_, give_up_at_, [this] { gave_up_ = true; });
     }
 
-    [[nodiscard]] bool runs_on() const { return !verdict_.must_end() && !all_quiet(); }
+    [[nodiscard]] bool runs_on() const { return !verdict_.must_end() && !quiet_; }
 
     void look_at_spawner() {
         if (!runs_on()) return;
@@ -202,13 +187,9 @@ private:
 
     /// A helper may never end, so neither the user nor the profile is kept waiting in silence.
     void name_helpers() {
-        if (ending_ || all_quiet()) return;
+        if (ending_ || quiet_) return;
         tool_reports_.write_files();
-        for (int host = 0, named = 0; host < std::ssize(hosts_) && named < most_hosts_named; ++host) {
-            if (quiet_hosts_.contains(host)) continue;
-            hosts_[host]->obey(NameHelpers{});
-            ++named;
-        }
+        hosts_.obey(NameHelpers{most_hosts_named});
     }
 
     [[nodiscard]] std::vector<std::string> host_of_each_rank() const {
@@ -236,23 +217,25 @@ private:
     EventLoop loop_;
     SignalWatch signals_{loop_, [this](Signal signal) { take_signal(signal); },
                          [this](const Ending& child) {
-                             for (const auto& host : hosts_) host->child_ended(child);
+                             hosts_.child_ended(child);
+                             if (step_) step_->child_ended(child);
                          }};
     Console console_;
     Verdict verdict_{console_};
     ToolReports tool_reports_;
-    std::vector<std::unique_ptr<Host>> hosts_;
+    HostTree hosts_{loop_, [this](Event event) { std::visit([this](auto& which) { this->hear(which); }, event); },
+                    LocalHost::InputFrom::own_input};
+    std::optional<SlurmStep> step_;
     std::size_t exits_ = 0;
-    std::set<int> quiet_hosts_;  ///< Those that are done too.
-    std::size_t hosts_done_ = 0;
+    bool quiet_ = false;
+    bool done_ = false;
 
-    Inquiry inquiry_{loop_, host_of_each_rank(), [this](Question question) { order_all(question); }};
-    DeadlockWatch deadlock_watch_{loop_, map_.hosts.size(), map_.spec.debugged_rank >= 0, inquiry_, verdict_, console_};
+    Inquiry inquiry_{loop_, host_of_each_rank(), [this](Question question) { hosts_.obey(question); }};
+    DeadlockWatch deadlock_watch_{loop_, map_.spec.debugged_rank >= 0, inquiry_, verdict_, console_};
     std::optional<InputRelay> input_;
     std::optional<StatusDesk> status_desk_{std::in_place, loop_, map_.spec, inquiry_};
 
-    Addresses addresses_;
-    std::size_t hosts_with_addresses_ = 0;
+    Addresses addresses_;  ///< Until they are passed on.
     bool holding_output_ = false;
     bool ending_ = false;
     bool released_ = false;

@@ -1,4 +1,4 @@
-// The ranks on one host, as the front end sees them.
+// The ranks on one host, or on a tree of them, as the front end sees them.
 #pragma once
 
 #include <functional>

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/printable.hpp"
 #include "launcher/host/helpers.hpp"
+#include "launcher/placement/binding.hpp"
 #include "launcher/processes/keeper.hpp"
 #include "launcher/processes/spawner.hpp"
 
@@ -51,10 +52,11 @@ void LocalHost::carry_out(JobSpec& spec) {
     const std::string host_name = spec.host_name;
     try {
         watch_.emplace(starter_.emplace(std::move(spec)));
+        if (const auto shortage = shortage_in(starter_->cpus(), starter_->spec().binding))
+            listener_(Remark{text("warning: on {}, {}", host_name, *shortage)});
         const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
         for (int local_rank = 0; local_rank < std::ssize(starter_->ranks()); ++local_rank)
             start_rank(local_rank, *no_input);
-        addresses_to_offer_ = starter_->ranks().size() < starter_->spec().placements.size();
     } catch (const CannotStart& refusal) {
         listener_(refusal.failure);
     } catch (const Error& error) {
@@ -142,10 +144,9 @@ void LocalHost::carry_out(HoldOutput order) {
     for (LineReader& reader : readers_) reader.hold(order.hold);
 }
 
-void LocalHost::carry_out(const Addresses& all) {
-    for (Rank rank = 0; rank < std::ssize(all.addresses); ++rank)
-        starter_->directory().write_address(rank, all.addresses[rank]);
-    starter_->directory().declare_complete();
+void LocalHost::carry_out(const Addresses& news) {
+    if (!starter_) return;
+    for (const auto& [first, bytes, added] : news.batches) starter_->directory().add_batch(first, bytes, added);
 }
 
 void LocalHost::carry_out(Question question) {
@@ -162,10 +163,12 @@ void LocalHost::carry_out(NameHelpers /*order*/) {
 }
 
 void LocalHost::advance() {
+    // Also for ranks that have ended, which may have needed no more than the others' addresses.
+    if (starter_ && (running_ == 0 || starter_->directory().published_here() == std::ssize(starter_->ranks())))
+        offer_addresses();
     if (running_ == 0 && !done_) wind_down();
     if (quiet_ || done_) return;
     acknowledge_input();
-    offer_addresses();
     for (int local_rank = 0; local_rank < std::ssize(processes_); ++local_rank) pass_on_reports(local_rank);
 }
 
@@ -177,11 +180,10 @@ void LocalHost::acknowledge_input() {
 }
 
 void LocalHost::offer_addresses() {
-    if (!addresses_to_offer_ || starter_->directory().arrived() < std::ssize(processes_)) return;
-    addresses_to_offer_ = false;
-    Addresses own;
-    for (const Rank rank : starter_->ranks()) own.addresses.push_back(starter_->directory().address(rank));
-    listener_(std::move(own));
+    const int published = starter_->directory().published_here();
+    if (published == addresses_offered_ || starter_->ranks().size() == starter_->spec().placements.size()) return;
+    const int added = published - std::exchange(addresses_offered_, published);
+    listener_(Addresses{{{starter_->ranks().front(), starter_->directory().own_batch(), added}}});
 }
 
 void LocalHost::pass_on_reports(int local_rank) {
@@ -207,6 +209,8 @@ void LocalHost::look_at_ranks() {
             listener_(UsesMpi{});
         if (state.pid != process.pid) look_behind_wrapper(local_rank);
     }
+    // MPI_Session_init waits for no other rank, and some may never call it.
+    if (starter_->directory().has_rank_under_way()) offer_addresses();
     if (const auto quiescence = watch_->look()) listener_(*quiescence);
     look_for_foreign_mpi();
 }
@@ -261,6 +265,9 @@ void LocalHost::report_exit(int local_rank, int status, int signal) {
         const bool died_starting = state.phase == Phase::not_started && state.pid != 0;
         listener_(Exit{rank, died_starting ? Phase::using_mpi : state.phase.load(), status, signal, state.balance});
     }
+    // A wrapper may hide the signal, and the victim may be a helper that the rank needed.
+    if (status == 0 && signal == 0 && state.phase != Phase::using_mpi) return;
+    if (const auto kills = memory_watch_.look(starter_->spec().host_name)) listener_(Remark{*kills});
 }
 
 bool LocalHost::output_is_open() const { return std::ranges::any_of(readers_, &LineReader::open); }

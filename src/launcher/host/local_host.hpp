@@ -8,6 +8,7 @@
 #include "launcher/drop_in/foreign_mpi.hpp"
 #include "launcher/host/host.hpp"
 #include "launcher/host/line_reader.hpp"
+#include "launcher/host/memory_watch.hpp"
 #include "launcher/host/rank_watch.hpp"
 
 namespace chorus::launcher {
@@ -32,12 +33,13 @@ private:
         Count last_report = 0;
     };
 
+    static void carry_out(const Subtree& /*for_the_agent*/) {}
     void carry_out(JobSpec& spec);
     void carry_out(Signal signal);
     void carry_out(End end);
     void carry_out(const Input& input);
     void carry_out(HoldOutput order);
-    void carry_out(const Addresses& all);
+    void carry_out(const Addresses& news);
     void carry_out(Question question);
     void carry_out(NameHelpers order);
     void carry_out(Release /*order*/) { released_ = true; }
@@ -62,6 +64,7 @@ private:
     std::optional<RankStarter> starter_;
     std::optional<RankWatch> watch_;
     ForeignMpiWatch foreign_mpi_;
+    MemoryWatch memory_watch_;
     std::vector<RankProcess> processes_;  ///< By local rank.
     std::deque<LineReader> readers_;      ///< Two for each local rank.
     int running_ = 0;
@@ -72,7 +75,7 @@ private:
 
     bool holding_output_ = false;
     bool told_of_mpi_ = false;
-    bool addresses_to_offer_ = false;
+    int addresses_offered_ = 0;
     bool quiet_ = false;
     bool released_ = false;
     bool ending_ = false;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/printable.hpp"
@@ -24,11 +25,14 @@ std::vector<Rank> ranks_on_host(const JobSpec& spec) {
     return ranks;
 }
 
-JobDirectory make_directory(const JobSpec& spec) {
-    std::vector<std::uint64_t> nodes(spec.placements.size());
-    std::ranges::transform(spec.placements, nodes.begin(),
-                           [&](Placement placement) { return spec.id + placement.host; });
-    return {{spec.id, spec.secret, static_cast<int>(nodes.size())}, nodes};
+JobDirectory make_directory(const JobSpec& spec, const std::vector<Rank>& own_ranks) {
+    JobDirectory directory({spec.id, spec.secret, static_cast<int>(spec.placements.size())}, own_ranks);
+    std::map<int, std::vector<Rank>> other_hosts;
+    for (Rank rank = 0; rank < std::ssize(spec.placements); ++rank) {
+        if (spec.placements[rank].host != spec.host) other_hosts[spec.placements[rank].host].push_back(rank);
+    }
+    for (const auto& [host, ranks] : other_hosts) directory.add_node(ranks);
+    return directory;
 }
 
 InheritedFile identify(int descriptor) {
@@ -58,7 +62,7 @@ RankStarter::RankStarter(JobSpec spec)
       cpus_(arrange(allowed_cpus())),
       memory_(create_job_memory(static_cast<int>(ranks_.size()),
                                 std::ssize(ranks_) + spec_.other_ranks > usable_cpus(static_cast<int>(cpus_.size())))),
-      directory_(make_directory(spec_)),
+      directory_(make_directory(spec_, ranks_)),
       programs_(spec_.programs.size()) {
     memory_.page->id = spec_.id + spec_.host;
     forget_outer_job(common_);

@@ -19,6 +19,7 @@ public:
     /// This host's ranks. A rank's index here is its local rank.
     [[nodiscard]] const std::vector<Rank>& ranks() const { return ranks_; }
     [[nodiscard]] const JobSpec& spec() const { return spec_; }
+    [[nodiscard]] const Cpus& cpus() const { return cpus_; }
     [[nodiscard]] RankState& state(int local_rank) const { return memory_.page->state(local_rank); }
     [[nodiscard]] int memory_file() const { return *memory_.file; }
     JobDirectory& directory() { return directory_; }

@@ -143,7 +143,7 @@ HostList parse_host_file(std::string_view content, std::string_view file_name) {
     return hosts;
 }
 
-HostList parse_slurm_allocation(std::string_view nodes, std::string_view tasks_per_node) try {
+HostList parse_host_ranges(std::string_view nodes) {
     HostList hosts;
     std::string pattern;
     for (Count open_brackets = 0; const std::string_view piece : split(nodes, ',')) {
@@ -156,7 +156,11 @@ HostList parse_slurm_allocation(std::string_view nodes, std::string_view tasks_p
         }
     }
     if (hosts.empty() || !pattern.empty()) fail(Err::arg, "the list of nodes is incomplete");
+    return hosts;
+}
 
+HostList parse_slurm_allocation(std::string_view nodes, std::string_view tasks_per_node) try {
+    HostList hosts = parse_host_ranges(nodes);
     auto host = hosts.begin();
     for (const std::string_view run : split(tasks_per_node, ',')) {
         const auto times = run.ends_with(')') ? run.find("(x") : nowhere;

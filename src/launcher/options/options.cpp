@@ -224,7 +224,7 @@ constexpr Flag flags[] = {
     {"--hostfile --machinefile -f", "FILE", "Read hosts from FILE.", host_file},
     {"-ppn -N --npernode -perhost", "N", "Give every host N slots.", [](Parser& p) { p.options.ranks_per_host = p.take_count(); }},
     {"--pernode", "", "The same as -ppn 1.", [](Parser& p) { p.options.ranks_per_host = 1; }},
-    {"--launcher -launcher-exec -bootstrap", "COMMAND", "Reach hosts with ssh, slurm, fork, or a command like ssh.", [](Parser& p) { p.options.launcher = p.take(); }},
+    {"--launcher -launcher-exec -bootstrap", "COMMAND", "Reach hosts with ssh, slurm, pbs, lsf, sge, flux, fork, or a command like ssh.", [](Parser& p) { p.options.launcher = p.take(); }},
     {"--bind-to", "LEVEL", "none, hwthread, core, l3cache, numa or socket.", bind_to},
     {"--map-by", "LEVEL[:PE=N]", "Deal ranks round these parts, or node, or ppr:N:node.", map_by},
     {"--report-bindings", "", "Print each rank's CPUs.", [](Parser& p) { p.options.binding.report = true; }},

@@ -7,8 +7,9 @@
 #include "base/error.hpp"
 #include "base/raw_bytes.hpp"
 #include "base/soft_set.hpp"
+#include "launcher/batch/host_choice.hpp"
 #include "launcher/common/words.hpp"
-#include "launcher/processes/rank_variables.hpp"
+#include "launcher/processes/environment.hpp"
 #include "os/cpus.hpp"
 #include "os/system.hpp"
 #include "process/parameters.hpp"
@@ -16,52 +17,9 @@
 namespace chorus::launcher {
 namespace {
 
-bool in_allocation() {
-    return !value_of_variable("SLURM_JOB_ID").empty() && !value_of_variable("SLURM_JOB_NODELIST").empty();
-}
-
-/// Judged by spelling alone, since a name look-up can take seconds or fail.
-bool names_this_machine(const std::string& name) {
-    const std::string own = lower_case(host_name());
-    return name == "localhost" || name == "127.0.0.1" || name == "::1" || name == own || own.starts_with(name + ".");
-}
-
-/// Numbers the hosts in the order of their first ranks. This machine may have several names.
-class HostNumbers {
-public:
-    HostNumbers(const Options& options, std::vector<Destination>& hosts) : hosts_(hosts), launcher_(options.launcher) {
-        if (launcher_.empty()) launcher_ = in_allocation() ? "slurm" : "ssh";
-    }
-
-    int of(std::string_view name) {
-        if (const auto known = numbers_.find(name); known != numbers_.end()) return known->second;
-        const Destination host = destination_for(std::string(name));
-        const auto [entry, is_new] = numbers_.try_emplace(host.name, static_cast<int>(hosts_.size()));
-        if (is_new) hosts_.push_back(host);
-        return numbers_[std::string(name)] = entry->second;
-    }
-
-private:
-    [[nodiscard]] Destination destination_for(const std::string& name) const {
-        // The shell of salloc may be on an allocated node, but only a batch script or a step is inside the allocation.
-        const bool is_local =
-            launcher_ == "slurm" ? name == slurm_node_ || name == "localhost" : names_this_machine(name);
-        return is_local ? Destination{host_name(), ""} : Destination{name, launcher_};
-    }
-
-    std::vector<Destination>& hosts_;
-    std::string launcher_;
-    std::string_view slurm_node_ = value_of_variable("SLURMD_NODENAME");
-    std::map<std::string, int, std::less<>> numbers_;
-};
-
-HostList default_hosts(const Options& options) {
+HostList default_hosts(const Options& options, HostChoice& choice) {
     if (!options.hosts.empty()) return options.hosts;
-    const bool inside_a_job = options.spawned_by != 0 || !value_of_variable(rank_variable).empty();
-    if (in_allocation() && !inside_a_job) {
-        return parse_slurm_allocation(value_of_variable("SLURM_JOB_NODELIST"),
-                                      value_of_variable("SLURM_TASKS_PER_NODE"));
-    }
+    if (HostList allocated = choice.allocated_slots(); !allocated.empty()) return allocated;
     const bool fills_machine = options.sections.size() == 1 && !options.sections[0].ranks;
     return {{"localhost", fills_machine ? usable_cpus(static_cast<int>(allowed_cpus().size())) : 1}};
 }
@@ -127,9 +85,9 @@ private:
 };
 
 /// Places the ranks of the programs from `first` up to `end`, which share their hosts.
-void place_ranks(const Options& options, std::size_t first, std::size_t end, JobMap& map, HostNumbers& numbers) {
+void place_ranks(const Options& options, std::size_t first, std::size_t end, JobMap& map, HostChoice& choice) {
     const HostList& named = options.sections[first].hosts;
-    const Slots slots(named.empty() ? default_hosts(options) : named, options);
+    const Slots slots(named.empty() ? default_hosts(options, choice) : named, options);
     std::vector<int> programs;
     for (std::size_t i = first; i < end; ++i) {
         const Section& section = options.sections[i];
@@ -140,7 +98,7 @@ void place_ranks(const Options& options, std::size_t first, std::size_t end, Job
             fail(Err::arg, "the programs have more than {} ranks together, which is the limit", most_ranks);
     }
     for (auto program = programs.begin(); const std::string_view name : slots.deal(static_cast<int>(programs.size())))
-        map.spec.placements.push_back({numbers.of(name), *program++});
+        map.spec.placements.push_back({choice.number_of(name), *program++});
 }
 
 }  // namespace
@@ -179,10 +137,10 @@ JobMap map_job(const Options& options) {
     JobMap map;
     JobSpec& spec = map.spec;
     const std::vector<Section>& sections = options.sections;
-    HostNumbers numbers(options, map.hosts);
+    HostChoice choice(options, map);
     for (std::size_t first = 0, end = 0; first < sections.size(); first = end) {
         for (end = first + 1; end < sections.size() && sections[end].hosts.empty();) ++end;
-        place_ranks(options, first, end, map, numbers);
+        place_ranks(options, first, end, map, choice);
     }
     for (const Section& section : sections) spec.programs.push_back(section.program);
     spec.variables = options.environment;
@@ -203,6 +161,7 @@ JobMap map_job(const Options& options) {
     if (spec.debugged_rank >= 0) spec.input_rank = spec.debugged_rank;
     spec.kill_delay = parameter("kill_delay").number;
     spec.link_timeout = parameter("link_timeout").number;
+    choice.settle();
     return map;
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "os/background_thread.hpp"
 #include "process/log.hpp"
 #include "process/parameters.hpp"
 #include "process/process.hpp"
@@ -28,27 +29,81 @@ SocketNetwork::~SocketNetwork() {
 }
 
 void SocketNetwork::open_for_job(Address& own, bool several_nodes) {
-    if (transport_ == "ofi") return open_ofi(own, several_nodes);
-    listen_for_tcp(own);
-    try {
-        if (transport_ == "auto" && has_rdma_hardware()) open_ofi(own, several_nodes);
-    } catch (const Error& error) {
-        if (job_.rank == 0 || logs("connect")) say(text("warning: using TCP despite RDMA hardware: {}", error.what()));
+    if (transport_ == "ofi") {
+        fabric_ = open_ofi(own, OfiTransport::Purpose::all_ranks, several_nodes);
+        return;
     }
+    listen_for_tcp(own);
+    if (forced_ || !has_rdma_hardware()) return;
+    try {
+        candidate_ = open_ofi(own, OfiTransport::Purpose::between_nodes, several_nodes);
+    } catch (const Error& error) {
+        own.why_no_fabric = error.what();
+    }
+    if (candidate_) agreement_.emplace(job_, user_, own);
 }
 
-// Every rank comes to the same verdict: all use the fabric, or none does.
-void SocketNetwork::agree_with_job(const Address& own) {
-    for (Rank rank = 0; fabric_ && rank < job_.size; ++rank) {
-        const Address other = user_.address_of(rank);
-        if (other.fabric == own.fabric) continue;
-        if (forced_) {
-            fail(Err::other, "this rank has libfabric's provider '{}', but {} has '{}'", own.fabric, other.label(job_),
-                 other.fabric);
+void SocketNetwork::begin_agreement(const Address& own) {
+    if (!candidate_ && own.why_no_fabric.empty()) return;
+    std::packaged_task<bool()> agreeing([this, own] { return agree_on_fabric(own); });
+    verdict_ = agreeing.get_future();
+    background_thread(std::move(agreeing)).detach();
+}
+
+/// Every rank comes to the same verdict: all use the fabric, or none does.
+bool SocketNetwork::agree_on_fabric(const Address& own) {
+    const auto answer_probes = [&] {
+        try {
+            candidate_->poll();
+        } catch (const Error&) {
+            return;  // The rank that has sent the probe will object.
         }
-        if (logs("connect")) say(text("using TCP, because {} lacks the provider {}", other.label(job_), own.fabric));
-        fabric_.reset();
+    };
+    const std::string objection = candidate_ ? agreement_->settle(try_out_fabric(own), answer_probes)
+                                             : text("{}: {}", own.label(job_), own.why_no_fabric);
+    if (objection.empty()) return true;
+    // The lowest rank that has the hardware speaks for all.
+    for (Rank lower = job_.rank - 1; lower >= 0; --lower) {
+        const Address other = user_.address_of(lower);
+        if (!other.fabric.empty() || !other.why_no_fabric.empty()) return false;
     }
+    print_line(text("warning: using TCP despite RDMA hardware: {}", objection));
+    return false;
+}
+
+/// Empty if all is well, or if the addresses already show that the job will use TCP.
+std::string SocketNetwork::try_out_fabric(const Address& own) {
+    // On the next node, if they are filled in order, and one place further on, so that different cards meet.
+    Rank partner = (job_.rank + job_.memory.page->size + 1) % job_.size;
+    while (job_.nodes[partner] == job_.nodes[job_.rank]) partner = (partner + 1) % job_.size;
+    if (!agreement_->reaches(job_.rank) || !agreement_->reaches(partner)) return {};
+    const std::string failure = candidate_->try_out(partner);
+    return failure.empty() ? "" : text("{}: {}", own.label(job_), failure);
+}
+
+void SocketNetwork::take_verdict() {
+    if (!verdict_.valid()) return;
+    const bool passed = verdict_.get();
+    if (!candidate_) return;
+    candidate_->end_trial(passed);
+    if (passed) fabric_ = std::move(candidate_);
+}
+
+void SocketNetwork::await_agreement() {
+    if (const Address first = user_.address_of(0); (first.port == 0) != (transport_ == "ofi"))
+        fail(Err::other, "CHORUS_TRANSPORT is ofi for only one of this rank and {}", first.label(job_));
+    take_verdict();
+}
+
+Route SocketNetwork::route_to(PeerId id) {
+    if (id >= job_.size) return Route::tcp;
+    take_verdict();
+    return fabric_ ? Route::ofi : Route::tcp;
+}
+
+Card* SocketNetwork::card() {
+    take_verdict();
+    return fabric_ ? fabric_->card() : nullptr;
 }
 
 void SocketNetwork::open_for_guests(Address& own, Reach reach) {
@@ -61,12 +116,14 @@ std::unique_ptr<Link> SocketNetwork::connect(PeerId id, ProcessId identity) {
 }
 
 bool SocketNetwork::close() {
+    take_verdict();
     const bool sockets_closed = sockets_.close();
     const bool fabric_closed = !fabric_ || fabric_->close();
     return sockets_closed && fabric_closed;
 }
 
 bool SocketNetwork::poll(bool busy) {
+    if (verdict_.valid() && verdict_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) take_verdict();
     const bool fabric_worked = fabric_ && fabric_->poll();
     if (fabric_worked) loop_.hurry();
     return loop_.poll(busy) || fabric_worked;
@@ -74,6 +131,7 @@ bool SocketNetwork::poll(bool busy) {
 
 Nanoseconds SocketNetwork::longest_sleep() {
     if (!loop_.may_sleep()) return 0;
+    if (verdict_.valid()) return millisecond;
     // No wake-up reaches our socket from a rank that shares our memory but has a network namespace of its own.
     return fabric_ ? fabric_->longest_sleep() : second;
 }
@@ -88,16 +146,20 @@ void SocketNetwork::listen_for_tcp(Address& own) {
     own.port = sockets_.listener.port();
 }
 
-void SocketNetwork::open_ofi(Address& own, bool several_nodes) {
-    fabric_ = std::make_unique<OfiTransport>(job_, loop_, user_, /*hardware_only=*/!forced_, several_nodes);
-    fabric_->describe_in(own);
+std::unique_ptr<OfiTransport> SocketNetwork::open_ofi(Address& own, OfiTransport::Purpose purpose, bool several_nodes) {
+    auto fabric = std::make_unique<OfiTransport>(job_, loop_, user_, purpose, several_nodes);
+    fabric->describe_in(own);
     *process.fabric_owner = {this, getpid()};
     static_cast<void>(std::atexit(close_fabric_at_exit));
+    return fabric;
 }
 
 void SocketNetwork::close_fabric_at_exit() {
     const auto [network, pid] = *process.fabric_owner;
-    if (pid == getpid() && network->fabric_ && network->fabric_->is_closed()) network->fabric_.reset();
+    if (pid != getpid()) return;
+    for (std::unique_ptr<OfiTransport>* fabric : {&network->fabric_, &network->candidate_}) {
+        if (*fabric && (*fabric)->may_destroy()) fabric->reset();
+    }
 }
 
 }  // namespace chorus

@@ -1,9 +1,12 @@
 // Linux's network: sockets, and libfabric where the job has it. This is where the transport is chosen.
 #pragma once
 
+#include <future>
+
 #include "platform/linux/event_wait.hpp"
 #include "transport/network.hpp"
 #include "transport/ofi/ofi_transport.hpp"
+#include "transport/tcp/agreement.hpp"
 #include "transport/tcp/socket_transport.hpp"
 
 namespace chorus {
@@ -14,12 +17,12 @@ public:
     ~SocketNetwork() override;
 
     void open_for_job(Address& own, bool several_nodes) override;
-    void agree_with_job(const Address& own) override;
+    void begin_agreement(const Address& own) override;
+    void await_agreement() override;
     void open_for_guests(Address& own, Reach reach) override;
 
-    [[nodiscard]] Route route_to(PeerId id) const override {
-        return fabric_ && id < job_.size ? Route::ofi : Route::tcp;
-    }
+    [[nodiscard]] Route route_to(PeerId id) override;
+    Card* card() override;
     [[nodiscard]] std::unique_ptr<Link> connect(PeerId id, ProcessId identity) override;
     void hang_up(ProcessId identity) override { sockets_.hang_up(identity); }
     bool close() override;
@@ -37,7 +40,10 @@ public:
 
 private:
     void listen_for_tcp(Address& own);
-    void open_ofi(Address& own, bool several_nodes);
+    std::unique_ptr<OfiTransport> open_ofi(Address& own, OfiTransport::Purpose purpose, bool several_nodes);
+    bool agree_on_fabric(const Address& own);
+    std::string try_out_fabric(const Address& own);
+    void take_verdict();
     static void close_fabric_at_exit();
 
     const Job& job_;
@@ -48,6 +54,12 @@ private:
     EventWait wait_{loop_};
     SocketTransport sockets_;
     std::unique_ptr<OfiTransport> fabric_;  ///< If there is one, it leads to the job's ranks on other nodes.
+
+    // A thread of its own agrees with the other ranks, so that none waits for what another's program does.
+    // These two are that thread's for as long as the verdict is pending.
+    std::unique_ptr<OfiTransport> candidate_;  ///< If the job settles on TCP, it stays here until exit.
+    std::optional<Agreement> agreement_;
+    std::future<bool> verdict_;
 };
 
 }  // namespace chorus

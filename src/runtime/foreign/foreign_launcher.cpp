@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "base/error.hpp"
+#include "base/encoding.hpp"
 #include "base/raw_bytes.hpp"
 #include "os/system.hpp"
 #include "process/log.hpp"
@@ -48,7 +48,7 @@ void refuse_promises(std::string_view obstacle, std::string_view own_size = "") 
     }
 }
 
-std::unique_ptr<ForeignLauncher> find_launcher() {
+std::unique_ptr<ProcessManager> find_launcher() {
     if (is_socket(number_in("PMI_FD"))) {
         return connect_pmi(Descriptor(number_in("PMI_FD")), number_in("PMI_RANK"), number_in("PMI_SIZE"));
     }
@@ -71,36 +71,92 @@ std::unique_ptr<ForeignLauncher> find_launcher() {
     return nullptr;
 }
 
-void agree_on_identity(ForeignLauncher& launcher, Job& job) {
+void agree_on_identity(ProcessManager& manager, Job& job) {
     using Identity = std::array<std::uint64_t, 3>;
     Identity identity = draw_random<Identity>();
-    if (launcher.rank == 0) launcher.put("identity", raw_bytes(identity));
-    launcher.fence();
-    identity = from_raw_bytes<Identity>(launcher.get(0, "identity"));
+    if (manager.rank == 0) manager.put("identity", raw_bytes(identity));
+    manager.fence();
+    identity = from_raw_bytes<Identity>(manager.get(0, "identity"));
     job.id = identity[0];
     job.secret = {identity[1], identity[2]};
 }
 
-}  // namespace
-
-std::vector<std::string> ForeignLauncher::gather(const std::string& key, std::string_view value) {
-    put(key, value);
-    fence();
-    std::vector<std::string> values;
-    values.reserve(size);
-    for (Rank owner = 0; owner < size; ++owner) values.push_back(get(owner, key));
-    return values;
+/// Each node's first rank publishes who is on it. The lowest rank that no list so far has named must be the first of
+/// another node, so it takes one request a node to read them all.
+void find_other_nodes(ProcessManager& manager, const JobDirectory& directory, Job& job) {
+    job.nodes = directory.nodes();
+    const bool is_first = job.nodes[job.rank] == job.rank;
+    if (is_first) manager.put("node", encoded(directory.members()));
+    manager.fence();
+    for (Rank rank = 0; is_first && rank < job.size; ++rank) {
+        if (job.nodes[rank] >= 0) continue;
+        directory.add_node(decoded<std::vector<Rank>>(manager.get(rank, "node")));
+        if (job.nodes[rank] != rank) fail(Err::other, "the launcher has damaged the list of rank {}'s node", rank);
+    }
+    directory.await_nodes();
 }
 
+/// A node publishes its addresses as one batch. The first rank here to need a batch fetches it for this whole node,
+/// over its own line to the launcher. So no rank depends on another, which may be computing or have exited.
+class ForeignLauncher final : public Launcher {
+public:
+    ForeignLauncher(std::unique_ptr<ProcessManager> manager, JobDirectory directory)
+        : manager_(std::move(manager)), directory_(std::move(directory)) {}
+
+    bool publish(std::string_view address) override {
+        directory_.publish(manager_->rank, address);
+        if (directory_.local_rank_of(manager_->rank) == 0) {
+            directory_.await_members();
+            manager_->put("addresses", directory_.own_batch());
+        }
+        manager_->fence();
+        return published_ = true;
+    }
+
+    std::string address_of(Rank rank) override {
+        fetch_batch_of(rank);
+        return directory_.address(rank);
+    }
+
+    /// The program may yet open a session, and reach for any rank. So this is the last chance to fetch what is missing.
+    void leave() override {
+        try {
+            for (Rank rank = 0; published_ && rank < manager_->size; ++rank) fetch_batch_of(rank);
+        } catch (const Error& error) {
+            why_missing_ = error.what();  // It does no harm until such an address is needed.
+        }
+        manager_->leave();
+    }
+
+    void abort(int status) override { manager_->abort(status); }
+
+private:
+    void fetch_batch_of(Rank rank) {
+        directory_.need_batch(rank, [&](Rank first) {
+            if (!why_missing_.empty()) fail(Err::other, "the address of rank {} is unknown: {}", rank, why_missing_);
+            return manager_->get(first, "addresses");
+        });
+    }
+
+    std::unique_ptr<ProcessManager> manager_;
+    JobDirectory directory_;
+    bool published_ = false;
+    std::string why_missing_;
+};
+
+}  // namespace
+
 std::optional<Job> join_foreign_launcher() {
-    std::unique_ptr<ForeignLauncher> launcher = find_launcher();
-    if (!launcher) return std::nullopt;
+    std::unique_ptr<ProcessManager> manager = find_launcher();
+    if (!manager) return std::nullopt;
     setenv(taken_variable, place_in_job().c_str(), 1);
-    set_speaker(launcher->rank);
-    Job job{.rank = launcher->rank, .size = launcher->size, .app_number = launcher->app_number};
-    agree_on_identity(*launcher, job);
-    share_node_memory(*launcher, job);
-    job.launcher = std::move(launcher);
+    set_speaker(manager->rank);
+    Job job{.rank = manager->rank, .size = manager->size, .app_number = manager->app_number};
+    agree_on_identity(*manager, job);
+    JobDirectory directory = share_node_memory(*manager, job);
+    job.state = &job.memory.page->state(directory.local_rank_of(job.rank));
+    if (job.memory.page->size < job.size) find_other_nodes(*manager, directory, job);
+    job.launcher = std::make_unique<ForeignLauncher>(std::move(manager), std::move(directory));
     return job;
 }
 

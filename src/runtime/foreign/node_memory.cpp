@@ -1,90 +1,155 @@
-// Every rank listens on a local socket, and two ranks are on one node if one can connect to the other. So host names
-// do not matter, and containers are told apart as the kernel tells them. A node's lowest rank makes its memory.
+// A node is the ranks that the launcher has placed on one host, and that can reach each other's local sockets. So
+// containers are told apart as the kernel tells them, and nothing is lost if the launcher gives no placement.
+//
+// Each rank takes a seat: it listens under the lowest-numbered of its host's names that is free. After a fence, the
+// rank in seat 0 calls at one seat after another until it finds one empty, and makes the memory for those that answer.
 #include "runtime/foreign/node_memory.hpp"
 
 #include <poll.h>
 #include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <map>
+
+#include "base/encoding.hpp"
 #include "base/raw_bytes.hpp"
+#include "os/control_groups.hpp"
 #include "os/local_socket.hpp"
+#include "os/processes.hpp"
 
 namespace chorus {
 namespace {
 
-std::string socket_name(const Job& job, Rank rank) { return text("join/{:x}/{}", job.id, rank); }
+/// What a rank tells the maker of its node's memory.
+struct Introduction {
+    /// For each list, so that all fits in one message.
+    static constexpr std::size_t most_entries = 32;
 
-/// Nothing if `rank` is on another node.
-Descriptor connect_to_rank(const Job& job, Rank rank) {
-    Descriptor connection = connect_locally(socket_name(job, rank));
-    if (!connection && errno != ECONNREFUSED && errno != EACCES)
-        fail_system(text("look for rank {} on this machine", rank));
-    return connection;
-}
+    Rank rank = 0;
+    std::string cpu_set;
+    std::vector<CpuQuota> quotas;
+    std::vector<pid_t> ancestors;  ///< From its parent up, without the first process.
+    auto fields() { return std::tie(rank, cpu_set, quotas, ancestors); }
+};
 
-cpu_set_t own_cpu_set() {
+Introduction introduce(Rank rank) {
     cpu_set_t cpus;
     // This fails where there are more CPUs than a set holds, which is plenty.
     if (sched_getaffinity(0, sizeof cpus, &cpus) != 0) std::memset(&cpus, 0xff, sizeof cpus);
-    return cpus;
+    Introduction own{rank, {reinterpret_cast<const char*>(&cpus), sizeof cpus}, cpu_quotas(), own_ancestors()};
+    own.quotas.resize(std::min(own.quotas.size(), Introduction::most_entries));
+    own.ancestors.resize(std::min(own.ancestors.size(), Introduction::most_entries));
+    return own;
 }
 
-Descriptor next_connection(int listener) {
-    while (true) {
-        if (Descriptor connection = accept_locally(listener)) return connection;
-        if (errno != EAGAIN) fail_system("let the other ranks on this machine in");
-        pollfd readable{.fd = listener, .events = POLLIN};
-        poll(&readable, 1, -1);
-    }
-}
-
-JobMemory make_and_hand_out(const Job& job, int listener) {
-    int ranks_here = 1;
-    for (Rank other = job.rank + 1; other < job.size; ++other) ranks_here += connect_to_rank(job, other) ? 1 : 0;
-
-    // The launcher may have bound each rank to CPUs of its own, so it takes all of them to tell how many there are.
-    cpu_set_t cpus = own_cpu_set();
-    std::vector<Descriptor> others;
-    while (std::ssize(others) + 1 < ranks_here) {
-        const auto request = receive_locally(*others.emplace_back(next_connection(listener)));
-        if (!request) fail_system("hear from another rank on this machine");
-        const auto theirs = from_raw_bytes<cpu_set_t>(request->bytes);
+/// The launcher may have given each rank CPUs or a control group of its own, so it takes all of them to tell.
+bool are_oversubscribed(const std::vector<Introduction>& ranks) {
+    cpu_set_t cpus{};
+    std::map<CpuQuota, Count> ranks_under;
+    for (const Introduction& rank : ranks) {
+        const auto theirs = from_raw_bytes<cpu_set_t>(rank.cpu_set);
         CPU_OR(&cpus, &cpus, &theirs);
+        for (const CpuQuota& quota : rank.quotas) {
+            if (++ranks_under[quota] > quota.cpus) return true;
+        }
     }
-
-    JobMemory memory = create_job_memory(ranks_here, ranks_here > CPU_COUNT(&cpus));
-    memory.page->id = job.id;
-    memory.page->launcher = getppid();
-    for (const Descriptor& connection : others) {
-        if (!send_locally(*connection, "memory", *memory.file)) fail_system("pass shared memory to another rank");
-    }
-    return memory;
+    return std::ssize(ranks) > CPU_COUNT(&cpus);
 }
 
-JobMemory fetch(int connection, Rank leader) {
-    std::optional<LocalMessage> reply;
-    if (send_locally(connection, raw_bytes(own_cpu_set()))) reply = receive_locally(connection);
-    if (!reply) fail_system(text("get the job's shared memory from rank {}", leader));
-    return open_job_memory(std::move(reply->attached));
+/// The launcher's process on this host, above any wrappers. Its descendants will be let into the ranks' memory.
+pid_t common_ancestor(const std::vector<Introduction>& ranks) {
+    for (const pid_t candidate : ranks.front().ancestors) {
+        const auto descends = [&](const Introduction& rank) {
+            return std::ranges::count(rank.ancestors, candidate) > 0;
+        };
+        if (std::ranges::all_of(ranks, descends)) return candidate;
+    }
+    return getppid();
+}
+
+class Seats {
+public:
+    Seats(const Job& job, std::optional<int> host)
+        : prefix_(text("join/{:x}/{}/{}/", job.id, geteuid(), host.value_or(-1))) {
+        while (!(listener_ = listen_locally(name_of(own_)))) {
+            if (errno != EADDRINUSE || ++own_ == job.size) fail_system("listen for the other ranks on this machine");
+        }
+    }
+
+    [[nodiscard]] int own() const { return own_; }
+
+    /// Nothing if `seat` is empty.
+    [[nodiscard]] Descriptor call(int seat) const {
+        Descriptor connection = connect_locally(name_of(seat));
+        if (!connection && errno != ECONNREFUSED) fail_system("reach the other ranks on this machine");
+        return connection;
+    }
+
+    [[nodiscard]] Descriptor await_call() const {
+        while (true) {
+            if (Descriptor connection = accept_locally(*listener_)) return connection;
+            if (errno != EAGAIN) fail_system("let another rank on this machine in");
+            pollfd readable{.fd = *listener_, .events = POLLIN};
+            poll(&readable, 1, -1);
+        }
+    }
+
+private:
+    [[nodiscard]] std::string name_of(int seat) const { return prefix_ + std::to_string(seat); }
+
+    std::string prefix_;
+    int own_ = 0;
+    Descriptor listener_;
+};
+
+JobDirectory make_and_hand_out(const Seats& seats, Introduction own, Job& job) {
+    std::vector<Descriptor> others;
+    while (Descriptor connection = seats.call(static_cast<int>(others.size()) + 1))
+        others.push_back(std::move(connection));
+    std::vector<Introduction> ranks{std::move(own)};
+    std::vector<Rank> members{job.rank};
+    for (const Descriptor& connection : others) {
+        const std::optional<LocalMessage> message = receive_locally(*connection);
+        if (!message) fail_system("hear from another rank on this machine");
+        members.push_back(ranks.emplace_back(decoded<Introduction>(message->bytes)).rank);
+    }
+    std::ranges::sort(members);
+
+    JobDirectory directory({.size = job.size}, members);
+    job.memory = create_job_memory(static_cast<int>(members.size()), are_oversubscribed(ranks));
+    job.memory.page->id = job.id;
+    job.memory.page->launcher = common_ancestor(ranks);
+    for (const Descriptor& connection : others) {
+        if (!send_locally(*connection, "memory", *job.memory.file) ||
+            !send_locally(*connection, "directory", directory.file()))
+            fail_system("pass shared memory to another rank");
+    }
+    return directory;
+}
+
+JobDirectory fetch(const Seats& seats, Introduction own, Job& job) {
+    const Descriptor maker = seats.await_call();
+    const bool introduced = send_locally(*maker, encoded(std::move(own)));
+    const auto next_file = [&] {
+        std::optional<LocalMessage> reply = introduced ? receive_locally(*maker) : std::nullopt;
+        if (!reply) fail_system("get the job's shared memory from another rank on this machine");
+        return std::move(reply->attached);
+    };
+    job.memory = open_job_memory(next_file());
+    return JobDirectory(next_file());
 }
 
 }  // namespace
 
-void share_node_memory(ForeignLauncher& launcher, Job& job) {
-    const Descriptor listener = listen_locally(socket_name(job, job.rank));
-    if (!listener) fail_system("listen for the other ranks on this machine");
-    launcher.fence();
-
-    Rank leader = 0;
-    Descriptor connection;
-    while (leader < job.rank && !(connection = connect_to_rank(job, leader))) ++leader;
-    job.memory = connection ? fetch(*connection, leader) : make_and_hand_out(job, *listener);
+JobDirectory share_node_memory(ProcessManager& manager, Job& job) {
+    const Seats seats(job, manager.host());
+    Introduction own = introduce(job.rank);
+    manager.fence();
+    JobDirectory directory =
+        seats.own() == 0 ? make_and_hand_out(seats, std::move(own), job) : fetch(seats, std::move(own), job);
     job.oversubscribed = job.memory.page->oversubscribed;
-
-    if (job.memory.page->size == job.size) return;
-    for (const std::string& its_leader : launcher.gather("node", raw_bytes(leader))) {
-        job.nodes.push_back(mix(job.id, from_raw_bytes<Rank>(its_leader)));
-    }
+    return directory;
 }
 
 }  // namespace chorus

@@ -7,13 +7,19 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/raw_bytes.hpp"
+#include "os/system.hpp"
+#include "runtime/foreign/process_mapping.hpp"
 
 namespace chorus {
 namespace {
 
 constexpr std::size_t longest_reply = 4 * KiB;
+
+/// Slurm does not hold its mapping to the limit for values, and may write a block for every host.
+constexpr std::size_t longest_mapping = 64 * MiB;
 
 /// Slurm reads 1024 bytes a line, although it allows values of that length.
 constexpr std::int64_t longest_value = 512;
@@ -63,7 +69,7 @@ private:
     std::string line_;
 };
 
-class Pmi final : public ForeignLauncher {
+class Pmi final : public ProcessManager {
 public:
     Pmi(Descriptor socket, Rank own_rank, int job_size) : socket_(std::move(socket)) {
         rank = own_rank;
@@ -100,6 +106,14 @@ public:
         }
     }
 
+    std::optional<int> host() override {
+        // Some releases of Slurm make up a mapping for this distribution.
+        if (value_of_variable("SLURM_DISTRIBUTION").starts_with("arbitrary")) return std::nullopt;
+        const Reply reply =
+            request(text("get kvsname={} key=PMI_process_mapping", store_), "get_result", longest_mapping);
+        return host_in_mapping(reply.find("value").value_or(""), rank);
+    }
+
     void leave() override {
         // If the launcher has gone, there is nobody to tell.
         if (send("finalize")) static_cast<void>(read(*socket_, std::array<char, 128>{}.data(), 128) > 0);
@@ -121,9 +135,10 @@ private:
         return ::send(*socket_, line.data(), line.size(), MSG_NOSIGNAL) == std::ssize(line);
     }
 
-    Reply receive() {
-        while (input_.find('\n') == std::string::npos) {
-            if (input_.size() > longest_reply) Reply(input_).refuse("which is too long");
+    Reply receive(std::size_t longest) {
+        for (std::size_t searched = 0; input_.find('\n', searched) == std::string::npos;) {
+            searched = input_.size();
+            if (searched > longest) Reply(input_).refuse("which is too long");
             std::array<char, 1024> block{};
             const ssize_t size = read(*socket_, block.data(), block.size());
             if (size == 0) fail(Err::other, "the launcher has closed its PMI connection");
@@ -136,10 +151,16 @@ private:
         return reply;
     }
 
-    Reply ask(std::string_view command, std::string_view answer) {
+    /// The reply may be a refusal.
+    Reply request(std::string_view command, std::string_view answer, std::size_t longest) {
         if (!send(command)) fail_system("write to the launcher over PMI");
-        Reply reply = receive();
+        Reply reply = receive(longest);
         if (reply.word("cmd") != answer) reply.refuse(text("where {} was due", answer));
+        return reply;
+    }
+
+    Reply ask(std::string_view command, std::string_view answer) {
+        Reply reply = request(command, answer, longest_reply);
         if (reply.find("rc").value_or("0") != "0") reply.refuse("which is a refusal");
         return reply;
     }
@@ -152,7 +173,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<ForeignLauncher> connect_pmi(Descriptor socket, Rank rank, int size) {
+std::unique_ptr<ProcessManager> connect_pmi(Descriptor socket, Rank rank, int size) {
     if (rank < 0 || rank >= size) fail(Err::other, "the launcher has set PMI_FD, but no valid PMI_RANK and PMI_SIZE");
     return std::make_unique<Pmi>(std::move(socket), rank, size);
 }

@@ -7,26 +7,40 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "os/descriptor.hpp"
+#include "os/processes.hpp"
+#include "os/system.hpp"
 
 namespace chorus {
 namespace {
 
-/// The library that the launcher itself runs is sure to suit it, and need not be where the loader looks.
-std::string library_of_parent() {
-    const std::string mappings = read_file(text("/proc/{}/maps", getppid())).value_or("");
-    for (const std::string_view line : split(mappings, '\n')) {
-        if (line.find("/libpmix.so.") != std::string_view::npos) return std::string(line.substr(line.find('/')));
+constexpr const char* pmix_soname = "libpmix.so.2";
+
+/// The library that the launcher itself runs is sure to suit it, and need not be where the loader looks. Only root can
+/// see Slurm's, though; the next best is the one that the user has put on the path, or that Chorus was built with.
+std::vector<std::string> likely_libraries() {
+    for (const pid_t ancestor : own_ancestors()) {
+        const std::string mappings = read_file(text("/proc/{}/maps", ancestor)).value_or("");
+        for (const std::string_view line : split(mappings, '\n')) {
+            if (line.find("/libpmix.so.") != std::string_view::npos) return {std::string(line.substr(line.find('/')))};
+        }
     }
-    return {};
+    std::vector<std::string> paths;
+    for (const std::string_view folder : split(value_of_variable("LD_LIBRARY_PATH"), ':')) {
+        if (!folder.empty()) paths.push_back(text("{}/{}", folder, pmix_soname));
+    }
+    paths.push_back(text("{}/{}", CHORUS_PMIX_FOLDER, pmix_soname));
+    return paths;
 }
 
 void* load_library() {
     // The parameters are read later, once the job is known.
     const char* chosen = std::getenv("CHORUS_PMIX_LIBRARY");
     if (chosen == nullptr || *chosen == '\0') {
-        const std::string parents = library_of_parent();
-        if (void* library = parents.empty() ? nullptr : dlopen(parents.c_str(), RTLD_LAZY)) return library;
-        chosen = "libpmix.so.2";
+        for (const std::string& path : likely_libraries()) {
+            if (void* library = dlopen(path.c_str(), RTLD_LAZY)) return library;
+        }
+        chosen = pmix_soname;
     }
     if (void* library = dlopen(chosen, RTLD_LAZY)) return library;
     fail(Err::other, "the PMIx library cannot be loaded ({}); install it, or set CHORUS_PMIX_LIBRARY to its path",
@@ -54,7 +68,7 @@ struct PmixLibrary {
     decltype(&PMIx_Error_string) error_string = find<decltype(PMIx_Error_string)>("PMIx_Error_string");
 };
 
-class Pmix final : public ForeignLauncher {
+class Pmix final : public ProcessManager {
 public:
     Pmix() {
         check("PMIx_Init", library_.init(&self_, nullptr, 0));
@@ -77,11 +91,14 @@ public:
     }
 
     std::string get(Rank owner, const std::string& key) override {
-        const Owned<pmix_value_t> value = find(owner, ("chorus." + key).c_str(), PMIX_BYTE_OBJECT);
-        if (!value) fail(Err::other, "the launcher has lost the {} that rank {} stored over PMIx", key, owner);
+        const Owned<pmix_value_t> value = find(owner, ("chorus." + key).c_str());
+        if (!value || value->type != PMIX_BYTE_OBJECT)
+            fail(Err::other, "the launcher has lost the {} that rank {} stored over PMIx", key, owner);
         const Owned<char> bytes(value->data.bo.bytes);
         return {bytes.get(), value->data.bo.size};
     }
+
+    std::optional<int> host() override { return number(self_.rank, PMIX_NODEID); }
 
     void leave() override { library_.finalize(nullptr, 0); }
     void abort(int status) override { library_.abort(status, "a rank has ended the job", nullptr, 0); }
@@ -104,16 +121,16 @@ private:
         return named;
     }
 
-    [[nodiscard]] Owned<pmix_value_t> find(pmix_rank_t owner, const char* key, pmix_data_type_t type) const {
+    [[nodiscard]] Owned<pmix_value_t> find(pmix_rank_t owner, const char* key) const {
         const pmix_proc_t named = in_our_job(owner);
         pmix_value_t* found = nullptr;
-        Owned<pmix_value_t> value(library_.get(&named, key, nullptr, 0, &found) == PMIX_SUCCESS ? found : nullptr);
-        return value && value->type == type ? std::move(value) : nullptr;
+        return Owned<pmix_value_t>(library_.get(&named, key, nullptr, 0, &found) == PMIX_SUCCESS ? found : nullptr);
     }
 
     [[nodiscard]] std::optional<int> number(pmix_rank_t owner, const char* key) const {
-        const Owned<pmix_value_t> value = find(owner, key, PMIX_UINT32);
-        return value ? std::optional<int>(value->data.uint32) : std::nullopt;
+        const Owned<pmix_value_t> value = find(owner, key);
+        if (value && value->type == PMIX_INT) return value->data.integer;  // Not the standard's type, but Slurm's.
+        return value && value->type == PMIX_UINT32 ? std::optional<int>(value->data.uint32) : std::nullopt;
     }
 
     PmixLibrary library_;
@@ -122,6 +139,6 @@ private:
 
 }  // namespace
 
-std::unique_ptr<ForeignLauncher> connect_pmix() { return std::make_unique<Pmix>(); }
+std::unique_ptr<ProcessManager> connect_pmix() { return std::make_unique<Pmix>(); }
 
 }  // namespace chorus

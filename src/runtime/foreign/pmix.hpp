@@ -1,11 +1,13 @@
 // PMIx, which Open MPI's mpirun and `srun --mpi=pmix` offer through the OpenPMIx client library.
 #pragma once
 
-#include "runtime/foreign/foreign_launcher.hpp"
+#include <memory>
+
+#include "runtime/foreign/process_manager.hpp"
 
 namespace chorus {
 
 /// Loads the library. Fails if there is none, or if it cannot reach the launcher.
-std::unique_ptr<ForeignLauncher> connect_pmix();
+std::unique_ptr<ProcessManager> connect_pmix();
 
 }  // namespace chorus

@@ -32,7 +32,7 @@ std::map<Context, Comm*> known_comms() {
     return known;
 }
 
-std::vector<RankRange> ranges_in_job(const Worker& worker, std::span<const PeerId> ids) {
+std::vector<RankRange> ranges_in_job(const Worker& worker, const auto& ids) {
     std::vector<Rank> ranks(ids.begin(), ids.end());
     std::erase_if(ranks, [&](PeerId id) { return worker.peers.is_guest(id); });
     return ranges_of(std::move(ranks));
@@ -90,9 +90,7 @@ private:
         const PeerId to = send.destination().id;
         const Comm* comm = comm_with(send.envelope().context);
         if (comm == nullptr) return add("the receipt of a message that is part of this call", {&to, 1});
-        const Group::Members& members = comm->partners->members;
-        const auto peer = static_cast<Rank>(std::ranges::find(members, to) - members.begin());
-        Need need = transfer_on(*comm, Need::Kind::send, send.envelope().tag, peer);
+        Need need = transfer_on(*comm, Need::Kind::send, send.envelope().tag, comm->partners->rank_of(to));
         need.what = text("{} byte{}", send.size(), send.size() == 1 ? "" : "s");
         keep(std::move(need));
     }

@@ -27,9 +27,9 @@ Count of_worker() {
 
 template <Route route>
 Count connections(const Worker& worker) {
-    return std::ranges::count_if(worker.endpoints.all(), [&](const std::unique_ptr<Endpoint>& other) {
-        return other && other->id != worker.job.rank && worker.peers.route_to(other->id) == route &&
-               !other->link->dormant();
+    return std::ranges::count_if(worker.endpoints.all(), [&](const auto& entry) {
+        const auto& [id, endpoint] = entry;
+        return id != worker.job.rank && worker.peers.route_to(id) == route && !endpoint.link->dormant();
     });
 }
 

@@ -48,7 +48,7 @@ struct ProfileState final : IdleObserver {
     std::vector<SiteTotals> totals;
     std::optional<Timeline> timeline;
 
-    std::vector<Traffic> traffic;  ///< By rank.
+    std::vector<Traffic> traffic;  ///< By group.
     std::vector<Count> message_sizes = std::vector<Count>(64);
     std::vector<Count> collective_sizes = std::vector<Count>(64);
     std::map<std::tuple<const Algorithm*, int, int>, AlgorithmUse> algorithms;
@@ -69,8 +69,10 @@ int number_for(const Comm& comm) {
 /// Null for a process of another job.
 Traffic* traffic_to(PeerId peer) {
     std::vector<Traffic>& traffic = process.profile->traffic;
-    if (traffic.empty()) traffic.resize(process.job->size);
-    return peer < std::ssize(traffic) ? &traffic[peer] : nullptr;
+    const int size = process.job->size;
+    const int group_size = profile_group_size(size);
+    if (traffic.empty()) traffic.resize(divide_up(size, group_size));
+    return peer < size ? &traffic[peer / group_size] : nullptr;
 }
 
 void count_size(std::vector<Count>& sizes, Count bytes) { ++sizes[std::bit_width(static_cast<std::uint64_t>(bytes))]; }
@@ -82,12 +84,22 @@ bool starts_mpi(std::string_view call) {
 RankProfile profile_of(const ProfileState& all) {
     RankProfile profile{now() - all.began, all_sites(), all.totals, {}, all.message_sizes, all.collective_sizes};
     profile.totals.resize(profile.sites.size());
-    for (Rank rank = 0; rank < std::ssize(all.traffic); ++rank) {
-        const Traffic& traffic = all.traffic[rank];
-        if (traffic != Traffic()) profile.traffic.emplace_back(traffic).to = rank;
+    const int group_size = profile_group_size(process.job->size);
+    for (int group = 0; group < std::ssize(all.traffic); ++group) {
+        const Traffic& traffic = all.traffic[group];
+        if (traffic != Traffic()) profile.traffic.emplace_back(traffic).to = group * group_size;
     }
     for (const auto& [key, use] : all.algorithms) profile.algorithms.push_back(use);
     return profile;
+}
+
+/// A program may start MPI again. mpiexec adds up its reports, so the next must not repeat this one.
+void forget_counts(ProfileState& all) {
+    all.totals.clear();
+    all.traffic.clear();
+    all.algorithms.clear();
+    std::ranges::fill(all.message_sizes, 0);
+    std::ranges::fill(all.collective_sizes, 0);
 }
 
 }  // namespace
@@ -178,7 +190,7 @@ void record_algorithm(const Comm& comm, const AnyCatalog& operation, const Algor
 void report_profile() {
     ProfileState& all = *process.profile;
     const ShortLock lock;
-    if (all.wants_profile) report_to_launcher(Topic::profile, encoded(profile_of(all)));
+    if (all.wants_profile && report_to_launcher(Topic::profile, encoded(profile_of(all)))) forget_counts(all);
     if (all.timeline) {
         RankTrace trace{time_of_day() - now(), all_sites(), all.comm_names};
         all.timeline->move_to(trace);

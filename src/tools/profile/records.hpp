@@ -28,13 +28,28 @@ struct SiteTotals {
     auto fields() { return std::tie(calls, time, waiting, longest, bytes); }
 };
 
+/// How many neighbouring ranks a profile counts as one. Its traffic grows with the square of the groups.
+constexpr int profile_group_size(int job_size) {
+    constexpr int most_ranks_apart = 512;
+    constexpr int most_groups = 256;  // As many as the page has columns.
+    return job_size <= most_ranks_apart ? 1 : static_cast<int>(divide_up(job_size, most_groups));
+}
+
 struct Traffic {
-    Rank to = 0;
+    Rank to = 0;  ///< The first of its group.
     Count messages = 0;
     Count bytes = 0;
     Count collective_bytes = 0;
     Count written = 0;  ///< One-sided, into the other's windows,
     Count read = 0;     ///< and out of them.
+
+    void add(const Traffic& more) {
+        messages += more.messages;
+        bytes += more.bytes;
+        collective_bytes += more.collective_bytes;
+        written += more.written;
+        read += more.read;
+    }
     bool operator==(const Traffic&) const = default;
     auto fields() { return std::tie(to, messages, bytes, collective_bytes, written, read); }
 };
@@ -57,9 +72,9 @@ struct AlgorithmUse {
     auto fields() { return std::tie(operation, algorithm, provider, comm, ranks, calls, least, most); }
 };
 
-/// Everything so far, so a later one replaces an earlier.
+/// What a rank has done since its last one.
 struct RankProfile {
-    Nanoseconds elapsed = 0;
+    Nanoseconds elapsed = 0;  ///< Since MPI first started.
     std::vector<CallSite> sites;
     std::vector<SiteTotals> totals;  ///< By site.
     std::vector<Traffic> traffic;

@@ -10,12 +10,19 @@ bool chorus::has_rdma_hardware() {
 }
 
 #if __has_include(<rdma/fabric.h>)
+#include <rdma/fi_atomic.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_rma.h>
+#include <rdma/fi_tagged.h>
 
-#include "transport/ofi/library.hpp"
+#include <algorithm>
+#include <limits>
+
+#include "base/raw_bytes.hpp"
+#include "transport/ofi/locked_memory.hpp"
+#include "transport/ofi/offers.hpp"
 
 namespace chorus {
 namespace {
@@ -37,15 +44,67 @@ private:
     Object* object_ = nullptr;
 };
 
+/// A longer message is quicker to send from where it has been packed than to copy again.
+constexpr std::size_t longest_worth_injecting = 4 * KiB;
+
+/// Providers size queues and tables for this many peers. rxm allows 256 completions for each, and flow control lets the
+/// peers of a large job cause an eighth of that. Cards have queues of up to four million.
+int universe_size(int peers) { return std::min(peers, std::clamp(peers / 8, 1024, 8192)); }
+
+/// How much more than it starts with a rank may register at once over verbs, if there is a limit. Negative if that is
+/// too low even for the start. libfabric's cache may keep as much again, and goes past its size by one region.
+std::optional<Count> spare_locked_memory(const FabricNeeds& needs) {
+    const std::optional<Count> limit = locked_memory_limit();
+    if (!limit) return std::nullopt;
+    const Count spare = *limit - locked_by_verbs(needs) - needs.packet_bytes;
+    return spare < 0 ? spare : spare / 3;
+}
+
+void set_defaults(DefaultVariables& variables, const FabricNeeds& needs) {
+    variables.set("FI_UNIVERSE_SIZE", text("{}", universe_size(needs.peers)));
+    if (const Count spare = spare_locked_memory(needs).value_or(-1); spare >= 0)
+        variables.set("FI_MR_CACHE_MAX_SIZE", text("{}", spare + 1));  // Zero would mean the default.
+
+    // These providers keep jobs apart by a key, which has to be the same for all ranks.
+    const auto half = [&](std::string_view name) {
+        return keyed_hash(needs.job.secret, std::as_bytes(std::span(name)));
+    };
+    std::string key = to_hex(raw_bytes(std::array{half("fabric key 1"), half("fabric key 2")}));
+    variables.set("FI_OPX_UUID", key);
+    for (const int place : {20, 16, 12, 8}) key.insert(place, "-");
+    variables.set("FI_PSM2_UUID", key);
+    variables.set("FI_PSM3_UUID", key);
+}
+
+std::uint64_t access_for(Fabric::Use use) {
+    switch (use) {
+        case Fabric::Use::packets: return FI_SEND | FI_RECV | FI_READ | FI_WRITE;
+        case Fabric::Use::read_into: return FI_READ;
+        case Fabric::Use::write_from: return FI_WRITE;
+        case Fabric::Use::read_by_peer: return FI_REMOTE_READ;
+        case Fabric::Use::window: break;
+    }
+    return FI_REMOTE_READ | FI_REMOTE_WRITE;
+}
+
 class OpenFabric final : public Fabric {
 public:
-    explicit OpenFabric(const FabricNeeds& needs) : info_(choose_provider(library_, needs)) {
+    explicit OpenFabric(const FabricNeeds& needs) : info_(choose_offer(library_, needs)) {
         provider = info_->fabric_attr->prov_name;
+        domain = info_->domain_attr->name != nullptr ? info_->domain_attr->name : "its default";
+        if (provider == "verbs;ofi_rxm") {
+            budget_locked_memory(needs);
+            // When it closes a connection, it posts the buffer of any unread packet to the queue that it has just
+            // freed.
+            may_close = false;
+        }
+        longest_inject = static_cast<Count>(std::min(info_->tx_attr->inject_size, longest_worth_injecting));
+        most_receives = static_cast<Count>(std::clamp<std::size_t>(info_->rx_attr->size, 1, MiB));
         longest_read = static_cast<Count>(std::min<std::size_t>(info_->ep_attr->max_msg_size, 1024 * MiB));
         check(library_.fabric(info_->fabric_attr, fabric_.out(), nullptr), "fi_fabric");
         check(fi_domain(*fabric_, info_.get(), domain_.out(), nullptr), "fi_domain");
         open_completions();
-        fi_av_attr table{.type = FI_AV_TABLE};
+        fi_av_attr table{.type = FI_AV_TABLE, .count = static_cast<std::size_t>(universe_size(needs.peers))};
         check(fi_av_open(*domain_, &table, peers_.out(), nullptr), "fi_av_open");
         check(fi_endpoint(*domain_, info_.get(), endpoint_.out(), nullptr), "fi_endpoint");
         check(fi_ep_bind(*endpoint_, peers_.id(), 0), "fi_ep_bind");
@@ -55,6 +114,10 @@ public:
         own_address.resize(size);
         check(fi_getname(endpoint_.id(), own_address.data(), &size), "fi_getname");
         own_address.resize(size);
+        prefers_tags = has_core_provider(*info_, {"psm2", "psm3", "tcp", "net"}) && !requires_of_memory(FI_MR_LOCAL);
+        serves_windows = (info_->caps & FI_REMOTE_WRITE) != 0 && offloads_windows(*info_);
+        has_atomics =
+            serves_windows && (info_->caps & FI_ATOMIC) != 0 && has_atomics_on(FI_UINT32) && has_atomics_on(FI_UINT64);
     }
 
     Index add_peer(const std::string& address) override {
@@ -65,24 +128,29 @@ public:
     }
 
     std::unique_ptr<Region> register_memory(const Buffer& memory, Use use) override {
-        auto region = std::make_unique<Registered>();
-        if (use != Use::read_by_peer && !requires_of_memory(FI_MR_LOCAL)) return region;
-        const std::uint64_t access = use == Use::messages    ? FI_SEND | FI_RECV
-                                     : use == Use::read_into ? FI_READ
-                                                             : FI_REMOTE_READ;
+        if (memory.size() > budget_) return nullptr;
+        auto region = std::make_unique<Registered>(*this, memory.size(), use);
+        const std::uint64_t access = access_for(use);
+        const bool for_peers = (access & FI_REMOTE_READ) != 0;
+        if (!for_peers && !requires_of_memory(FI_MR_LOCAL)) return region;
         const std::size_t key_bytes = info_->domain_attr->mr_key_size;
         const std::uint64_t key =
             key_bytes > 0 && key_bytes < 8 ? ++keys_ % (std::uint64_t{1} << 8 * key_bytes) : ++keys_;
-        check(fi_mr_reg(*domain_, memory.data(), memory.size(), access, 0, key, 0, region->handle.out(), nullptr),
-              "fi_mr_reg (see `ulimit -l`)");
-        if (requires_of_memory(FI_MR_ENDPOINT)) {
-            check(fi_mr_bind(*region->handle, endpoint_.id(), 0), "fi_mr_bind");
-            check(fi_mr_enable(*region->handle), "fi_mr_enable");
-        }
-        region->descriptor = fi_mr_desc(*region->handle);
+        fid_mr* handle = nullptr;
+        if (fi_mr_reg(*domain_, memory.data(), memory.size(), access, 0, key, 0, &handle, nullptr) != 0) return nullptr;
+        *region->handle.out() = handle;
+        if (requires_of_memory(FI_MR_ENDPOINT) &&
+            (fi_mr_bind(handle, endpoint_.id(), 0) != 0 || fi_mr_enable(handle) != 0))
+            return nullptr;
+        region->descriptor = fi_mr_desc(handle);
         region->remote = {requires_of_memory(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uint64_t>(memory.data()) : 0,
-                          fi_mr_key(*region->handle)};
+                          fi_mr_key(handle)};
+        if (for_peers && region->remote.key == FI_KEY_NOTAVAIL) return nullptr;
         return region;
+    }
+
+    bool inject(Index to, const Buffer& message) override {
+        return posted(fi_inject(*endpoint_, message.data(), message.size(), to), "fi_inject");
     }
 
     bool send(Index to, const Buffer& message, const Region& region, Transfer& transfer) override {
@@ -96,10 +164,46 @@ public:
             "fi_recv");
     }
 
-    bool read(Index from, Remote remote, const Buffer& room, const Region& region, Transfer& transfer) override {
+    bool read(Index from, RemoteMemory remote, const Buffer& room, const Region& region, Transfer& transfer) override {
         return posted(fi_read(*endpoint_, room.data(), room.size(), region.descriptor, from, remote.address, remote.key,
                               &transfer.context),
                       "fi_read");
+    }
+
+    bool send_tagged(Index to, const Buffer& message, std::uint64_t tag, Transfer& transfer) override {
+        return posted(fi_tsend(*endpoint_, message.data(), message.size(), nullptr, to, tag, &transfer.context),
+                      "fi_tsend");
+    }
+
+    bool receive_tagged(const Buffer& room, std::uint64_t tag, Transfer& transfer) override {
+        return posted(
+            fi_trecv(*endpoint_, room.data(), room.size(), nullptr, FI_ADDR_UNSPEC, tag, 0, &transfer.context),
+            "fi_trecv");
+    }
+
+    bool write(Index to, RemoteMemory remote, const Buffer& data, const Region& region, Transfer& transfer) override {
+        const auto size = static_cast<std::size_t>(data.size());
+        const iovec local{data.data(), size};
+        const fi_rma_iov target{remote.address, size, remote.key};
+        void* descriptor = region.descriptor;
+        const fi_msg_rma message{&local, &descriptor, 1, to, &target, 1, &transfer.context, 0};
+        return posted(fi_writemsg(*endpoint_, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE), "fi_writemsg");
+    }
+
+    bool apply(Index to, RemoteMemory remote, const Atomic& atomic, const Buffer& old, const Region& region,
+               Transfer& transfer) override {
+        const auto& [op, operand, expected] = *new (old.data() + sizeof(Atomic::Word)) Atomic(atomic);
+        const fi_datatype type = old.size() == 4 ? FI_UINT32 : FI_UINT64;
+        void* memory = region.descriptor;
+        if (op == Atomic::Op::compare_and_swap) {
+            return posted(fi_compare_atomic(*endpoint_, &operand, 1, memory, &expected, memory, old.data(), memory, to,
+                                            remote.address, remote.key, type, FI_CSWAP, &transfer.context),
+                          "fi_compare_atomic");
+        }
+        const fi_op verb = op == Atomic::Op::add ? FI_SUM : op == Atomic::Op::swap ? FI_ATOMIC_WRITE : FI_ATOMIC_READ;
+        return posted(fi_fetch_atomic(*endpoint_, &operand, 1, memory, old.data(), memory, to, remote.address,
+                                      remote.key, type, verb, &transfer.context),
+                      "fi_fetch_atomic");
     }
 
     bool poll() override {
@@ -112,9 +216,11 @@ public:
         return count > 0;
     }
 
-    bool prepare_to_sleep() override {
+    Sleep prepare_to_sleep() override {
+        if (wait_descriptor < 0) return Sleep::unwatched;
         fid* queue = completions_.id();
-        return wait_descriptor < 0 || fi_trywait(*fabric_, &queue, 1) != -FI_EAGAIN;
+        const int result = fi_trywait(*fabric_, &queue, 1);
+        return result == 0 ? Sleep::until_woken : result == -FI_EAGAIN ? Sleep::not_now : Sleep::unwatched;
     }
 
     void stop() override {
@@ -124,8 +230,27 @@ public:
 
 private:
     struct Registered final : Region {
+        Registered(OpenFabric& fabric, Count size, Use use) : fabric(fabric), size(size), use(use) { count(1); }
+        ~Registered() override { count(-1); }
+
+        void count(int step) {
+            fabric.budget_ -= step * size;
+            if (use != Use::packets && use != Use::window) fabric.regions_for_reads += step;
+        }
+
+        OpenFabric& fabric;
+        const Count size;
+        const Use use;
         Owned<fid_mr> handle;
     };
+
+    void budget_locked_memory(const FabricNeeds& needs) {
+        const std::optional<Count> spare = spare_locked_memory(needs);
+        if (spare) budget_ = needs.packet_bytes + *spare;
+        if (spare.value_or(0) >= 0) return;
+        fail(Err::other, "libfabric's {} needs `ulimit -l` to be at least {} in this job, and it is {}", label(),
+             divide_up(locked_by_verbs(needs) + needs.packet_bytes, KiB), locked_memory_limit().value_or(0) / KiB);
+    }
 
     void check(std::int64_t result, const char* call) const {
         if (result < 0) fail(Err::other, "libfabric's {} failed: {}", call, library_.strerror(-result));
@@ -140,9 +265,18 @@ private:
 
     [[nodiscard]] bool requires_of_memory(int rule) const { return (info_->domain_attr->mr_mode & rule) != 0; }
 
+    [[nodiscard]] bool has_atomics_on(fi_datatype type) const {
+        std::size_t most = 0;
+        const auto fetches = [&](fi_op op) { return fi_fetch_atomicvalid(*endpoint_, type, op, &most) == 0; };
+        return fetches(FI_SUM) && fetches(FI_ATOMIC_WRITE) && fetches(FI_ATOMIC_READ) &&
+               fi_compare_atomicvalid(*endpoint_, type, FI_CSWAP, &most) == 0;
+    }
+
     void open_completions() {
         fi_cq_attr queue{.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
-        if (fi_cq_open(*domain_, &queue, completions_.out(), nullptr) == 0) {
+        // Others, such as psm3, also give a descriptor. But they signal it only from inside a poll.
+        const bool traffic_wakes = has_core_provider(*info_, {"verbs", "tcp", "net", "udp", "sockets"});
+        if (traffic_wakes && fi_cq_open(*domain_, &queue, completions_.out(), nullptr) == 0) {
             if (fi_control(completions_.id(), FI_GETWAIT, &wait_descriptor) != 0) wait_descriptor = -1;
             return;
         }
@@ -170,12 +304,15 @@ private:
     Owned<fid_av> peers_;
     Owned<fid_ep> endpoint_;
     std::uint64_t keys_ = 0;
+    Count budget_ = std::numeric_limits<Count>::max();  ///< How much more memory may be registered.
 };
 
 }  // namespace
 
 std::unique_ptr<Fabric> open_fabric(const FabricNeeds& needs) {
     const SignalsPreserved preserved;
+    DefaultVariables variables;
+    set_defaults(variables, needs);
     return std::make_unique<OpenFabric>(needs);
 }
 

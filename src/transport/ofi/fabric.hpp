@@ -6,7 +6,8 @@
 #include <memory>
 #include <string>
 
-#include "datatype/buffer.hpp"
+#include "transport/address.hpp"
+#include "transport/card.hpp"
 
 namespace chorus {
 
@@ -29,53 +30,90 @@ public:
         ~Transfer() = default;
     };
 
-    /// How a peer names memory that it may read.
-    struct Remote {
-        std::uint64_t address;
-        std::uint64_t key;
-    };
-
     /// Memory that the provider has been told about, if it needs to be.
-    struct Region : Pinned {
-        virtual ~Region() = default;
+    struct Region : Registration {
         void* descriptor = nullptr;
-        Remote remote{};
     };
 
-    enum class Use : std::uint8_t { messages, read_into, read_by_peer };
+    enum class Use : std::uint8_t { packets, read_into, write_from, read_by_peer, window };
+
+    enum class Sleep : std::uint8_t {
+        not_now,
+        until_woken,  ///< Traffic makes `wait_descriptor` readable.
+        unwatched,    ///< Only a poll will tell.
+    };
 
     virtual ~Fabric() = default;
 
     virtual Index add_peer(const std::string& address) = 0;
+
+    /// Null if the provider refuses, as it may for read-only memory, or if `ulimit -l` leaves no room.
+    ///
+    /// Registering the same memory again is cheap, because the providers that pin memory keep a cache. Only theirs can
+    /// be right: they are told when memory is unmapped, and we are not.
     virtual std::unique_ptr<Region> register_memory(const Buffer& memory, Use use) = 0;
 
     /// Each returns false if it has to be tried again after a poll.
     virtual bool send(Index to, const Buffer& message, const Region& region, Transfer& transfer) = 0;
     virtual bool receive(const Buffer& room, const Region& region, Transfer& transfer) = 0;
-    virtual bool read(Index from, Remote remote, const Buffer& room, const Region& region, Transfer& transfer) = 0;
+    virtual bool read(Index from, RemoteMemory remote, const Buffer& room, const Region& region,
+                      Transfer& transfer) = 0;
+
+    /// The same for a message that only the receive with its tag takes. Only if the provider `prefers_tags`.
+    virtual bool send_tagged(Index to, const Buffer& message, std::uint64_t tag, Transfer& transfer) = 0;
+    virtual bool receive_tagged(const Buffer& room, std::uint64_t tag, Transfer& transfer) = 0;
+
+    /// The same for these, which complete once they have taken effect at the peer. The second also uses the bytes that
+    /// follow `old`, for a copy of `atomic`.
+    virtual bool write(Index to, RemoteMemory remote, const Buffer& data, const Region& region, Transfer& transfer) = 0;
+    virtual bool apply(Index to, RemoteMemory remote, const Atomic& atomic, const Buffer& old, const Region& region,
+                       Transfer& transfer) = 0;
+
+    /// The same for a message of up to `longest_inject`, which is copied at once and has no completion.
+    virtual bool inject(Index to, const Buffer& message) = 0;
 
     /// Completes transfers, in any order, and says whether there were any.
     virtual bool poll() = 0;
 
-    /// Whether it is safe to sleep until `wait_descriptor` is readable.
-    virtual bool prepare_to_sleep() = 0;
+    virtual Sleep prepare_to_sleep() = 0;
 
     /// Stops all transfers. Only destruction may follow, of the regions first.
     virtual void stop() = 0;
 
+    /// For messages: "verbs;ofi_rxm on mlx5_0".
+    [[nodiscard]] std::string label() const { return provider + " on " + domain; }
+
     std::string provider;
+    std::string domain;
     std::string own_address;
     Count longest_read = 0;
-    int wait_descriptor = -1;  ///< Negative if the provider has none.
+    Count longest_inject = 0;
+    Count most_receives = 0;
+    int wait_descriptor = -1;  ///< Negative if the provider has none that traffic wakes.
+    int regions_for_reads = 0;
+    bool prefers_tags = false;    ///< Its RMA is only built on messages, and is slower than they are.
+    bool serves_windows = false;  ///< As the `rma_offload` parameter has it.
+    bool has_atomics = false;
+
+    /// If not, the fabric is left for the kernel to clean up, because the provider can crash if it is closed.
+    bool may_close = true;
 };
 
 struct FabricNeeds {
+    const Job& job;
     bool hardware;  ///< No provider will do that runs on sockets or shared memory.
+    bool same_machine;
     bool other_machines;
     Count message_size;
+    int peers;
+    int window;          ///< How many segments each peer may have sent that we have yet to read.
+    Count packet_bytes;  ///< How much memory is registered for packets from the start.
 };
 
-/// Fails, saying why, if there is no library or no provider.
+/// What flow control counts. Providers keep an unexpected message in buffers of up to this size.
+inline constexpr Count fabric_segment = 16 * KiB;
+
+/// Fails, saying why, if there is no library or no provider, or too little memory may be locked for it.
 std::unique_ptr<Fabric> open_fabric(const FabricNeeds& needs);
 
 /// Asks the kernel, which is much quicker than loading libfabric.

@@ -1,11 +1,15 @@
-// Loading libfabric, and choosing among its providers.
+// Loading libfabric, and keeping the process as it was while that starts.
 #pragma once
 
 #include <rdma/fabric.h>
 
+#include <array>
 #include <csignal>
+#include <memory>
+#include <string>
+#include <vector>
 
-#include "transport/ofi/fabric.hpp"
+#include "base/basics.hpp"
 
 namespace chorus {
 
@@ -14,6 +18,7 @@ struct FabricLibrary {
     /// Fails if there is no libfabric. It is never unloaded.
     static FabricLibrary load();
 
+    decltype(&fi_version) version;
     decltype(&fi_getinfo) getinfo;
     decltype(&fi_dupinfo) dupinfo;
     decltype(&fi_freeinfo) freeinfo;
@@ -23,9 +28,6 @@ struct FabricLibrary {
 
 using FabricInfo = std::unique_ptr<fi_info, void (*)(fi_info*)>;
 
-/// The best that libfabric offers among those whose rules we follow.
-FabricInfo choose_provider(const FabricLibrary& library, const FabricNeeds& needs);
-
 /// Some providers install signal handlers when they are loaded or opened. This puts the program's own back.
 class SignalsPreserved : Pinned {
 public:
@@ -34,6 +36,19 @@ public:
 
 private:
     std::array<struct sigaction, 32> actions_{};
+};
+
+/// Settings that libfabric takes only from the environment. They are removed again, because they would be wrong for a
+/// job that this one starts.
+class DefaultVariables : Pinned {
+public:
+    ~DefaultVariables();
+
+    /// Unless the user has set it.
+    void set(const char* name, const std::string& value);
+
+private:
+    std::vector<const char*> names_;
 };
 
 }  // namespace chorus

@@ -37,12 +37,13 @@ std::uint32_t agree_on_slot_count(std::atomic<std::uint32_t>& agreed) {
     return agreed;
 }
 
-std::vector<int> local_ranks_in(const Job& job) {
-    std::vector<int> local_ranks;
-    local_ranks.reserve(job.nodes.size());
-    int taken = 0;
-    for (const std::uint64_t node : job.nodes) local_ranks.push_back(node == job.nodes[job.rank] ? taken++ : -1);
-    return local_ranks;
+RangeList ranks_on_node(const Job& job) {
+    if (job.nodes.empty()) return {0, job.size};
+    RangeList ranks;
+    for (Rank rank = 0; rank < job.size; ++rank) {
+        if (job.nodes[rank] == job.nodes[job.rank]) ranks.push_back(rank);
+    }
+    return ranks;
 }
 
 Count arena_bytes(int ranks) { return 32 * MiB + ranks * (4 * MiB); }
@@ -88,7 +89,7 @@ ShmTransport::ShmTransport(Platform& platform, const Job& job)
     : platform_(platform),
       rank_(job.rank),
       size_(job.size),
-      local_ranks_(local_ranks_in(job)),
+      ranks_here_(ranks_on_node(job)),
       local_size_(job.memory.page->size),
       mapped_(JobPage::bytes_for(local_size_)),
       control_blocks_(reinterpret_cast<ControlBlock*>(map_next(local_size_ * Count{sizeof(ControlBlock)}))),
@@ -150,10 +151,8 @@ void ShmTransport::wake(std::uint64_t blocked_senders) const {
     for (const Visit* visit : visits_) {
         if ((blocked_senders >> visit->peer % 64 & 1) != 0) visit->ring();
     }
-    for (; blocked_senders != 0; blocked_senders &= blocked_senders - 1) {
-        for (Rank rank = std::countr_zero(blocked_senders); rank < size_; rank += 64) {
-            if (local_rank(rank) >= 0) ring(rank);
-        }
+    for (const Rank rank : ranks_here_) {
+        if ((blocked_senders >> rank % 64 & 1) != 0) ring(rank);
     }
 }
 

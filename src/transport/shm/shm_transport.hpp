@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "process/range_list.hpp"
 #include "transport/shm/arena.hpp"
 #include "transport/shm/cma.hpp"
 #include "transport/shm/inbox.hpp"
@@ -67,7 +68,9 @@ private:
 
     static Count ring_bytes(std::uint32_t slot_count) { return slot_count * cache_line + Inbox::data_bytes; }
     static Inbox inbox_at(ControlBlock& block, std::byte* ring, std::uint32_t slot_count);
-    [[nodiscard]] int local_rank(Rank rank) const { return local_ranks_.empty() ? rank : local_ranks_[rank]; }
+    [[nodiscard]] int local_rank(Rank rank) const {
+        return local_size_ == size_ ? rank : ranks_here_.index_of(rank).value_or(-1);
+    }
     [[nodiscard]] ControlBlock& control_block(Rank rank) const { return control_blocks_[local_rank(rank)]; }
     std::byte* map_next(Count size);
     [[nodiscard]] Inbox inbox(Rank rank) const;
@@ -76,7 +79,7 @@ private:
     Platform& platform_;
     Rank rank_;
     int size_;
-    std::vector<int> local_ranks_;  ///< By rank: its index on this node, or -1. Empty if all ranks are here.
+    RangeList ranks_here_;
     int local_size_;
     std::vector<std::span<std::byte>> parts_;
     Count mapped_;  ///< Where in the job's memory the next part begins.

@@ -81,16 +81,20 @@ bool matches(const Interface& interface, std::string_view pattern) {
     return common_prefix(*subnet, interface.address) >= bits + (subnet->is_ipv4() ? 96 : 0);
 }
 
-bool allowed(const Interface& interface) {
+/// `aliases` are all the ways to name one network card.
+bool allowed(std::span<const Interface> aliases) {
+    const auto is_named_by = [&](std::string_view pattern) {
+        return std::ranges::any_of(aliases, [&](const Interface& alias) { return matches(alias, pattern); });
+    };
     bool any_named = false;
     bool named = false;
     for (std::string_view pattern : split(parameter("interfaces").value, ',')) {
         pattern = trimmed(pattern);
         if (pattern.starts_with('^')) {
-            if (matches(interface, pattern.substr(1))) return false;
+            if (is_named_by(pattern.substr(1))) return false;
         } else if (!pattern.empty()) {
             any_named = true;
-            named |= matches(interface, pattern);
+            named |= is_named_by(pattern);
         }
     }
     return named || !any_named;
@@ -156,7 +160,7 @@ std::vector<IpAddress> own_addresses() {
     std::vector<IpAddress> addresses;
     std::string present;
     for (const Interface& interface : interfaces()) {
-        if (allowed(interface)) addresses.push_back(interface.address);
+        if (allowed({&interface, 1})) addresses.push_back(interface.address);
         present += text("{}{} ({})", present.empty() ? "" : ", ", interface.name, interface.address.numeric());
     }
     if (present.empty()) fail(Err::other, "this machine has no network interface that is up, not even loopback");
@@ -167,6 +171,23 @@ std::vector<IpAddress> own_addresses() {
     std::ranges::stable_sort(addresses, {}, &IpAddress::is_loopback);
     addresses.resize(std::min(addresses.size(), most_addresses));
     return addresses;
+}
+
+bool is_allowed_card(std::span<const std::string> names, std::optional<IpAddress> address) {
+    std::vector<Interface> aliases;
+    aliases.reserve(names.size());
+    for (const std::string& name : names) aliases.push_back({name, address.value_or(IpAddress{}), 0});
+    for (const Interface& interface : interfaces()) {
+        if (address ? interface.address == *address : std::ranges::count(names, interface.name) > 0)
+            aliases.push_back(interface);
+    }
+    return allowed(aliases);
+}
+
+bool is_on_subnet_of(IpAddress own, IpAddress other) {
+    return std::ranges::any_of(interfaces(), [&](const Interface& interface) {
+        return interface.address == own && common_prefix(own, other) >= interface.prefix;
+    });
 }
 
 std::vector<IpAddress> in_order_of_promise(std::vector<IpAddress> addresses, bool same_machine) {

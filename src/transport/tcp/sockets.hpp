@@ -36,6 +36,13 @@ struct IpAddress {
 /// This machine's addresses that the `interfaces` parameter allows, loopback last. Fails if there is none.
 std::vector<IpAddress> own_addresses();
 
+/// Whether that parameter allows a network card. It goes by `names`, which may be those of devices or of interfaces,
+/// and by the interface that has `address`.
+bool is_allowed_card(std::span<const std::string> names, std::optional<IpAddress> address);
+
+/// Whether `other` is on the subnet of the interface that has `own`.
+bool is_on_subnet_of(IpAddress own, IpAddress other);
+
 /// Another process's addresses, the likeliest first. Loopback leads there only on the same machine.
 std::vector<IpAddress> in_order_of_promise(std::vector<IpAddress> addresses, bool same_machine);
 

@@ -19,6 +19,10 @@ namespace {
 constexpr Count stack_bytes = 512 * KiB;
 constexpr Count guard_bytes = 64 * KiB;
 
+/// A guard page costs two of the 65,530 mappings that Linux gives a process, so further fibres go without.
+constexpr int most_guarded = 20'000;
+int living = 0;
+
 Fibre* entering = nullptr;
 std::jmp_buf real_thread;
 
@@ -43,11 +47,13 @@ void forget_stack(Stack /*stack*/) {}
 Fibre::Fibre(std::function<void()> work) : work_(std::move(work)) {
     constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
     void* memory = mmap(nullptr, guard_bytes + stack_bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
-    if (memory == MAP_FAILED || mprotect(memory, guard_bytes, PROT_NONE) != 0) fail_system("map a fibre's stack");
+    if (memory == MAP_FAILED || (++living <= most_guarded && mprotect(memory, guard_bytes, PROT_NONE) != 0))
+        fail_system("map a fibre's stack");
     stack_ = displace(memory, guard_bytes);
 }
 
 Fibre::~Fibre() {
+    --living;
     forget_stack({stack_, stack_bytes});
     munmap(stack_ - guard_bytes, guard_bytes + stack_bytes);
 }

@@ -1,5 +1,6 @@
 #include "machine/network.hpp"
 
+#include "base/raw_bytes.hpp"
 #include "machine/heap.hpp"
 #include "machine/simulation.hpp"
 
@@ -10,6 +11,15 @@ SimulatedNetwork::~SimulatedNetwork() {
 }
 
 void SimulatedNetwork::refuse(const char* what) { fail(Err::other, "the simulator has no {}", what); }
+
+/// Nothing calls these, but they make the address as long as a real one, and as unlike its neighbours'.
+void SimulatedNetwork::open_for_job(Address& own, bool /*several_nodes*/) {
+    const std::uint64_t ports = fingerprint_of(own.identity);
+    own.port = static_cast<std::uint16_t>(ports);
+    own.addresses.resize(2);
+    own.fabric = "verbs;ofi_rxm";
+    own.fabric_address = raw_bytes(std::array{own.node, ports >> 48});
+}
 
 void SimulatedNetwork::accept(std::unique_ptr<Packet> packet) {
     arrived_.push(*packet.release());

@@ -13,9 +13,10 @@ public:
 
     void accept(std::unique_ptr<Packet> packet);
 
-    void open_for_job(Address& /*own*/, bool /*several_nodes*/) override {}
-    void agree_with_job(const Address& /*own*/) override {}
-    [[nodiscard]] Route route_to(PeerId /*id*/) const override { return Route::tcp; }
+    void open_for_job(Address& own, bool several_nodes) override;
+    void begin_agreement(const Address& /*own*/) override {}
+    void await_agreement() override {}
+    [[nodiscard]] Route route_to(PeerId /*id*/) override { return Route::tcp; }
     [[nodiscard]] std::unique_ptr<Link> connect(PeerId id, ProcessId identity) override;
     void hang_up(ProcessId /*identity*/) override {}
     bool close() override;

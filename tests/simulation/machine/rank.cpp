@@ -50,6 +50,7 @@ void SimulatedRank::live(const Program& program) {
     process.worker = worker.get();
     set_up_selection(*worker);
     worker->start();
+    worker->peers.await_job();
     worker->progress_thread.allow();
     const Ref<Comm> world = make_predefined_comm(*worker, comm_world);
     phase = Phase::running;

@@ -10,7 +10,7 @@
 
 namespace chorus::simulation {
 
-inline constexpr int most_ranks = 16384;
+inline constexpr int most_ranks = 65536;
 
 struct Shape {
     static Shape even(int nodes, int ranks_per_node) { return {std::vector<int>(nodes, ranks_per_node)}; }
@@ -72,6 +72,7 @@ struct Setup {
     int window = 16;           ///< How many frames may be on their way from one rank to another.
     bool bulk_data = true;     ///< The network takes long payloads, and sends them from the caller's memory.
     bool pins_memory = false;  ///< Like a network card, it cannot give that memory back early.
+    bool rma_reads = false;    ///< A receiver's link reads long messages from the sender's memory.
     bool exact_heap = false;   ///< Keeps ranks from recycling one another's memory, which takes time.
     Nanoseconds time_limit = 20 * second;
 };

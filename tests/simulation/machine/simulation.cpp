@@ -1,5 +1,6 @@
 #include "machine/simulation.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -13,6 +14,7 @@
 #include "datatype/reduction.hpp"
 #include "engine/progress/call.hpp"
 #include "machine/heap.hpp"
+#include "runtime/address_batch.hpp"
 
 namespace chorus::simulation {
 
@@ -58,28 +60,42 @@ class Simulation::SimulatedLauncher final : public Launcher {
 public:
     SimulatedLauncher(Simulation& simulation, Rank rank) : simulation_(simulation), rank_(rank) {}
 
-    void exchange(std::string_view address) override {
-        publish(address);
+    bool publish(std::string_view address) override {
+        const Uncharged uncharged;
+        simulation_.add_address(rank_, address);
+        return false;
+    }
+
+    void await_all() override {
         const Call::Unlocked unlocked;
         do {
             simulation_.scheduler.running->pause();
-        } while (simulation_.addresses_published_ < simulation_.size());
+        } while (!simulation_.directory_->has_all_addresses());
     }
 
-    std::string address_of(Rank rank) override { return simulation_.addresses_.at(rank); }
+    std::string address_of(Rank rank) override { return simulation_.directory_->address(rank); }
 
 private:
-    void publish(std::string_view address) {
-        const Uncharged uncharged;
-        simulation_.addresses_[rank_] = address;
-        if (++simulation_.addresses_published_ < simulation_.size()) return;
-        const Nanoseconds answered = simulation_.rank(rank_).now() + simulation_.setup.costs.launcher_request;
-        for (const auto& rank : simulation_.ranks_) rank->main_thread->wake(answered);
-    }
-
     Simulation& simulation_;
     Rank rank_;
 };
+
+void Simulation::add_address(Rank owner, std::string_view address) {
+    const Rank first = directory_->nodes()[owner];
+    if (first == 0) {
+        directory_->publish(owner, address);
+    } else {
+        std::vector<std::string>& addresses = unbatched_[first];
+        addresses.resize(rank(owner).node.page().size);
+        addresses[directory_->local_rank_of(owner)] = address;
+        if (std::ranges::any_of(addresses, &std::string::empty)) return;
+        directory_->add_batch(first, batch_of(addresses), static_cast<int>(addresses.size()));
+        unbatched_.erase(first);
+    }
+    if (!directory_->has_all_addresses()) return;
+    const Nanoseconds answered = rank(owner).now() + setup.costs.launcher_request;
+    for (const auto& waiting : ranks_) waiting->main_thread->wake(answered);
+}
 
 Simulation::Simulation(Setup wanted) : setup(std::move(wanted)), scheduler(setup.seed) {
     how_to_repeat = text("The seed is {}. To repeat this: {} --seed {}\n", setup.seed, command_to_repeat, setup.seed);
@@ -87,7 +103,6 @@ Simulation::Simulation(Setup wanted) : setup(std::move(wanted)), scheduler(setup
     prepare_process();
     set_parameters();
     place_ranks();
-    addresses_.resize(size());
     process.pool.clear();
     reset_heaps(size());
 }
@@ -115,26 +130,28 @@ void Simulation::place_ranks() {
     if (total > most_ranks) fail(text("{} ranks are more than the simulator's limit of {}", total, most_ranks));
     for (const int ranks : shape.nodes) nodes_.emplace_back(id, ranks, shape.oversubscribed);
 
-    std::vector<std::uint64_t> node_of;
-    std::vector<int> core_of;
-    std::vector<int> taken(nodes_.size());
+    std::vector<std::size_t> node_of;
+    std::vector<std::vector<Rank>> members(nodes_.size());
     for (std::size_t node = 0; std::ssize(node_of) < total;) {
-        if (taken[node] < shape.nodes[node]) {
+        if (std::ssize(members[node]) < shape.nodes[node]) {
+            members[node].push_back(static_cast<Rank>(node_of.size()));
             node_of.push_back(node);
-            core_of.push_back(taken[node]++);
         }
-        if (shape.round_robin || taken[node] == shape.nodes[node]) node = (node + 1) % nodes_.size();
+        if (shape.round_robin || std::ssize(members[node]) == shape.nodes[node]) node = (node + 1) % nodes_.size();
     }
+    directory_.emplace(JobDirectory::Head{.size = total}, members.front());
+    for (const std::vector<Rank>& ranks : std::span(members).subspan(1)) directory_->add_node(ranks);
 
     const std::array secret{scheduler.random(), scheduler.random()};
     for (Rank rank = 0; rank < total; ++rank) {
         SimulatedNode& node = nodes_[node_of[rank]];
+        const int core = directory_->local_rank_of(rank);
         Job job{.id = id, .rank = rank, .size = total, .secret = secret, .oversubscribed = shape.oversubscribed};
         job.memory.page = &node.page();
-        if (nodes_.size() > 1) job.nodes = node_of;
-        job.state = &node.page().state(core_of[rank]);
+        if (nodes_.size() > 1) job.nodes = directory_->nodes();
+        job.state = &node.page().state(core);
         job.launcher = std::make_unique<SimulatedLauncher>(*this, rank);
-        ranks_.push_back(std::make_unique<SimulatedRank>(*this, node, core_of[rank], std::move(job)));
+        ranks_.push_back(std::make_unique<SimulatedRank>(*this, node, core, std::move(job)));
     }
 }
 
@@ -192,9 +209,15 @@ Count Simulation::touched_shared_bytes() const {
     return touched;
 }
 
+Count Simulation::directory_bytes() const {
+    struct stat file{};
+    fstat(directory_->file(), &file);
+    return file.st_blocks * 512;
+}
+
 Wire* Simulation::wire(Rank from, Rank to) {
-    const Endpoint* endpoint = rank(from).worker->endpoints.all()[to].get();
-    return endpoint != nullptr ? static_cast<Wire*>(endpoint->link.get()) : nullptr;
+    const auto& endpoints = rank(from).worker->endpoints.all();
+    return endpoints.contains(to) ? static_cast<Wire*>(endpoints.at(to).link.get()) : nullptr;
 }
 
 void Simulation::hold_frames(bool hold) {

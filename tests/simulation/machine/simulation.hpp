@@ -4,6 +4,7 @@
 #include "machine/rank.hpp"
 #include "machine/setup.hpp"
 #include "process/parameters.hpp"
+#include "runtime/job_directory.hpp"
 
 namespace chorus::simulation {
 
@@ -40,6 +41,7 @@ public:
     [[nodiscard]] int size() const { return static_cast<int>(ranks_.size()); }
     SimulatedRank& rank(Rank rank) { return *ranks_[rank]; }
     [[nodiscard]] Count touched_shared_bytes() const;
+    [[nodiscard]] Count directory_bytes() const;  ///< Of one node.
 
     /// While frames are held, they arrive only by Wire::hand_over().
     void hold_frames(bool hold);
@@ -66,6 +68,7 @@ private:
 
     void set_parameters();
     void place_ranks();
+    void add_address(Rank owner, std::string_view address);
     [[nodiscard]] bool losses_have_begun() const {
         return scheduler.now() >= Scheduler::beginning + setup.faults.lost_after;
     }
@@ -73,9 +76,9 @@ private:
     std::vector<Parameter> earlier_parameters_;
     Program program_;
     std::deque<SimulatedNode> nodes_;
+    std::optional<JobDirectory> directory_;  ///< The first node's. The others would be like it, so they share it.
+    std::map<Rank, std::vector<std::string>> unbatched_;  ///< By the first rank of a node that is still starting.
     std::vector<std::unique_ptr<SimulatedRank>> ranks_;
-    std::vector<std::string> addresses_;
-    int addresses_published_ = 0;
     bool holds_frames_ = false;
     std::uint64_t history_ = 0;
 };

@@ -30,8 +30,43 @@ Link::ZeroCopy Wire::try_send_zero_copy(const Frame& frame, const Buffer& payloa
 
 bool Wire::release_memory() {
     if (from_.simulation.setup.pins_memory) return !holds_payload();
-    for (Packet& packet : packets_) packet.own_payload();
+    for (Packet& packet : packets_) {
+        if (!packet.fin) packet.own_payload();
+    }
     return true;
+}
+
+std::unique_ptr<Registration> Wire::expose(const Buffer& data) {
+    if (!from_.simulation.setup.rma_reads) return nullptr;
+    auto exposure = std::make_unique<Registration>();
+    exposure->remote = {reinterpret_cast<std::uint64_t>(data.data()), 0};
+    return exposure;
+}
+
+bool Wire::fetch(RemoteMemory from, Count size, const Frame& frame, const Frame& fin) {
+    const Uncharged uncharged;
+    auto* read = new Packet{{}, frame, from_.job.rank, {displace(nullptr, static_cast<Aint>(from.address)), size}};
+    read->fin = fin;
+    push(*read);
+    return true;
+}
+
+/// The data goes back to the reader, and what is left of the packet is the FIN.
+void Wire::serve_read(Packet& read) {
+    const Uncharged uncharged;
+    std::unique_ptr<Packet> data(new Packet{{}, read.frame, to_.job.rank, std::exchange(read.payload, {})});
+    data->bulk = true;
+    data->own_payload();
+    from_.network->accept(std::move(data));
+    read.frame = *read.fin;
+}
+
+void Wire::push(Packet& packet) {
+    packet.arrival = arrival_for(packet.payload.size());
+    if (packets_.empty()) from_.simulation.scheduler.queue(*this, packet.arrival);
+    packets_.push(packet);
+    ++length_;
+    from_.packets_on_network += shared_memory_ ? 0 : 1;
 }
 
 bool Wire::take(const Frame& frame, const Buffer& payload, bool zero_copy) {
@@ -60,13 +95,9 @@ bool Wire::take(const Frame& frame, const Buffer& payload, bool zero_copy) {
         packet->frame.first += offset;
         packet->bulk = payload.size() > longest_whole_payload;
         packet->zero_copy = zero_copy;
-        packet->arrival = arrival_for(packet->payload.size());
         if (!zero_copy) packet->own_payload();
-        if (packets_.empty()) scheduler.queue(*this, packet->arrival);
-        packets_.push(*packet);
-        ++length_;
+        push(*packet);
         zero_copies_ += zero_copy ? 1 : 0;
-        from_.packets_on_network += shared_memory_ ? 0 : 1;
         offset += longest_whole_payload;
     } while (offset < payload.size());
     return true;
@@ -101,6 +132,7 @@ bool Wire::hand_over() {
     const bool payloads_let_go = packet->zero_copy && --zero_copies_ == 0;
     if (!shared_memory_) {
         --from_.packets_on_network;
+        if (packet->fin && !lost) serve_read(*packet);
         packet->own_payload();
         if (!lost) to_.network->accept(std::move(packet));
     }

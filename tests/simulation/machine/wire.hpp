@@ -2,6 +2,8 @@
 // or to the receiver's simulated network.
 #pragma once
 
+#include <optional>
+
 #include "base/list.hpp"
 #include "machine/scheduler.hpp"
 #include "transport/link.hpp"
@@ -22,6 +24,9 @@ struct Packet : Links<Packet> {
     Nanoseconds arrival = 0;
     bool bulk = false;
     bool zero_copy = false;
+
+    /// If set, this is an RMA read. Its payload is in the memory of the rank that it goes to, which gets this frame.
+    std::optional<Frame> fin;
 };
 
 class Wire final : public Link, Event {
@@ -34,6 +39,8 @@ public:
     ZeroCopy try_send_zero_copy(const Frame& frame, const Buffer& payload) override;
     [[nodiscard]] bool holds_payload() const override { return zero_copies_ > 0; }
     bool release_memory() override;
+    std::unique_ptr<Registration> expose(const Buffer& data) override;
+    bool fetch(RemoteMemory from, Count size, const Frame& frame, const Frame& fin) override;
     DirectAccess* direct_access() override { return shared_memory_ ? shared_memory_->direct_access() : nullptr; }
 
     [[nodiscard]] const List<Packet>& packets() const { return packets_; }
@@ -49,6 +56,8 @@ public:
 
 private:
     bool take(const Frame& frame, const Buffer& payload, bool zero_copy);
+    void push(Packet& packet);
+    void serve_read(Packet& read);
     Nanoseconds arrival_for(Count bytes);
     void happen() override;
 

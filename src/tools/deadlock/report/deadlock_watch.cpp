@@ -39,21 +39,18 @@ bool proves_deadlock(const Snapshot& earlier, const Snapshot& later) {
     return looks_deadlocked(earlier) && looks_deadlocked(later) && std::ranges::equal(earlier, later, unchanged);
 }
 
-DeadlockWatch::DeadlockWatch(EventLoop& loop, std::size_t hosts, bool debugged, Inquiry& inquiry, Verdict& verdict,
-                             Console& console)
+DeadlockWatch::DeadlockWatch(EventLoop& loop, bool debugged, Inquiry& inquiry, Verdict& verdict, Console& console)
     : loop_(loop),
       inquiry_(inquiry),
       verdict_(verdict),
       console_(console),
       looking_(parameter("on_deadlock").value != "ignore"),
       ends_job_(parameter("on_deadlock").value == "abort" && !debugged),
-      possible_after_(debugged ? 0 : parameter("possible_deadlock_after").number),
-      quiescent_(hosts) {}
+      possible_after_(debugged ? 0 : parameter("possible_deadlock_after").number) {}
 
-void DeadlockWatch::hear(int host, Quiescence quiescence) {
-    quiescent_[host] = quiescence.quiescent;
+void DeadlockWatch::hear(Quiescence quiescence) {
     quiescent_since_.reset();
-    if (std::ranges::count(quiescent_, false) > 0) return;
+    if (!quiescence.quiescent) return;
     quiescent_since_ = now();
     try_after(before_first_try);
 }

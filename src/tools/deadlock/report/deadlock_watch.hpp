@@ -34,10 +34,10 @@ bool proves_deadlock(const Snapshot& earlier, const Snapshot& later);
 class DeadlockWatch : Pinned {
 public:
     /// A job that is `debugged` is not ended, and may be quiescent for as long as it likes.
-    DeadlockWatch(EventLoop& loop, std::size_t hosts, bool debugged, Inquiry& inquiry, Verdict& verdict,
-                  Console& console);
+    DeadlockWatch(EventLoop& loop, bool debugged, Inquiry& inquiry, Verdict& verdict, Console& console);
 
-    void hear(int host, Quiescence quiescence);
+    /// Of all hosts together.
+    void hear(Quiescence quiescence);
 
     /// For when no rank is left to ask.
     void stop() { looking_ = false; }
@@ -59,7 +59,6 @@ private:
     bool ends_job_;
     Nanoseconds possible_after_;  ///< 0 if that is not to be reported, or not again.
 
-    std::vector<bool> quiescent_;  ///< By host.
     std::optional<Nanoseconds> quiescent_since_;
     Alarm next_try_;
     bool asking_ = false;

@@ -48,10 +48,12 @@ void Inquiry::review() {
     std::vector<Open> closed;
     std::optional<Nanoseconds> next;
     for (auto open = open_.begin(); open != open_.end();) {
-        Nanoseconds due = open->asked;
-        for (Rank rank = 0; rank < std::ssize(latest_); ++rank)
-            due = std::max(due, open->asked + patience_for(rank, open->question));
-        if (due <= now()) {
+        Nanoseconds due = 0;
+        for (const Nanoseconds time = now(); open->awaited < std::ssize(latest_); ++open->awaited) {
+            due = open->asked + patience_for(open->awaited, open->question);
+            if (due > time) break;
+        }
+        if (open->awaited == std::ssize(latest_)) {
             closed.push_back(std::move(*open));
             open = open_.erase(open);
         } else {

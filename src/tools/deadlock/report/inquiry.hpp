@@ -45,6 +45,7 @@ private:
         std::uint32_t question;
         Nanoseconds asked;
         Recipient recipient;
+        Rank awaited = 0;  ///< Those before it have answered or are overdue, so no review looks at them again.
     };
 
     void review_soon();

@@ -10,8 +10,10 @@
 namespace chorus::launcher {
 namespace {
 
-constexpr int profile_format_version = 1;
 constexpr std::size_t sites_on_terminal = 3;
+
+/// In a profile with groups, only so many of the costliest lines have a row for each, which bounds the file.
+constexpr std::size_t most_lines_in_detail = 500;
 
 /// A call on one line of the source, which the compiler may have put in several places.
 struct Line {
@@ -22,46 +24,34 @@ struct Line {
 
 struct LineTotals {
     SiteTotals all;
-    std::map<Rank, SiteTotals> by_rank;
+    JobProfile::ByGroup<SiteTotals> by_group;
 };
 
-using RankProfiles = std::map<Rank, RankProfile>;
 using TotalsByLine = std::map<Line, LineTotals>;
 
-TotalsByLine totals_by_line(const RankProfiles& ranks, JobFacts& job) {
+TotalsByLine totals_by_line(const JobProfile& profile, JobFacts& job) {
     TotalsByLine lines;
-    for (const auto& [rank, profile] : ranks) {
-        for (std::size_t site = 0; site < profile.sites.size(); ++site) {
-            const SiteTotals& totals = profile.totals.at(site);
-            if (totals.calls == 0) continue;
-            LineTotals& line = lines[{profile.sites[site].call, job.words_for(profile.sites[site].place)}];
+    for (const auto& [site, by_group] : profile.sites) {
+        const auto& [call, place] = site;
+        LineTotals& line = lines[{call, job.words_for(place)}];
+        for (const auto& [group, totals] : by_group) {
             line.all.add(totals);
-            line.by_rank[rank].add(totals);
+            line.by_group[group].add(totals);
         }
     }
     return lines;
 }
 
-std::vector<Count> summed_sizes(const RankProfiles& ranks, std::vector<Count> RankProfile::* sizes) {
-    std::vector<Count> sums;
-    for (const auto& [rank, profile] : ranks) {
-        sums.resize(std::max(sums.size(), (profile.*sizes).size()));
-        std::ranges::transform(profile.*sizes, sums, sums.begin(), std::plus());
-    }
-    return sums;
+std::vector<TotalsByLine::value_type*> costliest_first(TotalsByLine& lines) {
+    std::vector<TotalsByLine::value_type*> sorted;
+    for (auto& line : lines) sorted.push_back(&line);
+    std::ranges::sort(sorted, std::greater(), [](const auto* line) { return line->second.all.time; });
+    return sorted;
 }
 
-Json json_of_algorithms(const RankProfiles& ranks) {
-    std::map<std::tuple<std::string, std::string, std::string, std::string, int>, AlgorithmUse> uses;
-    for (const auto& [rank, profile] : ranks) {
-        for (const AlgorithmUse& use : profile.algorithms) {
-            const auto [entry, is_new] =
-                uses.try_emplace({use.operation, use.algorithm, use.provider, use.comm, use.ranks}, use);
-            if (!is_new) entry->second.add(use.calls, use.least, use.most);
-        }
-    }
+Json json_of_algorithms(const JobProfile& profile) {
     Json list = Json::array();
-    for (const auto& [key, use] : uses) {
+    for (const auto& [key, use] : profile.algorithms) {
         list.push_back({{"operation", printable(use.operation)},
                         {"algorithm", printable(use.algorithm)},
                         {"provider", printable(use.provider)},
@@ -74,15 +64,19 @@ Json json_of_algorithms(const RankProfiles& ranks) {
     return list;
 }
 
-Json json_of_ranks(const RankProfiles& ranks, const JobFacts& job) {
+Json json_of_ranks(const JobProfile& profile, const JobFacts& job) {
     Json list = Json::array();
-    for (const auto& [rank, profile] : ranks) {
+    for (Rank last_group = -1; const auto& [rank, times] : profile.ranks) {
         Json traffic = Json::array();
-        for (const Traffic& one : profile.traffic)
-            traffic.push_back({one.to, one.messages, one.bytes, one.collective_bytes, one.written, one.read});
+        if (const Rank group = profile.group_of(rank); std::exchange(last_group, group) != group) {
+            for (const auto& [to, one] : profile.traffic.at(group))
+                traffic.push_back({to, one.messages, one.bytes, one.collective_bytes, one.written, one.read});
+        }
         list.push_back({{"rank", rank},
                         {"host", printable(job.host_of(rank))},
-                        {"elapsed", profile.elapsed},
+                        {"elapsed", times.elapsed},
+                        {"time", times.in_mpi},
+                        {"waiting", times.waiting},
                         {"traffic", std::move(traffic)}});
     }
     return list;
@@ -92,24 +86,29 @@ Json json_of_sites(const TotalsByLine& lines) {
     Json list = Json::array();
     for (const auto& [line, totals] : lines) {
         Json ranks = Json::array();
-        for (const auto& [rank, own] : totals.by_rank)
-            ranks.push_back({rank, own.calls, own.time, own.waiting, own.longest, own.bytes});
-        list.push_back({{"call", printable(line.call)}, {"place", printable(line.place)}, {"ranks", std::move(ranks)}});
+        for (const auto& [group, own] : totals.by_group)
+            ranks.push_back({group, own.calls, own.time, own.waiting, own.longest, own.bytes});
+        const SiteTotals& all = totals.all;
+        list.push_back({{"call", printable(line.call)},
+                        {"place", printable(line.place)},
+                        {"total", {all.calls, all.time, all.waiting, all.longest, all.bytes}},
+                        {"ranks", std::move(ranks)}});
     }
     return list;
 }
 
 /// docs/profiling.md describes this.
-Json json_of(const RankProfiles& ranks, const TotalsByLine& lines, const JobFacts& job) {
+Json json_of(const JobProfile& profile, const TotalsByLine& lines, const JobFacts& job) {
     return {{"format", "chorus-profile"},
-            {"version", profile_format_version},
+            {"version", profile.group_size == 1 ? 1 : 2},
             {"command", printable(job.command())},
             {"size", job.size()},
-            {"ranks", json_of_ranks(ranks, job)},
+            {"group_size", profile.group_size},
+            {"ranks", json_of_ranks(profile, job)},
             {"sites", json_of_sites(lines)},
-            {"message_sizes", summed_sizes(ranks, &RankProfile::message_sizes)},
-            {"collective_sizes", summed_sizes(ranks, &RankProfile::collective_sizes)},
-            {"algorithms", json_of_algorithms(ranks)}};
+            {"message_sizes", profile.message_sizes},
+            {"collective_sizes", profile.collective_sizes},
+            {"algorithms", json_of_algorithms(profile)}};
 }
 
 /// A "<" could end the page's script element. In JSON it occurs only inside strings, where it can be escaped.
@@ -122,23 +121,21 @@ std::string percent(Nanoseconds part, Nanoseconds whole) {
     return text("{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(std::max<Nanoseconds>(whole, 1)));
 }
 
-std::string summary_of(const RankProfiles& ranks, const TotalsByLine& lines) {
+std::string summary_of(const JobProfile& profile, std::span<TotalsByLine::value_type* const> costliest) {
+    const auto& ranks = profile.ranks;
     SiteTotals all;
     Nanoseconds elapsed = 0;
     Nanoseconds longest = 0;
-    std::vector<const TotalsByLine::value_type*> costliest;
-    for (const auto& [rank, profile] : ranks) {
-        elapsed += profile.elapsed;
-        longest = std::max(longest, profile.elapsed);
+    for (const auto& [rank, times] : ranks) {
+        elapsed += times.elapsed;
+        longest = std::max(longest, times.elapsed);
     }
-    for (const auto& line : lines) all.add(costliest.emplace_back(&line)->second.all);
-    std::ranges::sort(costliest, std::greater(), [](const auto* line) { return line->second.all.time; });
-    costliest.resize(std::min(costliest.size(), sites_on_terminal));
+    for (const auto* line : costliest) all.add(line->second.all);
 
     std::string summary = text("profile: {} rank{} ran for {}: {} in MPI, {} waiting and {} transferring", ranks.size(),
                                ranks.size() == 1 ? "" : "s", time_in_words(longest), percent(all.time, elapsed),
                                percent(all.waiting, elapsed), percent(all.time - all.waiting, elapsed));
-    for (const auto* line : costliest) {
+    for (const auto* line : costliest.first(std::min(costliest.size(), sites_on_terminal))) {
         summary += text("\n  {:>6} {} at {}", percent(line->second.all.time, elapsed), printable(line->first.call),
                         printable(line->first.place));
     }
@@ -149,13 +146,16 @@ std::string summary_of(const RankProfiles& ranks, const TotalsByLine& lines) {
 
 void ProfileReport::finish(Console& console) {
     const std::string name = printable(file.path());
-    if (ranks_.empty()) return console.say(text("profile: no rank finalized, so {} is not written", name));
-    const TotalsByLine lines = totals_by_line(ranks_, job_);
-    console.say(summary_of(ranks_, lines));
+    if (profile_.ranks.empty()) return console.say(text("profile: no rank finalized, so {} is not written", name));
+    TotalsByLine lines = totals_by_line(profile_, job_);
+    const auto costliest = costliest_first(lines);
+    console.say(summary_of(profile_, costliest));
+    for (std::size_t i = most_lines_in_detail; profile_.group_size > 1 && i < costliest.size(); ++i)
+        costliest[i]->second.by_group.clear();
     file.append(page_before_data);
-    file.append(for_script_element(json_of(ranks_, lines, job_)));
+    file.append(for_script_element(json_of(profile_, lines, job_)));
     file.append(page_after_data);
-    const Count missing = job_.size() - std::ssize(ranks_);
+    const Count missing = job_.size() - std::ssize(profile_.ranks);
     console.say(
         text("profile: wrote {}{}", name, missing > 0 ? text(", without the {} that did not finalize", missing) : ""));
 }

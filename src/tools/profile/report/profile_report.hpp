@@ -3,22 +3,23 @@
 
 #include "launcher/common/console.hpp"
 #include "tools/profile/report/job_facts.hpp"
+#include "tools/profile/report/job_profile.hpp"
 #include "tools/profile/report/output_file.hpp"
 
 namespace chorus::launcher {
 
 class ProfileReport {
 public:
-    ProfileReport(const std::string& path, JobFacts& job) : file(path, "--profile"), job_(job) {}
+    ProfileReport(const std::string& path, JobFacts& job) : file(path, "--profile"), job_(job), profile_(job.size()) {}
 
-    void add(Rank rank, RankProfile profile) { ranks_[rank] = std::move(profile); }
+    void add(Rank rank, const RankProfile& profile) { profile_.add(rank, profile); }
     void finish(Console& console);
 
     OutputFile file;
 
 private:
     JobFacts& job_;
-    std::map<Rank, RankProfile> ranks_;
+    JobProfile profile_;
 };
 
 }  // namespace chorus::launcher

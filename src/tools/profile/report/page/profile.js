@@ -78,30 +78,31 @@ function drawTable(table, columns, rows, ifEmpty) {
 
 // The data, added up.
 
-function totalsOf(entries) {
-  const field = (index) => sum(entries, (entry) => entry[index]);
-  return { calls: field(1), time: field(2), waiting: field(3), longest: most(entries, (entry) => entry[4]), bytes: field(5) };
+const totalsOf = ([calls = 0, time, waiting, longest, bytes]) => ({ calls, time, waiting, longest, bytes });
+
+function span(first, length) {
+  const last = Math.min(first + length, profile.size) - 1;
+  return first === last ? `rank ${first}` : `ranks ${first}-${last}`;
 }
 
-const ranks = profile.ranks.map((rank) => ({ ...rank, time: 0, waiting: 0 }));
-const rankNumbered = new Map(ranks.map((rank) => [rank.rank, rank]));
-for (const site of profile.sites) {
-  site.all = totalsOf(site.ranks);
-  for (const [rank, , spent, waiting] of site.ranks) {
-    rankNumbered.get(rank).time += spent;
-    rankNumbered.get(rank).waiting += waiting;
-  }
-}
+const ranks = profile.ranks;
+for (const site of profile.sites) site.all = totalsOf(site.total);
 const elapsed = sum(ranks, (rank) => rank.elapsed);
+
+// A call site has a row for each group of ranks, under its first. Except in a large job, a group is one rank.
+const groupOf = (rank) => rank - (rank % profile.group_size);
+const groupName = (first) => span(first, profile.group_size);
+const groups = new Map();
+for (const rank of ranks) {
+  const first = groupOf(rank.rank);
+  if (!groups.has(first)) groups.set(first, { first, members: [] });
+  groups.get(first).members.push(rank);
+}
+
 const ranksPerCell = Math.ceil(profile.size / mostColumns);
 const cells = Math.ceil(profile.size / ranksPerCell);
 const cellOf = (rank) => Math.floor(rank / ranksPerCell);
-
-function ranksIn(cell) {
-  const first = cell * ranksPerCell;
-  const last = Math.min(first + ranksPerCell, profile.size) - 1;
-  return first === last ? `rank ${first}` : `ranks ${first}-${last}`;
-}
+const ranksIn = (cell) => span(cell * ranksPerCell, ranksPerCell);
 
 // The sections.
 
@@ -136,9 +137,9 @@ function drawHeader() {
 }
 
 function drawRanks() {
-  const groups = Array.from({ length: cells }, () => []);
-  for (const rank of ranks) groups[cellOf(rank.rank)].push(rank);
-  const columns = groups.map((group, cell) => {
+  const byCell = Array.from({ length: cells }, () => []);
+  for (const rank of ranks) byCell[cellOf(rank.rank)].push(rank);
+  const columns = byCell.map((group, cell) => {
     const mean = (value) => sum(group, value) / (group.length || 1);
     const parts = {
       waiting: mean((rank) => rank.waiting),
@@ -149,7 +150,7 @@ function drawRanks() {
       `${time(spent)} ${name === "outside" ? "outside MPI" : name} (${percent(spent, mean((rank) => rank.elapsed))})`);
     const tip = () => (group.length > 0 ? [`${ranksIn(cell)} on ${group[0].host}`, ...lines].join("\n") : `${ranksIn(cell)}: no data`);
     const choose = () => {
-      const rank = String(group[0]?.rank ?? "");
+      const rank = group.length > 0 ? String(groupOf(group[0].rank)) : "";
       byId("rank").value = byId("rank").value === rank ? "" : rank;
       drawSites();
     };
@@ -159,6 +160,7 @@ function drawRanks() {
 }
 
 function spreadOf(site) {
+  if (site.ranks.length === 0) return ""; // A large job has no detail for its cheapest sites.
   const heights = new Array(cells).fill(0);
   for (const [rank, , spent] of site.ranks) heights[cellOf(rank)] += spent;
   const top = most(heights, (height) => height) || 1;
@@ -168,19 +170,23 @@ function spreadOf(site) {
   for (const [name, value] of Object.entries(attributes)) svg.setAttribute(name, value);
   const width = cells <= 32 ? 0.8 : 1;
   path.setAttribute("d", heights.map((height, cell) => `M${cell} 1v${-height / top}h${width}V1z`).join(""));
-  const [least, greatest] = [-1, 1].map((sign) => best(site.ranks, (entry) => sign * entry[2]));
-  return withTip(svg, () => `Called on ${counted(site.ranks.length, "rank")}\n` +
-    `Least: ${time(least[2])} on rank ${least[0]}\nMost: ${time(greatest[2])} on rank ${greatest[0]}`);
+  const perRank = ([first, , spent]) => spent / groups.get(first).members.length;
+  const [least, greatest] = [-1, 1].map((sign) => best(site.ranks, (entry) => sign * perRank(entry)));
+  const words = (entry) => `${time(perRank(entry))} ${profile.group_size > 1 ? "each " : ""}on ${groupName(entry[0])}`;
+  const callers = counted(site.ranks.length, profile.group_size > 1 ? "group" : "rank");
+  return withTip(svg, () => `Called on ${callers}\nLeast: ${words(least)}\nMost: ${words(greatest)}`);
 }
 
 const siteView = { sortedBy: "time", rows: 10 };
 
 function drawSites() {
-  const chosen = rankNumbered.get(Number.parseInt(byId("rank").value));
+  const chosen = groups.get(Number.parseInt(byId("rank").value));
+  const shown = chosen?.members ?? ranks;
+  const shownElapsed = sum(shown, (rank) => rank.elapsed);
   const wanted = byId("filter").value.toLowerCase();
   const rows = profile.sites
     .filter((site) => `${site.call} ${site.place}`.toLowerCase().includes(wanted))
-    .map((site) => ({ site, ...(chosen ? totalsOf(site.ranks.filter(([rank]) => rank === chosen.rank)) : site.all) }))
+    .map((site) => ({ site, ...(chosen ? totalsOf(site.ranks.find(([first]) => first === chosen.first)?.slice(1) ?? []) : site.all) }))
     .filter((row) => row.calls > 0)
     .sort((a, b) => b[siteView.sortedBy] - a[siteView.sortedBy]);
 
@@ -198,9 +204,9 @@ function drawSites() {
   drawTable(byId("sites"), [
     ["Call", "code call", (row) => row.site.call],
     ["At", "code words", (row) => row.site.place],
-    [sorter("Of the run", "time"), "number", (row) => percent(row.time, chosen?.elapsed ?? elapsed)],
+    [sorter("Of the run", "time"), "number", (row) => percent(row.time, shownElapsed)],
     [sorter("Waiting, transferring", "waiting"), "", barOf],
-    [chosen ? "Time" : "Time a rank", "number", (row) => time(row.time / (chosen ? 1 : ranks.length))],
+    [shown.length === 1 ? "Time" : "Time a rank", "number", (row) => time(row.time / shown.length)],
     [sorter("Calls", "calls"), "number", (row) => count(row.calls)],
     [sorter("Longest", "longest"), "number", (row) => time(row.longest)],
     [sorter("Sent", "bytes"), "number", (row) => (row.bytes > 0 ? bytes(row.bytes) : "")],
@@ -210,7 +216,7 @@ function drawSites() {
   byId("more").hidden = rows.length <= siteView.rows;
   byId("more").textContent = `Show more of the ${count(rows.length)} call sites`;
   byId("ranks").querySelectorAll(".columns > div").forEach((column, cell) =>
-    column.classList.toggle("chosen", chosen !== undefined && cell === cellOf(chosen.rank)));
+    column.classList.toggle("chosen", chosen !== undefined && cell === cellOf(chosen.first)));
 }
 
 function drawMap() {
@@ -264,7 +270,7 @@ function drawSizes(target, counts, noun) {
   })), (amount) => counted(amount, noun), 8);
 }
 
-function drawAlgorithms() {
+function drawAlgorithms(rows = 20) {
   const sizes = (use) => (use.most < 0 ? "" : use.least === use.most ? bytes(use.most) : `${bytes(use.least)} to ${bytes(use.most)}`);
   drawTable(byId("algorithms"), [
     ["Operation", "code call", (use) => use.operation],
@@ -274,11 +280,16 @@ function drawAlgorithms() {
     ["Ranks", "number", (use) => count(use.ranks)],
     ["Calls", "number", (use) => count(use.calls)],
     ["Sizes", "number", sizes],
-  ], profile.algorithms.sort((a, b) => b.calls - a.calls), "The program called no collective.");
+  ], profile.algorithms.sort((a, b) => b.calls - a.calls).slice(0, rows), "The program called no collective.");
+  Object.assign(byId("all-algorithms"), {
+    hidden: profile.algorithms.length <= rows,
+    textContent: `Show all ${count(profile.algorithms.length)}`,
+    onclick: () => drawAlgorithms(Infinity),
+  });
 }
 
 byId("rank").append(new Option("All ranks", ""));
-for (const { rank } of ranks) byId("rank").append(new Option(`Rank ${rank}`, rank));
+for (const first of groups.keys()) byId("rank").append(new Option(groupName(first).replace("r", "R"), first));
 byId("rank").onchange = byId("filter").oninput = drawSites;
 byId("measure").onchange = drawMap;
 byId("more").onclick = () => {

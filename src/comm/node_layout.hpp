@@ -1,0 +1,29 @@
+// How a group is spread over nodes. It takes memory for each node, not for each rank, if the ranks are dealt regularly.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "comm/group.hpp"
+
+namespace chorus {
+
+/// Nodes are numbered in the order of their leaders, which are their first ranks.
+class NodeLayout : Pinned {
+public:
+    explicit NodeLayout(const Group& whole);
+
+    [[nodiscard]] int node_count() const { return static_cast<int>(ranks.size()); }
+    [[nodiscard]] int node_of(Rank rank) const { return numbers_.at(whole_.worker.peers.node_of(whole_[rank])); }
+
+    std::vector<RangeList> ranks;  ///< By node.
+    int own_node;
+    Ref<Group> local;    ///< The members on this node.
+    Ref<Group> leaders;  ///< Null unless this process is one.
+
+private:
+    const Group& whole_;
+    std::unordered_map<std::uint64_t, int> numbers_;
+};
+
+}  // namespace chorus

@@ -1,0 +1,146 @@
+#include "launcher/tree/host_tree.hpp"
+
+#include <algorithm>
+
+namespace chorus::launcher {
+namespace {
+
+constexpr Nanoseconds time_to_gather_a_branch = 50 * microsecond;
+
+}  // namespace
+
+bool HostTree::all(auto property) const { return std::ranges::all_of(branches_, property); }
+
+void HostTree::merge(Branch& /*branch*/, auto& event) { listener_(std::move(event)); }
+
+void HostTree::merge(Branch& branch, Quiescence& event) {
+    branch.quiescent = event.quiescent;
+    const bool quiescent = all(&Branch::quiescent);
+    if (std::exchange(quiescent_, quiescent) != quiescent) listener_(Quiescence{quiescent});
+}
+
+void HostTree::merge(Branch& /*branch*/, StatusSamples& event) {
+    std::ranges::copy(event.samples, std::back_inserter(samples_[event.question]));
+    pass_on_soon();
+}
+
+void HostTree::merge(Branch& /*branch*/, Addresses& event) {
+    std::ranges::move(event.batches, std::back_inserter(addresses_.batches));
+    pass_on_soon();
+}
+
+/// What comes within a short time is passed on together. Waiting for all would let a silent host hold up the rest.
+void HostTree::pass_on_soon() {
+    if (pass_on_.is_set()) return;
+    loop_.set(pass_on_, now() + static_cast<Nanoseconds>(branches_.size() - 1) * time_to_gather_a_branch, [this] {
+        for (auto& [question, samples] : std::exchange(samples_, {}))
+            listener_(StatusSamples{question, std::move(samples)});
+        if (!addresses_.batches.empty()) listener_(std::exchange(addresses_, {}));
+    });
+}
+
+/// Only the first cause is told, since the rest mostly follow from it.
+void HostTree::merge(Branch& /*branch*/, Failure& event) {
+    if (!std::exchange(told_of_failure_, true)) listener_(std::move(event));
+}
+
+void HostTree::merge(Branch& /*branch*/, UsesMpi& event) {
+    if (!std::exchange(told_of_mpi_, true)) listener_(event);
+}
+
+void HostTree::merge(Branch& branch, Quiet& event) {
+    if (std::exchange(branch.quiet, true)) return;
+    Quiescence idle{.quiescent = true};
+    merge(branch, idle);
+    if (all(&Branch::quiet)) listener_(event);
+}
+
+void HostTree::merge(Branch& branch, Done& event) {
+    Quiet quiet;
+    merge(branch, quiet);
+    branch.done = true;
+    if (!all(&Branch::done)) return;
+    pass_on_.cancel();
+    listener_(event);
+}
+
+Host::Listener HostTree::listener_for(Branch& branch) {
+    return [this, &branch](Event event) { std::visit([&](auto& which) { this->merge(branch, which); }, event); };
+}
+
+void HostTree::start(JobSpec spec, const Destination* own, int other_ranks, const Subtree& others) {
+    if (ended_unstarted_) return;
+    const int input_host = spec.input_rank >= 0 ? spec.placements[spec.input_rank].host : -1;
+    if (own != nullptr) {
+        Branch& branch = branches_.emplace_back();
+        branch.local.emplace(loop_, listener_for(branch), input_from_);
+        branch.has_input_rank = own->number == input_host;
+    }
+    const Count count = std::ssize(others.hosts);
+    const Count runs = std::min<Count>(count, others.method.fanout);
+    const Nanoseconds link_timeout = spec.link_timeout;
+    Order order(std::move(spec));
+    const LinkFrame frame = runs > 0 ? frame_of(order) : nullptr;
+    for (Count run = 0; run < runs; ++run) {
+        const auto first = others.hosts.begin();
+        Subtree subtree{others.method, {first + run * count / runs, first + (run + 1) * count / runs}};
+        Branch& branch = branches_.emplace_back();
+        branch.has_input_rank = std::ranges::count(subtree.hosts, input_host, &Destination::number) > 0;
+        branch.remote.emplace(loop_, listener_for(branch), std::move(subtree), link_timeout).send(frame);
+    }
+    if (own != nullptr) {  // Last, so that the logins go on while the ranks start.
+        auto& own_spec = std::get<JobSpec>(order);
+        own_spec.host = own->number;
+        own_spec.host_name = own->name;
+        own_spec.other_ranks = other_ranks;
+        branches_.front().local->obey(std::move(order));
+    }
+    for (Order& early : std::exchange(early_orders_, {})) obey(std::move(early));
+}
+
+void HostTree::order_one(Branch& branch, Order order) {
+    if (branch.local) return branch.local->obey(std::move(order));
+    branch.remote->send(frame_of(order));
+}
+
+void HostTree::obey(Order order) {
+    const bool is_end = std::holds_alternative<End>(order);
+    if (branches_.empty()) {
+        if (!is_end) return early_orders_.push_back(std::move(order));
+        if (std::exchange(ended_unstarted_, true)) return;
+        return loop_.set(end_unstarted_, now(), [this] {
+            listener_(Quiet{});
+            listener_(Done{});
+        });
+    }
+    if (std::holds_alternative<Input>(order))
+        return order_one(*std::ranges::find_if(branches_, &Branch::has_input_rank), std::move(order));
+    if (const auto* name = std::get_if<NameHelpers>(&order)) {
+        for (int left = name->most_hosts; Branch & branch : branches_) {
+            if (!branch.quiet && left-- > 0) order_one(branch, NameHelpers{1});
+        }
+        return;
+    }
+    const LinkFrame frame = branches_.back().remote ? frame_of(order) : nullptr;
+    for (Branch& branch : branches_) {
+        if (!branch.remote) continue;
+        if (is_end) branch.remote->give_up_starting();
+        branch.remote->send(frame);
+    }
+    if (branches_.front().local) branches_.front().local->obey(std::move(order));
+}
+
+void HostTree::signal_own_ranks(Signal signal) {
+    if (!branches_.empty() && branches_.front().local) branches_.front().local->obey(signal);
+}
+
+void HostTree::advance() {
+    for (Branch& branch : branches_) branch.local ? branch.local->advance() : branch.remote->advance();
+}
+
+void HostTree::child_ended(const Ending& child) {
+    for (Branch& branch : branches_)
+        branch.local ? branch.local->child_ended(child) : branch.remote->child_ended(child);
+}
+
+}  // namespace chorus::launcher

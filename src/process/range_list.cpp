@@ -1,0 +1,49 @@
+#include "process/range_list.hpp"
+
+namespace chorus {
+
+void RangeList::push_back(int number) {
+    if (!ranges_.empty()) {
+        Range& last = ranges_.back();
+        if (last.count == 1) last.stride = number - last.first;
+        if (number - last.at(last.count - 1) == last.stride) {
+            ++last.count;
+            return;
+        }
+    }
+    ranges_.push_back({number, 1, 1, size()});
+}
+
+void RangeList::append(int first, int count, int stride) {
+    // The range before may take the first number. After two more, the last range has the stride for the rest.
+    const int singly = std::min(count, 3);
+    for (int place = 0; place < singly; ++place) push_back(first + place * stride);
+    if (count > singly) ranges_.back().count += count - singly;
+}
+
+void RangeList::append(const RangeList& more) {
+    for (const Range& range : more.ranges_) append(range.first, range.count, range.stride);
+}
+
+std::optional<int> RangeList::index_of(int number) const {
+    for (const Range& range : ranges_) {
+        const int distance = number - range.first;
+        const int place = range.stride == 1 ? distance : distance / range.stride;
+        if (place >= 0 && place < range.count && range.at(place) == number) return range.index + place;
+    }
+    return std::nullopt;
+}
+
+RangeList RangeList::select(const RangeList& indices) const {
+    RangeList selected;
+    if (ranges_.size() == 1) {
+        const Range& only = ranges_.front();
+        for (const Range& range : indices.ranges_)
+            selected.append(only.at(range.first), range.count, only.stride * range.stride);
+    } else {
+        for (const int index : indices) selected.push_back((*this)[index]);
+    }
+    return selected;
+}
+
+}  // namespace chorus

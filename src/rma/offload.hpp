@@ -1,0 +1,56 @@
+// Accesses that a network card carries out, so that the target's CPU is not involved.
+//
+// A card's atomic operations are atomic only with each other. So in a window that has `card_atomics`, every update of
+// elements that are words goes to a card, whatever its operation, and even if its origin has the memory mapped.
+#pragma once
+
+#include "rma/transfer.hpp"
+
+namespace chorus::rma {
+
+/// Whether the card can take a put or get now. The first such access to a target asks for its key, and does not wait.
+bool has_key_for(Window& window, Rank rank);
+
+inline bool needs_card(const Window& window, const Access& access) {
+    return window.card_atomics && access.action == Action::update && access.update.is_on_words();
+}
+
+/// Is done once it has taken effect at the target. Aborting one only sets its error.
+class Offload final : public Request, CardAccess, public Links<Offload> {
+public:
+    /// The place of a put or get is contiguous.
+    static Ref<Request> issue(Window& window, const Access& access);
+
+    /// Waits for those that have been issued so far.
+    static void complete(Window& window, Rank rank);
+
+    void describe(Needs& needs) const override;
+
+private:
+    class Outcome final : public Operation {
+        void stop() override {}
+    };
+
+    Offload(Window& window, const Access& access);
+
+    void launch() override;
+    void performed() override;
+    void update_element();
+    void send_atomic(Atomic::Op op);
+    void finish();
+
+    Window& window_;
+    Target& target_;
+    Access access_;
+    std::array<Ref<const Datatype>, 3> types_;
+    Outcome outcome_;
+    const std::uint64_t serial_;
+
+    // An update takes one element after another, and then starts the next update to its target. That keeps their order.
+    std::array<std::byte, 2 * sizeof(Atomic::Word)> short_operand_;
+    Count updated_bytes_ = 0;
+    Atomic::Word old_{};
+    Offload* next_update_ = nullptr;
+};
+
+}  // namespace chorus::rma

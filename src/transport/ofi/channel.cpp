@@ -1,0 +1,257 @@
+#include "transport/ofi/channel.hpp"
+
+#include "transport/ofi/fetch.hpp"
+#include "transport/ofi/loan.hpp"
+
+namespace chorus::ofi {
+namespace {
+
+/// So that a peer which does not listen cannot tie up the packets that others need.
+constexpr int most_in_flight = 32;
+
+constexpr int most_reads = 8;
+
+/// How long a rank that is leaving waits for an exchange of closes, whose last packet can always be lost.
+constexpr Nanoseconds linger = second;
+
+/// The provider's own header takes some of the first.
+std::uint32_t segments_in(Count payload) { return 1 + (payload + Count{sizeof(Header)}) / fabric_segment; }
+
+/// The peer may have exited, so nothing may depend on these, and they cannot wait for an acknowledgement.
+bool is_expendable(PacketType type) { return type >= PacketType::close; }
+
+}  // namespace
+
+Channel::Channel(ChannelContext& context, Rank rank, Fabric::Index address)
+    : context(context),
+      rank(rank),
+      address(address),
+      own_proof(proof_for(context.job, context.job.rank, rank)),
+      its_proof_(proof_for(context.job, rank, context.job.rank)) {
+    takes_long_payloads = true;
+}
+
+// Sending.
+
+Link::ZeroCopy Channel::try_send_zero_copy(const Frame& frame, const Buffer& payload) {
+    if (payload.size() <= longest_whole_payload) return Link::try_send_zero_copy(frame, payload);
+    if (holds_payload()) return ZeroCopy::refused;
+    exposed_ = offer(payload);
+    if (exposed_) {
+        exposed_size_ = payload.size();
+        tell(PacketType::rts, frame);
+    } else {
+        to_copy_ = payload;
+        copy_frame_ = frame;
+        advance();
+    }
+    return holds_payload() ? ZeroCopy::under_way : ZeroCopy::sent;
+}
+
+std::unique_ptr<Registration> Channel::expose(const Buffer& data) {
+    return data.size() < shortest_exposure ? nullptr : offer(data);
+}
+
+std::unique_ptr<Registration> Channel::offer(const Buffer& data) {
+    if (context.fabric.prefers_tags) return std::make_unique<Loan>(*this, data);
+    return context.fabric.register_memory(data, Fabric::Use::read_by_peer);
+}
+
+void Channel::tell(PacketType type, const Frame& frame) {
+    tell_soon(type, frame);
+    advance();
+}
+
+void Channel::tell_soon(PacketType type, const Frame& frame) {
+    notices_.push(*new Notice(type, frame));
+    if (!is_expendable(type)) count_needed(1);
+}
+
+bool Channel::send(PacketType type, const Frame& frame, const Buffer& payload) {
+    const std::uint32_t segments = segments_in(payload.size());
+    if (!is_expendable(type) && sent_ - acknowledged_ + segments > context.window) return false;
+    if (!post(type, frame, payload)) return false;
+    sent_ += segments;
+    if (is_expendable(type)) return true;
+    needs_nothing_ = false;
+    closing_since_ = 0;
+    context.closed = false;
+    return true;
+}
+
+bool Channel::post(PacketType type, const Frame& frame, const Buffer& payload) {
+    const Count size = Count{sizeof(Header)} + payload.size();
+    const bool inject = size <= context.fabric.longest_inject && !is_expendable(type);
+    if (!inject && in_flight_ == most_in_flight) return false;
+    Packet* packet = context.packets.spare();
+    if (packet == nullptr) return false;
+    store(packet->bytes.data(), Header{frame, own_proof, sent_, received_, context.job.rank, type});
+    payload.pack(packet->bytes.data() + sizeof(Header));
+
+    // Packets leave in order, so this one's completion also stands for those that were injected before it.
+    const bool needed = !is_expendable(type) || injected_;
+    const Buffer whole(packet->bytes.data(), size);
+    bool posted = false;
+    try {
+        posted = inject ? context.fabric.inject(address, whole)
+                        : context.fabric.send(address, whole, *packet->region, *packet);
+    } catch (const Error& error) {
+        if (!is_expendable(type) || (needed && !needs_nothing_)) lose(error.what());
+    }
+    context.refused |= !posted;
+    if (!posted) return false;
+
+    reported_ = received_;
+    set_injected(inject);
+    if (inject) return true;
+    context.packets.take_spare(*this);
+    packet->needed = needed;
+    ++in_flight_;
+    if (needed) count_needed(1);
+    return true;
+}
+
+void Channel::packet_done(Packet& packet, const std::string& failure) {
+    --in_flight_;
+    if (!packet.needed) return;
+    count_needed(-1);
+    if (!failure.empty() && !needs_nothing_) lose(failure);
+}
+
+void Channel::count_needed(int step) {
+    needed_ += step;
+    context.needed += step;
+    if (step > 0) context.user.note_held_frames();
+}
+
+/// A provider may hold back or resend even an injected packet, and do so only while it is polled.
+void Channel::set_injected(bool injected) {
+    if (std::exchange(injected_, injected) == injected) return;
+    count_needed(injected ? 1 : -1);
+    flushing_ = false;
+    if (injected && !std::exchange(in_to_flush_, true)) context.to_flush.push_back(this);
+}
+
+void Channel::flush() {
+    in_to_flush_ = false;
+    flushing_ = injected_;
+    advance();
+}
+
+bool Channel::owes_ack() const { return flushing_ || received_ - reported_ >= context.window / 2; }
+
+bool Channel::advance() {
+    bool advanced = false;
+    for (; !fetches_.empty() && reads < most_reads && fetches_.front().start_read(); advanced = true) {
+        fetches_.pop();
+        ++reads;
+    }
+    while (!notices_.empty()) {
+        const Notice& notice = notices_.front();
+        const bool is_rts = notice.type == PacketType::rts;
+        const RemotePayload offer{is_rts ? exposed_->remote : RemoteMemory{}, exposed_size_};
+        if (!send(notice.type, notice.frame, is_rts ? bytes_of(offer) : Buffer{})) break;
+        if (!is_expendable(notice.type)) count_needed(-1);
+        delete &notices_.pop();
+        advanced = true;
+    }
+    for (; !pushes_.empty() && pushes_.front().start(); advanced = true) pushes_.pop();
+    for (; !to_copy_.empty() && try_send(copy_frame_, to_copy_.first(longest_whole_payload)); advanced = true) {
+        copy_frame_.first += longest_whole_payload;
+        to_copy_ = to_copy_.after(longest_whole_payload);
+    }
+    if (owes_ack()) advanced |= post(PacketType::ack, {}, {});
+
+    const bool waiting = !notices_.empty() || !fetches_.empty() || !pushes_.empty() || !to_copy_.empty() || owes_ack();
+    if (waiting && !std::exchange(in_to_retry_, true)) context.to_retry.push_back(this);
+    return advanced;
+}
+
+bool Channel::retry() {
+    in_to_retry_ = false;
+    return advance();
+}
+
+// Receiving.
+
+void Channel::arrived(const Header& header, std::span<const std::byte> packet) {
+    if (header.proof != its_proof_) return;
+    // A packet that has been overtaken tells an older count.
+    if (header.acknowledged - acknowledged_ <= sent_ - acknowledged_) acknowledged_ = header.acknowledged;
+    if (acknowledged_ == sent_) set_injected(false);
+    if (header.type == PacketType::ack) return;
+
+    // Completions keep no order, even where messages do.
+    if (header.number != received_) {
+        early_.try_emplace(header.number, packet.begin(), packet.end());
+        return;
+    }
+    handle(packet);
+    while (!early_.empty()) {
+        const auto next = early_.extract(received_);
+        if (!next) break;
+        handle(next.mapped());
+    }
+    if (owes_ack()) advance();
+}
+
+void Channel::handle(std::span<const std::byte> packet) {
+    const auto header = load<Header>(packet.data());
+    const std::span payload = packet.subspan(sizeof header);
+    received_ += segments_in(std::ssize(payload));
+    if (!is_expendable(header.type)) needs_nothing_ = false;
+    switch (header.type) {
+        case PacketType::frame: return context.user.deliver({header.frame, rank, payload.data(), std::ssize(payload)});
+        case PacketType::rts: {
+            if (payload.size() != sizeof(RemotePayload)) break;
+            const auto offer = load<RemotePayload>(payload.data());
+            if (offer.size <= 0 || offer.size > longest_bulk_payload) break;
+            return queue(*new Fetch(*this, offer, header.frame, PacketType::fin, {}));
+        }
+        case PacketType::pull: {
+            const auto loan = loans.find(header.frame.second);
+            if (loan == loans.end() || header.frame.first > static_cast<std::uint64_t>(loan->second->data.size()))
+                break;
+            const Buffer piece = loan->second->data.slice(static_cast<Count>(header.frame.first), header.frame.token);
+            pushes_.push(*new Push(*this, piece, tag_for(its_proof_, header.frame)));
+            count_needed(1);
+            advance();
+            return;
+        }
+        case PacketType::fin: return exposed_.reset();
+        case PacketType::close: needs_nothing_ = true; return tell(PacketType::close_ack);
+        case PacketType::close_ack: needs_nothing_ = true; return;
+        default: break;
+    }
+    fail(Err::other, "rank {} has sent a malformed packet", rank);
+}
+
+bool Channel::fetch(RemoteMemory from, Count size, const Frame& frame, const Frame& fin) {
+    queue(*new Fetch(*this, {from, size}, frame, PacketType::frame, fin));
+    return true;
+}
+
+void Channel::queue(Fetch& fetch) {
+    fetches_.push(fetch);
+    advance();
+}
+
+// Ending.
+
+bool Channel::close() {
+    if (closing_since_ == 0) {
+        closing_since_ = now();
+        if (!needs_nothing_) tell(PacketType::close);
+    }
+    if (now() - closing_since_ > linger) return needs_nothing_ || needed_ == 0;
+    return needs_nothing_ && in_flight_ + needed_ == 0 && notices_.empty();
+}
+
+void ChannelContext::lose(Rank rank, const std::string& failure) {
+    if (loss.is_set()) return;
+    const std::string why =
+        text("lost the connection to {} over ofi ({}): {}", user.address_of(rank).label(job), fabric.label(), failure);
+    loop.set(loss, now() + time_for_launcher, [why] { fail(Err::other, "{}", why); });
+}
+
+}  // namespace chorus::ofi

@@ -1,0 +1,137 @@
+// The link to one rank over libfabric.
+//
+// A frame is one packet, copied at both ends. Bulk data is not copied: an RTS packet names it, the receiver reads it by
+// RMA, and answers with a FIN. If it cannot be registered, it goes as frames instead.
+//
+// Providers queue without limit what has arrived before a buffer is posted for it. So a sender may be only a window of
+// segments ahead of what its peer has acknowledged, in the header of any packet.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "base/list.hpp"
+#include "transport/network.hpp"
+#include "transport/ofi/packets.hpp"
+
+namespace chorus::ofi {
+
+class Channel;
+class Fetch;
+class Loan;
+class Push;
+
+/// Below this, copying through packets is quicker than registering.
+inline constexpr Count shortest_exposure = 16 * KiB;
+
+/// What a rank's channels have in common.
+struct ChannelContext {
+    /// Ends the job, unless its launcher soon does so for a better reason.
+    void lose(Rank rank, const std::string& failure);
+
+    const Job& job;
+    EventLoop& loop;
+    NetworkUser& user;
+    Fabric& fabric;
+    const std::uint32_t window;
+
+    PacketPool packets{fabric};
+    std::vector<Channel*> to_retry{};
+    std::vector<Channel*> to_flush{};  ///< They may have injected packets that are not known to have left.
+    Alarm loss{};
+    int needed = 0;        ///< The sum of the channels' `needed_`, and the card's accesses.
+    bool closed = false;   ///< The peers have all that was sent.
+    bool refused = false;  ///< The provider has refused a transfer. No event need tell us when it would take it.
+};
+
+class Channel final : public Link, Packet::User {
+public:
+    Channel(ChannelContext& context, Rank rank, Fabric::Index address);
+
+    bool try_send(const Frame& frame, const Buffer& payload) override {
+        return send(PacketType::frame, frame, payload);
+    }
+    ZeroCopy try_send_zero_copy(const Frame& frame, const Buffer& payload) override;
+    [[nodiscard]] bool holds_payload() const override { return exposed_ != nullptr || !to_copy_.empty(); }
+    bool release_memory() override { return !holds_payload() && reads_in_place == 0; }
+    std::unique_ptr<Registration> expose(const Buffer& data) override;
+    bool fetch(RemoteMemory from, Count size, const Frame& frame, const Frame& fin) override;
+    [[nodiscard]] bool dormant() const override { return needs_nothing_; }
+
+    /// Ignores a packet that is not from its rank.
+    void arrived(const Header& header, std::span<const std::byte> packet);
+
+    /// For a channel that has been taken from `to_retry`. Says whether anything has gone.
+    bool retry();
+
+    /// For one that has been taken from `to_flush`. It sends a packet whose completion shows that all have left.
+    void flush();
+
+    /// Call it until it says that the peer has all that we sent.
+    bool close();
+
+    // For a Fetch, a Loan and a Push.
+    void count_needed(int step);
+    void tell(PacketType type, const Frame& frame = {});
+    void tell_soon(PacketType type, const Frame& frame);  ///< From within advance().
+    void queue(Fetch& fetch);
+    void lose(const std::string& failure) { context.lose(rank, failure); }
+
+    ChannelContext& context;
+    const Rank rank;
+    const Fabric::Index address;
+    int reads = 0;           ///< RMA reads under way.
+    int reads_in_place = 0;  ///< Those of them that go to memory which the worker has named.
+    const std::uint64_t own_proof;
+    std::unordered_map<std::uint64_t, const Loan*> loans;  ///< By key.
+    std::uint64_t loans_made = 0;
+
+private:
+    /// A packet of the channel's own that has yet to be sent.
+    struct Notice : Links<Notice>, Pooled {
+        Notice(PacketType type, const Frame& frame) : type(type), frame(frame) {}
+        PacketType type;
+        Frame frame;
+    };
+
+    bool send(PacketType type, const Frame& frame, const Buffer& payload);
+    bool post(PacketType type, const Frame& frame, const Buffer& payload);
+    void packet_done(Packet& packet, const std::string& failure) override;
+    void handle(std::span<const std::byte> packet);
+    std::unique_ptr<Registration> offer(const Buffer& data);
+    void set_injected(bool injected);
+
+    /// Does what has had to wait, as far as it can. Says whether anything has gone.
+    bool advance();
+    [[nodiscard]] bool owes_ack() const;
+
+    const std::uint64_t its_proof_;
+
+    // In segments.
+    std::uint32_t sent_ = 0;
+    std::uint32_t acknowledged_ = 0;  ///< How many of those it has handled.
+    std::uint32_t received_ = 0;
+    std::uint32_t reported_ = 0;  ///< How many of those we have acknowledged.
+
+    std::map<std::uint32_t, std::vector<std::byte>> early_;  ///< Packets that have overtaken another, by number.
+    List<Notice> notices_;
+    List<Fetch> fetches_;  ///< Those that have no read under way.
+
+    // Bulk data on its way out.
+    List<Push> pushes_;
+    std::unique_ptr<Registration> exposed_;
+    Count exposed_size_ = 0;
+    Buffer to_copy_;
+    Frame copy_frame_;
+
+    int in_flight_ = 0;
+    int needed_ = 0;         ///< Packets, in flight or yet to be sent, without which the peer would miss something.
+    bool injected_ = false;  ///< The last packet was injected, and nothing shows yet that it has left.
+    bool flushing_ = false;  ///< So an ack is to follow it.
+    bool needs_nothing_ = false;  ///< It has said so since we last sent it anything.
+    bool in_to_retry_ = false;
+    bool in_to_flush_ = false;
+    Nanoseconds closing_since_ = 0;
+};
+
+}  // namespace chorus::ofi

@@ -1,0 +1,75 @@
+#include "transport/ofi/fetch.hpp"
+
+#include <algorithm>
+
+#include "transport/ofi/loan.hpp"
+
+namespace chorus::ofi {
+
+bool Fetch::start_read() {
+    ChannelContext& context = source_.context;
+    piece_.size = std::min({unread_.size, longest_bulk_payload, context.fabric.longest_read});
+    if (!through_packets_) {
+        // There is no place if the destination is scattered, or if its operation has been aborted. Either can change
+        // before another try, so the place is not kept for that.
+        piece_.payload = context.user.place_for(piece_);
+        if (piece_.payload != nullptr)
+            place_ = context.fabric.register_memory({piece_.payload, piece_.size}, Fabric::Use::read_into);
+        through_packets_ = !place_;
+    }
+    if (place_) {
+        if (read(*place_, *this)) {
+            ++source_.reads_in_place;
+        } else {
+            place_.reset();
+        }
+        return place_ != nullptr;
+    }
+    Packet* packet = context.packets.spare();
+    if (packet == nullptr) return false;
+    piece_.payload = packet->bytes.data();
+    piece_.size = std::min(piece_.size, longest_whole_payload);
+    if (!read(*packet->region, *packet)) return false;
+    context.packets.take_spare(*this);
+    return true;
+}
+
+bool Fetch::read(const Fabric::Region& region, Fabric::Transfer& transfer) {
+    ChannelContext& context = source_.context;
+    try {
+        const Buffer room(piece_.payload, piece_.size);
+        const Frame pull = pull_for(unread_.remote, piece_.size);
+        if (!context.fabric.prefers_tags) {
+            if (context.fabric.read(source_.address, unread_.remote, room, region, transfer)) return true;
+        } else if (context.fabric.receive_tagged(room, tag_for(source_.own_proof, pull), transfer)) {
+            source_.tell_soon(PacketType::pull, pull);
+            return true;
+        }
+    } catch (const Error& error) {
+        source_.lose(error.what());
+    }
+    context.refused = true;
+    return false;
+}
+
+void Fetch::completed(Count /*size*/, const std::string& failure) {
+    place_.reset();
+    --source_.reads_in_place;
+    piece_read(failure);
+}
+
+void Fetch::packet_done(Packet& /*packet*/, const std::string& failure) { piece_read(failure); }
+
+void Fetch::piece_read(const std::string& failure) {
+    if (!failure.empty()) return source_.lose(failure);
+    --source_.reads;
+    unread_.remote.address += piece_.size;
+    unread_.size -= piece_.size;
+    if (unread_.size == 0) source_.tell(answer_, fin_);
+    source_.context.user.deliver(piece_);
+    piece_.frame.first += piece_.size;
+    if (unread_.size > 0) return source_.queue(*this);
+    delete this;
+}
+
+}  // namespace chorus::ofi

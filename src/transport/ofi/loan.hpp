@@ -1,0 +1,46 @@
+// Bulk data for a peer to read, where the provider prefers tagged messages to RMA. The reader posts a receive and sends
+// a pull, which this end answers with the data. That takes as many trips as a read, and no data ever comes unexpected.
+#pragma once
+
+#include "transport/ofi/channel.hpp"
+
+namespace chorus::ofi {
+
+/// While it lives, the channel's peer may pull the data.
+class Loan final : public Registration, public Pooled {
+public:
+    Loan(Channel& channel, const Buffer& data);
+    ~Loan() override;
+
+    const Buffer data;
+
+private:
+    Channel& channel_;
+};
+
+inline Frame pull_for(RemoteMemory piece, Count size) {
+    return {0, static_cast<std::uint32_t>(size), piece.address, piece.key};
+}
+
+/// `proof` is that of the reader's packets. Providers keep some bits of a tag for themselves.
+inline std::uint64_t tag_for(std::uint64_t proof, const Frame& pull) {
+    return mix(mix(proof, pull.first), pull.second) >> 4;
+}
+
+/// The answer to a pull. It deletes itself when it has left.
+class Push final : public Links<Push>, public Pooled, Fabric::Transfer {
+public:
+    Push(Channel& to, const Buffer& data, std::uint64_t tag) : to_(to), data_(data), tag_(tag) {}
+
+    /// False if it has to be tried again after a poll.
+    bool start();
+
+private:
+    void completed(Count size, const std::string& failure) override;
+
+    Channel& to_;
+    const Buffer data_;
+    const std::uint64_t tag_;
+};
+
+}  // namespace chorus::ofi

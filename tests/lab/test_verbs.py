@@ -1,0 +1,112 @@
+"""libfabric's verbs provider on the kernel's RoCE in software, between two pretend hosts that share the device."""
+
+import os
+import re
+import stat
+import unittest
+from pathlib import Path
+
+import shell
+
+PATIENCE = 600
+TESTS = shell.PREFIX / "tests"
+SUBJECT = TESTS / "network/subject"
+REGISTERED = TESTS / "network/registered"
+OFFLOADED = TESTS / "network/offloaded"
+WARNING = "chorus: warning: using TCP despite RDMA hardware: "
+
+
+def job(*arguments, hosts="a:1,b:1", locked_kib=None, env=None):
+    """Runs as root, to whom `ulimit -l` does not apply, or else as an ordinary user under that limit."""
+    user = ["prlimit", f"--memlock={(locked_kib or 0) * 1024}"]
+    if locked_kib:
+        user += ["setpriv", "--reuid=1234", "--regid=1234", "--clear-groups"]
+    launcher = [shell.MPIEXEC, "--launcher", "fork", "--host", hosts]
+    env = {"CHORUS_LOG": "connect", "CHORUS_CONNECT_TIMEOUT": "100s"} | (env or {})
+    return shell.run(*user, *launcher, *arguments, env=env, cwd="/run", timeout=PATIENCE)
+
+
+def only_rank(rank, setting):
+    """The words that give one rank a variable."""
+    return ["sh", "-c", f'[ "$CHORUS_JOB_RANK" != {rank} ] || export {setting}; exec "$@"', "sh"]
+
+
+@unittest.skipUnless("IN_LAB" in os.environ, "it needs an RDMA device, so it runs only under scripts/lab")
+class Verbs(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        shell.output_of(Path(__file__).with_name("soft_roce.sh"), "true", timeout=PATIENCE)
+        # Only the guest sees this change.
+        for folder in shell.PREFIX.parents:
+            folder.chmod(folder.stat().st_mode | stat.S_IXOTH)
+
+    def check(self, result, network, warnings):
+        self.assertEqual(result.returncode, 0, result.stderr)
+        routes = set(re.findall(r"connected to .* over (tcp|ofi .*)", result.stderr))
+        self.assertEqual(routes, {network}, result.stderr)
+        self.assertEqual(result.stderr.count("warning"), warnings, result.stderr)
+
+    def assert_over_verbs(self, result):
+        self.check(result, "ofi (verbs;ofi_rxm on rxe0)", 0)
+
+    def assert_over_tcp(self, result, why):
+        self.check(result, "tcp", 1)
+        self.assertRegex(result.stderr, WARNING + why)
+
+    def test_twenty_jobs_exit_cleanly(self):
+        for _ in range(20):
+            self.assert_over_verbs(job(SUBJECT, "ring"))
+
+    def test_traffic(self):
+        self.assert_over_verbs(job(TESTS / "network/traffic", hosts="a:1,b:2"))
+
+    def test_a_random_program(self):
+        self.assert_over_verbs(job(TESTS / "random/random_programs", hosts="a:2,b:1", env={"RANDOM_STEPS": "40"}))
+
+    def test_memory_that_cannot_be_registered_or_has_been_replaced(self):
+        self.assert_over_verbs(job(REGISTERED))
+
+    def test_puts_and_gets_need_no_cpu_at_the_target(self):
+        self.assert_over_verbs(job(OFFLOADED, "puts_and_gets_reach_a_stopped_target"))
+
+    def test_atomic_operations_from_the_same_node_and_another(self):
+        env = {"CHORUS_RMA_OFFLOAD": "always"}
+        self.assert_over_verbs(job(OFFLOADED, hosts="a:1,b:1,a:1", env=env))
+
+    def test_a_session_does_not_wait_for_the_agreement(self):
+        self.assert_over_verbs(job(TESTS / "network/late_session", "/run/go"))
+
+    def test_a_buffer_is_registered_once(self):
+        self.assert_over_verbs(job(SUBJECT, "a_buffer_is_registered_once"))
+
+    def test_low_limits_give_tcp_and_the_limit_that_is_named_is_enough(self):
+        for kib in (64, 8192, 24000):
+            result = job(REGISTERED, locked_kib=kib)
+            self.assert_over_tcp(result, rf"rank 0 on \S+: .* needs `ulimit -l` to be at least \d+ .* it is {kib}")
+        enough = int(re.search(r"at least (\d+)", result.stderr)[1])
+        for kib in (enough, 65536):
+            self.assert_over_verbs(job(REGISTERED, locked_kib=kib))
+
+    def test_a_low_limit_is_an_error_if_libfabric_is_asked_for(self):
+        result = job(SUBJECT, "ring", locked_kib=24000, env={"CHORUS_TRANSPORT": "ofi"})
+        self.assertNotEqual(result.returncode, 0)
+        self.assertIn("needs `ulimit -l` to be at least", result.stderr)
+
+    def test_one_rank_that_may_not_use_its_card(self):
+        result = job(*only_rank(2, "CHORUS_INTERFACES=^rxe0"), SUBJECT, "ring", hosts="a:1,b:2")
+        self.assert_over_tcp(result, r"rank 2 on \S+: CHORUS_INTERFACES=\^rxe0 allows none .*: rxe0")
+
+    def test_a_fabric_that_carries_nothing(self):
+        """Rank 1 has a card of its own, with no cable to the other."""
+        commands = "link add roce1 up type dummy\naddress add 10.9.1.1/24 dev roce1\n"
+        shell.output_of("ip", "-batch", "-", input=commands)
+        self.addCleanup(shell.output_of, "ip", "link", "delete", "roce1")
+        shell.output_of("rdma", "link", "add", "rxe1", "type", "rxe", "netdev", "roce1")
+        self.addCleanup(shell.output_of, "rdma", "link", "delete", "rxe1")
+        env = {"CHORUS_INTERFACES": "roce0,lo", "CHORUS_CONNECT_TIMEOUT": "3s"}
+        result = job(*only_rank(1, "CHORUS_INTERFACES=roce1,lo"), SUBJECT, "ring", env=env)
+        self.assert_over_tcp(result, r"rank \d on \S+: cannot reach rank \d on \S+ over ofi \(verbs")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,43 @@
+// Rank 1 does not call MPI until the file named first exists, and rank 0 makes that file when it has a session and a
+// group. With a second argument, it first makes a communicator with all the other ranks, and uses that.
+#include <mpi.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+
+namespace {
+
+int count_members(MPI_Group group) {
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Comm_create_from_group(group, "late", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    int members = 1;
+    MPI_Allreduce(MPI_IN_PLACE, &members, 1, MPI_INT, MPI_SUM, comm);
+    MPI_Comm_free(&comm);
+    return members;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    constexpr int late = 1;
+    const char* announced = std::getenv("CHORUS_JOB_RANK");
+    if (argc < 2 || announced == nullptr) return 2;
+    const long rank = std::strtol(announced, nullptr, 10);
+    while (rank == late && access(argv[1], F_OK) != 0) usleep(1000);
+
+    MPI_Session session = MPI_SESSION_NULL;
+    MPI_Group all = MPI_GROUP_NULL;
+    MPI_Group others = MPI_GROUP_NULL;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &all);
+    MPI_Group_excl(all, 1, &late, &others);
+    const int early = argc > 2 && rank != late ? count_members(others) : 0;
+    if (rank == 0) std::ofstream(argv[1]).put('\n');
+    const int members = count_members(all);
+    if (rank == 0) std::printf("%d of %d\n", early, members);
+    MPI_Group_free(&others);
+    MPI_Group_free(&all);
+    return MPI_Session_finalize(&session);
+}

@@ -1,0 +1,80 @@
+// What a rank keeps, and how long the chains of messages are, as the job grows.
+#include <cmath>
+
+#include "construct/topologies.hpp"
+#include "machine/heap.hpp"
+#include "test_window.hpp"
+
+namespace chorus::simulation {
+
+namespace {
+
+constexpr int ranks_per_node = 128;
+
+void stencil_code(Comm& world) {
+    const Ref<Comm> copy = duplicate(world);
+    const Ref<Comm> grid = create_grid(*copy, {balanced_factors(world.size(), 3), {true, true, true}}, world.size());
+    const Rank left = grid->topology->sources.ranks[0];
+    const Rank right = grid->topology->sources.ranks[1];
+    const std::array edges{Edge{world.rank(), right, 1}};
+    EXPECT_EQ(create_distributed_graph(*grid, edges, false)->topology->sources.ranks, std::vector{left});
+
+    const TestWindow window(*grid, WindowFlavor::allocate, 1);
+    const Words own{static_cast<std::uint64_t>(world.rank())};
+    rma::lock_all(*window, rma::Claim::shared);
+    window.perform(window.put(right, 0, own));
+    rma::unlock_all(*window);
+
+    Words halo(6);
+    run_blocking(*grid, coll::neighbor_alltoall, {.bytes = 8}, Blocks::repeating(bytes_of_all(own)),
+                 Blocks(bytes_of_all(halo), 8));
+    EXPECT_EQ(halo[0], static_cast<std::uint64_t>(left));
+
+    std::uint64_t total = own[0];
+    const Array array{bytes_of(total).data(), 1, &datatype(Basic::uint64_t)};
+    const Reduction sum(*Object::find<Op>(static_cast<Number>(OpKind::sum)), *array.type);
+    run_blocking(*grid, coll::allreduce, {.bytes = 8}, array, array, sum);
+    EXPECT_EQ(total, static_cast<std::uint64_t>(world.size()) * (world.size() - 1) / 2);
+    EXPECT_EQ(window.words()[0], static_cast<std::uint64_t>(left));
+}
+
+struct Figures {
+    explicit Figures(int ranks) {
+        Setup setup{Shape::even(ranks / ranks_per_node, ranks_per_node), one_seed(), Costs::unit()};
+        setup.exact_heap = true;
+        Simulation simulation(setup);
+        simulation.run(stencil_code);
+        steps = (simulation.scheduler.now() - Scheduler::beginning) / Costs::step;
+        for (Rank rank = 0; rank < ranks; ++rank) heap = std::max(heap, heap_of(rank).peak);
+        directory = simulation.directory_bytes();
+        node_memory = simulation.touched_shared_bytes() / (ranks / ranks_per_node);
+        std::puts(text("{} ranks: {} steps; bytes of heap a rank {}, of directory {}, of other shared memory a node {}",
+                       ranks, steps, heap, directory, node_memory)
+                      .c_str());
+    }
+
+    Count steps;
+    Count heap = 0;
+    Count directory;
+    Count node_memory;
+};
+
+void expect_to_scale(int ranks) {
+    constexpr int base = 1024;
+    const Figures small(base);
+    const Figures large(ranks);
+    EXPECT_LT(large.heap - small.heap, 256 * KiB * (ranks - base) / (most_ranks - base));
+    EXPECT_LT(large.directory + large.node_memory - small.directory - small.node_memory, 100 * (ranks - base));
+    EXPECT_LT(large.steps, small.steps * std::log2(ranks / ranks_per_node) / std::log2(base / ranks_per_node));
+}
+
+#ifndef __SANITIZE_ADDRESS__
+TEST(Scale, To4096Ranks) { expect_to_scale(4096); }
+#endif
+
+/// This takes minutes and gigabytes, so only --gtest_also_run_disabled_tests runs it.
+TEST(Scale, DISABLED_To65536Ranks) { expect_to_scale(most_ranks); }
+
+}  // namespace
+
+}  // namespace chorus::simulation
