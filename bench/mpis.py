@@ -8,7 +8,6 @@ from pathlib import Path
 
 HOME = Path(os.environ.get("YARDSTICK_HOME", "~/.cache/yardstick")).expanduser()
 OURS = "ours"
-PROVIDERS = ("tcp", "psm3")
 
 
 @dataclass
@@ -35,7 +34,7 @@ def over_libfabric(own: dict[str, str]) -> dict[str, dict[str, str]]:
     tcp = {"LD_PRELOAD": f"{HOME}/mpich/lib/libfabric.so.1"}
     psm3 = {"LD_PRELOAD": f"{intel_libraries}/libfabric.so.1", "FI_PROVIDER_PATH": str(intel_libraries)}
     psm3 |= {"MPIR_CVAR_CH4_OFI_MAJOR_VERSION": "2", "MPIR_CVAR_CH4_OFI_MINOR_VERSION": "0"}  # Older than MPICH's own.
-    return {f"ofi-{name}": own | {"FI_PROVIDER": name} | more for name, more in zip(PROVIDERS, (tcp, psm3))}
+    return {"ofi-tcp": own | tcp | {"FI_PROVIDER": "tcp"}, "ofi-psm3": own | psm3 | {"FI_PROVIDER": "psm3"}}
 
 
 def ours(prefix: Path) -> Mpi:

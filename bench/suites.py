@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jobs import Job
-from mpis import PROVIDERS, USUAL_PEERS
+from mpis import USUAL_PEERS
 from prebuilt import Prebuilt
 from sizes import size_name
 from workload import WHOLE_JOB, Workload
@@ -116,7 +116,7 @@ def all_suites(sweep_sizes: list[int]) -> dict[str, Suite]:
         **{name: Suite("us (memory: KiB)", list(yardstick(name))) for name in GOALS},
         "sweep": Suite("us", list(sweep(sweep_sizes))),
         "requests": Suite("us for 500 requests", list(requests())),
-        **{f"ofi-{name}": Suite("us", list(fabric(name)), peers=("mpich5",)) for name in PROVIDERS},
+        **{f"ofi-{name}": Suite("us", list(fabric(name)), peers=("mpich5",)) for name in ("tcp", "psm3")},
         "threads": Suite("us for 64 messages", list(threads())),
         "growth": Suite("us (memory: KiB)", list(growth()), peers=()),
         "busy": Suite("us", list(busy())),

@@ -21,8 +21,8 @@ STAND_INS = {
         line=$2; shift 3
         echo "$@" >"$FOLDER/command"
         while [ -e "$FOLDER/hold" ]; do sleep 0.05; done
-        exec env -i PATH="$PATH" LAUNCHER_TEST=$LAUNCHER_TEST PBS_JOBCOOKIE=${COOKIE:-$PBS_JOBCOOKIE} PBS_VNODENUM=$line \\
-            NODE=$(sed -n "$((line + 1))s/[.].*//p" "$FOLDER/nodes") "$@" </dev/null >/dev/null""",
+        exec env -i PATH="$PATH" LAUNCHER_TEST=$LAUNCHER_TEST PBS_JOBCOOKIE=${COOKIE:-$PBS_JOBCOOKIE} \\
+            PBS_VNODENUM=$line NODE=$(sed -n "$((line + 1))s/[.].*//p" "$FOLDER/nodes") "$@" </dev/null >/dev/null""",
     "blaunch": """NODE=$1; shift; exec env NODE=$NODE CUDA_VISIBLE_DEVICES=of-$NODE sh -c "$*" """,
     "qrsh": """
         [ "$1" = -inherit ] || exit 2

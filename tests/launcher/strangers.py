@@ -1,5 +1,5 @@
-"""Usage: strangers.py PORT FILE. Calls the port on loopback at which a test's mpiexec awaits an agent, as other programs
-might, and checks that it is sent nothing of the job. Then removes FILE, which lets the agent come."""
+"""Usage: strangers.py PORT FILE. Calls the port on loopback at which a test's mpiexec awaits an agent, as other
+programs might, and checks that it is sent nothing of the job. Then removes FILE, which lets the agent come."""
 
 import socket
 import sys
