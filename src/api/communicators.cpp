@@ -131,6 +131,7 @@ void intercomm_create_from_groups(Group& group, Named<Rank> leader, Named<MPI_Gr
         const Group& remote = object<Group>(remote_group.value, remote_group.name);
         const PeerId other =
             remote[checked_rank(remote_leader.value, remote_leader.name, remote.size(), "remote_group")];
+        worker().peers.await_peers({other, 1});
         const auto from = [&](PeerId sender) {
             return Envelope{mix(label, fingerprint_of(worker().peers.identity_of(sender))), 0, 0};
         };

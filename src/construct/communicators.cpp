@@ -79,6 +79,7 @@ Ref<Comm> create(Comm& parent, Group& group) {
 
 Ref<Comm> create_from_group(Group& group, std::uint64_t label) {
     if (group.own_rank == undefined) return {};
+    group.worker.peers.await_peers(group.members);
     // Every call with this group and label meets in the same context, so that none has to remember the earlier ones.
     const Ref<Comm> members = make<Comm>(mix(group.fingerprint(), label), group);
     members->name = "its group";

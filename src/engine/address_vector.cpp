@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/worker.hpp"
+#include "engine/progress/wait.hpp"
 #include "os/system.hpp"
 #include "process/parameters.hpp"
 
@@ -23,7 +23,28 @@ void AddressVector::open() {
     const bool all_published = job_.launcher->publish(own.encoded());
     exchanged_ = true;
     worker_.network().begin_agreement(own);
+    if (!worker_.network().has_agreed()) job_.state->needs_all_ranks = true;
     if (all_published) await_job();
+}
+
+void AddressVector::go_ahead() const {
+    if (exchanged_ && !job_awaited_) job_.launcher->go_ahead();
+}
+
+bool AddressVector::has_address(PeerId id) const {
+    return !exchanged_ || job_awaited_ || is_guest(id) || job_.launcher->has_address(id);
+}
+
+void AddressVector::await_peers(const RangeList& peers) {
+    if (!exchanged_ || job_awaited_) return;
+    for (const PeerId id : peers) {
+        if (shares_memory_with(id)) continue;
+        wait_until(
+            worker_, [&] { return has_address(id); },
+            [&](Needs& needs) { needs.add("MPI_Session_init", std::array{id}); });
+        const ExternalWait agreeing("is agreeing with all ranks on a network");
+        wait_until(worker_, [&] { return worker_.network().has_agreed(); });
+    }
 }
 
 void AddressVector::await_job() {
@@ -50,14 +71,15 @@ std::uint64_t AddressVector::node_of(PeerId id) const {
 }
 
 /// The launcher has the last word: ranks that it has given different memories are apart, whatever their kernels say.
-/// Of the job's nodes that have one kernel, only the first counts as that machine.
+/// Of the job's nodes that have one kernel, only the first counts as that machine. One that has yet to start
+/// is taken to have another kernel, as it has on any real cluster.
 std::uint64_t AddressVector::own_machine() const {
     const std::uint64_t kernel = worker_.platform.machine();
     if (!exchanged_ || job_.nodes.empty()) return kernel;
     for (Rank rank = 0; own_machine_ == 0; ++rank) {
         if (shares_machine_with(rank)) {
             own_machine_ = kernel;
-        } else if (job_.nodes[rank] == rank && address_of(rank).machine == kernel) {
+        } else if (job_.nodes[rank] == rank && has_address(rank) && address_of(rank).machine == kernel) {
             own_machine_ = mix(kernel, mix(job_.id, job_.nodes[job_.rank]));
         }
     }

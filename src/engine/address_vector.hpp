@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "process/range_list.hpp"
 #include "transport/network.hpp"
 
 namespace chorus {
@@ -22,6 +23,10 @@ public:
 
     /// After that: returns once every rank's address is known.
     void await_job();
+
+    /// For a session, which does not wait for that. Before it first reaches for some peers, it has to await those.
+    void go_ahead() const;
+    void await_peers(const RangeList& peers);
 
     [[nodiscard]] int size() const { return job_.size + static_cast<int>(guests_.size()); }
     [[nodiscard]] bool is_guest(PeerId id) const { return id >= job_.size; }
@@ -59,6 +64,7 @@ public:
 private:
     [[nodiscard]] const Address& guest(PeerId id) const { return guests_[id - job_.size]; }
     [[nodiscard]] std::optional<PeerId> find(ProcessId identity) const;
+    [[nodiscard]] bool has_address(PeerId id) const;
     [[nodiscard]] Address plain_address() const;
 
     Worker& worker_;

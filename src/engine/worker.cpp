@@ -27,6 +27,7 @@ Worker::~Worker() = default;
 void Worker::start() {
     peers.open();
     if (parameter("preconnect").number == 0) return;
+    job.state->needs_all_ranks = true;
     peers.await_job();
     preconnect(*this);
 }

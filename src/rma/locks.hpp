@@ -18,7 +18,7 @@ namespace chorus::rma {
 ///
 /// MPI_Win_lock_all locks ranks on other nodes only as it comes to use them, in any order. In the queue, two such calls
 /// could each be behind a writer that waits for the other. So these readers are *unqueued*: they need only that no
-/// writer is inside, and a writer whose turn has come waits for them too.
+/// writer is inside. They count themselves in even while one is, and the next writer waits for them too.
 class EpochLock {
 public:
     struct Ticket {
@@ -40,18 +40,19 @@ public:
     }
 
     void release(LockType type) {
-        if (type == LockType::exclusive) inside_.store(0, std::memory_order_release);
+        if (type == LockType::exclusive) inside_ -= writer;
         released_.fetch_add(weight(type));
     }
 
     /// Whether one holds the lock or waits for it.
     [[nodiscard]] bool has_writer() const { return static_cast<std::uint32_t>(asked_ - released_) != 0; }
 
-    bool enter_unqueued() {
-        int readers = inside_;
-        while (readers != writer && !inside_.compare_exchange_weak(readers, readers + 1)) {}
-        return readers != writer;
-    }
+    /// It changes when a writer leaves.
+    [[nodiscard]] std::uint32_t writers_served() const { return static_cast<std::uint32_t>(released_); }
+
+    /// The reader holds the lock as soon as it admits_unqueued().
+    void join_unqueued() { ++inside_; }
+    [[nodiscard]] bool admits_unqueued() const { return inside_ < writer; }
     void release_unqueued() { --inside_; }
 
     // A waiter counts itself in and then looks at the lock; a holder releases it and then looks at these.
@@ -61,9 +62,9 @@ public:
 private:
     static std::uint64_t weight(LockType type) { return type == LockType::exclusive ? 1 : std::uint64_t{1} << 32; }
 
-    static constexpr int writer = -1;
+    static constexpr int writer = 1 << 30;
 
-    std::atomic<int> inside_;  ///< How many unqueued readers hold it, or `writer`.
+    std::atomic<int> inside_;  ///< The unqueued readers, and `writer` if one holds it.
     std::atomic<std::uint64_t> asked_;
     std::atomic<std::uint64_t> released_;
 };

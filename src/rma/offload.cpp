@@ -38,6 +38,7 @@ bool has_key_for(Window& window, Rank rank) {
 
 Ref<Request> Offload::issue(Window& window, const Access& access) {
     const Target& target = window.target(access.rank);
+    if (window.worker.job.forked) fail(Err::other, "{}", child_has_no_peers);
     if (access.action == Action::update) require_aligned(target, access);
     if (target.key.key == RemoteMemory::no_key) {
         const Callbacks::HoldBack completions(window.worker.callbacks);

@@ -17,8 +17,13 @@ private:
     Flow flow_;
 };
 
-/// How long an unqueued reader lets writers go first. Without that, readers that poll could keep one out for ever.
-constexpr Nanoseconds way_for_writers = 10 * millisecond;
+/// An unqueued reader lets writers go first for a while, or readers that poll could keep one out for ever. The while
+/// grows for as long as the same writer is being passed, so that it comes to outlast the readers' epochs.
+Nanoseconds end_of_giving_way(const Window& window) {
+    const Nanoseconds time = window.worker.platform.now();
+    const bool passed = window.applicants.passed_writer == window.own().epoch_lock->writers_served();
+    return time + 10 * millisecond + (passed ? time - window.applicants.first_passed : 0);
+}
 
 Buffer place_in(const Window& window, const Arrival& arrival, Count size) {
     return {displace(displace(nullptr, window.own().base), amount_in(arrival.frame)), size};
@@ -78,8 +83,7 @@ void on_command(Window& window, const Arrival& arrival) {
             return review_applicants(window);
         case Action::lock_unqueued:
             ++lock.applicants;
-            window.applicants.unqueued.push_back(
-                {window.worker.platform.now() + way_for_writers, arrival.from, arrival.frame.token});
+            window.applicants.unqueued.push_back({end_of_giving_way(window), arrival.from, arrival.frame.token});
             return review_applicants(window);
         case Action::unlock_unqueued:
             lock.release_unqueued();
@@ -129,23 +133,31 @@ void ring_watchers(const Window& window, const EpochLock& lock) {
 
 void review_applicants(Window& window) {
     EpochLock& lock = *window.own().epoch_lock;
-    auto& [queued, unqueued, alarm, on_the_clock] = window.applicants;
+    auto& [queued, unqueued, joined, passed_writer, first_passed, alarm, on_the_clock] = window.applicants;
     const auto grant_first = [&](auto& list) {
         answer(window, list.front().peer, list.front().token);
         list.pop_front();
         --lock.applicants;
     };
-    const Nanoseconds time = unqueued.empty() ? 0 : window.worker.platform.now();
-    const auto gives_way = [&list = unqueued, time] { return time < list.front().gives_way_until; };
-    while (!unqueued.empty() && !(gives_way() && lock.has_writer()) && lock.enter_unqueued()) grant_first(unqueued);
+    while (!unqueued.empty()) {
+        if (lock.has_writer()) {
+            const Nanoseconds time = window.worker.platform.now();
+            if (time < unqueued.front().gives_way_until) break;
+            if (const auto writer = lock.writers_served(); std::exchange(passed_writer, writer) != writer)
+                first_passed = time;
+        }
+        lock.join_unqueued();
+        joined.splice(joined.end(), unqueued, unqueued.begin());
+    }
+    while (!joined.empty() && lock.admits_unqueued()) grant_first(joined);
     while (!queued.empty() && lock.enter(queued.front().ticket)) grant_first(queued);
 
-    if (!unqueued.empty() && gives_way()) {
-        if (!on_the_clock) on_the_clock.emplace("is about to grant the lock of a window");
-        window.worker.set_alarm(alarm, unqueued.front().gives_way_until, [&window] { review_applicants(window); });
-    } else {
+    if (unqueued.empty()) {
         alarm.cancel();
         on_the_clock.reset();
+    } else {
+        if (!on_the_clock) on_the_clock.emplace("is about to grant the lock of a window");
+        window.worker.set_alarm(alarm, unqueued.front().gives_way_until, [&window] { review_applicants(window); });
     }
 }
 

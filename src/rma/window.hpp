@@ -88,8 +88,11 @@ struct Applicants {
     };
 
     std::list<Queued> queued;
-    std::list<Unqueued> unqueued;
-    Alarm alarm;  ///< For the first of `unqueued`.
+    std::list<Unqueued> unqueued;                ///< They are giving way to writers.
+    std::list<Unqueued> joined;                  ///< They wait only for the writer that is inside.
+    std::optional<std::uint32_t> passed_writer;  ///< By EpochLock::writers_served(),
+    Nanoseconds first_passed = 0;                ///< and since when.
+    Alarm alarm;                                 ///< For the first of `unqueued`.
     std::optional<ExternalWait> on_the_clock;
 };
 

@@ -34,10 +34,16 @@ public:
     /// wait.
     virtual bool publish(std::string_view address) = 0;
 
-    /// After that: returns once all ranks have published their addresses.
+    // These follow publish(), on any thread.
+
+    /// Returns once all ranks have published their addresses.
     virtual void await_all() {}
 
-    /// After publish(), from any thread. It waits for that rank to publish its own.
+    /// Says that this rank goes on without the rest. Its doorbell then rings when more addresses have come.
+    virtual void go_ahead() {}
+    virtual bool has_address(Rank /*rank*/) { return true; }
+
+    /// Waits until it has come.
     virtual std::string address_of(Rank rank) = 0;
 
     /// See report_to_launcher().

@@ -150,20 +150,18 @@ void JobDirectory::count_published(int added) const {
     if (shared_->published.add(added) == head().size) shared_->all_published.add(1);
 }
 
-std::string JobDirectory::address(Rank rank) const {
-    const Rank first = nodes_[rank];
-    while (true) {
-        const int published = shared_->published.value;
-        std::string address = read(texts_[first == shared_->first ? rank : first]);
-        if (first != shared_->first && !address.empty()) address = address_in_batch(address, local_ranks_[rank]);
-        if (!address.empty()) return address;
-        shared_->published.await(published + 1);
-    }
+std::string JobDirectory::find(Rank rank) const {
+    if (nodes_[rank] == shared_->first) return read(texts_[rank]);
+    const std::string batch = read(texts_[nodes_[rank]]);
+    return batch.empty() ? "" : address_in_batch(batch, local_ranks_[rank]);
 }
 
-void JobDirectory::await_all_addresses() const {
-    ++shared_->waiting;
-    shared_->all_published.await(1);
+std::string JobDirectory::address(Rank rank) const {
+    while (true) {
+        const int seen = published();
+        if (std::string address = find(rank); !address.empty()) return address;
+        shared_->published.await(seen + 1);
+    }
 }
 
 Count JobDirectory::reserve_pages(Count bytes) const {

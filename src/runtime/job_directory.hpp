@@ -89,14 +89,19 @@ public:
     /// Adds the batch for the node of `rank`, unless there is one. Of ranks that try at once, only one calls `fetch`.
     void need_batch(Rank rank, const std::function<std::string(Rank first)>& fetch) const;
 
-    /// Waits until it is here.
+    /// Empty if it has not come.
+    [[nodiscard]] std::string find(Rank rank) const;
+
+    /// Waits until it has.
     [[nodiscard]] std::string address(Rank rank) const;
 
     [[nodiscard]] bool has_all_addresses() const { return shared_->all_published.value != 0; }
-    void await_all_addresses() const;
+    void await_all_addresses() const { shared_->all_published.await(1); }
+    [[nodiscard]] int published() const { return shared_->published.value; }
 
     /// Whether a rank of this node has published its address and gone on, so that others may need it before the rest.
-    [[nodiscard]] bool has_rank_under_way() const { return published_here() > shared_->waiting; }
+    [[nodiscard]] bool has_rank_under_way() const { return shared_->under_way; }
+    void note_rank_under_way() const { shared_->under_way = true; }
 
     /// Room for a report, in whole pages.
     [[nodiscard]] Count reserve_pages(Count bytes) const;
@@ -117,7 +122,7 @@ private:
         int members;
         std::atomic<Count> end;  ///< Of the texts and reports, which follow the tables.
         std::atomic<int> placed;
-        std::atomic<int> waiting;  ///< For all addresses.
+        std::atomic<bool> under_way;
         Counter all_placed, published_here, published, all_published;
     };
 

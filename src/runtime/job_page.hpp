@@ -29,6 +29,7 @@ struct alignas(cache_line) RankState {
     bool debugged;                        ///< It runs under gdb.
     bool shares_cpu;  ///< By mpiexec's choice, not the user's, it is bound to `cpu` with other ranks.
     int cpu;
+    std::atomic<bool> needs_all_ranks;  ///< As in the world model. A rank with only sessions may not.
     std::atomic<Phase> phase;
     std::atomic<int> abort_status;
 

@@ -25,11 +25,14 @@ public:
 
     bool publish(std::string_view address) override {
         const bool node_is_ready = directory_.publish(rank_, address) == page_.size;
-        if (node_is_ready && page_.size < directory_.head().size) kill(page_.launcher, news_signal);
+        if (node_is_ready && (page_.size < directory_.head().size || directory_.has_rank_under_way()))
+            kill(page_.launcher, news_signal);
         return directory_.has_all_addresses();
     }
 
     void await_all() override { directory_.await_all_addresses(); }
+    void go_ahead() override { directory_.note_rank_under_way(); }
+    bool has_address(Rank rank) override { return directory_.has_all_addresses() || !directory_.find(rank).empty(); }
     std::string address_of(Rank rank) override { return directory_.address(rank); }
     bool report(Topic topic, std::string_view bytes) override { return reports_.write(topic, bytes); }
 

@@ -89,6 +89,7 @@ void initialize_world(ThreadLevel level) {
              process.lifecycle.finalized ? "finalized" : "initialized");
     }
     add_user(level);
+    process.job->state->needs_all_ranks = true;
     process.worker->peers.await_job();
     predefine_comm(comm_world);
     predefine_comm(comm_self);
@@ -125,6 +126,7 @@ Ref<Session> open_session(const Hints& requested) {
              wanted);
     }
     add_user(*level);
+    process.worker->peers.go_ahead();
     Ref<Session> session = make<Session>();
     session->hints = {{"thread_level", name_of(*level)}, {memory_kinds_key, memory_kinds_granted(requested)}};
     return session;

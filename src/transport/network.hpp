@@ -49,6 +49,7 @@ public:
 
     /// For when all ranks have begun. Whatever needs the outcome earlier waits for it too.
     virtual void await_agreement() = 0;
+    [[nodiscard]] virtual bool has_agreed() const { return true; }
 
     /// The same as open_for_job, for the processes of other jobs.
     virtual void open_for_guests(Address& own, Reach reach) = 0;

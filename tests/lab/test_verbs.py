@@ -76,6 +76,11 @@ class Verbs(unittest.TestCase):
     def test_a_session_does_not_wait_for_the_agreement(self):
         self.assert_over_verbs(job(TESTS / "network/late_session", "/run/go"))
 
+    def test_under_another_launcher(self):
+        hydra = ["mpiexec.mpich", "-launcher", "fork", "-hosts", "localhost:1,127.0.0.1:2"]
+        env = {"CHORUS_LOG": "connect"}
+        self.assert_over_verbs(shell.run(*hydra, "-n", 3, SUBJECT, "ring", env=env, timeout=PATIENCE))
+
     def test_a_buffer_is_registered_once(self):
         self.assert_over_verbs(job(SUBJECT, "a_buffer_is_registered_once"))
 

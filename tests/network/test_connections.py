@@ -36,6 +36,14 @@ class Connections(unittest.TestCase):
                 result = mpiexec(*flags, "-n", 4, "./late_session", go, "talk")
                 self.assertEqual((result.returncode, result.stdout), (0, "3 of 4\n"), result.stderr)
 
+    def test_a_rank_may_never_open_a_session_unless_it_is_needed(self):
+        job = ("--launcher", "fork", "--host", "a:1,b:1,c:1", "./late_session", "/dev/null")
+        result = mpiexec(*job, "never")
+        self.assertEqual((result.returncode, result.stdout), (0, "2 of 0\n"), result.stderr)
+        result = mpiexec(*job, "stranded")
+        self.assertNotEqual(result.returncode, 0)
+        self.assertRegex(result.stderr, "(?s)deadlock.*MPI_Session_init.*rank 1")
+
     def test_preconnect_connects_each_pair_once(self):
         for ranks, env, flags in [
             (8, {"CHORUS_PRECONNECT": "1"}, ()),

@@ -127,13 +127,33 @@ TEST(Windows, LockingAllInDifferentOrdersPassesWaitingWriters) {
     });
 }
 
+TEST(Windows, WritersThatPollLetLockAllIn) {
+    Simulation({Shape::even(2, 3), one_seed()}).run([](Comm& world) {
+        const TestWindow window(world, WindowFlavor::allocate, 1);
+        Words flag{world.rank() == 1 || world.rank() == 2 ? 0U : 1U};
+        if (world.rank() == 3) {
+            SimulatedRank::of(world).compute(millisecond);
+            rma::lock_all(*window, rma::Claim::shared);
+            window.perform(window.put(0, 0, flag));
+            rma::unlock_all(*window);
+        }
+        while (flag[0] == 0) {
+            rma::lock(*window, 0, rma::Claim::exclusive);
+            window.perform(window.get(0, 0, flag));
+            SimulatedRank::of(world).compute(100 * microsecond);
+            rma::unlock(*window, 0);
+        }
+    });
+}
+
 TEST(Windows, ReadersThatPollUnderLockAllLetAWriterIn) {
-    for (const Rank writer : {1, 2}) {  // On the target's node, and on another.
-        Simulation({Shape::even(8, 2), one_seed()}).run([writer](Comm& world) {
+    // The writer is on the target's node or on another, and the epochs are shorter or longer than readers give way.
+    for (const auto& [writer, unit] : {std::pair(1, microsecond), {2, microsecond}, {2, millisecond}}) {
+        Simulation({Shape::even(8, 2), one_seed()}).run([writer = writer, unit = unit](Comm& world) {
             const TestWindow window(world, WindowFlavor::allocate, 1);
             Words flag{world.rank() == writer ? 1U : 0U};
             if (world.rank() == writer) {
-                SimulatedRank::of(world).compute(3 * millisecond);
+                SimulatedRank::of(world).compute(3000 * unit);
                 rma::lock(*window, 0, rma::Claim::exclusive);
                 window.perform(window.put(0, 0, flag));
                 rma::unlock(*window, 0);
@@ -141,7 +161,7 @@ TEST(Windows, ReadersThatPollUnderLockAllLetAWriterIn) {
             while (flag[0] == 0) {
                 rma::lock_all(*window, rma::Claim::shared);
                 window.perform(window.get(0, 0, flag));
-                SimulatedRank::of(world).compute((100 + 7 * world.rank()) * microsecond);
+                SimulatedRank::of(world).compute((100 + 7 * world.rank()) * unit);
                 rma::unlock_all(*window);
             }
         });

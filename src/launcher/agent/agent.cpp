@@ -59,6 +59,7 @@ private:
         has_spec_ = true;
         link_.set_timeout(spec.link_timeout);
         adopt_variables(below_.method.launcher, spec.environment);
+        read_parameters_from_environment();
         if (chdir(spec.directory.c_str()) != 0) {
             link_.send(
                 Remark{text("{} has no directory {}; using {}", own_.name, spec.directory, current_directory())});
@@ -144,6 +145,7 @@ void run_agent(std::span<const std::string> arguments) {
     setsid();
     for (const int signal : shielded_signals) static_cast<void>(std::signal(signal, SIG_DFL));
     run_kept([&] {
+        read_parameters_from_environment();
         Descriptor socket;
         if (arguments.size() == 1 && arguments[0] == listen_word) {
             socket = listen_for_parent();

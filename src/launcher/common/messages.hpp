@@ -208,7 +208,7 @@ struct Failure {
     auto fields() { return std::tie(status, why); }
 };
 
-struct UsesMpi : Bare {};  ///< Some rank is between initializing and finalizing.
+struct UsesMpi : Bare {};  ///< Some rank is between MPI_Init and MPI_Finalize.
 struct InputTaken : Bare {};
 struct Quiet : Bare {};  ///< The ranks have ended and their output is closed. The host waits for Release or End.
 struct Done : Bare {};   ///< The last event.

@@ -169,6 +169,7 @@ void LocalHost::advance() {
     if (running_ == 0 && !done_) wind_down();
     if (quiet_ || done_) return;
     acknowledge_input();
+    if (watch_) watch_->announce_addresses();
     for (int local_rank = 0; local_rank < std::ssize(processes_); ++local_rank) pass_on_reports(local_rank);
 }
 
@@ -205,12 +206,15 @@ void LocalHost::look_at_ranks() {
         if (state.pid == 0) continue;
         if (process.left_early) process.reported = false;
         if (process.reported) continue;
-        if (state.phase != Phase::finished && !process.left_early && !std::exchange(told_of_mpi_, true))
+        if (state.needs_all_ranks && state.phase != Phase::finished && !process.left_early &&
+            !std::exchange(told_of_mpi_, true))
             listener_(UsesMpi{});
         if (state.pid != process.pid) look_behind_wrapper(local_rank);
     }
-    // MPI_Session_init waits for no other rank, and some may never call it.
-    if (starter_->directory().has_rank_under_way()) offer_addresses();
+    // MPI_Session_init waits for no other rank, and some may never call it. So a pause brings a partial batch.
+    const int published = starter_->directory().published_here();
+    if (std::exchange(published_at_look_, published) == published && starter_->directory().has_rank_under_way())
+        offer_addresses();
     if (const auto quiescence = watch_->look()) listener_(*quiescence);
     look_for_foreign_mpi();
 }

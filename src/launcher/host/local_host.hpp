@@ -76,6 +76,7 @@ private:
     bool holding_output_ = false;
     bool told_of_mpi_ = false;
     int addresses_offered_ = 0;
+    int published_at_look_ = 0;
     bool quiet_ = false;
     bool released_ = false;
     bool ending_ = false;

@@ -22,7 +22,7 @@ public:
     [[nodiscard]] const Cpus& cpus() const { return cpus_; }
     [[nodiscard]] RankState& state(int local_rank) const { return memory_.page->state(local_rank); }
     [[nodiscard]] int memory_file() const { return *memory_.file; }
-    JobDirectory& directory() { return directory_; }
+    [[nodiscard]] const JobDirectory& directory() const { return directory_; }
 
     [[nodiscard]] const std::string& file_for(int local_rank) const;
     [[nodiscard]] std::vector<int> cpus_for(int local_rank) const;

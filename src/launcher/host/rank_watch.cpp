@@ -33,6 +33,13 @@ StatusSamples RankWatch::ask(Question question) {
     return all;
 }
 
+void RankWatch::announce_addresses() {
+    const JobDirectory& directory = starter_.directory();
+    const int published = directory.published();
+    if (!directory.has_rank_under_way() || std::exchange(addresses_announced_, published) == published) return;
+    for (int local_rank = 0; local_rank < std::ssize(stalls_); ++local_rank) wake(starter_.state(local_rank));
+}
+
 void RankWatch::wake(const RankState& state) {
     const Count offset = state.doorbell;
     const Count end = offset + Count{sizeof(Doorbell)};

@@ -21,12 +21,16 @@ public:
     /// The ranks answer with a report, when they next wait or test.
     StatusSamples ask(Question question);
 
+    /// Wakes the ranks if addresses have come that some may be waiting for.
+    void announce_addresses();
+
 private:
     void wake(const RankState& state);
 
     const RankStarter& starter_;
     std::vector<std::optional<std::uint64_t>> stalls_;  ///< By local rank, at the last look. Unset after a rank's exit.
     bool quiescent_ = false;
+    int addresses_announced_ = 0;
     std::span<std::byte> memory_;  ///< The job's, from its first question on.
 };
 

@@ -82,6 +82,7 @@ Words variables_for_logins() {
 void adopt_variables(const std::string& launcher, const Words& assignments) {
     Environment environment;
     environment.remove_all(password_variable);
+    if (launcher == "slurm") environment.remove_all("SLURM_GPUS_PER_SOCKET");  // It was only for the agents' step.
     for (const std::string& assignment : assignments) {
         const bool has_own = environment.get(assignment.substr(0, assignment.find('='))).has_value();
         if (!has_own || !is_batch_system(launcher) || !describes_host(assignment)) environment.set(assignment);

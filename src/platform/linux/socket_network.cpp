@@ -52,6 +52,7 @@ void SocketNetwork::begin_agreement(const Address& own) {
 
 /// Every rank comes to the same verdict: all use the fabric, or none does.
 bool SocketNetwork::agree_on_fabric(const Address& own) {
+    job_.launcher->await_all();  // Or a probe could time out on a partner that waits for a third rank's address.
     const auto answer_probes = [&] {
         try {
             candidate_->poll();
@@ -116,14 +117,17 @@ std::unique_ptr<Link> SocketNetwork::connect(PeerId id, ProcessId identity) {
 }
 
 bool SocketNetwork::close() {
-    take_verdict();
+    if (verdict_.valid()) return false;  // The other ranks need this one's vote.
     const bool sockets_closed = sockets_.close();
     const bool fabric_closed = !fabric_ || fabric_->close();
     return sockets_closed && fabric_closed;
 }
 
 bool SocketNetwork::poll(bool busy) {
-    if (verdict_.valid() && verdict_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) take_verdict();
+    if (verdict_.valid() && verdict_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+        take_verdict();
+        return true;
+    }
     const bool fabric_worked = fabric_ && fabric_->poll();
     if (fabric_worked) loop_.hurry();
     return loop_.poll(busy) || fabric_worked;

@@ -19,6 +19,7 @@ public:
     void open_for_job(Address& own, bool several_nodes) override;
     void begin_agreement(const Address& own) override;
     void await_agreement() override;
+    [[nodiscard]] bool has_agreed() const override { return !verdict_.valid(); }
     void open_for_guests(Address& own, Reach reach) override;
 
     [[nodiscard]] Route route_to(PeerId id) override;

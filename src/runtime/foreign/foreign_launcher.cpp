@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <cstdlib>
+#include <mutex>
 
 #include "base/encoding.hpp"
 #include "base/raw_bytes.hpp"
@@ -132,6 +133,7 @@ public:
 
 private:
     void fetch_batch_of(Rank rank) {
+        const std::lock_guard only_thread(fetching_);
         directory_.need_batch(rank, [&](Rank first) {
             if (!why_missing_.empty()) fail(Err::other, "the address of rank {} is unknown: {}", rank, why_missing_);
             return manager_->get(first, "addresses");
@@ -141,6 +143,7 @@ private:
     std::unique_ptr<ProcessManager> manager_;
     JobDirectory directory_;
     bool published_ = false;
+    std::mutex fetching_;  ///< A thread that agrees on the network needs addresses too.
     std::string why_missing_;
 };
 

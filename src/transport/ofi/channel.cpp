@@ -62,8 +62,8 @@ void Channel::tell(PacketType type, const Frame& frame) {
     advance();
 }
 
-void Channel::tell_soon(PacketType type, const Frame& frame) {
-    notices_.push(*new Notice(type, frame));
+void Channel::tell_soon(PacketType type, const Frame& frame, const Ending& ending) {
+    notices_.push(*new Notice(type, frame, ending));
     if (!is_expendable(type)) count_needed(1);
 }
 
@@ -150,7 +150,12 @@ bool Channel::advance() {
         const Notice& notice = notices_.front();
         const bool is_rts = notice.type == PacketType::rts;
         const RemotePayload offer{is_rts ? exposed_->remote : RemoteMemory{}, exposed_size_};
-        if (!send(notice.type, notice.frame, is_rts ? bytes_of(offer) : Buffer{})) break;
+        const Buffer payload = is_rts                            ? bytes_of(offer)
+                               : notice.type == PacketType::pull ? bytes_of(notice.ending)
+                                                                 : Buffer{};
+        // A peer that has pushed data cannot tell whether it has arrived.
+        if (notice.type == PacketType::close_ack && reads > 0) break;
+        if (!send(notice.type, notice.frame, payload)) break;
         if (!is_expendable(notice.type)) count_needed(-1);
         delete &notices_.pop();
         advanced = true;
@@ -206,15 +211,16 @@ void Channel::handle(std::span<const std::byte> packet) {
             if (payload.size() != sizeof(RemotePayload)) break;
             const auto offer = load<RemotePayload>(payload.data());
             if (offer.size <= 0 || offer.size > longest_bulk_payload) break;
-            return queue(*new Fetch(*this, offer, header.frame, PacketType::fin, {}));
+            return queue(*new Fetch(*this, offer, header.frame, {PacketType::fin, {}}));
         }
         case PacketType::pull: {
-            const auto loan = loans.find(header.frame.second);
-            if (loan == loans.end() || header.frame.first > static_cast<std::uint64_t>(loan->second->data.size()))
-                break;
-            const Buffer piece = loan->second->data.slice(static_cast<Count>(header.frame.first), header.frame.token);
-            pushes_.push(*new Push(*this, piece, tag_for(its_proof_, header.frame)));
-            count_needed(1);
+            const auto known = loans.find(header.frame.second);
+            if (known == loans.end() || payload.size() != sizeof(Ending)) break;
+            Loan& loan = *known->second;
+            if (header.frame.first > static_cast<std::uint64_t>(loan.data.size())) break;
+            loan.ending = load<Ending>(payload.data());
+            const Buffer piece = loan.data.slice(static_cast<Count>(header.frame.first), header.frame.token);
+            pushes_.push(*new Push(loan, piece, tag_for(its_proof_, header.frame)));
             advance();
             return;
         }
@@ -226,8 +232,13 @@ void Channel::handle(std::span<const std::byte> packet) {
     fail(Err::other, "rank {} has sent a malformed packet", rank);
 }
 
+void Channel::end_reading(Ending ending) {
+    if (ending.type == PacketType::fin) exposed_.reset();
+    if (ending.type == PacketType::frame) context.user.deliver({ending.frame, rank, nullptr, 0});
+}
+
 bool Channel::fetch(RemoteMemory from, Count size, const Frame& frame, const Frame& fin) {
-    queue(*new Fetch(*this, {from, size}, frame, PacketType::frame, fin));
+    queue(*new Fetch(*this, {from, size}, frame, {PacketType::frame, fin}));
     return true;
 }
 

@@ -73,7 +73,8 @@ public:
     // For a Fetch, a Loan and a Push.
     void count_needed(int step);
     void tell(PacketType type, const Frame& frame = {});
-    void tell_soon(PacketType type, const Frame& frame);  ///< From within advance().
+    void tell_soon(PacketType type, const Frame& frame, const Ending& ending = {});  ///< From within advance().
+    void end_reading(Ending ending);
     void queue(Fetch& fetch);
     void lose(const std::string& failure) { context.lose(rank, failure); }
 
@@ -83,15 +84,16 @@ public:
     int reads = 0;           ///< RMA reads under way.
     int reads_in_place = 0;  ///< Those of them that go to memory which the worker has named.
     const std::uint64_t own_proof;
-    std::unordered_map<std::uint64_t, const Loan*> loans;  ///< By key.
+    std::unordered_map<std::uint64_t, Loan*> loans;  ///< By key.
     std::uint64_t loans_made = 0;
 
 private:
     /// A packet of the channel's own that has yet to be sent.
     struct Notice : Links<Notice>, Pooled {
-        Notice(PacketType type, const Frame& frame) : type(type), frame(frame) {}
+        Notice(PacketType type, const Frame& frame, const Ending& ending) : type(type), frame(frame), ending(ending) {}
         PacketType type;
         Frame frame;
+        Ending ending;  ///< For a pull.
     };
 
     bool send(PacketType type, const Frame& frame, const Buffer& payload);

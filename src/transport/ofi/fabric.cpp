@@ -98,7 +98,9 @@ public:
             // freed.
             may_close = false;
         }
-        longest_inject = static_cast<Count>(std::min(info_->tx_attr->inject_size, longest_worth_injecting));
+        // These may resend an injected packet after a later one has completed, so nothing would show that it has left.
+        if (!has_core_provider(*info_, {"efa", "udp"}))
+            longest_inject = static_cast<Count>(std::min(info_->tx_attr->inject_size, longest_worth_injecting));
         most_receives = static_cast<Count>(std::clamp<std::size_t>(info_->rx_attr->size, 1, MiB));
         longest_read = static_cast<Count>(std::min<std::size_t>(info_->ep_attr->max_msg_size, 1024 * MiB));
         check(library_.fabric(info_->fabric_attr, fabric_.out(), nullptr), "fi_fabric");

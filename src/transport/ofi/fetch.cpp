@@ -42,7 +42,7 @@ bool Fetch::read(const Fabric::Region& region, Fabric::Transfer& transfer) {
         if (!context.fabric.prefers_tags) {
             if (context.fabric.read(source_.address, unread_.remote, room, region, transfer)) return true;
         } else if (context.fabric.receive_tagged(room, tag_for(source_.own_proof, pull), transfer)) {
-            source_.tell_soon(PacketType::pull, pull);
+            source_.tell_soon(PacketType::pull, pull, piece_.size == unread_.size ? ending_ : Ending{});
             return true;
         }
     } catch (const Error& error) {
@@ -65,7 +65,7 @@ void Fetch::piece_read(const std::string& failure) {
     --source_.reads;
     unread_.remote.address += piece_.size;
     unread_.size -= piece_.size;
-    if (unread_.size == 0) source_.tell(answer_, fin_);
+    if (unread_.size == 0 && !source_.context.fabric.prefers_tags) source_.tell(ending_.type, ending_.frame);
     source_.context.user.deliver(piece_);
     piece_.frame.first += piece_.size;
     if (unread_.size > 0) return source_.queue(*this);

@@ -9,8 +9,8 @@ namespace chorus::ofi {
 /// registered, and otherwise through a packet. At the end it tells the peer, and deletes itself.
 class Fetch final : public Links<Fetch>, public Pooled, Fabric::Transfer, Packet::User {
 public:
-    Fetch(Channel& source, const RemotePayload& data, const Frame& frame, PacketType answer, const Frame& fin)
-        : source_(source), unread_(data), piece_{frame, source.rank, nullptr, 0}, answer_(answer), fin_(fin) {}
+    Fetch(Channel& source, const RemotePayload& data, const Frame& frame, const Ending& ending)
+        : source_(source), unread_(data), piece_{frame, source.rank, nullptr, 0}, ending_(ending) {}
 
     /// False if it has to be tried again after a poll.
     bool start_read();
@@ -24,8 +24,7 @@ private:
     Channel& source_;
     RemotePayload unread_;
     Arrival piece_;
-    const PacketType answer_;
-    const Frame fin_;
+    const Ending ending_;
     std::unique_ptr<Fabric::Region> place_;
     bool through_packets_ = false;
 };

@@ -1,5 +1,6 @@
 // Bulk data for a peer to read, where the provider prefers tagged messages to RMA. The reader posts a receive and sends
 // a pull, which this end answers with the data. That takes as many trips as a read, and no data ever comes unexpected.
+// The last pull carries the FIN, which takes effect when the provider has done with the data.
 #pragma once
 
 #include "transport/ofi/channel.hpp"
@@ -12,10 +13,10 @@ public:
     Loan(Channel& channel, const Buffer& data);
     ~Loan() override;
 
+    Channel& channel;
     const Buffer data;
-
-private:
-    Channel& channel_;
+    int pushes = 0;
+    Ending ending;
 };
 
 inline Frame pull_for(RemoteMemory piece, Count size) {
@@ -30,7 +31,7 @@ inline std::uint64_t tag_for(std::uint64_t proof, const Frame& pull) {
 /// The answer to a pull. It deletes itself when it has left.
 class Push final : public Links<Push>, public Pooled, Fabric::Transfer {
 public:
-    Push(Channel& to, const Buffer& data, std::uint64_t tag) : to_(to), data_(data), tag_(tag) {}
+    Push(Loan& loan, const Buffer& data, std::uint64_t tag);
 
     /// False if it has to be tried again after a poll.
     bool start();
@@ -38,7 +39,7 @@ public:
 private:
     void completed(Count size, const std::string& failure) override;
 
-    Channel& to_;
+    Loan& loan_;
     const Buffer data_;
     const std::uint64_t tag_;
 };

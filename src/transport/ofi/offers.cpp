@@ -129,6 +129,9 @@ bool has_core_provider(const fi_info& offer, std::initializer_list<std::string_v
 /// The other providers have the target's CPU do the work, as our own frames do at less cost.
 bool offloads_windows(const fi_info& offer) {
     const std::string& wish = parameter("rma_offload").value;
+    // An iWARP card calls a write complete before it has arrived, whatever it is asked.
+    const std::string type = text("/sys/class/infiniband/{}/node_type", name_or_empty(offer.domain_attr->name));
+    if (read_file(type).value_or("").find("RNIC") != std::string::npos) return false;
     return wish == "always" || (wish == "auto" && has_core_provider(offer, {"verbs", "efa", "cxi"}));
 }
 

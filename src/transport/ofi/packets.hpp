@@ -37,6 +37,12 @@ struct RemotePayload {
     Count size;
 };
 
+/// How the owner of bulk data learns that it has all been read.
+struct Ending {
+    PacketType type = PacketType::ack;  ///< A fin, or a frame. An ack says that more is to be read.
+    Frame frame;
+};
+
 inline constexpr Count packet_capacity = sizeof(Header) + longest_whole_payload;
 
 /// Any process on the fabric can send to us, so every packet shows that its sender knows the job's secret.
