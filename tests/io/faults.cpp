@@ -88,6 +88,9 @@ bool is_mapped(const ScratchFile& scratch) {
 }  // namespace
 
 extern "C" ssize_t pread(int descriptor, void* memory, size_t bytes, off_t offset) {
+    // The library also reads peers' addresses so, from a file in memory, which has this seal.
+    if (const int seals = fcntl(descriptor, F_GET_SEALS); seals > 0 && (seals & F_SEAL_SHRINK) != 0)
+        return syscall(SYS_pread64, descriptor, memory, bytes, offset);
     ++disk.reads;
     return disk.move(SYS_pread64, descriptor, memory, bytes, offset);
 }

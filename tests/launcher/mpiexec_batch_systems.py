@@ -87,7 +87,8 @@ class Pbs(StandIn):
         self.assertEqual(self.lines("--launcher", "ssh", "--host", "b", *WHERE), places("ssh-b"))
 
     def test_ssh_takes_over_with_a_remark(self):
-        self.assert_remarks(("--host", "a,b-ib", *WHERE), "b-ib is not in the allocation", places("ssh-a", "ssh-b-ib"))
+        reached = places("ssh-a.example.org", "ssh-b-ib")
+        self.assert_remarks(("--host", "a,b-ib", *WHERE), "b-ib is not in the allocation", reached)
         self.assert_fails(("--launcher", "pbs", "--host", "c", "true"), 1, "through pbs: c is not in the allocation")
         (self.folder / "pbsdsh").unlink()
         self.assert_remarks(("-n", 2, *WHERE), "pbsdsh is not in PATH", places("here", "ssh-a.example.org"))

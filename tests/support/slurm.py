@@ -38,10 +38,10 @@ SelectTypeParameters=CR_Core
 TaskPlugin=task/affinity
 GresTypes=gpu
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1
-NodeName=DEFAULT NodeHostname={host} NodeAddr=127.0.0.1 Sockets=1 CoresPerSocket=2 ThreadsPerCore=1 Gres=gpu:2
-NodeName=n1 Port=7001
-NodeName=n2 Port=7002
-NodeName=nodeBig3 Port=7003
+NodeName=DEFAULT Sockets=1 CoresPerSocket=2 ThreadsPerCore=1 Gres=gpu:2
+NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 Port=7001
+NodeName=n2 NodeHostname={host} NodeAddr=127.0.0.1 Port=7002
+NodeName=nodeBig3 NodeHostname={host} NodeAddr=127.0.0.1 Port=7003
 PartitionName=p Nodes=ALL Default=YES
 """
 

@@ -76,7 +76,7 @@ SlurmStep::SlurmStep(EventLoop& loop, Subtree nodes, std::function<void(const Su
     const Words command = srun_command(nodes_.hosts, environment);
     Pipe input = Pipe::to_child();
     Pipe output = Pipe::from_child();
-    pid_ = start_launcher("slurm", command, environment, *input.theirs, *output.theirs);
+    pid_ = start_launcher("slurm", command, environment, {*input.theirs, *output.theirs, *output.theirs});
     input_ = std::move(input.ours);
     output_.emplace(loop, std::move(output.ours), EPOLLIN, [this](std::uint32_t /*events*/) { return read_output(); });
     loop.set(deadline_, now() + nodes_.method.timeout, [this] {
@@ -96,11 +96,12 @@ bool SlurmStep::read_output() {
     return size > 0;
 }
 
-/// An agent's line has its node, its endpoint and the greeting. Any other is from a task prolog or epilog.
+/// An agent's line has its node, its endpoint and the greeting. Any other is from srun, or a task prolog or epilog.
 void SlurmStep::take_line(const std::string& line) {
     const std::size_t greeting_at = line.find(greeting_start);
     if (greeting_at == std::string::npos) {
-        write_all(STDERR_FILENO, line);
+        // srun says this of --cpu-bind=none, even if it is to be quiet.
+        if (line.find("lacks support for cpu binding") == std::string::npos) write_all(STDERR_FILENO, line);
         return;
     }
     const auto words = split(trimmed(std::string_view(line).substr(0, greeting_at)), ' ');

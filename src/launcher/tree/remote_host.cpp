@@ -49,11 +49,11 @@ void RemoteHost::log_in(const Destination& host) {
     Pipe input = Pipe::to_child();
     if (call_back_) {
         environment.set(password_variable, method_.password);
-        pid_ = start_launcher(method_.launcher, command, environment, *input.theirs, STDERR_FILENO);
+        pid_ = start_launcher(method_.launcher, command, environment, {*input.theirs, STDERR_FILENO, STDERR_FILENO});
         return;
     }
     Pipe output = Pipe::from_child();
-    pid_ = start_launcher(method_.launcher, command, environment, *input.theirs, *output.theirs);
+    pid_ = start_launcher(method_.launcher, command, environment, {*input.theirs, *output.theirs, STDERR_FILENO});
     await_greeting(std::move(output.ours), std::move(input.ours));
 }
 
