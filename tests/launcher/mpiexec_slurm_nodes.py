@@ -128,15 +128,15 @@ class OnThreeNodes(JobTest):
         self.assertEqual(status, 1)
         self.assertIn("mpiexec: lost the agent on nodeBig3", errors)
 
-    def test_a_signal_from_slurm_reaches_each_rank_once(self):
+    def test_a_signal_to_every_task_of_the_step_reaches_each_rank_once(self):
+        """That is what scancel sends under proctrack/cgroup. Under this cluster's, it also goes straight to ranks."""
         job = self.start("--set", "launch_fanout=1", PROBE, "signals")
-        self.ready(job, 3)
+        for rank in self.ready(job, 3):
+            os.kill(parent_of(rank), signal.SIGUSR1)
+            self.assertEqual(self.read_until(job, b"\n"), f"got {signal.SIGUSR1.value}\n")
         number = self.slurm.run("squeue", "--noheader", "--states=running", "--format=%A").stdout.strip()
-        for name in ("USR1", "TERM"):
-            self.slurm.run("scancel", f"--signal={name}", f"{number}.0").check_returncode()
-            wanted = f"got {signal.Signals['SIG' + name].value}\n"
-            self.assertEqual([self.read_until(job, b"\n") for _ in range(3)], [wanted] * 3)
-        self.assertEqual(self.finish(job)[0], 143)
+        self.slurm.run("scancel", "--signal=TERM", f"{number}.0").check_returncode()
+        self.assertEqual(self.finish(job)[:2], (143, f"got {signal.SIGTERM.value}\n" * 3))
 
     def test_a_step_that_slurm_refuses_is_named(self):
         result = self.slurm.run(shell.MPIEXEC, "--launcher", "slurm", "--host", "n8,n9", "true", env=self.env)
