@@ -38,8 +38,12 @@ private:
         if (process.checking) tools::review_guards(*Call::current());  // The callback may reuse the buffers.
         if (error != 0 && !invoked_on_failure_) return error;
         const int given = Abi::from_core<Err>(error);
-        const int result = call_back(&function_, given, data);
-        return result == given ? error : Abi::to_core<Err>(result);
+        try {
+            const int result = call_back(&function_, given, data);
+            return result == given ? error : Abi::to_core<Err>(result);
+        } catch (...) {
+            return Task::code_of_current_exception();
+        }
     }
 
     MPIX_Continue_cb_function& function_;

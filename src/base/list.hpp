@@ -7,7 +7,7 @@ namespace chorus {
 
 /// A base of whatever a List holds. An item can be in one list for each `Tag`.
 template <class Tag>
-struct Links {
+struct Links {  // NOLINT(bugprone-crtp-constructor-accessibility): the tag need not be the derived class.
     Links* previous = nullptr;
     Links* next = nullptr;
 };

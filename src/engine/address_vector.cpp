@@ -17,7 +17,7 @@ void AddressVector::open() {
     const bool several_nodes = !job_.nodes.empty();
     if (several_nodes && parameter("transport").value == "shm")
         fail(Err::other, "CHORUS_TRANSPORT is shm, but the job spans several machines");
-    if (!several_nodes && !(network_forced_ && job_.size > 1)) return;
+    if (!several_nodes && (!network_forced_ || job_.size == 1)) return;
     Address own = plain_address();
     worker_.network().open_for_job(own, several_nodes);
     const bool all_published = job_.launcher->publish(own.encoded());

@@ -1,6 +1,7 @@
 #include "object/attributes.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 // During a callback, it or another thread may set or delete attributes of the same object. So no iterator is held
 // across one, and an entry is marked while its value is being deleted, so that this happens only once.
@@ -8,8 +9,8 @@
 namespace chorus {
 
 std::optional<void*> Attributes::get(const Keyval& key) const {
-    for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-        if (entry->key.get() == &key) return entry->value;
+    for (const auto& entry : std::views::reverse(entries_)) {
+        if (entry.key.get() == &key) return entry.value;
     }
     return std::nullopt;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 
 #include "base/basics.hpp"
 #include "base/clock.hpp"
@@ -53,7 +54,7 @@ std::optional<std::int64_t> parse_quantity(std::string_view given, std::span<con
     if (*unit == 1 && !decimals.empty() && decimals != "0") return std::nullopt;
 
     double fraction = 0;
-    for (auto digit = decimals.rbegin(); digit != decimals.rend(); ++digit) fraction = (fraction + (*digit - '0')) / 10;
+    for (const char digit : std::views::reverse(decimals)) fraction = (fraction + (digit - '0')) / 10;
     const auto halves = static_cast<std::int64_t>(2 * fraction * static_cast<double>(*unit));
     const std::int64_t part = fraction > 0 ? std::max<std::int64_t>((halves + 1) / 2, 1) : 0;
     std::int64_t total = 0;

@@ -118,7 +118,8 @@ void JobDirectory::add_node(std::span<const Rank> members) const {
         nodes_[member] = members.front();
         local_ranks_[member] = local_rank++;
     }
-    if ((shared_->placed += static_cast<int>(members.size())) == head().size) shared_->all_placed.add(1);
+    const int placed = shared_->placed += static_cast<int>(members.size());
+    if (placed == head().size) shared_->all_placed.add(1);
 }
 
 int JobDirectory::publish(Rank rank, std::string_view address) const {

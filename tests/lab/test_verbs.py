@@ -8,7 +8,7 @@ from pathlib import Path
 
 import shell
 
-PATIENCE = 600
+PATIENCE = 240
 TESTS = shell.PREFIX / "tests"
 SUBJECT = TESTS / "network/subject"
 REGISTERED = TESTS / "network/registered"
@@ -58,7 +58,11 @@ class Verbs(unittest.TestCase):
             self.assert_over_verbs(job(SUBJECT, "ring"))
 
     def test_traffic(self):
-        self.assert_over_verbs(job(TESTS / "network/traffic", hosts="a:1,b:2"))
+        named_hosts = ["unshare", "--uts", "sh", "-c", 'hostname host$((CHORUS_JOB_RANK > 0)) && exec "$0"']
+        self.assert_over_verbs(job(*named_hosts, TESTS / "network/traffic", hosts="a:1,b:2"))
+
+    def test_one_sided(self):
+        self.assert_over_verbs(job(TESTS / "one_sided/one_sided", "updates_are_atomic", "locks_exclude"))
 
     def test_a_random_program(self):
         self.assert_over_verbs(job(TESTS / "random/random_programs", hosts="a:2,b:1", env={"RANDOM_STEPS": "40"}))

@@ -141,6 +141,10 @@ class GridEngine(StandIn):
         self.assertEqual(self.lines(*WHERE), places("here", "a", "a", "b", "a"))
         self.assertEqual(self.lines("-ppn", 1, "printenv", "TMPDIR"), ["/tmp", "/tmp/of-a", "/tmp/of-b"])
 
+    def test_an_empty_file_is_named(self):
+        self.env |= {"PE_HOSTFILE": str(self.write("pe", "\n"))}
+        self.assert_fails(("true",), 1, "PE_HOSTFILE=.* names no host")
+
 
 class Flux(StandIn):
     def setUp(self):

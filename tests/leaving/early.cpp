@@ -81,6 +81,17 @@ CASE(an_error_handler_throws) {
     MPI_Comm_free(&comm);
 }
 
+CASE(a_reduction_operation_throws) {
+    const ErrorsReturn returning;
+    MPI_Op op = MPI_OP_NULL;
+    MPI_Op_create([](void*, void*, int*, MPI_Datatype*) { throw 1; }, 1, &op);
+    int value = 0;
+    const int code = MPI_Reduce(&rank, &value, 1, MPI_INT, op, 0, MPI_COMM_WORLD);
+    if (rank == 0 && size == 2) CHECK_ERROR(code, MPI_ERR_OTHER, "has thrown an exception");
+    MPI_Op_free(&op);
+    check_usable();
+}
+
 CASE(an_attribute_callback_jumps) {
     static int key = 0;
     MPI_Comm_create_keyval(

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "base/printable.hpp"
 #include "os/system.hpp"
@@ -200,12 +201,12 @@ const Rule* RuleIndex::first_for(const AnyCatalog& operation, const Algorithm& a
     if (ranges.empty()) {
         ranges[SelectionKey::unknown] = nullptr;
         // From the last rule to the first, so that each overwrites the later ones.
-        for (auto rule = rules_.rbegin(); rule != rules_.rend(); ++rule) {
-            if (rule->operation != &operation || rule->algorithm != &algorithm) continue;
-            if (ranks < rule->min_ranks || ranks > rule->max_ranks) continue;
-            if (rule->max_bytes < Rule{}.max_bytes) ranges.try_emplace(rule->max_bytes + 1, rule_at(rule->max_bytes));
-            ranges.erase(ranges.lower_bound(rule->min_bytes), ranges.upper_bound(rule->max_bytes));
-            ranges[rule->min_bytes] = &*rule;
+        for (const Rule& rule : std::views::reverse(rules_)) {
+            if (rule.operation != &operation || rule.algorithm != &algorithm) continue;
+            if (ranks < rule.min_ranks || ranks > rule.max_ranks) continue;
+            if (rule.max_bytes < Rule{}.max_bytes) ranges.try_emplace(rule.max_bytes + 1, rule_at(rule.max_bytes));
+            ranges.erase(ranges.lower_bound(rule.min_bytes), ranges.upper_bound(rule.max_bytes));
+            ranges[rule.min_bytes] = &rule;
         }
     }
     return rule_at(bytes);

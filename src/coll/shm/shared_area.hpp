@@ -159,7 +159,7 @@ Task after_barrier_later(Collective coll, auto read) {
 
 /// For a plain function that has arrived at its only barrier: calls `read` after that. If the others are
 /// about to arrive as well, no coroutine is needed.
-Task after_barrier(const Collective& coll, auto read) {
+Task after_barrier(const Collective& coll, const auto& read) {
     SharedArea& area = coll.area();
     if (coll.schedule().caller == nullptr || !Waiter::holds_soon(coll.worker(), [&] { return area.holds(); }))
         return after_barrier_later(coll, read);

@@ -1,5 +1,7 @@
 #include "engine/task/schedule.hpp"
 
+#include <cxxabi.h>
+
 #include <vector>
 
 #include "engine/task/sequencer.hpp"
@@ -11,6 +13,10 @@ ErrorCode Task::code_of_current_exception() {
         throw;
     } catch (const std::exception& exception) {
         return code_of(exception);
+    } catch (const abi::__forced_unwind&) {
+        throw;
+    } catch (...) {
+        return record_error(Err::other, "a callback of the program has thrown an exception");
     }
 }
 

@@ -34,6 +34,9 @@ public:
         ErrorCode error = 0;
     };
 
+    /// For a catch block.
+    static ErrorCode code_of_current_exception();
+
     Task() = default;
     Task(Task&& other) noexcept : handle_(std::exchange(other.handle_, {})) {}
     Task& operator=(Task other) noexcept {
@@ -58,7 +61,6 @@ public:
 private:
     friend class Schedule;
     explicit Task(Handle handle) : handle_(handle) {}
-    static ErrorCode code_of_current_exception();
 
     Handle handle_;
 };

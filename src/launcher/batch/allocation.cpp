@@ -112,7 +112,7 @@ void add_counted_node(Allocation& allocation, std::span<const std::string> words
 }
 
 void read_lsf(Allocation& allocation) {
-    const Words words = split_words(value_of_variable("LSB_MCPU_HOSTS"));
+    const Words words = split_words(trimmed(value_of_variable("LSB_MCPU_HOSTS")));
     for (std::size_t i = 0; i < words.size(); i += 2)
         add_counted_node(allocation, std::span(words).subspan(i), "LSB_MCPU_HOSTS");
     if (words.empty()) read_slot_file("LSB_DJOB_HOSTFILE", allocation);
@@ -120,11 +120,13 @@ void read_lsf(Allocation& allocation) {
 
 /// Each line has a host, its slots, a queue and a binding.
 void read_grid_engine(Allocation& allocation) {
-    const std::string content = content_of_node_file("PE_HOSTFILE", allocation).value_or("");
+    const auto content = content_of_node_file("PE_HOSTFILE", allocation);
+    if (!content) return;
     const std::string_view path = value_of_variable("PE_HOSTFILE");
-    for (const std::string_view line : lines_of(content, path)) {
+    for (const std::string_view line : lines_of(*content, path)) {
         if (const Words words = split_words(line); !words.empty()) add_counted_node(allocation, words, path);
     }
+    if (allocation.nodes.empty()) fail(Err::arg, "PE_HOSTFILE={} names no host", path);
 }
 
 }  // namespace

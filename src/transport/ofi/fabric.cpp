@@ -47,10 +47,6 @@ private:
 /// A longer message is quicker to send from where it has been packed than to copy again.
 constexpr std::size_t longest_worth_injecting = 4 * KiB;
 
-/// Providers size queues and tables for this many peers. rxm allows 256 completions for each, and flow control lets the
-/// peers of a large job cause an eighth of that. Cards have queues of up to four million.
-int universe_size(int peers) { return std::min(peers, std::clamp(peers / 8, 1024, 8192)); }
-
 /// How much more than it starts with a rank may register at once over verbs, if there is a limit. Negative if that is
 /// too low even for the start. libfabric's cache may keep as much again, and goes past its size by one region.
 std::optional<Count> spare_locked_memory(const FabricNeeds& needs) {
@@ -61,7 +57,7 @@ std::optional<Count> spare_locked_memory(const FabricNeeds& needs) {
 }
 
 void set_defaults(DefaultVariables& variables, const FabricNeeds& needs) {
-    variables.set("FI_UNIVERSE_SIZE", text("{}", universe_size(needs.peers)));
+    variables.set("FI_UNIVERSE_SIZE", text("{}", needs.universe_size()));
     if (const Count spare = spare_locked_memory(needs).value_or(-1); spare >= 0)
         variables.set("FI_MR_CACHE_MAX_SIZE", text("{}", spare + 1));  // Zero would mean the default.
 
@@ -106,7 +102,7 @@ public:
         check(library_.fabric(info_->fabric_attr, fabric_.out(), nullptr), "fi_fabric");
         check(fi_domain(*fabric_, info_.get(), domain_.out(), nullptr), "fi_domain");
         open_completions();
-        fi_av_attr table{.type = FI_AV_TABLE, .count = static_cast<std::size_t>(universe_size(needs.peers))};
+        fi_av_attr table{.type = FI_AV_TABLE, .count = static_cast<std::size_t>(needs.universe_size())};
         check(fi_av_open(*domain_, &table, peers_.out(), nullptr), "fi_av_open");
         check(fi_endpoint(*domain_, info_.get(), endpoint_.out(), nullptr), "fi_endpoint");
         check(fi_ep_bind(*endpoint_, peers_.id(), 0), "fi_ep_bind");

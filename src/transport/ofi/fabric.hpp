@@ -2,6 +2,7 @@
 // rules that differ between its providers.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <string>
@@ -108,6 +109,11 @@ struct FabricNeeds {
     int peers;
     int window;          ///< How many segments each peer may have sent that we have yet to read.
     Count packet_bytes;  ///< How much memory is registered for packets from the start.
+
+    /// Providers size queues and tables for this many peers; a connection of a rank to itself counts twice. rxm allows
+    /// 256 completions for each, and flow control lets the peers of a large job cause an eighth of that. Cards have
+    /// queues of up to four million.
+    [[nodiscard]] int universe_size() const { return std::min(job.size + 1, std::clamp(job.size / 8, 1024, 8192)); }
 };
 
 /// What flow control counts. Providers keep an unexpected message in buffers of up to this size.

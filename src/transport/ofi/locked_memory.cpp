@@ -25,10 +25,11 @@ Count locked_by_verbs(const FabricNeeds& needs) {
     constexpr Count queue_length = 128;  // For each connection, and each way.
     constexpr Count most_sends = 2048;
     constexpr Count queues_of_connection = 128 * KiB;  // The card's own, which are locked too.
+    constexpr Count completions_of_peer = 16 * KiB;
     const Count receive_buffers = needs.peers * (queue_length + needs.window);
     const Count send_buffers = std::min(needs.peers * queue_length, most_sends);
     return chunk * (divide_up(receive_buffers, buffers_in_chunk) + divide_up(send_buffers, buffers_in_chunk)) +
-           needs.peers * queues_of_connection;
+           needs.peers * queues_of_connection + needs.universe_size() * completions_of_peer;
 }
 
 }  // namespace chorus

@@ -123,7 +123,10 @@ private:
         dial_.reset();
     }
 
-    void unanswered(const std::string& why) override { lose(text("cannot reach {}: {}", label(), why)); }
+    void unanswered(const std::string& why) override {
+        const bool refused = why.find(std::strerror(ECONNREFUSED)) != std::string::npos;
+        lose(text("cannot reach {}: {}{}", label(), why, refused ? "; it may have finalized and exited" : ""));
+    }
 
     /// A burst of short frames shares packets. The kernel holds them, not this process, so they leave even if it goes
     /// off to compute: the receiver acknowledges each packet soon after it reads it, which releases the next.

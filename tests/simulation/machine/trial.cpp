@@ -48,6 +48,7 @@ std::vector<Count> join_blocks(Words& whole, int count, auto block_for) {
 std::vector<Buffer> cut(const Words& whole, const std::vector<Count>& sizes) {
     std::vector<Buffer> buffers;
     const std::uint64_t* next = whole.data();
+    buffers.reserve(sizes.size());
     for (const Count size : sizes) buffers.push_back(bytes_of_all(std::span(std::exchange(next, next + size), size)));
     return buffers;
 }
