@@ -8,3 +8,6 @@ set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L /usr/aarch64-linux-gnu)
 
 # Only the headers of fmt are used, so the build machine's will do.
 file(GLOB fmt_DIR /usr/lib/*/cmake/fmt)
+
+# So will hwloc's, one of which Debian keeps in a folder for the architecture.
+set(CMAKE_CXX_FLAGS_INIT "-idirafter /usr/include/x86_64-linux-gnu")

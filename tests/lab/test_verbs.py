@@ -62,7 +62,8 @@ class Verbs(unittest.TestCase):
         self.assert_over_verbs(job(*named_hosts, TESTS / "network/traffic", hosts="a:1,b:2"))
 
     def test_one_sided(self):
-        self.assert_over_verbs(job(TESTS / "one_sided/one_sided", "updates_are_atomic", "locks_exclude"))
+        cases = ("updates_are_atomic", "locks_exclude")
+        self.assert_over_verbs(job(TESTS / "one_sided/one_sided", *cases, hosts="a:2", env={"CHORUS_TRANSPORT": "ofi"}))
 
     def test_a_random_program(self):
         self.assert_over_verbs(job(TESTS / "random/random_programs", hosts="a:2,b:1", env={"RANDOM_STEPS": "40"}))
