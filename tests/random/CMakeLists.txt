@@ -9,7 +9,8 @@ function(test_random name)
     string(JOIN " " mpiexec $<TARGET_FILE:mpiexec> ${test_FLAGS})
     set(variables RANDOM_SEED=${test_SEED} RANDOM_PROGRAMS=${test_PROGRAMS} RANDOM_THREADS=${test_THREADS}
         RANDOM_MPIEXEC=${mpiexec})
-    add_test(NAME ${name} COMMAND mpiexec ${test_FLAGS} -n ${test_RANKS} $<TARGET_FILE:random_programs>)
+    add_test(NAME ${name}
+        COMMAND mpiexec ${test_FLAGS} -n ${test_RANKS} ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:random_programs>)
     set_tests_properties(${name} PROPERTIES TIMEOUT 1800 ENVIRONMENT "${variables}" LABELS "random;${test_LABELS}")
 endfunction()
 
