@@ -37,6 +37,8 @@ Group::Group(Worker& worker, RangeList members, Ref<Session> session)
 
 Group::~Group() = default;
 
+PeerId Group::member_at(Rank rank) const { return members[rank]; }
+
 Rank Group::rank_of(PeerId peer) const {
     if (members.range_count() <= 16) return members.index_of(peer).value_or(undefined);
     const auto member = [this](Rank rank) { return (*this)[rank]; };

@@ -19,7 +19,7 @@ public:
     ~Group() override;
 
     [[nodiscard]] int size() const { return size_; }
-    PeerId operator[](Rank rank) const { return table_.empty() ? members[rank] : table_[rank]; }
+    PeerId operator[](Rank rank) const { return table_.data() != nullptr ? table_[rank] : member_at(rank); }
 
     /// Or undefined.
     [[nodiscard]] Rank rank_of(PeerId peer) const;
@@ -47,6 +47,9 @@ public:
     const Ref<Session> session;  ///< Null in the world model.
 
 private:
+    /// Out of line, so that the many callers of operator[] keep their registers.
+    [[nodiscard, gnu::pure, gnu::cold]] PeerId member_at(Rank rank) const;
+
     const int size_ = members.size();
     PoolVector<PeerId> table_;         ///< The members again, if that takes little more room than their ranges.
     mutable PoolVector<Rank> sorted_;  ///< The ranks in the order of their PeerIds, once rank_of() has needed that.
