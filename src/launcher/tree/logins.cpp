@@ -60,7 +60,8 @@ Words agent_command(const std::string& launcher, const Destination& host, const 
     return command;
 }
 
-pid_t start_launcher(const std::string& launcher, const Words& command, const Environment& environment, std::array<int, 3> streams) {
+pid_t start_launcher(const std::string& launcher, const Words& command, const Environment& environment,
+                     std::array<int, 3> streams) {
     const auto in_child = [&] {
         for (const int signal : shielded_signals) static_cast<void>(std::signal(signal, SIG_IGN));
         // These take signals even when they are ignored. ssh has to stay with the terminal, to ask for passwords.

@@ -29,7 +29,8 @@ bool agent_calls_back(std::string_view launcher);
 Words agent_command(const std::string& launcher, const Destination& host, const std::string& endpoint);
 
 /// Runs such a command, or srun, shielded from the signals that are meant for the job.
-pid_t start_launcher(const std::string& launcher, const Words& command, const Environment& environment, std::array<int, 3> streams);
+pid_t start_launcher(const std::string& launcher, const Words& command, const Environment& environment,
+                     std::array<int, 3> streams);
 
 /// All of ours but those that describe this host or login.
 Words variables_for_logins();
