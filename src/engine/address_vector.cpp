@@ -42,6 +42,7 @@ void AddressVector::await_peers(const RangeList& peers) {
         wait_until(
             worker_, [&] { return has_address(id); },
             [&](Needs& needs) { needs.add("MPI_Session_init", std::array{id}); });
+        if (worker_.network().has_agreed()) continue;
         const ExternalWait agreeing("is agreeing with all ranks on a network");
         wait_until(worker_, [&] { return worker_.network().has_agreed(); });
     }

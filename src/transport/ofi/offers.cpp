@@ -178,10 +178,11 @@ FabricInfo choose_offer(const FabricLibrary& library, const FabricNeeds& needs) 
         return chosen;
     const FabricInfo offers =
         list_offers(library, needs, writes | FI_ATOMIC | (needs.other_machines ? FI_LOCAL_COMM : 0));
+    const Device wanted(*chosen);
     for (const fi_info* offer = offers.get(); offer != nullptr; offer = offer->next) {
-        if (is_usable(*offer, needs) && Device(*offer).can_replace(Device(*chosen)) &&
-            Device(*offer).names == Device(*chosen).names)
-            return copy_of(library, *offer);
+        if (!is_usable(*offer, needs)) continue;
+        const Device card(*offer);
+        if (card.can_replace(wanted) && card.names == wanted.names) return copy_of(library, *offer);
     }
     return chosen;
 }
