@@ -1,5 +1,6 @@
 #include "os/processes.hpp"
 
+#include <dirent.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,12 +19,27 @@ std::optional<ProcessStatus> status_of_process(pid_t pid) {
     if (name_end == std::string::npos) return std::nullopt;
     const auto fields = split(std::string_view(line).substr(name_end + 2), ' ');
     constexpr std::size_t threads = 17;  // A process whose main thread has exited looks like a zombie too.
+    constexpr std::size_t flags = 6;
+    constexpr int pf_exiting = 4;
     return ProcessStatus{.pid = pid,
                          .parent = static_cast<pid_t>(parse_integer(fields.at(1)).value_or(0)),
                          .name = line.substr(name_begin, name_end - name_begin),
                          .ended = fields.at(0) == "Z" && fields.at(threads) == "1",
+                         .exiting = (parse_integer(fields.at(flags)).value_or(0) & pf_exiting) != 0,
                          .state = fields.at(0).at(0),
                          .threads = static_cast<int>(parse_integer(fields.at(threads)).value_or(0))};
+}
+
+std::vector<ProcessStatus> processes_in(const std::string& folder) {
+    std::vector<ProcessStatus> all;
+    DIR* entries = opendir(folder.c_str());
+    if (entries == nullptr) return all;
+    while (const dirent* entry = readdir(entries)) {
+        const auto pid = parse_integer(entry->d_name);
+        if (auto status = pid ? status_of_process(static_cast<pid_t>(*pid)) : std::nullopt) all.push_back(*status);
+    }
+    closedir(entries);
+    return all;
 }
 
 int own_thread_count() {
@@ -34,7 +50,8 @@ int own_thread_count() {
 
 bool is_running(pid_t pid) {
     const auto status = status_of_process(pid);
-    return status && !status->ended;
+    if (!status || !status->exiting) return status.has_value();
+    return !std::ranges::all_of(processes_in(text("/proc/{}/task", pid)), &ProcessStatus::exiting);
 }
 
 std::vector<pid_t> own_ancestors() {

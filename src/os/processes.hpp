@@ -13,13 +13,18 @@ struct ProcessStatus {
     pid_t pid;
     pid_t parent;
     std::string name;
-    bool ended;  ///< It only waits to be reaped.
-    char state;  ///< The letter that ps shows.
+    bool ended;    ///< It only waits to be reaped.
+    bool exiting;  ///< Its main thread has begun to exit, or has done so.
+    char state;    ///< The letter that ps shows.
     int threads;
 };
 
 std::optional<ProcessStatus> status_of_process(pid_t pid);
 
+/// All processes if `folder` is /proc, or the threads of one if it is that one's task folder.
+std::vector<ProcessStatus> processes_in(const std::string& folder);
+
+/// False from when all its threads have begun to exit. That is before its files close, and it ends only after that.
 bool is_running(pid_t pid);
 
 /// 0 if /proc does not say.

@@ -69,6 +69,14 @@ class Endings(JobTest):
         self.assert_fails(("-n", 1, "sh", "-c", later + " fail signal 9) &"), 1, "without calling MPI_Finalize")
         self.assertEqual(self.lines("-n", 2, "sh", "-c", later + " hello) &"), PAIR)
 
+    def test_a_program_whose_output_closes_long_before_it_is_a_zombie_has_died(self):
+        # A dying process closes its files in either order, and freeing the pages of a deleted one takes a while.
+        slow_files = "".join(
+            f'f=$(mktemp); head -c 100M /dev/zero >"$f"; exec {number}<"$f"; rm "$f"; ' for number in (0, 9)
+        )
+        later = f"({slow_files} while [ -e /proc/$$ ]; do sleep 0.05; done; exec {PROBE} fail signal 9) &"
+        self.assert_fails(("-n", 1, "sh", "-c", later), 1, "without calling MPI_Finalize")
+
     def test_nothing_outlives_the_death_of_mpiexecs_second_process(self):
         job = self.start("-n", 2, "sh", "-c", f"{STRAY}; {WAITER}")
         os.kill(parent_of(self.ready(job, 2)[0]), signal.SIGKILL)

@@ -18,18 +18,6 @@ namespace {
 sigset_t inherited_mask;
 rlimit inherited_descriptor_limit;
 
-std::vector<ProcessStatus> all_processes() {
-    std::vector<ProcessStatus> all;
-    DIR* folder = opendir("/proc");
-    if (folder == nullptr) return all;
-    while (const dirent* entry = readdir(folder)) {
-        const auto pid = parse_integer(entry->d_name);
-        if (auto status = pid ? status_of_process(static_cast<pid_t>(*pid)) : std::nullopt) all.push_back(*status);
-    }
-    closedir(folder);
-    return all;
-}
-
 /// Kills children until there are none. Theirs become ours in turn, and a pid that is ours to reap cannot be reused.
 void kill_descendants(std::span<const ProcessStatus> spared) {
     for (bool killed = true; killed;) {
@@ -131,7 +119,7 @@ void restore_inheritance() {
 std::vector<ProcessStatus> descendants_of(std::span<const pid_t> roots) {
     std::set<pid_t> family(roots.begin(), roots.end());
     std::vector<ProcessStatus> found;
-    const std::vector<ProcessStatus> all = all_processes();
+    const std::vector<ProcessStatus> all = processes_in("/proc");
     for (std::size_t known = 0; known != family.size();) {
         known = family.size();
         for (const ProcessStatus& process : all) {
