@@ -59,7 +59,7 @@ struct Operands {
           result(input),
           op(op),
           reduction(form.hold(op), type),
-          key{.bytes = checked_product(count, type.size()), .user_op = !op.predefined(), .ordered = !op.commutative} {}
+          key{.bytes = checked_product(count, type.size()), .ordered = !op.commutative} {}
 
     void use(const Memory& send, const Memory& receive, Count result_count, const Comm& comm) {
         if (key.bytes > 0 && result_count > 0 && send.address == receive.address && send.address != nullptr &&

@@ -31,6 +31,11 @@ public:
         first_->previous = item.previous->next = &item;
     }
 
+    void push_front(Links<Tag>& item) {
+        push(item);
+        first_ = &item;
+    }
+
     void remove(Links<Tag>& item) {
         item.previous->next = item.next;
         item.next->previous = item.previous;

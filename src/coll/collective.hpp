@@ -1,8 +1,6 @@
 // What an algorithm is written in terms of: its place among the ranks, and a few ways to communicate.
 #pragma once
 
-#include <bit>
-
 #include "comm/comm.hpp"
 #include "datatype/reduction.hpp"
 
@@ -14,14 +12,15 @@ class SharedArea;
 /// Empty messages are skipped on both sides, and so are those for proc_null.
 class Collective {
 public:
-    Collective(Schedule& schedule, const Comm& comm, int tag, SharedArea* area = nullptr)
+    Collective(Schedule& schedule, const Comm& comm, int tag, SharedArea* area = nullptr, unsigned run = 0)
         : schedule_(&schedule),
           comm_(&comm),
           partners_(comm.partners.get()),
           area_(area),
           context_(comm.context(Channel::collective)),
           tag_(tag),
-          rank_(comm.rank()) {}
+          rank_(comm.rank()),
+          run_(run) {}
 
     /// Not trivial, so that an algorithm's argument is passed by address. GCC would else write it twice, and reading
     /// the first copy stalls until the stores before it are done.
@@ -39,7 +38,7 @@ public:
     [[nodiscard]] Rank right(int steps) const { return wrapped(rank_ + steps); }
     [[nodiscard]] Rank left(int steps) const { return wrapped(rank_ + size() - steps); }
 
-    /// The same collective, within the local group of an intercommunicator.
+    /// The same collective, within the local group of an intercommunicator. On any other, it is a second channel.
     [[nodiscard]] Collective local() const {
         Collective within = *this;
         within.partners_ = comm_->group.get();
@@ -55,6 +54,22 @@ public:
     }
     [[nodiscard]] bool is_step() const { return is_step_; }
 
+    /// The same collective, for a task that `other` runs.
+    [[nodiscard]] Collective run_by(Schedule& other) const {
+        Collective moved = *this;
+        moved.schedule_ = &other;
+        return moved;
+    }
+
+    /// The same collective, for messages that may overtake those of its last run.
+    [[nodiscard]] Collective apart_from_other_runs() const {
+        Collective apart = *this;
+        apart.context_ ^= mix(context_, run_) << channel_bits;
+        return apart;
+    }
+
+    [[nodiscard]] Envelope envelope_from(Rank source) const { return {context_, source, tag_}; }
+
     void post_send(const Buffer& data, Rank to) const {
         if (!data.empty() && to != proc_null) schedule_->send(endpoint_at(to), {context_, rank_, tag_}, data);
     }
@@ -65,8 +80,15 @@ public:
     }
 
     /// For a block on its way straight from its owner to its place. Programs often give that more room than it needs.
+    /// What a step receives is passed on, though.
     void post_receive_up_to(const Buffer& room, Rank from) const {
-        if (!room.empty() && from != proc_null) schedule_->receive({context_, from, tag_}, room);
+        if (!room.empty() && from != proc_null)
+            schedule_->receive({context_, from, tag_}, room, is_step_ ? room.size() : 0);
+    }
+
+    /// Completes the receive that this rank has posted for a message from `source`, whose data has come another way.
+    void post_on_behalf_of(Rank source, const Buffer& data) const {
+        schedule_->send(endpoint_at(rank_), envelope_from(source), data);
     }
 
     /// A message with no data, which is not skipped.
@@ -121,10 +143,28 @@ private:
     Context context_;
     int tag_;
     Rank rank_;
+    unsigned run_;  ///< How often a persistent collective has been started before.
     bool is_step_ = false;
 };
 
 inline Collective::Collective(const Collective&) = default;
+
+/// A task that runs beside the collective's own, and waits only for its own messages. To the collective it is one more
+/// pending operation, which has to be awaited before this is destroyed or started again. It must not call the program.
+class Branch : Pinned {
+public:
+    explicit Branch(const Collective& coll) : trunk_(coll), schedule_(coll.worker()) { schedule_.unattended = true; }
+
+    /// `make_task` gets the branch's Collective.
+    void start(auto make_task) {
+        schedule_.start([&] { return make_task(trunk_.run_by(schedule_)); });
+        schedule_.done() ? trunk_.schedule().record(schedule_.status.error) : trunk_.schedule().include(schedule_);
+    }
+
+private:
+    Collective trunk_;
+    Schedule schedule_;
+};
 
 /// A buffer for each rank.
 class Blocks {
@@ -187,28 +227,6 @@ public:
 private:
     Count each_ = 0;
     const Count* bounds_ = nullptr;
-};
-
-/// This rank's place in a binomial tree. A subtree is a range of consecutive ranks, counted round from the root.
-class BinomialTree {
-public:
-    BinomialTree(const Collective& coll, Rank root)
-        : place_(coll.left(root)),
-          span_(place_ == 0 ? coll.size() : std::min(place_ & -place_, coll.size() - place_)),
-          parent_(place_ == 0 ? proc_null : coll.left(place_ & -place_)) {}
-
-    [[nodiscard]] bool is_root() const { return place_ == 0; }
-    [[nodiscard]] Rank parent() const { return parent_; }
-
-    /// How many ranks this one's subtree has. Its children lie 1, 2, 4... to its right, as far as that goes.
-    [[nodiscard]] int span() const { return span_; }
-    [[nodiscard]] int farthest_child() const { return static_cast<int>(std::bit_floor<unsigned>(span_ - 1)); }
-    [[nodiscard]] int span_of_child(int distance) const { return std::min(distance, span_ - distance); }
-
-private:
-    int place_;
-    int span_;
-    Rank parent_;
 };
 
 /// The size of the pieces that pipelines pass on, and that bounds their scratch memory.

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "comm/locality.hpp"
 #include "comm/node_layout.hpp"
 
 namespace chorus {
@@ -72,6 +73,11 @@ bool Group::shares_memory() const {
 const NodeLayout& Group::layout() const {
     if (!layout_) layout_ = std::make_unique<NodeLayout>(*this);
     return *layout_;
+}
+
+const Locality& Group::locality() const {
+    if (!locality_) locality_ = std::make_unique<Locality>(*this);
+    return *locality_;
 }
 
 std::uint64_t Group::fingerprint() const {

@@ -9,6 +9,7 @@
 
 namespace chorus {
 
+class Locality;
 class NodeLayout;
 
 class Group : public Object, public Pooled {
@@ -36,6 +37,9 @@ public:
     /// Worked out at the first call. This process is a member.
     [[nodiscard]] const NodeLayout& layout() const;
 
+    /// Likewise, for a group that shares memory.
+    [[nodiscard]] const Locality& locality() const;
+
     [[nodiscard]] ProcessId identity_at(Rank rank) const { return worker.peers.identity_of((*this)[rank]); }
 
     /// The same on every process.
@@ -54,6 +58,7 @@ private:
     PoolVector<PeerId> table_;         ///< The members again, if that takes little more room than their ranges.
     mutable PoolVector<Rank> sorted_;  ///< The ranks in the order of their PeerIds, once rank_of() has needed that.
     mutable std::unique_ptr<const NodeLayout> layout_;
+    mutable std::unique_ptr<const Locality> locality_;
 };
 
 /// Ranks [first, first + count) of this job.

@@ -13,11 +13,21 @@ NodeLayout::NodeLayout(const Group& whole) : whole_(whole) {
             ranks.emplace_back();
             first_ranks.push_back(rank);
         }
+        consecutive &= latest->second == node_count() - 1;
         ranks[latest->second].push_back(rank++);
     }
+    fewest_ranks = std::ranges::min_element(ranks, {}, &RangeList::size)->size();
+    most_ranks = std::ranges::max_element(ranks, {}, &RangeList::size)->size();
     own_node = node_of(whole.own_rank);
     local = whole.select(ranks[own_node]);
-    if (local->own_rank == 0) leaders = whole.select(first_ranks);
+    if (local->own_rank == 0) lane_ = leaders = whole.select(first_ranks);
+}
+
+const Ref<Group>& NodeLayout::lane() const {
+    if (lane_) return lane_;
+    RangeList members;
+    for (const RangeList& node : ranks) members.push_back(node[local->own_rank]);
+    return lane_ = whole_.select(members);
 }
 
 }  // namespace chorus

@@ -16,14 +16,21 @@ public:
     [[nodiscard]] int node_count() const { return static_cast<int>(ranks.size()); }
     [[nodiscard]] int node_of(Rank rank) const { return numbers_.at(whole_.worker.peers.node_of(whole_[rank])); }
 
+    /// The member of each node that has this process's place there. Only if that place is below `fewest_ranks`.
+    [[nodiscard]] const Ref<Group>& lane() const;
+
     std::vector<RangeList> ranks;  ///< By node.
     int own_node;
+    int fewest_ranks;         ///< On a node.
+    int most_ranks;
+    bool consecutive = true;  ///< Each node's ranks are.
     Ref<Group> local;    ///< The members on this node.
     Ref<Group> leaders;  ///< Null unless this process is one.
 
 private:
     const Group& whole_;
     std::unordered_map<std::uint64_t, int> numbers_;
+    mutable Ref<Group> lane_;
 };
 
 }  // namespace chorus

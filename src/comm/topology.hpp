@@ -1,6 +1,7 @@
 // Process topologies: grids and graphs, and each rank's neighbours in them.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -38,6 +39,8 @@ struct Adjacency {
     [[nodiscard]] int degree() const { return static_cast<int>(ranks.size()); }
 };
 
+struct RelayPlan;
+
 struct Topology {
     Topology(Grid shape, Rank rank);
     Topology(Graph shape, Rank rank);
@@ -53,6 +56,9 @@ struct Topology {
     Adjacency sources;  ///< For every kind, in the order of the neighbourhood collectives.
     Adjacency destinations;
     bool weighted = false;
+
+    /// How the neighbourhood collectives bundle blocks by node, if they do. Set once, by the constructor's last step.
+    mutable std::shared_ptr<const RelayPlan> relay_plan;
 };
 
 /// `factors` numbers, largest first, whose product is `number` and which are as close together as can be.

@@ -25,11 +25,7 @@ constexpr Resource resources[] = {{Level::machine, "Machine", "mpi_shared_memory
                                   {Level::hwthread, "PU", "hwthread"}};
 
 /// Which one of a level's resources holds all of `cpus`, or MPI_UNDEFINED.
-int holder_of(const Cpus& cpus, Level level) {
-    if (level == Level::machine) return 0;
-    const int first = cpus.front().part(level);
-    return std::ranges::all_of(cpus, [&](const Cpu& cpu) { return cpu.part(level) == first; }) ? first : undefined;
-}
+int holder_of(const Cpus& cpus, Level level) { return part_holding(cpus, level).value_or(undefined); }
 
 /// A colour for the processes that are `alike`, as this one is: the place of the first of them.
 int first_such(const Comm& comm, auto alike) {

@@ -1,5 +1,6 @@
 #include "construct/topologies.hpp"
 
+#include "coll/relay.hpp"
 #include "coll/sparse_exchange.hpp"
 #include "construct/communicators.hpp"
 
@@ -12,13 +13,16 @@ Ref<Comm> with_shape(Comm& parent, const RangeList& ranks, Shape shape) {
     // The parent's own group knows its layout already.
     Ref<Comm> comm =
         child_of(parent, ranks == RangeList(0, parent.size()) ? parent.group : parent.group->select(ranks));
-    if (comm) comm->topology = std::make_shared<Topology>(std::move(shape), comm->rank());
+    if (!comm) return comm;
+    comm->topology = std::make_shared<Topology>(std::move(shape), comm->rank());
+    plan_relay(*comm);
     return comm;
 }
 
 Ref<Comm> with_neighbors(Comm& parent, Adjacency sources, Adjacency destinations, bool weighted) {
     Ref<Comm> comm = child_of(parent, parent.group);
     comm->topology = std::make_shared<Topology>(std::move(sources), std::move(destinations), weighted);
+    plan_relay(*comm);
     return comm;
 }
 

@@ -1,6 +1,7 @@
 #include "construct/world.hpp"
 
 #include "coll/operations.hpp"
+#include "coll/relay.hpp"
 #include "coll/select/selection.hpp"
 
 namespace chorus {
@@ -20,6 +21,8 @@ void finish_sending(Worker& worker) {
     }
     process_send_buffer(worker).flush();
     Request::finish_abandoned(worker);
+    const Relay& relay = worker.service<Relay>();
+    wait_until(worker, [&] { return relay.idle(); }, "the other ranks of a neighbourhood collective");
     wait_until(worker, [&] { return worker.endpoints.all_sent(); }, "its last messages to leave");
 }
 

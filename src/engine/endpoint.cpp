@@ -124,7 +124,9 @@ Endpoint& Endpoints::open(PeerId id) {
         local ? worker_.shm.connect(id) : worker_.network().connect(id, worker_.peers.identity_of(id));
     if (local && id != job.rank && worker_.tuning.logs_connections)
         log_connection(job, worker_.peers.address_of(id), "shared memory");
-    return table_.emplace(id, worker_, id, worker_.platform.adapt(std::move(link), id));
+    Endpoint& endpoint = table_.emplace(id, worker_, id, worker_.platform.adapt(std::move(link), id));
+    if (id < std::ssize(lowest_)) lowest_[id] = &endpoint;
+    return endpoint;
 }
 
 bool Endpoints::retry_backlogged() {
@@ -145,6 +147,7 @@ bool Endpoints::frames_wait() const {
 
 void Endpoints::leave_to_parent() {
     backlogged_.clear();
+    lowest_ = {};
     std::swap(inherited_.emplace_back(1), table_);
 }
 

@@ -1,6 +1,7 @@
 // Endpoints: a worker's way to each peer, with the frames that wait for room on it.
 #pragma once
 
+#include <array>
 #include <list>
 #include <memory>
 #include <vector>
@@ -106,7 +107,7 @@ public:
     explicit Endpoints(Worker& worker);
 
     Endpoint& operator[](PeerId id) {
-        Endpoint* known = table_.find(id);
+        Endpoint* known = static_cast<std::size_t>(id) < lowest_.size() ? lowest_[id] : table_.find(id);
         return known != nullptr ? *known : open(id);
     }
 
@@ -133,6 +134,7 @@ private:
     std::vector<Endpoint*> backlogged_;
     Worker& worker_;
     std::list<SparseTable<Endpoint>> inherited_;
+    std::array<Endpoint*, 128> lowest_{};  ///< The first of the table again, so that a small job finds each in one load.
 };
 
 inline constexpr std::string_view child_has_no_peers = "a child made by fork cannot communicate with other processes";

@@ -61,11 +61,22 @@ protected:
     ~StallObserver() = default;
 };
 
+/// Hears of the accesses to shared memory by which many ranks of a node meet, and so can tell how cache lines move.
+class SharedMemoryObserver {
+public:
+    enum class Access : std::uint8_t { read, write };
+    virtual void accessed(const void* address, Count bytes, Access access) = 0;
+
+protected:
+    ~SharedMemoryObserver() = default;
+};
+
 /// Any may be null.
 struct Observers {
     EventObserver* events = nullptr;
     IdleObserver* idling = nullptr;
     StallObserver* stalls = nullptr;
+    SharedMemoryObserver* shared_memory = nullptr;
 };
 
 }  // namespace chorus

@@ -6,8 +6,8 @@
 namespace chorus {
 
 /// A frame's kind begins with the service that it is for, so the numbers are part of the protocol.
-enum class ServiceId : std::uint8_t { messages, requests, collectives, windows, files, checker };
-inline constexpr std::size_t service_count = 6;
+enum class ServiceId : std::uint8_t { messages, requests, collectives, windows, files, checker, relay };
+inline constexpr std::size_t service_count = 7;
 inline constexpr int frame_kind_bits = 4;
 
 /// Where a service's enum of frame kinds begins.

@@ -18,6 +18,9 @@ Tuning::Tuning(const Job& job)
       cma_always(job.oversubscribed),
       cma_from(parameter("single_copy_from").number),
       task_switch_per_step(job.oversubscribed),
+      level_by_level(parameter("coll_tree").value == "auto" ? !job.oversubscribed
+                                                            : parameter("coll_tree").value == "always"),
+      relay_patience(job.oversubscribed ? millisecond : 50 * microsecond),
       logs_connections(logs("connect")) {
     if (parameter("eager_limit").origin != "default") return;
     // A CTS costs more where it crosses a network, or has to wait for a CPU.

@@ -168,7 +168,9 @@ bool Worker::progress_in_background(bool with_tasks) noexcept {
     // Other threads can see this only while a task has let go of the lock.
     std::optional<ExternalWait> in_task;
     if (with_tasks) in_task.emplace("runs a callback on its progress thread");
-    const bool worked = poll(with_tasks ? Scope::tasks : Scope::frames) || (with_tasks && tasks.check_all_conditions());
+    const bool worked = poll(with_tasks ? Scope::tasks : Scope::frames) ||
+                        (with_tasks ? tasks.check_all_conditions() : tasks.resume_unattended());
+    if (worked) stir();
     // The program's threads may stay stalled meanwhile.
     if (worked && observers.stalls != nullptr) observers.stalls->note_activity();
     return worked;

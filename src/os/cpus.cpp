@@ -47,6 +47,21 @@ void find_parts(Cpus& cpus, Level level, const std::string& sysfs, const char* f
 
 }  // namespace
 
+std::optional<int> part_holding(const Cpus& cpus, Level level) {
+    if (level == Level::machine) return 0;
+    const auto differ = [&](const Cpu& one, const Cpu& other) { return one.part(level) != other.part(level); };
+    if (cpus.empty() || std::ranges::adjacent_find(cpus, differ) != cpus.end()) return std::nullopt;
+    return cpus.front().part(level);
+}
+
+CpuPlace place_of(const Cpus& cpus) {
+    CpuPlace place{};
+    std::ranges::transform(levels_of_place, place.begin(), [&](Level level) {
+        return static_cast<std::uint16_t>(part_holding(cpus, level).value_or(-1) + 1);
+    });
+    return place;
+}
+
 std::vector<int> allowed_cpus(pid_t pid) {
     Mask mask{};
     if (sched_getaffinity(pid, sizeof mask, mask.data()) != 0) fail_system("learn which CPUs are allowed");

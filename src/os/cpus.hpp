@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,15 @@ struct Cpu {
 };
 
 using Cpus = std::vector<Cpu>;
+
+/// Which one of a level's parts holds all of `cpus`, as Cpu::part names it. Nothing if none does.
+std::optional<int> part_holding(const Cpus& cpus, Level level);
+
+/// Where on its machine a process runs: its package, NUMA domain and L3 cache. Each is a number that tells that part
+/// from the others of its level, or zero if the process is not known to stay within one.
+using CpuPlace = std::array<std::uint16_t, 3>;
+inline constexpr std::array<Level, 3> levels_of_place{Level::package, Level::numa, Level::l3cache};
+CpuPlace place_of(const Cpus& cpus);
 
 /// The numbers in the affinity mask of a process; 0 for this one.
 std::vector<int> allowed_cpus(pid_t pid = 0);

@@ -8,12 +8,13 @@
 #include <cstdint>
 
 #include "base/basics.hpp"
+#include "os/cpus.hpp"
 #include "os/shared_file.hpp"
 
 namespace chorus {
 
 /// Changes with the layout of anything that processes share.
-inline constexpr std::uint32_t protocol_version = 5;
+inline constexpr std::uint32_t protocol_version = 6;
 
 /// What /proc calls a job's memory.
 inline constexpr const char* job_memory_name = "chorus-job";
@@ -29,6 +30,7 @@ struct alignas(cache_line) RankState {
     bool debugged;                        ///< It runs under gdb.
     bool shares_cpu;  ///< By mpiexec's choice, not the user's, it is bound to `cpu` with other ranks.
     int cpu;
+    CpuPlace place;  ///< Written before any rank of the node starts to use the memory, so all see the same.
     std::atomic<bool> needs_all_ranks;  ///< As in the world model. A rank with only sessions may not.
     std::atomic<Phase> phase;
     std::atomic<int> abort_status;

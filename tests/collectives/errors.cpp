@@ -1,4 +1,5 @@
 // Bad arguments to collectives. Each raises its class, names its cause, and leaves the communicator usable.
+#include <algorithm>
 #include <vector>
 
 #include "collectives/forcing.hpp"
@@ -202,4 +203,28 @@ CASE(a_block_may_have_more_room_than_it_needs) {
     MPI_Alltoallv(in.data(), ones.data(), places.data(), MPI_INT, out.data(), twos.data(), places.data(), MPI_INT,
                   MPI_COMM_WORLD);
     for (const int place : places) CHECK(out[place] == 7 && out[place + 1] == -1);
+}
+
+/// The sender packs a short block with others, and the receiver expects a long one to come by itself; or the reverse.
+CASE(sender_and_receiver_may_disagree_on_whether_a_block_is_short) {
+    static constexpr int many = 40'000;
+    for_each_algorithm("alltoallv", [](MPI_Comm comm, const std::string& /*algorithm*/) {
+        const ErrorsReturn errors(comm);
+        const std::vector<int> ones(size, 1);
+        const std::vector<int> manys(size, many);
+        std::vector<int> places(size);
+        for (int other = 0; other < size; ++other) places[other] = many * other;
+        const std::vector<int> in(many * size, rank);
+        std::vector<int> out(many * size, -1);
+        const auto exchange = [&](const std::vector<int>& sent, const std::vector<int>& room) {
+            std::ranges::fill(out, -1);
+            const int code = MPI_Alltoallv(in.data(), sent.data(), places.data(), MPI_INT, out.data(), room.data(),
+                                           places.data(), MPI_INT, comm);
+            for (int other = 0; other < size; ++other) CHECK_EQ(out[places[other] + 1], -1);
+            return code;
+        };
+        CHECK_EQ(exchange(ones, manys), MPI_SUCCESS);
+        for (int other = 0; other < size; ++other) CHECK_EQ(out[places[other]], other);
+        CHECK_ERROR(exchange(manys, ones), MPI_ERR_TRUNCATE, "bytes");
+    });
 }

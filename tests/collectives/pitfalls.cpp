@@ -138,7 +138,7 @@ CASE(maxloc_works_on_pairs_with_padding) {
     };
     for (const std::string operation : {"reduce", "allreduce"}) {
         for_each_algorithm(operation, [&](MPI_Comm comm, const std::string& /*algorithm*/) {
-            for (const int count : {15, 16, 19, 9'000}) {  // The padding decides whether they fit a board's cell.
+            for (const int count : {15, 16, 19, 9'000}) {  // The padding decides whether they fit a small cell.
                 std::vector<Pair> own(count);
                 std::vector<Pair> best(count);
                 for (int i = 0; i < count; ++i) own[i] = {rank >= i % size ? 1.0 + i : 0.0, rank};

@@ -9,7 +9,7 @@ using namespace test;
 
 namespace {
 
-/// In units of 12 bytes. The short ones lie on both sides of a board's small cell. The long ones are past the eager
+/// In units of 12 bytes. The short ones lie on both sides of a shared area's small cell. The long ones are past the eager
 /// limit, and past two segments or large cells.
 constexpr std::array short_lengths{0, 1, 20, 21};
 constexpr std::array long_lengths{1400, 23000};
@@ -25,7 +25,7 @@ public:
     /// Whether the algorithm serves this communicator.
     bool serves() {
         run({}, Form::persistent);
-        int serves = !warned("does not serve");
+        int serves = !is_ruled_out();
         standard_error_of([&] { MPI_Bcast(&serves, 1, MPI_INT, 0, MPI_COMM_WORLD); });
         return serves != 0;
     }
@@ -95,10 +95,11 @@ private:
         }
         context += ", having said: " + everything_said_;
         CHECK(contains(last_said_, "coll: " + operation_.name + " on "));
-        CHECK((times_run_ == 0 && warned("does not serve")) || (plan.in_place && warned("does not work in place")) ||
-              (plan.combine != Combine::predefined && warned("needs a predefined operation")) ||
+        CHECK((times_run_ == 0 && is_ruled_out()) || (plan.in_place && warned("does not work in place")) ||
               (plan.combine == Combine::ordered && warned("needs a commutative operation")));
     }
+
+    [[nodiscard]] bool is_ruled_out() const { return warned("does not serve") || warned("needs each node's ranks"); }
 
     [[nodiscard]] bool warned(const std::string& problem) const {
         return contains(everything_said_,
@@ -135,14 +136,26 @@ void sweep(bool memory_is_shared) {
 CASE(over_shared_memory) { sweep(true); }
 CASE(over_any_transport) { sweep(false); }
 
+/// With CHORUS_COLL_TREE, which only this provider heeds.
+CASE(shared_only) {
+    for (const Operation& operation : operations()) {
+        for_each_algorithm(operation.name, [&](MPI_Comm comm, const std::string& algorithm) {
+            if (algorithm == "shared") Sweep(operation, comm, algorithm).run_all();
+        });
+    }
+}
+
 /// For a job on several machines, some with more than one rank.
 CASE(hierarchical_only) {
     int swept = 0;
     for (const Operation& operation : operations()) {
         for_each_algorithm(operation.name, [&](MPI_Comm comm, const std::string& algorithm) {
-            if (algorithm != "hierarchical") return;
+            if (algorithm != "hierarchical" && algorithm != "lanes") return;
             Sweep sweep(operation, comm, algorithm);
-            CHECK(sweep.serves());
+            if (!sweep.serves()) {
+                CHECK(operation.name.ends_with("scan") || operation.name.starts_with("reduce_scatter"));
+                return;
+            }
             sweep.run_all();
             ++swept;
         });

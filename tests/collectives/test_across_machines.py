@@ -25,6 +25,18 @@ class AcrossMachines(unittest.TestCase):
             job = launch("-n", 6, Path("coll_sweep").resolve(), "hierarchical_only", env=variables, timeout=200)
             self.assertEqual(job.returncode, 0, job.stderr)
 
+    def test_pitfalls_errors_and_overlap(self):
+        for launch, program in zip(self.placements * 2, ["coll_semantics", "coll_overlap", "coll_overlap"], strict=False):
+            job = launch("-n", 6, Path(program).resolve(), timeout=200)
+            self.assertEqual(job.returncode, 0, job.stderr)
+
+    def test_neighbourhood_collectives_through_the_relay(self):
+        for launch in self.placements:
+            variables = {"CHORUS_LOG": "coll", "CHORUS_COLL_RELAY_DEGREE": "1"}
+            job = launch("-n", 6, Path("../topologies/topologies").resolve(), env=variables, timeout=200)
+            self.assertEqual(job.returncode, 0, job.stderr)
+            self.assertRegex(job.stderr, "neighbor_alltoallv on .*: hierarchical from")
+
     def test_reproducible_bits_do_not_depend_on_placement(self):
         on_one_machine = digests({"CHORUS_REPRODUCIBLE": "1"})
         for launch in self.placements:

@@ -22,9 +22,9 @@ GOOD = """{
 """
 
 
-def with_rule(*lines):
+def with_rule(*lines, version=1):
     """A file whose one rule starts on line 3."""
-    return '{"version": 1,\n"rules": [\n{' + ",\n".join(lines) + "\n}]}\n"
+    return f'{{"version": {version},\n"rules": [\n{{' + ",\n".join(lines) + "\n}]}\n"
 
 
 BCAST = '"operation": "bcast", "algorithm": "linear"'
@@ -39,7 +39,7 @@ BAD = [
     ("\n[]", 2, "the file is an array"),
     ('{"rules": []}', 1, 'the file has no "version"'),
     ('{"version": 1}', 1, 'the file has no "rules"'),
-    ('{"tiers": {},\n"version": 2\n}', 2, "version is 2, but must be 1"),
+    ('{"tiers": {},\n"version": 3\n}', 2, "version is 3, but must be 1 or 2"),
     ('{"version": 1,\n"rule": []}', 2, 'unknown key "rule"; did you mean "rules"?'),
     ('{"version": 1,\n"rules": {}}', 2, "rules is an object, but must be an array"),
     ('{"version": 1, "rules": [\n7\n]}', 2, "a rule is 7"),
@@ -58,6 +58,9 @@ BAD = [
     (with_rule(BCAST, '"max_bytes": 1e999'), 4, "number overflow"),
     (with_rule(BCAST, '"min_ranks": 5', '"max_ranks": 4'), 3, "min_ranks is 5, which is above max_ranks"),
     (with_rule('"operation": "alltoallv", "algorithm": "linear"', '"max_bytes": 9'), 4, "share no message size"),
+    (with_rule(BCAST, '"min_nodes": 2'), 4, '"min_nodes" needs "version": 2'),
+    (with_rule(BCAST, '"max_level": "rack"', version=2), 4, "must be cache, numa, socket, node or cluster"),
+    (with_rule(BCAST, '"min_level": "node", "max_level": "numa"', version=2), 3, "min_level is above max_level"),
 ]
 
 
@@ -95,6 +98,17 @@ class Rules(unittest.TestCase):
             return next(line for line, covers in enumerate(covering, 1) if covers)
 
         self.assertEqual([int(reason.split()[-1]) for reason in probe.reasons], [line_for(12 * n) for n in counts])
+
+    def test_a_rule_may_ask_for_nodes_and_a_level(self):
+        rules = [
+            {"algorithm": "pipeline", "min_nodes": 3},
+            {"algorithm": "knomial", "min_level": "Cluster"},
+            {"algorithm": "binomial", "max_level": "node", "max_nodes": 1},
+        ]
+        self.path.write_text(json.dumps({"version": 2, "rules": [{"operation": "bcast"} | rule for rule in rules]}))
+        for hosts, algorithm in [("a,b,c", "pipeline"), ("a:2,b", "knomial"), ("a:3", "binomial")]:
+            flags = ("--launcher", "fork", "--host", hosts, "--set", "interfaces=lo")
+            self.assertEqual(Probe("bcast", 3, flags, CHORUS_COLL_RULES=self.path).algorithms, [algorithm])
 
     def test_an_endless_file_is_refused(self):
         self.assertIn("/dev/zero is larger than 64 MiB", Probe("bcast", 1, CHORUS_COLL_RULES="/dev/zero").said)

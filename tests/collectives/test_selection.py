@@ -8,7 +8,7 @@ from probe import Probe
 class Priorities(unittest.TestCase):
     def test_the_best_provider_fills_the_table_operation_by_operation(self):
         probe = Probe("barrier scan allreduce ordered allreduce")
-        self.assertEqual(probe.providers, ["shared", "general", "shared", "general"])
+        self.assertEqual(probe.providers, ["shared", "general", "shared", "shared"])
         self.assertEqual(probe.reasons[0], "built-in rule, at priority 50")
         self.assertEqual(probe.warnings, [])
 

@@ -21,4 +21,5 @@ test_random(checked RANKS 5 SEED 4000 PROGRAMS 3 FLAGS --check LABELS mpi)
 test_random(cramped RANKS 5 SEED 5000 PROGRAMS 3 LABELS mpi
     FLAGS --set eager_limit=64 --set unexpected_limit=4KiB --set inbox_slots=8 --set progress_thread=1)
 test_random(hosts RANKS 5 SEED 6000 PROGRAMS 6 LABELS network
-    FLAGS --launcher fork --host a:2,b:3 --set interfaces=lo)
+    FLAGS --launcher fork --host a:2,b:3 --set interfaces=lo --set coll_relay_degree=1)
+test_random(tree RANKS 9 SEED 7000 PROGRAMS 3 FLAGS --set coll_tree=always LABELS shm)

@@ -344,7 +344,7 @@ TEST_F(Aborts, EveryCollectiveAlgorithm) {
             };
             // Without an eager limit, the shortest message can be aborted half way.
             const simulation::Setup setup{.shape = provider == Provider::shared ? Shape{{3}} : Shape{{1, 2}},
-                                          .parameters = {{"eager_limit", "0"}}};
+                                          .parameters = {{"eager_limit", "0"}, {"coll_relay_degree", "1"}}};
             sweep(text("{}:{}", operation->name, algorithm.name), {setup, start, prepare}, 1);
         }
     }

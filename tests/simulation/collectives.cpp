@@ -22,7 +22,8 @@ protected:
     using Providers = std::set<Provider>;
 
     /// Runs the algorithms of these providers on `setup`'s world and the communicators made from it.
-    void run_all(const simulation::Setup& setup, const Providers& providers, const std::vector<Variant>& variants) {
+    void run_all(simulation::Setup setup, const Providers& providers, const std::vector<Variant>& variants) {
+        setup.parameters.emplace_back("coll_relay_degree", "1");
         Simulation simulation(setup);
         barriers_entered_.assign(simulation.size(), 0);
         simulation.run([&](Comm& world) {
@@ -42,7 +43,8 @@ protected:
         });
         for (const AnyCatalog* operation : AnyCatalog::all()) {
             for (const Algorithm& algorithm : operation->algorithms()) {
-                EXPECT_EQ(ran_.erase(&algorithm) == 1, providers.contains(algorithm.provider))
+                const bool ruled_out = algorithm.constraints.needs_consecutive_ranks && setup.shape.round_robin;
+                EXPECT_EQ(ran_.erase(&algorithm) == 1, providers.contains(algorithm.provider) && !ruled_out)
                     << "whether " << operation->name << ":" << algorithm.name << " has run";
             }
         }
@@ -132,6 +134,30 @@ TEST_F(Collectives, HierarchicalOnesOnNodesOfEverySize) {
         const Shape shape{.nodes = {1, 2, 3, 4, 5, 12, 13, 17, 33}, .oversubscribed = oversubscribed};
         run_all({shape, one_seed()}, {Provider::hierarchical}, mixed_variants(one_seed(), {1, 200, 2100}));
     }
+}
+
+/// The domains are unequal, one has a single rank, and those of a scattered node do not keep rank order.
+TEST_F(Collectives, SharedOnesLevelByLevel) {
+    for (const bool scattered : {false, true}) {
+        const Shape shape{.nodes = {19}, .cores_per_cache = 3, .cores_per_numa_domain = 6, .cores_per_socket = 12,
+                          .scattered = scattered};
+        run_all({shape, one_seed(), {}, Faults::survivable()}, {Provider::shared},
+                mixed_variants(one_seed(), {0, 5, 31, 513}));
+        Simulation({shape, one_seed()}).run([](Comm& world) {
+            for (const AnyCatalog* operation : std::array<const AnyCatalog*, 3>{&coll::bcast, &coll::reduce, &coll::allreduce}) {
+                for (const bool ordered : {false, true})
+                    expect_right(world, *operation, {.words = 20'011, .root = 8, .in_place = true, .ordered = ordered});
+            }
+        });
+    }
+}
+
+TEST_F(Collectives, LevelsOverlapSegmentBySegment) {
+    Simulation({{.nodes = {3, 2, 5}}, one_seed(), {}, Faults::survivable()}).run([](Comm& world) {
+        for (const Rank root : {0, 4}) expect_right(world, coll::bcast, {.words = 200'003, .root = root});
+        for (const bool in_place : {false, true})
+            expect_right(world, coll::allreduce, {.words = 400'009, .in_place = in_place, .nonblocking = in_place});
+    });
 }
 
 TEST_F(Collectives, MessagesOfSeveralSegmentsWithFaults) {

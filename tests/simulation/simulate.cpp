@@ -22,6 +22,7 @@ SIZE is a rank's block, or a reduction's array, in multiples of 8 bytes (default
   --cores-per-numa N          (16)
   --cores-per-cache N         (8)
   --round-robin               deal the ranks to the nodes in turn
+  --scattered                 deal a node's ranks to its NUMA domains in turn
   --oversubscribed            have the library think that ranks share cores
   --faults                    add delays, refused sends, descheduling and failing CMA
   --set NAME=VALUE            set one of the library's parameters
@@ -107,6 +108,8 @@ Question read_question(std::span<char*> arguments) {
             setup.shape.cores_per_cache = number_for(option, value());
         } else if (option == "--round-robin") {
             setup.shape.round_robin = true;
+        } else if (option == "--scattered") {
+            setup.shape.scattered = true;
         } else if (option == "--oversubscribed") {
             setup.shape.oversubscribed = true;
         } else if (option == "--faults") {
@@ -156,9 +159,10 @@ public:
         });
         if (obstacle != nullptr)
             fail(Err::arg, "{}:{} {}", question.operation->name, question.algorithm->name, obstacle);
-        run();  // The first call opens endpoints and takes shared areas.
-        for (Rank rank = 0; rank < stage.size(); ++rank)
-            stage.rank(rank).sent_in_node = stage.rank(rank).sent_on_network = stage.rank(rank).copied_by_cma = {};
+        // The first calls open endpoints, take shared areas and touch both sets of their cells.
+        run();
+        run();
+        stage.reset_counts();
         time = run();
     }
 
@@ -192,7 +196,7 @@ Count count_steps(const Question& question) {
 std::string answer(const Question& question) {
     const Count steps = count_steps(question);
     Setup setup = question.setup;
-    setup.exact_heap = true;
+    setup.exact_heap = setup.cache_lines = true;
     Experiment experiment(question, setup);
     Stage& stage = experiment.stage;
     const int ranks = stage.size();
@@ -209,16 +213,21 @@ std::string answer(const Question& question) {
         }
         report += text("{:<28}{:>14}{:>14.1f}{:>14}\n", label, total, static_cast<double>(total) / ranks, most);
     };
-    add_row("messages within nodes", [&](Rank rank) { return stage.rank(rank).sent_in_node.frames; });
-    add_row("messages between nodes", [&](Rank rank) { return stage.rank(rank).sent_on_network.frames; });
+    add_row("messages within nodes", [&](Rank rank) { return stage.rank(rank).sent_in_node.messages; });
+    add_row("messages between nodes", [&](Rank rank) { return stage.rank(rank).sent_on_network.messages; });
+    add_row("frames between nodes", [&](Rank rank) { return stage.rank(rank).sent_on_network.frames; });
     add_row("bytes within nodes", [&](Rank rank) { return stage.rank(rank).sent_in_node.bytes; });
     add_row("bytes between nodes", [&](Rank rank) { return stage.rank(rank).sent_on_network.bytes; });
     add_row("bytes by CMA", [&](Rank rank) { return stage.rank(rank).copied_by_cma.bytes; });
+    add_row("cache-line transfers", [&](Rank rank) { return stage.rank(rank).cache.transfers; });
     add_row("heap bytes after start-up", [&](Rank rank) { return experiment.heap_at_start[rank]; });
     add_row("heap bytes at the peak", [&](Rank rank) { return heap_of(rank).peak; });
     const Count shared = stage.touched_shared_bytes();
     report += text("{:<28}{:>14}{:>14.1f}\n\n", "shared bytes touched", shared, static_cast<double>(shared) / ranks);
-    return report + text("steps: {}\nsimulated time: {:.2f} us (from assumed costs; not a measurement)\n", steps,
+    return report + text(
+                        "steps: {}\ncache-line transfers on the longest path: {}\n"
+                        "simulated time: {:.2f} us (from assumed costs; not a measurement)\n",
+                        steps, stage.longest_path_of_cache_lines(),
                          static_cast<double>(experiment.time) / microsecond);
 }
 

@@ -43,7 +43,7 @@ Task allgather_in_area(Collective coll, Buffer own, Blocks all) {
     const Count largest = largest_block(all, coll.size());
     for (Count offset = 0; offset < largest; offset += SharedArea::large_cell) {
         area.fill(area.own_cell(largest), own.first(largest).slice(offset, SharedArea::large_cell));
-        const Schedule::Until arrived = area.barrier(coll, own.size());
+        const SharedArea::Barrier arrived = area.barrier(coll, own.size());
         if (offset == 0) coll.copy_own(own, all[coll.rank()]);
         co_await arrived;
         for (int step = 1; step < coll.size(); ++step) {
@@ -55,8 +55,32 @@ Task allgather_in_area(Collective coll, Buffer own, Blocks all) {
     }
 }
 
+/// For blocks that are shorter than a cache line. Those of a domain lie side by side in its leader's cell, so that a
+/// reader fetches a few lines from each domain and not one from each rank: one barrier.
+Task allgather_by_domain(Collective coll, Buffer own, Blocks all) {
+    constexpr Count cell = SharedArea::large_cell;
+    SharedArea& area = coll.area();
+    const SharedArea::Use use(area);
+    coll.copy_own(own, all[coll.rank()]);
+    std::byte* place = area.coming_cell(area.own_domain().front(), cell);
+    for (auto member = area.own_domain().begin(); *member != coll.rank(); ++member) place += all[*member].size();
+    all[coll.rank()].pack(place);
+    co_await area.barrier(coll, own.size());
+    area.check_note(coll, coll.right(1), all[coll.right(1)].size());
+    const Teams& teams = area.group().locality().by_domain;
+    for (const Ranks& domain : std::span(teams).first(std::max<std::size_t>(teams.size() - 1, 1))) {
+        place = area.cell(domain.front(), cell);
+        for (const Rank member : domain) all[member].unpack(std::exchange(place, place + all[member].size()));
+    }
+}
+
 Task allgather_shared(Collective coll, Buffer own, Blocks all) {
-    return in_shared_area(coll, largest_block(all, coll.size()), allgather_in_area, allgather_ring, own, all);
+    const Count largest = largest_block(all, coll.size());
+    if (coll.size() > 16 && coll.worker().tuning.level_by_level && largest < cache_line &&
+        largest * coll.size() <= SharedArea::large_cell)
+        return in_shared_area(coll, SharedArea::large_cell, allgather_by_domain, allgather_bruck, own, all);
+    return in_shared_area(coll, largest, allgather_in_area, largest <= 8 * KiB ? allgather_bruck : allgather_ring, own,
+                          all);
 }
 
 /// Each rank sends its block to rank 0 of the other group, which broadcasts them all in its own.

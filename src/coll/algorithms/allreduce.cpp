@@ -1,5 +1,7 @@
 // Allreduce. In place, `input` is `result`. Every algorithm gives all ranks the same bits: either one rank computes an
 // element and the others copy it, or all compute it from the same operands in the same order.
+#include <bit>
+
 #include "coll/algorithms/hierarchical.hpp"
 #include "coll/operations.hpp"
 #include "coll/shm/shared_reduction.hpp"
@@ -117,7 +119,9 @@ Task allreduce_inter(Collective coll, Array input, Array result, Reduction op) {
 // clang-format off
 constinit const Catalog<Array, Array, Reduction> allreduce{"allreduce", common_size, {
     {"self", Provider::self, allreduce_self},
-    {"shared", Provider::shared, allreduce_shared, {.needs_predefined_op = true}},
+    {"shared", Provider::shared, allreduce_shared},
+    {"lanes", Provider::hierarchical, allreduce_in_lanes,
+     {.when = [](RuleInput s) { return s.bytes >= 64 * KiB; }, .needs_commutative_op = true}},
     {"hierarchical", Provider::hierarchical, allreduce_hierarchical, {.needs_commutative_op = true}},
     {"reduce_bcast", Provider::general, allreduce_reduce_bcast,
      {.when = [](RuleInput s) { return s.oversubscribed && s.ranks > 4 && s.bytes <= 64 * KiB; }, .reproducible = true}},

@@ -1,4 +1,6 @@
 // Alltoall, alltoallv and alltoallw, which differ only in how their blocks are described. In place, `send == receive`.
+#include "coll/algorithms/alltoall.hpp"
+
 #include "coll/operations.hpp"
 #include "coll/shm/shared_area.hpp"
 
@@ -18,28 +20,42 @@ void post_exchanges(const Collective& coll, const Blocks& send, const Blocks& re
     return {};
 }
 
-/// Like linear, but a peer is added only as earlier ones finish, so about 2 * window operations are pending at most.
-Task alltoall_windowed(Collective coll, Blocks send, Blocks receive) {
-    constexpr int window = 16;
-    coll.copy_own(send[coll.rank()], receive[coll.rank()]);
+/// Like linear, but a peer is added only as earlier ones finish, so about 2 * `window` operations are pending at most.
+Task shift_in_window(Collective coll, Blocks send, Blocks receive, Straight straight, int window) {
     for (int step = 1; step < coll.size(); ++step) {
-        post_exchanges(coll, send, receive, step, step + 1);
+        coll.post_send(straight(coll, send, coll.right(step)), coll.right(step));
+        coll.post_receive_up_to(straight(coll, receive, coll.left(step)), coll.left(step));
         co_await coll.wait(2 * (window - 1));
     }
+    coll.copy_own(send[coll.rank()], receive[coll.rank()]);
 }
 
-/// Ranks whose numbers add up to `step` swap blocks, a segment at a time: P steps, and one segment of scratch.
-Task swap_in_place(Collective coll, Blocks blocks) {
+Task alltoall_windowed(Collective coll, Blocks send, Blocks receive) {
+    return shift_in_window(coll, send, receive, {}, 16);
+}
+
+/// Ranks whose numbers add up to `step` swap blocks, a segment at a time. As many segments are under way as the scratch
+/// memory holds, so short blocks take one step. All ranks go through the swaps in one order, so none waits in a circle.
+Task swap_in_place(Collective coll, Blocks blocks, Straight straight) {
+    constexpr Count most_bytes = 4 * segment_bytes;
+    constexpr int most_pending = 128;
+    const Scratch scratch(std::min(blocks.total_size(coll.size()), most_bytes));
+    Buffer unused = bytes_of_all(scratch);
     for (int step = 0; step < coll.size(); ++step) {
         const Rank partner = (step + coll.size() - coll.rank()) % coll.size();
-        const Buffer block = partner != coll.rank() ? blocks[partner] : Buffer();
-        const Scratch outgoing(std::min(block.size(), segment_bytes));
+        const Buffer block = partner != coll.rank() ? straight(coll, blocks, partner) : Buffer();
         for (Count offset = 0; offset < block.size(); offset += segment_bytes) {
             const Buffer segment = block.slice(offset, segment_bytes);
-            segment.pack(outgoing.data());
-            co_await coll.exchange(bytes_of_all(outgoing).first(segment.size()), partner, segment, partner);
+            const bool is_full = segment.size() > unused.size();
+            co_await coll.wait(is_full ? 0 : most_pending);
+            if (is_full) unused = bytes_of_all(scratch);
+            segment.pack(unused.data());
+            coll.post_receive(segment, partner);
+            coll.post_send(unused.first(segment.size()), partner);
+            unused = unused.after(segment.size());
         }
     }
+    co_await coll.wait();
 }
 
 /// One peer each way per step, so no rank is flooded: P - 1 steps, and empty blocks cost nothing.
@@ -52,7 +68,7 @@ Task shift_pairwise(Collective coll, Blocks send, Blocks receive) {
 }
 
 Task alltoall_pairwise(Collective coll, Blocks send, Blocks receive) {
-    return send == receive ? swap_in_place(coll, receive) : shift_pairwise(coll, send, receive);
+    return send == receive ? swap_in_place(coll, receive, {}) : shift_pairwise(coll, send, receive);
 }
 
 /// A block that has d places to go makes a hop for each bit of d: ceil(log P) steps, each with half of all blocks.
@@ -79,8 +95,7 @@ Task alltoall_bruck(Collective coll, Blocks send, Blocks receive) {
         copy(by_distance[distance], receive[coll.left(distance)]);
 }
 
-/// Each rank packs its short blocks into its cell, behind a directory: one barrier. Longer blocks go as messages
-/// meanwhile; both ends of a block know its size, so they agree on its route.
+/// Each rank packs its short blocks into its cell, behind a directory: one barrier. Longer blocks go as messages.
 Task alltoall_in_area(Collective coll, Blocks send, Blocks receive) {
     struct Entry {
         std::uint32_t offset;
@@ -89,38 +104,45 @@ Task alltoall_in_area(Collective coll, Blocks send, Blocks receive) {
     SharedArea& area = coll.area();
     const SharedArea::Use use(area);
     const Count longest = SharedArea::large_cell / coll.size() - Count{sizeof(Entry)};
+    const bool in_place = send == receive;
     std::byte* own = area.own_cell(SharedArea::large_cell);
     Count used = coll.size() * Count{sizeof(Entry)};
     for (int step = 1; step < coll.size(); ++step) {
         const Rank to = coll.right(step);
         const Buffer incoming = receive[coll.left(step)];
         const Buffer outgoing = send[to];
-        if (incoming.size() > longest) coll.post_receive_up_to(incoming, coll.left(step));
+        if (incoming.size() > longest && !in_place) coll.post_receive_up_to(incoming, coll.left(step));
         store(own + to * sizeof(Entry), Entry{static_cast<std::uint32_t>(used),
                                               static_cast<std::uint32_t>(std::min(outgoing.size(), longest + 1))});
-        if (outgoing.size() > longest) {
-            coll.post_send(outgoing, to);
-        } else {
+        if (outgoing.size() <= longest) {
             area.fill(own + used, outgoing);
             used += outgoing.size();
+        } else if (!in_place) {
+            coll.post_send(outgoing, to);
         }
     }
-    const Schedule::Until arrived = area.barrier(coll);
+    const SharedArea::Barrier arrived = area.barrier(coll);
     coll.copy_own(send[coll.rank()], receive[coll.rank()]);
     co_await arrived;
+    bool sends_from_cells = false;
     for (int step = 1; step < coll.size(); ++step) {
         const Rank from = coll.left(step);
-        const Buffer incoming = receive[from];
-        if (incoming.size() > longest) continue;
         const std::byte* cell = area.cell(from, SharedArea::large_cell);
         const auto entry = load<Entry>(cell + coll.rank() * sizeof(Entry));
-        if (entry.size > incoming.size()) coll.report_mismatch(from, entry.size, incoming.size());
-        if (entry.size <= longest) incoming.first(entry.size).unpack(cell + entry.offset);
+        const Buffer room = receive[from];
+        place_block(coll, from, cell + entry.offset, entry.size, room, longest);
+        sends_from_cells |= room.size() > longest && entry.size <= longest;
     }
+    if (in_place) co_await swap_in_place(coll, receive, {longest});
+    if (sends_from_cells) co_await coll.wait();
+}
+
+Task alltoall_by_messages(Collective coll, Blocks send, Blocks receive) {
+    return exchange_straight(coll, send, receive, {});
 }
 
 Task alltoall_shared(Collective coll, Blocks send, Blocks receive) {
-    return in_shared_area(coll, SharedArea::large_cell, alltoall_in_area, alltoall_windowed, send, receive);
+    return in_shared_area(coll, SharedArea::large_cell, alltoall_in_area, alltoall_by_messages, send, receive);
 }
 
 /// Everything at once, as the groups' sizes may differ.
@@ -133,10 +155,12 @@ using Exchange = Catalog<Blocks, Blocks>;
 
 constexpr Exchange::Row self{"self", Provider::self, alltoall_pairwise};
 constexpr Exchange::Row shared{
-    "shared",
-    Provider::shared,
-    alltoall_shared,
-    {.when = [](RuleInput s) { return s.ranks > 2 && s.ranks <= 1024; }, .needs_separate_buffers = true}};
+    "shared", Provider::shared, alltoall_shared, {.when = [](RuleInput s) { return s.ranks > 2 && s.ranks <= 1024; }}};
+constexpr Exchange::Row by_node{
+    "hierarchical",
+    Provider::hierarchical,
+    alltoall_by_node,
+    {.when = [](RuleInput s) { return s.ranks >= 2 * s.nodes && s.bytes <= 4 * KiB; }}};
 constexpr Exchange::Row linear{
     "linear",
     Provider::general,
@@ -150,8 +174,13 @@ constexpr Exchange::Row bruck{
 
 }  // namespace
 
-constinit const Exchange alltoall{"alltoall", common_size, {self, shared, bruck, linear, windowed, pairwise, inter}};
-constinit const Exchange alltoallv{"alltoallv", no_common_size, {self, shared, linear, windowed, pairwise, inter}};
-constinit const Exchange alltoallw{"alltoallw", no_common_size, {self, shared, linear, windowed, pairwise, inter}};
+/// Its window is wide, because a nonblocking exchange moves on only within calls.
+Task exchange_straight(Collective coll, Blocks send, Blocks receive, Straight straight) {
+    return send == receive ? swap_in_place(coll, receive, straight) : shift_in_window(coll, send, receive, straight, 64);
+}
+
+constinit const Exchange alltoall{"alltoall", common_size, {self, shared, by_node, bruck, linear, windowed, pairwise, inter}};
+constinit const Exchange alltoallv{"alltoallv", no_common_size, {self, shared, by_node, linear, windowed, pairwise, inter}};
+constinit const Exchange alltoallw{"alltoallw", no_common_size, {self, shared, by_node, linear, windowed, pairwise, inter}};
 
 }  // namespace chorus::coll

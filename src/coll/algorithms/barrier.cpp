@@ -36,7 +36,14 @@ Task barrier_in_area(Collective coll) {
     return after_barrier(coll, [] {});
 }
 
+Task barrier_in_tree(Collective coll) {
+    const SharedArea::Use use(coll.area());
+    co_await coll.area().barrier(coll);
+}
+
 [[gnu::flatten]] Task barrier_shared(Collective coll) {
+    if (coll.area().meeting == SharedArea::Meeting::tree)
+        return in_shared_area(coll, 0, barrier_in_tree, barrier_dissemination);
     return in_shared_area(coll, 0, barrier_in_area, barrier_dissemination);
 }
 

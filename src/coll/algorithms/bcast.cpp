@@ -1,5 +1,6 @@
 // Broadcast.
 #include "coll/algorithms/hierarchical.hpp"
+#include "coll/algorithms/trees.hpp"
 #include "coll/operations.hpp"
 #include "coll/shm/shared_area.hpp"
 
@@ -31,6 +32,13 @@ Task bcast_direct(Collective coll, Buffer data, Rank root) {
     return coll.is_step() ? bcast_linear_when_awaited(coll, data, root) : bcast_linear(coll, data, root);
 }
 
+/// ceil(log4 P) steps, in each of which a rank sends 3n bytes.
+Task bcast_knomial(Collective coll, Buffer data, Rank root) {
+    const KnomialTree tree(coll, root);
+    co_await coll.receive(data, tree.parent);
+    for (auto child = tree.children.rbegin(); child != tree.children.rend(); ++child) coll.post_send(data, *child);
+}
+
 /// The root deals out P pieces, which then go round a ring: P steps, and 2n bytes through each rank.
 Task bcast_scatter_allgather(Collective coll, Buffer data, Rank root) {
     const Blocks pieces(data, divide_up(data.size(), coll.size()));
@@ -58,7 +66,7 @@ Task bcast_in_area(Collective coll, Buffer data, Rank root) {
     // Small pieces overlap the two sides' copying. Where ranks take turns on a CPU, large ones save task switches.
     const bool over_all_cells =
         coll.worker().tuning.task_switch_per_step && coll.size() > 2 && data.size() > SharedArea::small_cell;
-    const Count step = over_all_cells ? std::min(coll.size(), 8) * SharedArea::large_cell : SharedArea::large_cell / 2;
+    const Count step = over_all_cells ? std::min(coll.size(), 8) * SharedArea::large_cell : SharedArea::half_cell;
     const Rank first_cell = over_all_cells ? 0 : root;
     for (Count offset = last_piece(data.size(), step); offset >= 0; offset -= step) {
         const Buffer piece = data.slice(offset, step);
@@ -69,8 +77,37 @@ Task bcast_in_area(Collective coll, Buffer data, Rank root) {
     }
 }
 
+/// The same with a stage in between: the ranks of each other domain copy a slice each into their leader's cell, and
+/// read the piece there. So each byte crosses to a domain once, however many caches that has.
+Task bcast_by_domain(Collective coll, Buffer data, Rank root) {
+    constexpr Count cell = SharedArea::large_cell;
+    constexpr Count step = SharedArea::half_cell;
+    SharedArea& area = coll.area();
+    const SharedArea::Use use(area);
+    const Ranks& domain = area.own_domain();
+    const bool with_root = std::ranges::count(domain, root) > 0;
+    const Count place = std::ranges::find(domain, coll.rank()) - domain.begin();
+    const auto piece_at = [&](Count offset) { return data.slice(offset >= 0 ? offset : data.size(), step); };
+    for (Count offset = last_piece(data.size(), step); offset >= -step; offset -= step) {
+        const Buffer piece = piece_at(offset);
+        if (coll.rank() == root) area.fill(area.own_cell(cell), piece);
+        co_await area.barrier(coll, data.size());
+        area.check_note(coll, root, data.size());
+        if (with_root) {
+            if (coll.rank() != root) piece.unpack(area.cell(root, cell));
+            continue;
+        }
+        const Count each = round_up(divide_up(piece.size(), std::ssize(domain)), cache_line);
+        const Buffer slice = Buffer(area.cell(root, cell), piece.size()).slice(place * each, each);
+        if (!slice.empty()) slice.pack(area.coming_cell(domain.front(), cell) + place * each);
+        piece_at(offset + step).unpack(area.cell(domain.front(), cell));
+    }
+}
+
 Task bcast_shared(Collective coll, Buffer data, Rank root) {
-    return in_shared_area(coll, data.size(), bcast_in_area, bcast_binomial, data, root);
+    const bool by_domain = data.size() > SharedArea::small_cell && coll.area().group().locality().by_domain.size() > 1;
+    const auto fallback = data.size() >= 16 * KiB * coll.size() ? bcast_scatter_allgather : bcast_binomial;
+    return in_shared_area(coll, data.size(), by_domain ? bcast_by_domain : bcast_in_area, fallback, data, root);
 }
 
 /// To rank 0 of the other group, and down a tree from there.
@@ -97,6 +134,7 @@ constinit const Catalog<Buffer, Rank> bcast{"bcast", common_size, {
      {.when = [](RuleInput s) { return s.bytes >= 4 * segment_bytes * s.ranks; }}},
     {"scatter_allgather", Provider::general, bcast_scatter_allgather,
      {.when = [](RuleInput s) { return !s.oversubscribed && s.bytes >= 16 * KiB * s.ranks; }}},
+    {"knomial", Provider::general, bcast_knomial, {.when = short_and_far}},
     {"binomial", Provider::general, bcast_binomial},
     {"inter", Provider::inter, bcast_inter},
 }};

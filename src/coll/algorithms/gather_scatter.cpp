@@ -1,6 +1,8 @@
 // Gather and scatter, which mirror each other.
 #include <numeric>
 
+#include "coll/algorithms/hierarchical.hpp"
+#include "coll/algorithms/trees.hpp"
 #include "coll/operations.hpp"
 #include "coll/shm/shared_area.hpp"
 
@@ -117,7 +119,7 @@ Task gather_in_area(Collective coll, Buffer own, Blocks all, Rank root) {
     const Count size = block_size(coll, own, all, root);
     for (Count offset = 0; offset < size; offset += SharedArea::large_cell) {
         if (coll.rank() != root) area.fill(area.own_cell(size), own.slice(offset, SharedArea::large_cell));
-        const Schedule::Until arrived = area.barrier(coll, size);
+        const SharedArea::Barrier arrived = area.barrier(coll, size);
         if (coll.rank() == root && offset == 0) coll.copy_own(own, all[root]);
         co_await arrived;
         for (int step = 1; coll.rank() == root && step < coll.size(); ++step) {
@@ -169,6 +171,7 @@ Task scatter_linear(Collective coll, Blocks all, Buffer own, Rank root) {
 constinit const Catalog<Buffer, Blocks, Rank> gather{"gather", common_size, {
     {"self", Provider::self, start_gather},
     {"shared", Provider::shared, gather_shared, {.when = root_would_copy_alone}},
+    {"hierarchical", Provider::hierarchical, gather_hierarchical, {.when = many_short_blocks}},
     {"binomial", Provider::general, gather_binomial<common_size>, {.when = many_short_blocks}},
     {"linear", Provider::general, start_gather},
     {"inter", Provider::inter, gather_inter},
@@ -183,6 +186,7 @@ constinit const Catalog<Buffer, Blocks, Rank> gatherv{"gatherv", no_common_size,
 
 constinit const Catalog<Blocks, Buffer, Rank> scatter{"scatter", common_size, {
     {"self", Provider::self, start_scatter},
+    {"hierarchical", Provider::hierarchical, scatter_hierarchical, {.when = many_short_blocks}},
     {"binomial", Provider::general, scatter_binomial<common_size>, {.when = many_short_blocks}},
     {"linear", Provider::general, start_scatter},
     {"inter", Provider::inter, scatter_inter},

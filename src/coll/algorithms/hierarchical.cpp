@@ -1,81 +1,112 @@
+// The hierarchical collectives that move data.
 #include "coll/algorithms/hierarchical.hpp"
 
-#include "coll/operations.hpp"
-#include "coll/select/selection.hpp"
-
-// Making a step's task takes a sequence number for the node's shared area, and those must be taken in the order of the
-// calls. So each algorithm makes all its steps before it first pauses, and a step does nothing else until it is
-// awaited.
+#include "coll/algorithms/steps.hpp"
 
 namespace chorus::coll {
 namespace {
 
-const Nodes& nodes_of(const Collective& coll) { return Selection::of(coll).nodes(); }
+/// Blocks of one size, as a gather or scatter passes them between the nodes' leaders: packed, with the same room for
+/// every node, so that the leaders may use any algorithm.
+class NodeBlocks {
+public:
+    NodeBlocks(const Collective& coll, Count size, Rank root)
+        : nodes(nodes_of(coll)),
+          roots_node(nodes.layout.node_of(root)),
+          roots_leader(nodes.layout.ranks[roots_node][0]),
+          size_(size),
+          room_(size * nodes.layout.most_ranks),
+          has_all_(coll.rank() == root || coll.rank() == roots_leader),
+          memory_(has_all_        ? room_ * nodes.layout.node_count()
+                  : nodes.leaders ? room_
+                                  : 0) {
+        if (nodes.layout.fewest_ranks < nodes.layout.most_ranks) std::fill_n(memory_.data(), memory_.size(), std::byte{});
+    }
 
-template <class... Arguments>
-Task when_awaited(Collective coll, Task (*algorithm)(Collective, Arguments...), Arguments... arguments) {
-    co_await algorithm(coll, arguments...);
-}
+    /// Only at the root and its leader.
+    [[nodiscard]] Buffer all() const { return bytes_of_all(memory_); }
+    [[nodiscard]] Blocks by_node() const { return {all(), room_}; }
+    void for_each_block(auto visit) const {
+        for (int node = 0; node < nodes.layout.node_count(); ++node) {
+            int place = 0;
+            for (const Rank rank : nodes.layout.ranks[node]) visit(rank, Blocks(by_node()[node], size_)[place++]);
+        }
+    }
 
-/// An operation on part of the ranks, by the built-in rules. A rank with no `part` does nothing.
-template <class... Arguments>
-Task step(const Collective& coll, const Ref<Comm>& part, const Catalog<Arguments...>& operation,
-          const SelectionKey& key, const std::type_identity_t<Arguments>&... arguments) {
-    if (!part) return {};
-    const Algorithm& chosen = Selection::of(*part).choose_for_step(operation, key);
-    const auto algorithm = operation.function_of(chosen);
-    if (chosen.provider == Provider::shared) return algorithm(coll.step_on(*part), arguments...);
-    return when_awaited<Arguments...>(coll.step_on(*part), algorithm, arguments...);
-}
+    /// Only at a leader.
+    [[nodiscard]] Buffer of_own_node() const { return has_all_ ? by_node()[nodes.layout.own_node] : all(); }
+    [[nodiscard]] Blocks by_local_rank() const { return {of_own_node(), size_}; }
 
-/// Runs a step, and awaits whatever it has left pending.
-Task complete(Collective coll, Task* task) {
-    co_await *task;
-    co_await coll.wait();
-}
+    [[nodiscard]] SelectionKey rank_key() const { return {.bytes = size_}; }
+    [[nodiscard]] SelectionKey node_key() const { return {.bytes = room_}; }
 
-SelectionKey key_for(const Array& array, const Reduction& op) {
-    return {.bytes = Buffer(array).size(), .user_op = !op.predefined()};
-}
+    const Nodes& nodes;
+    const int roots_node;
+    const Rank roots_leader;
+
+private:
+    Count size_;
+    Count room_;
+    bool has_all_;
+    Scratch memory_;
+};
 
 }  // namespace
 
+/// Within a node, a byte goes up to the leader and comes down again. With two barriers there, each rank would wait twice.
 Task barrier_hierarchical(Collective coll) {
     const Nodes& nodes = nodes_of(coll);
-    std::array steps{step(coll, nodes.local, barrier, {}), step(coll, nodes.leaders, barrier, {}),
-                     step(coll, nodes.local, barrier, {})};
+    std::byte word{};
+    const Array token{&word, 1, &datatype(Basic::uint8_t)};
+    const Reduction any(*Object::find<Op>(static_cast<Number>(OpKind::bor)), *token.type);
+    std::array steps{step(coll, nodes.local, reduce, {.bytes = 1}, token, token, any, 0),
+                     step(coll, nodes.leaders, barrier, {}), step(coll, nodes.local, bcast, {.bytes = 1}, token, 0)};
     for (Task& task : steps) co_await complete(coll, &task);
 }
 
 Task bcast_hierarchical(Collective coll, Buffer data, Rank root) {
     const Nodes& nodes = nodes_of(coll);
     const Rank local_root = nodes.local->group->rank_of((*coll.comm().group)[root]);
-    const SelectionKey key{.bytes = data.size()};
-    std::array steps{step(coll, nodes.leaders, bcast, key, data, nodes.layout.node_of(root)),
-                     step(coll, nodes.local, bcast, key, data, local_root != undefined ? local_root : 0)};
-    if (local_root > 0) std::swap(steps[0], steps[1]);
-    for (Task& task : steps) co_await complete(coll, &task);
+    const Count length = segment_across(nodes.layout);
+    const Blocks segments(data, length);
+    const auto within = [=, &nodes](bool wanted, Count number, Rank from) {
+        const Buffer segment = segments[static_cast<int>(number)];
+        return wanted ? step(coll, nodes.local, bcast, {.bytes = segment.size()}, segment, from) : Task();
+    };
+    const bool starts_here = local_root != undefined;
+    return overlap_levels(
+        coll, divide_up(data.size(), length), false,
+        [=](Count number) { return within(starts_here && local_root > 0, number, local_root); },
+        [=, &nodes](const Collective& on, Count number) {
+            const Buffer segment = segments[static_cast<int>(number)];
+            return step(on, nodes.leaders, bcast, {.bytes = segment.size()}, segment, nodes.layout.node_of(root));
+        },
+        [=](Count number) { return within(!starts_here || local_root == 0, number, 0); });
 }
 
-Task reduce_hierarchical(Collective coll, Array input, Array result, Reduction op, Rank root) {
-    const Nodes& nodes = nodes_of(coll);
-    const int last_node = nodes.layout.node_of(root);
-    const Rank last_leader = nodes.layout.ranks[last_node][0];
-    const ScratchArray workspace(nodes.leaders && coll.rank() != root ? input : Array{});
-    const Array total = workspace.count > 0 ? Array(workspace) : result;
-    std::array steps{step(coll, nodes.local, reduce, key_for(input, op), input, total, op, 0),
-                     step(coll, nodes.leaders, reduce, key_for(input, op), total, total, op, last_node)};
+Task gather_hierarchical(Collective coll, Buffer own, Blocks all, Rank root) {
+    const NodeBlocks blocks(coll, own.size(), root);
+    std::array steps{step(coll, blocks.nodes.local, gather, blocks.rank_key(), own, blocks.by_local_rank(), 0),
+                     step(coll, blocks.nodes.leaders, gather, blocks.node_key(), blocks.of_own_node(), blocks.by_node(),
+                          blocks.roots_node)};
     for (Task& task : steps) co_await complete(coll, &task);
-    if (root != last_leader && coll.rank() == last_leader) co_await coll.send(total, root);
-    if (root != last_leader && coll.rank() == root) co_await coll.receive(result, last_leader);
+    if (root != blocks.roots_leader && coll.rank() == blocks.roots_leader) co_await coll.send(blocks.all(), root);
+    if (coll.rank() != root) co_return;
+    if (root != blocks.roots_leader) co_await coll.receive(blocks.all(), blocks.roots_leader);
+    blocks.for_each_block([&](Rank rank, const Buffer& block) { coll.copy_own(block, all[rank]); });
 }
 
-Task allreduce_hierarchical(Collective coll, Array input, Array result, Reduction op) {
-    const Nodes& nodes = nodes_of(coll);
-    const SelectionKey key = key_for(input, op);
-    std::array steps{step(coll, nodes.local, reduce, key, input, result, op, 0),
-                     step(coll, nodes.leaders, allreduce, key, result, result, op),
-                     step(coll, nodes.local, bcast, {.bytes = key.bytes}, result, 0)};
+Task scatter_hierarchical(Collective coll, Blocks all, Buffer own, Rank root) {
+    const NodeBlocks blocks(coll, coll.rank() == root ? all[root].size() : own.size(), root);
+    // In place, the root's block is in the send buffer, which may not even be writable.
+    const Scratch unwanted(coll.rank() == root && own == all[root] ? own.size() : 0);
+    std::array steps{step(coll, blocks.nodes.leaders, scatter, blocks.node_key(), blocks.by_node(),
+                          blocks.of_own_node(), blocks.roots_node),
+                     step(coll, blocks.nodes.local, scatter, blocks.rank_key(), blocks.by_local_rank(),
+                          unwanted.size() > 0 ? bytes_of_all(unwanted) : own, 0)};
+    if (coll.rank() == root) blocks.for_each_block([&](Rank rank, const Buffer& block) { copy(all[rank], block); });
+    if (root != blocks.roots_leader && coll.rank() == root) co_await coll.send(blocks.all(), blocks.roots_leader);
+    if (root != blocks.roots_leader && coll.rank() == blocks.roots_leader) co_await coll.receive(blocks.all(), root);
     for (Task& task : steps) co_await complete(coll, &task);
 }
 

@@ -1,24 +1,47 @@
 // The neighbourhood collectives. All five are one exchange; in the allgathers every block to send is the same.
 #include "coll/operations.hpp"
+#include "coll/relay.hpp"
 
 namespace chorus::coll {
 namespace {
 
-/// Everything at once: one step, with a message for each edge. Order pairs the k-th edge to a rank with the k-th from
-/// it.
-[[gnu::flatten]] Task neighbor_linear(Collective coll, Blocks send, Blocks receive) {
+/// Order pairs the k-th edge to a rank with the k-th from it.
+void post_receives(const Collective& coll, const Blocks& receive) {
     const Topology& topology = *coll.comm().topology;
-    for (int edge = 0; edge < topology.destinations.degree(); ++edge)
-        coll.post_send(send[edge], topology.destinations.ranks[edge]);
     // In a grid, what goes downwards arrives from above. That matters where one rank is the neighbour on both sides.
     const int opposite = topology.kind == TopologyKind::cart ? 1 : 0;
-    for (int edge = 0; edge < topology.sources.degree(); ++edge)
+    for (int edge = 0, edges = topology.sources.degree(); edge < edges; ++edge)
         coll.post_receive_up_to(receive[edge ^ opposite], topology.sources.ranks[edge ^ opposite]);
+}
+
+/// Everything at once: one step, with a message for each edge.
+[[gnu::flatten]] Task neighbor_linear(Collective coll, Blocks send, Blocks receive) {
+    int edge = 0;
+    for (const Rank to : coll.comm().topology->destinations.ranks) coll.post_send(send[edge++], to);
+    post_receives(coll, receive);
+    return {};
+}
+
+/// The same, but short blocks cross the network as one message for each ordered pair of nodes.
+Task neighbor_by_node(Collective whole, Blocks send, Blocks receive) {
+    const Collective coll = whole.apart_from_other_runs();
+    // A receiver that falls behind can hold back only those who send to it themselves, so now and then all do.
+    const Envelope call = coll.envelope_from(0);
+    if (mix(call.context, call.tag) % 256 == 0) return neighbor_linear(coll, send, receive);
+
+    const Topology& topology = *coll.comm().topology;
+    Relay& relay = coll.worker().service<Relay>();
+    for (const RelayPlan::Route& route : topology.relay_plan->routes) relay.send(coll, route, send);
+    for (const int edge : topology.relay_plan->other_edges) coll.post_send(send[edge], topology.destinations.ranks[edge]);
+    post_receives(coll, receive);
     return {};
 }
 
 constexpr Catalog<Blocks, Blocks> neighbor_catalog(std::string_view name) {
-    return {name, no_common_size, {{"linear", Provider::general, neighbor_linear}}};
+    return {name,
+            no_common_size,
+            {{"hierarchical", Provider::hierarchical, neighbor_by_node, {.needs_relay_plan = true}},
+             {"linear", Provider::general, neighbor_linear}}};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Reduce. In place, `input` is `result`; away from the root, `result` is not used.
 #include "coll/algorithms/hierarchical.hpp"
+#include "coll/algorithms/trees.hpp"
 #include "coll/operations.hpp"
 #include "coll/shm/shared_reduction.hpp"
 
@@ -50,6 +51,22 @@ Task swap_group_totals(Collective coll, Array input, Array result, Reduction op)
 
 namespace {
 
+/// ceil(log4 P) steps, in each of which a rank takes in 3n bytes.
+Task reduce_knomial(Collective coll, Array input, Array result, Reduction op, Rank root) {
+    const KnomialTree tree(coll, root);
+    const ScratchArray incoming(!tree.children.empty() ? input : Array{});
+    const ScratchArray workspace(!tree.children.empty() && coll.rank() != root ? input : Array{});
+    const Array total = coll.rank() == root ? result : Array(workspace);
+    Array partial = input;
+    for (const Rank child : tree.children) {
+        co_await coll.receive(incoming, child);
+        op.combine(partial, incoming, total);
+        partial = total;
+    }
+    co_await coll.send(partial, tree.parent);
+    if (coll.rank() == root) copy(partial, result);
+}
+
 /// Segments flow down a chain: P + n / segment steps, and n bytes through each rank. To keep rank order, the chain for
 /// a non-commutative operation ends at rank 0.
 Task reduce_pipeline(Collective coll, Array input, Array result, Reduction op, Rank root) {
@@ -96,13 +113,14 @@ Task reduce_inter(Collective coll, Array input, Array result, Reduction op, Rank
 constinit const Catalog<Array, Array, Reduction, Rank> reduce{"reduce", common_size, {
     {"self", Provider::self, reduce_linear},
     {"shared", Provider::shared, reduce_shared,
-     {.when = [](RuleInput s) { return s.bytes > 16 * KiB || (s.oversubscribed && s.ranks > 4); }, .needs_predefined_op = true}},
+     {.when = [](RuleInput s) { return s.bytes > 16 * KiB || (s.oversubscribed && s.ranks > 4); }}},
     {"hierarchical", Provider::hierarchical, reduce_hierarchical, {.needs_commutative_op = true}},
     {"linear", Provider::general, reduce_linear,
      {.when = [](RuleInput s) { return s.few_ranks; }}},
     {"pipeline", Provider::general, reduce_pipeline, {.when = on_request}},
     {"reduce_scatter_gather", Provider::general, reduce_scatter_gather,
      {.when = [](RuleInput s) { return !s.oversubscribed && s.bytes >= 16 * KiB * s.ranks; }}},
+    {"knomial", Provider::general, reduce_knomial, {.when = short_and_far, .needs_commutative_op = true}},
     {"binomial", Provider::general, reduce_binomial, {.reproducible = true}},
     {"inter", Provider::inter, reduce_inter},
 }};

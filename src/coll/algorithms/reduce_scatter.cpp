@@ -1,4 +1,5 @@
 // Reduce-scatter, with equal parts or any. In place, `result` is the start of `input`.
+#include "coll/algorithms/hierarchical.hpp"
 #include "coll/operations.hpp"
 #include "coll/shm/shared_reduction.hpp"
 
@@ -54,7 +55,9 @@ constexpr Catalog<Array, Array, Reduction, Partition> reduce_scatter_catalog(std
     return {name, common_size, {
         {"self", Provider::self, reduce_scatter_pairwise},
         {"shared", Provider::shared, reduce_scatter_shared,
-         {.when = [](RuleInput s) { return s.ranks <= 128; }, .needs_predefined_op = true}},
+         {.when = [](RuleInput s) { return s.ranks <= 128; }}},
+        {"hierarchical", Provider::hierarchical, reduce_scatter_hierarchical,
+         {.when = [](RuleInput s) { return s.bytes < 8 * KiB * s.ranks; }, .needs_consecutive_ranks = true}},
         {"pairwise", Provider::general, reduce_scatter_pairwise,
          {.when = [](RuleInput s) { return s.ranks == 2 || s.bytes >= (s.oversubscribed ? 64 : 8) * KiB * s.ranks; }}},
         {"reduce_scatterv", Provider::general, reduce_then_scatter, {.reproducible = true}},

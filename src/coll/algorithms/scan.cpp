@@ -1,4 +1,5 @@
 // Scan and exscan. In place, `input` is `result`. Exscan leaves rank 0's result alone.
+#include "coll/algorithms/hierarchical.hpp"
 #include "coll/operations.hpp"
 
 namespace chorus::coll {
@@ -52,6 +53,8 @@ constexpr Catalog<Array, Array, Reduction> scan_catalog(std::string_view name) {
     // clang-format off
     return {name, common_size, {
         {"self", Provider::self, scan_pipeline<inclusion>},
+        {"hierarchical", Provider::hierarchical, inclusion == inclusive ? scan_hierarchical : exscan_hierarchical,
+         {.when = [](RuleInput s) { return s.bytes < segment_bytes * s.ranks / 4; }, .needs_consecutive_ranks = true}},
         {"pipeline", Provider::general, scan_pipeline<inclusion>,
          {.when = [](RuleInput s) { return s.ranks <= 3 || s.oversubscribed || s.bytes >= segment_bytes * s.ranks / 4; }}},
         {"recursive_doubling", Provider::general, scan_recursive_doubling<inclusion>, {.reproducible = true}},

@@ -20,8 +20,8 @@ struct SelectionKey {
 
     Count bytes = unknown;  ///< Of one rank's block, or of the whole array in a reduction. The mean, in allgatherv.
     bool in_place = false;  ///< Only in the all-to-all operations.
-    bool user_op = false;
     bool ordered = false;  ///< The operation is not commutative.
+    bool for_step = false;  ///< Of another collective.
     bool operator==(const SelectionKey&) const = default;
 };
 
@@ -29,6 +29,7 @@ struct SelectionKey {
 struct RuleInput {
     Count bytes;
     int ranks;
+    int nodes;
     bool oversubscribed;  ///< The ranks outnumber the CPUs, so each step that waits for another rank costs a task
                           ///< switch.
     bool few_ranks;       ///< No more than the `coll_crossover` parameter.
@@ -39,8 +40,9 @@ struct Constraints {
     bool (*when)(RuleInput) = nullptr;
 
     bool needs_separate_buffers = false;
-    bool needs_predefined_op = false;
     bool needs_commutative_op = false;
+    bool needs_consecutive_ranks = false;  ///< On each node.
+    bool needs_relay_plan = false;
     bool reproducible = false;  ///< In a reduction: the algorithm that the `reproducible` parameter asks for.
 };
 
@@ -71,7 +73,7 @@ public:
     const bool sized;  ///< Whether the ranks share a message size.
 
 protected:
-    static constexpr std::size_t most_algorithms = 10;
+    static constexpr std::size_t most_algorithms = 11;
 
     constexpr AnyCatalog(std::string_view name, bool sized)
         : name(name), index(std::ranges::find(collective_names, name) - std::begin(collective_names)), sized(sized) {}

@@ -157,29 +157,50 @@ void read_range(const Node& rule, const AnyCatalog& operation, std::string_view 
     if (least > most) throw Mistake{rule.line, text("min_{0} is {1}, which is above max_{0}, {2}", unit, least, most)};
 }
 
-Rule rule_in(const Node& object) {
+LocalityLevel level_in(const Node& member) {
+    const auto* found = std::ranges::find(locality_level_names, name_in(member));
+    if (found == locality_level_names.end()) member.refuse(member.key, "cache, numa, socket, node or cluster");
+    return static_cast<LocalityLevel>(found - locality_level_names.begin());
+}
+
+void read_locality(const Node& object, int version, Rule& rule) {
+    for (const Node& member : object.parts) {
+        if (version == 1 && (member.key.ends_with("_nodes") || member.key.ends_with("_level")))
+            throw Mistake{member.line, text(R"("{}" needs "version": 2)", member.key)};
+    }
+    read_range(object, *rule.operation, "nodes", rule.min_nodes, rule.max_nodes);
+    if (const Node* least = object.find("min_level")) rule.min_level = level_in(*least);
+    if (const Node* most = object.find("max_level")) rule.max_level = level_in(*most);
+    if (rule.min_level > rule.max_level) throw Mistake{object.line, "min_level is above max_level"};
+}
+
+Rule rule_in(const Node& object, int version) {
     if (!object.value.is_object()) object.refuse("a rule", R"(like {"operation": "bcast", "algorithm": "linear"})");
-    check_keys(object, "operation,algorithm,min_ranks,max_ranks,min_bytes,max_bytes,comment");
+    check_keys(object,
+               "operation,algorithm,min_ranks,max_ranks,min_bytes,max_bytes,min_nodes,max_nodes,min_level,max_level,"
+               "comment");
     const AnyCatalog& operation = operation_in(required(object, "the rule", "operation"));
     Rule rule{.operation = &operation,
               .algorithm = &algorithm_in(required(object, "the rule", "algorithm"), operation),
               .line = object.line};
     read_range(object, operation, "ranks", rule.min_ranks, rule.max_ranks);
     read_range(object, operation, "bytes", rule.min_bytes, rule.max_bytes);
+    read_locality(object, version, rule);
     return rule;
 }
 
 std::vector<Rule> rules_in(const Node& file) {
-    if (!file.value.is_object()) file.refuse("the file", R"(like {"version": 1, "rules": [...]})");
+    if (!file.value.is_object()) file.refuse("the file", R"(like {"version": 2, "rules": [...]})");
     // The version comes first, because another may have other keys.
-    if (const Node* version = file.find("version"); version != nullptr && version->value != rules_format_version)
-        version->refuse("version", text("{} for this release", rules_format_version));
+    if (const Node* given = file.find("version");
+        given != nullptr && given->value != 1 && given->value != rules_format_version)
+        given->refuse("version", text("1 or {} for this release", rules_format_version));
     check_keys(file, "version,comment,rules");
-    required(file, "the file", "version");
+    const int version = required(file, "the file", "version").value.get<int>();
     const Node& list = required(file, "the file", "rules");
     if (!list.value.is_array()) list.refuse("rules", "an array");
     std::vector<Rule> rules(list.parts.size());
-    std::ranges::transform(list.parts, rules.begin(), rule_in);
+    std::ranges::transform(list.parts, rules.begin(), [&](const Node& rule) { return rule_in(rule, version); });
     return rules;
 }
 
@@ -195,15 +216,14 @@ std::vector<Rule> parse_rules(std::string_view content, std::string_view path) {
 
 std::vector<Rule> read_rules(const std::string& path) { return parse_rules(read_users_file(path, "rules file"), path); }
 
-const Rule* RuleIndex::first_for(const AnyCatalog& operation, const Algorithm& algorithm, int ranks, Count bytes) {
-    Ranges& ranges = ranges_[{&operation, &algorithm, ranks}];
+const Rule* RuleIndex::first_for(const AnyCatalog& operation, const Algorithm& algorithm, GroupShape group, Count bytes) {
+    Ranges& ranges = ranges_[{&operation, &algorithm, group}];
     const auto rule_at = [&](Count size) { return std::prev(ranges.upper_bound(size))->second; };
     if (ranges.empty()) {
         ranges[SelectionKey::unknown] = nullptr;
         // From the last rule to the first, so that each overwrites the later ones.
         for (const Rule& rule : std::views::reverse(rules_)) {
-            if (rule.operation != &operation || rule.algorithm != &algorithm) continue;
-            if (ranks < rule.min_ranks || ranks > rule.max_ranks) continue;
+            if (rule.operation != &operation || rule.algorithm != &algorithm || !rule.covers(group)) continue;
             if (rule.max_bytes < Rule{}.max_bytes) ranges.try_emplace(rule.max_bytes + 1, rule_at(rule.max_bytes));
             ranges.erase(ranges.lower_bound(rule.min_bytes), ranges.upper_bound(rule.max_bytes));
             ranges[rule.min_bytes] = &rule;

@@ -63,7 +63,8 @@ Selection::Selection(const Comm& comm)
     : comm_(comm),
       settings_(comm.worker.service<SelectionSettings>()),
       nodes_(comm.group->shares_memory() ? nullptr : std::make_unique<Nodes>(comm)),
-      areas_{SharedArea(nodes_ ? *nodes_->local->group : *comm.group), SharedArea(areas_[0].group()),
+      areas_{SharedArea(nodes_ ? *nodes_->local->group : *comm.group),
+             SharedArea(areas_[0].group(), SharedArea::for_overlap),
              SharedArea(areas_[0].group()), SharedArea(areas_[0].group())} {}
 
 bool Selection::serves(Provider provider) const {
@@ -82,8 +83,11 @@ const char* Selection::obstacle(const AnyCatalog& operation, const Algorithm& al
     const Constraints& constraints = algorithm.constraints;
     if (!serves(algorithm.provider)) return "does not serve this kind of communicator";
     if (constraints.needs_separate_buffers && key.in_place) return "does not work in place";
-    if (constraints.needs_predefined_op && key.user_op) return "needs a predefined operation";
     if (constraints.needs_commutative_op && key.ordered) return "needs a commutative operation";
+    if (constraints.needs_consecutive_ranks && !nodes_->layout.consecutive)
+        return "needs each node's ranks to be consecutive";
+    if (constraints.needs_relay_plan && !(comm_.topology && comm_.topology->relay_plan))
+        return "needs a rank with CHORUS_COLL_RELAY_DEGREE neighbours on other nodes";
     if (settings_.reproducible && !constraints.reproducible && comm_.size() > 1 && !comm_.inter() &&
         std::ranges::any_of(operation.algorithms(), &Constraints::reproducible, &Algorithm::constraints)) {
         return "is ruled out by CHORUS_REPRODUCIBLE";
@@ -111,9 +115,10 @@ Selection::Verdict Selection::forced(const AnyCatalog& operation, const Selectio
 
 Selection::Verdict Selection::by_rules_file(const AnyCatalog& operation, const SelectionKey& key) const {
     if (!settings_.rules) return {};
+    const GroupShape shape{comm_.size(), node_count(), nodes_ ? LocalityLevel::cluster : comm_.group->locality().level};
     const Rule* first = nullptr;
     for (const Algorithm& algorithm : operation.algorithms()) {
-        const Rule* rule = settings_.rules->first_for(operation, algorithm, comm_.size(), key.bytes);
+        const Rule* rule = settings_.rules->first_for(operation, algorithm, shape, key.bytes);
         if (rule == nullptr || (first != nullptr && first < rule)) continue;
         if (settings_.priority_of(algorithm.provider) != 0 && obstacle(operation, algorithm, key) == nullptr)
             first = rule;
@@ -124,7 +129,7 @@ Selection::Verdict Selection::by_rules_file(const AnyCatalog& operation, const S
 }
 
 Selection::Verdict Selection::built_in(const AnyCatalog& operation, const SelectionKey& key) const {
-    const RuleInput input{key.bytes, comm_.size(), !nodes_ && comm_.worker.tuning.task_switch_per_step,
+    const RuleInput input{key.bytes, comm_.size(), node_count(), !nodes_ && comm_.worker.tuning.task_switch_per_step,
                           comm_.size() <= settings_.crossover};
     const Algorithm* last_resort = nullptr;
     for (const Provider provider : settings_.best_first) {
@@ -145,6 +150,7 @@ Selection::Verdict Selection::built_in(const AnyCatalog& operation, const Select
 }
 
 const Algorithm& Selection::choose_afresh(const AnyCatalog& operation, const SelectionKey& key) const {
+    if (key.for_step) return *built_in(operation, key).algorithm;
     Verdict verdict = forced(operation, key);
     if (verdict.algorithm == nullptr) verdict = by_rules_file(operation, key);
     if (verdict.algorithm == nullptr) verdict = built_in(operation, key);

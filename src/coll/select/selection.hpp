@@ -24,7 +24,7 @@ public:
         return static_cast<Selection&>(*comm.collectives);
     }
 
-    static const Selection& of(const Collective& coll) { return static_cast<Selection&>(*coll.comm().collectives); }
+    static Selection& of(const Collective& coll) { return static_cast<Selection&>(*coll.comm().collectives); }
 
     explicit Selection(const Comm& comm);
 
@@ -36,8 +36,9 @@ public:
     }
 
     /// For a step of another collective, which the user's choices are not about.
-    [[nodiscard]] const Algorithm& choose_for_step(const AnyCatalog& operation, const SelectionKey& key) const {
-        return *built_in(operation, key).algorithm;
+    [[nodiscard]] const Algorithm& choose_for_step(const AnyCatalog& operation, SelectionKey key) {
+        key.for_step = true;
+        return choose(operation, key);
     }
 
     /// Why `algorithm` cannot run such a call, or null if it can.
@@ -85,6 +86,7 @@ private:
     [[nodiscard]] Verdict by_rules_file(const AnyCatalog& operation, const SelectionKey& key) const;
     [[nodiscard]] Verdict built_in(const AnyCatalog& operation, const SelectionKey& key) const;
     [[nodiscard]] bool serves(Provider provider) const;
+    [[nodiscard]] int node_count() const { return nodes_ ? nodes_->layout.node_count() : 1; }
 
     const Comm& comm_;
     SelectionSettings& settings_;
@@ -121,16 +123,18 @@ Ref<Request> make_request(Comm& comm, const Catalog<Arguments...>& operation, co
     Selection& selection = Selection::of(comm);
     const Algorithm& chosen = selection.choose(operation, key);
     const bool uses_area = chosen.provider == Provider::shared || chosen.provider == Provider::hierarchical;
-    auto own_area = persistent && uses_area ? std::make_unique<SharedArea>(selection.area().group()) : nullptr;
+    auto own_area = persistent && uses_area
+                        ? std::make_unique<SharedArea>(selection.area().group(), SharedArea::for_overlap)
+                        : nullptr;
     SharedArea* area = own_area ? own_area.get() : &selection.area(lane);
     const int tag = persistent ? selection.next_persistent_tag() : selection.next_tag(lane);
     const Schedule::Label label{Call::current() != nullptr ? Call::current()->name() : "", &comm, tag};
     Ref<Request> request = make_task_request(
         comm.worker, &comm,
         [algorithm = operation.function_of(chosen), &comm, label, area, own_area = std::move(own_area),
-         retained = std::move(retained), arguments...](Schedule& schedule) {
+         retained = std::move(retained), runs = 0U, arguments...](Schedule& schedule) mutable {
             schedule.label = &label;
-            return algorithm(Collective(schedule, comm, label.tag, area), arguments...);
+            return algorithm(Collective(schedule, comm, label.tag, area, runs++), arguments...);
         });
     request->persistent = persistent;
     request->collective = true;

@@ -1,3 +1,4 @@
+// How a shared area gets its memory, and gives it back.
 #include "coll/shm/shared_area.hpp"
 
 #include "coll/operations.hpp"
@@ -5,36 +6,79 @@
 #include "process/log.hpp"
 
 namespace chorus {
+namespace {
+
+void log_shortage(const Collective& coll) {
+    if (coll.rank() == 0 && logs("coll"))
+        say(text("coll: the shared memory for collectives is used up, so {} uses messages", coll.comm().label()));
+}
+
+}  // namespace
 
 SharedArea::~SharedArea() {
     if (small_ == nullptr || header().departures.fetch_add(1) + 1 < size_) return;
     Arena& arena = group_.worker.shm.arena();
-    if (header().large_cells != 0) arena.release(header().large_cells, large_bytes());
+    for (const Arena::Lease lease : header().leases) {
+        if (lease.block != 0) arena.end_lease(lease, large_bytes());
+    }
     arena.release(small_ - arena.address(0), small_bytes());
 }
 
 Task SharedArea::prepare(Collective coll, Sequencer::Number number, Count bytes) {
     co_await sequencer_.wait(coll.schedule(), number);
-    Arena& arena = group_.worker.shm.arena();
-    for (Rank rank = static_cast<Rank>(doorbells_.size()); rank < size_; ++rank)
-        doorbells_.push_back(&group_.worker.shm.doorbell(group_[rank]));
-    while (!refused_ && !has_cells(bytes)) {
-        const bool first = small_ == nullptr;
-        Arena::Offset block = rank_ == 0 ? arena.allocate(first ? small_bytes() : large_bytes()) : 0;
-        if (rank_ == 0 && !first) header().large_cells = block;
-        co_await coll::bcast_binomial(coll, bytes_of(block), 0);
-        co_await coll.wait();
-        refused_ = block == 0;
-        if (refused_ && rank_ == 0 && logs("coll"))
-            say(text("coll: the shared memory for collectives is used up, so {} uses messages", coll.comm().label()));
-        if (!refused_) (first ? small_ : large_) = arena.address(block);
-    }
+    if (small_ == nullptr && !refused_) co_await take_small_cells(coll);
+    if (small_ != nullptr && !has_cells(bytes)) co_await take_large_cells(coll);
 }
 
-void SharedArea::after_release() const {
-    if (!counts_in()) __builtin_prefetch(&head(round_ + 1, rank_), 1);
-    Platform& platform = group_.worker.platform;
-    for (Doorbell* doorbell : doorbells_) doorbell->ring(platform);
+void SharedArea::find_own_teams() {
+    const Locality& locality = group_.locality();
+    const auto is_own = [&](const Ranks& team) { return std::ranges::count(team, rank_) > 0; };
+    for (const Ranks& team : locality.tree) {
+        if (is_own(team)) teams_.push_back(&team);
+    }
+    own_domain_ = &*std::ranges::find_if(locality.by_domain, is_own);
+    seat_numbers_.resize(locality.in_rank_order ? 0 : size_);
+    for (int seat = 0; seat < std::ssize(seat_numbers_); ++seat) seat_numbers_[locality.order[seat]] = seat;
+}
+
+Task SharedArea::take_small_cells(Collective coll) {
+    ShmTransport& shm = group_.worker.shm;
+    find_own_teams();
+    for (Rank rank = 0; rank < size_; ++rank) doorbells_.push_back(&shm.doorbell(group_[rank]));
+    Arena::Offset block = rank_ == 0 ? shm.arena().allocate(small_bytes()) : 0;
+    co_await coll::bcast_binomial(coll, bytes_of(block), 0);
+    co_await coll.wait();
+    refused_ = block == 0;
+    if (refused_) co_return log_shortage(coll);
+    small_ = shm.arena().address(block);
+    if (meeting != Meeting::tree) co_return;
+    // A page goes to the NUMA domain of the first rank to touch it, which must not be one that only watches a flag.
+    for (SmallCell& own : seat(rank_).own) own.round.store(0);
+    co_await coll::barrier_dissemination(coll);
+}
+
+/// Each rank is the first to write its own large cells, which places them.
+Task SharedArea::take_large_cells(Collective coll) {
+    Arena& arena = group_.worker.shm.arena();
+    if (rank_ == 0) {
+        const Arena::Lease lease = header().leases[loans_ % 2] = arena.lease(large_bytes());
+        store(own_cell(sizeof lease), lease);
+    }
+    co_await barrier(coll);
+    const auto lease = load<Arena::Lease>(cell(0, sizeof(Arena::Lease)));
+    if (lease.block == 0) co_return log_shortage(coll);
+    large_ = arena.address(lease.block);
+    on_loan_ = !lease.kept;
+}
+
+/// The last rank to finish does it. Rank 0 may by then have written the next lease, but not the one after that, because
+/// all ranks meet for each.
+void SharedArea::return_loan() {
+    on_loan_ = false;
+    large_ = nullptr;
+    Arena::Lease& lease = header().leases[loans_++ % 2];
+    if (header().loans_ended.fetch_add(1) + 1 == loans_ * size_)
+        group_.worker.shm.arena().end_lease(std::exchange(lease, {}), large_bytes());
 }
 
 }  // namespace chorus

@@ -10,6 +10,7 @@
 #include <atomic>
 
 #include "coll/collective.hpp"
+#include "comm/locality.hpp"
 #include "engine/progress/wait.hpp"
 #include "engine/task/sequencer.hpp"
 #include "transport/shm/arena.hpp"
@@ -22,16 +23,39 @@ class SharedArea final : Schedule::Condition, Pinned, public Pooled {
 public:
     static constexpr Count small_cell = 240;
     static constexpr Count large_cell = 128 * KiB;
+    static constexpr Count half_cell = large_cell / 2;
 
-    explicit SharedArea(const Group& group) : group_(group), rank_(group.own_rank), size_(group.size()) {}
+    /// How the ranks meet at a barrier.
+    enum class Meeting : std::uint8_t {
+        flags,    ///< A few ranks: each watches every other's flag.
+        counter,  ///< They count themselves in, and the last releases all. Nobody has to run again for another's sake.
+        tree,     ///< Leaders await their teams and release them, so that no cache line has many users.
+    };
+
+    /// A leader that is away computing would hold up a tree, so collectives that may overlap with that do without one.
+    enum Purpose : bool { for_latency, for_overlap };
+
+    explicit SharedArea(const Group& group, Purpose purpose = for_latency)
+        : meeting(group.size() <= Locality::largest_team                           ? Meeting::flags
+                  : purpose == for_latency && group.worker.tuning.level_by_level ? Meeting::tree
+                                                                                   : Meeting::counter),
+          group_(group),
+          rank_(group.own_rank),
+          size_(group.size()) {}
     ~SharedArea();
 
     [[nodiscard]] const Group& group() const { return group_; }
 
+    // Taking turns, and getting memory.
+
     /// Collectives use the shared area one at a time, in the order of their calls, which is the same on every rank.
     Sequencer::Number take_number(Schedule& schedule) { return sequencer_.take(schedule); }
 
-    void end_use() { sequencer_.end(); }
+    void end_use() {
+        if (on_loan_) [[unlikely]]
+            return_loan();
+        sequencer_.end();
+    }
 
     /// Held by an algorithm while it uses the area.
     class Use : Pinned {
@@ -52,7 +76,9 @@ public:
     /// Waits for `number`, then has rank 0 take the memory if that is still to do. If it cannot, every rank knows.
     Task prepare(Collective coll, Sequencer::Number number, Count bytes);
 
-    /// This rank's cell for the coming barrier. Every rank passes the same `bytes`, which chooses the kind of cell.
+    // Cells. Every rank passes the same `bytes`, which chooses the kind.
+
+    /// This rank's cell for the coming barrier.
     [[nodiscard]] std::byte* own_cell(Count bytes) const { return cell(round_ + 1, rank_, bytes); }
 
     /// A cell as it was written for the last barrier. Among more than two ranks, the large cells lie in rank order.
@@ -68,85 +94,142 @@ public:
     /// A shared area of two has one more large cell for each rank, outside the rounds.
     [[nodiscard]] std::byte* spare_cell(Rank rank) const { return large_ + (2 * Count{size_} + rank) * large_cell; }
 
+    /// This rank's team in Locality::by_domain.
+    [[nodiscard]] const Ranks& own_domain() const { return *own_domain_; }
+
+    // Barriers.
+
+    /// Combines the cells of a team, as they are for the current barrier, into `total`. That may be one of them.
+    class Combiner {
+    public:
+        virtual void combine(const Ranks& team, std::byte* total) = 0;
+
+    protected:
+        ~Combiner() = default;
+    };
+
+    /// Awaits either a flag or a task.
+    struct Barrier {
+        [[nodiscard]] bool await_ready() const { return in_tree ? tree.await_ready() : released.await_ready(); }
+        void await_suspend(std::coroutine_handle<> task) const {
+            in_tree ? tree.await_suspend(task) : released.await_suspend(task);
+        }
+        void await_resume() const { tree.await_resume(); }
+
+        bool in_tree;
+        Schedule::Until released;
+        Task tree;
+    };
+
     /// Awaits all ranks. `note` is for others to check against their own idea of the message's size.
-    [[nodiscard]] Schedule::Until barrier(const Collective& coll, Count note = 0) {
+    [[nodiscard]] Barrier barrier(const Collective& coll, Count note = 0) {
+        if (meeting == Meeting::tree) return {true, {}, meet_in_tree(coll, note, 0, nullptr, nullptr)};
         if (arrive(note)) release();
-        return released(coll);
+        return {false, released(coll), {}};
     }
 
-    /// The steps of a barrier. If ranks are counted in, the last to arrive can read every cell and write the summary
-    /// before it releases the others, who read that until the next barrier. Else each rank releases.
-    [[nodiscard]] bool counts_in() const { return size_ > most_ranks_with_flags; }
+    /// A barrier that combines `bytes` of every cell on its way up, and leaves the result at `total` on every rank.
+    /// Not for ranks that meet by a counter, and at most half a cell.
+    Task meet_in_tree(Collective coll, Count note, Count bytes, Combiner* combiner, std::byte* total);
+
+    /// The steps of a barrier without a tree. With a counter, the last to arrive can read every cell and write the
+    /// summary before it releases the others, who read that until the next barrier. With flags, each rank releases.
     bool arrive(Count note) {
         head(++round_, rank_).note = note;
-        return !counts_in() || header().arrivals.fetch_add(1) + 1 == round_ * size_;
+        return meeting == Meeting::flags || count_in();
     }
     void release() {
-        (counts_in() ? header().rounds_complete : head(round_, rank_).round).store(round_);
+        (meeting == Meeting::flags ? head(round_, rank_).round : header().rounds_complete).store(round_);
         after_release();
     }
     bool holds() override {
-        if (counts_in()) return header().rounds_complete.load() == round_;
+        if (meeting != Meeting::flags) return counted_out();
         for (Rank rank = 0; rank < size_; ++rank) {
             if (rank != rank_ && head(round_, rank).round.load() != round_) return false;
         }
         return true;
     }
     [[nodiscard]] Schedule::Until released(const Collective& coll) { return coll.schedule().until(*this); }
-    [[nodiscard]] std::byte* summary() const { return header().summary.data(); }
+    [[nodiscard]] std::byte* summary(Count bytes) const {
+        return bytes <= small_cell ? header().summary.data() : cell(0, bytes);
+    }
 
     void check_note(const Collective& coll, Rank rank, Count expected) const {
         if (const Count note = head(round_, rank).note; note != expected) coll.report_mismatch(rank, note, expected);
     }
 
-private:
-    /// Up to this many ranks, each watches every other's flag, which shares a cache line with the start of its small
-    /// cell. More ranks count themselves in, and watch one word.
-    static constexpr int most_ranks_with_flags = 4;
+    using Access = SharedMemoryObserver::Access;
+    void observe(const void* address, Count bytes, Access access) const {
+        if (SharedMemoryObserver* observer = group_.worker.observers.shared_memory) [[unlikely]]
+            observer->accessed(address, bytes, access);
+    }
 
+    const Meeting meeting;
+
+private:
+    /// The flag shares a cache line with the start of the data.
     struct alignas(contention_distance) SmallCell {
         std::atomic<std::uint64_t> round;
         Count note;
         std::array<std::byte, small_cell> data;
     };
 
-    /// Followed by the small cells.
+    /// Each flag has one writer.
+    struct Seat {
+        std::array<SmallCell, 2> own;  ///< In a tree, the flag says that the rank's whole subtree has arrived.
+        SmallCell release;             ///< For the team whose second member the rank is. Its leader writes it.
+    };
+
+    /// Followed by the seats.
     struct Header {
         alignas(contention_distance) std::atomic<std::uint64_t> arrivals;
         alignas(contention_distance) std::atomic<std::uint64_t> rounds_complete;
-        std::atomic<int> departures;
-        Arena::Offset
-            large_cells;  ///< The last rank to depart frees them, even if it was aborted before it heard of them.
         alignas(std::max_align_t) std::array<std::byte, small_cell> summary;
+        alignas(contention_distance) std::atomic<std::uint64_t> loans_ended;  ///< By each rank.
+        std::atomic<int> departures;
+
+        /// Of large cells, used alternately. The last rank to depart ends them, even one that never heard of them.
+        std::array<Arena::Lease, 2> leases;
     };
 
-    [[nodiscard]] Count small_bytes() const {
-        return Count{sizeof(Header)} + 2 * Count{size_} * Count{sizeof(SmallCell)};
-    }
+    [[nodiscard]] Count small_bytes() const { return Count{sizeof(Header)} + size_ * Count{sizeof(Seat)}; }
     [[nodiscard]] Count large_bytes() const { return (size_ == 2 ? 3 : 2) * Count{size_} * large_cell; }
     [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(small_); }
-    [[nodiscard]] Count index(std::uint64_t round, Rank rank) const {
-        return static_cast<Count>(round % 2) * size_ + rank;
+    [[nodiscard]] Seat& seat(Rank rank) const {
+        return reinterpret_cast<Seat*>(&header() + 1)[seat_numbers_.empty() ? rank : seat_numbers_[rank]];
     }
-    [[nodiscard]] SmallCell& head(std::uint64_t round, Rank rank) const {
-        return reinterpret_cast<SmallCell*>(&header() + 1)[index(round, rank)];
-    }
+    [[nodiscard]] SmallCell& head(std::uint64_t round, Rank rank) const { return seat(rank).own[round % 2]; }
     [[nodiscard]] std::byte* cell(std::uint64_t round, Rank rank, Count bytes) const {
         if (bytes <= small_cell) return head(round, rank).data.data();
         // Two ranks take turns at each large cell, so that each fills the one that it has just read.
         const bool traded = size_ == 2 && round / 2 % 2 != 0;
-        return large_ + index(round, traded ? 1 - rank : rank) * large_cell;
+        return large_ + (static_cast<Count>(round % 2) * size_ + (traded ? 1 - rank : rank)) * large_cell;
     }
 
+    void find_own_teams();
+    Task take_small_cells(Collective coll);
+    Task take_large_cells(Collective coll);
+    void return_loan();
+
+    bool count_in();
+    [[nodiscard]] bool counted_out() const;
     void after_release() const;
+
+    class Flags;
+    void raise(SmallCell& flag, const Ranks& watchers, std::size_t count) const;
 
     const Group& group_;
     Rank rank_;
     int size_;
     PoolVector<Doorbell*> doorbells_;  ///< Of all its ranks, once it has memory.
+    PoolVector<int> seat_numbers_;     ///< By rank, if near ranks are not consecutive. They then still share pages.
+    PoolVector<const Ranks*> teams_;   ///< Those of the tree that this rank is in, from the bottom.
+    const Ranks* own_domain_ = nullptr;
     std::byte* small_ = nullptr;
     std::byte* large_ = nullptr;
-    bool refused_ = false;  ///< The arena was full, so no more is asked of it.
+    bool refused_ = false;  ///< The arena had no small cells, so no more is asked of it.
+    bool on_loan_ = false;  ///< The large cells are this collective's only.
+    std::uint64_t loans_ = 0;
     std::uint64_t round_ = 0;
     Sequencer sequencer_;
 };

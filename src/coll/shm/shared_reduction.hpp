@@ -8,10 +8,13 @@ namespace chorus::coll {
 /// As a root: the result goes to every rank.
 inline constexpr Rank everyone = any_source;
 
-/// For predefined operations. Combines as reduce_linear does, which takes over if there is no memory for a shared area.
 Task reduce_shared(Collective coll, Array input, Array result, Reduction op, Rank root);
 Task allreduce_shared(Collective coll, Array input, Array result, Reduction op);
-
 Task reduce_scatter_shared(Collective coll, Array input, Array result, Reduction op, Partition parts);
+
+// These take over if there is no memory for cells. That may differ from run to run, so they give the same bits.
+Task reduce_whole_by_messages(Collective coll, Array input, Array result, Reduction op, Rank root);
+Task reduce_slices_by_messages(Collective coll, Array input, Array result, Reduction op, Rank root);
+Task reduce_parts_by_messages(Collective coll, Array input, Array result, Reduction op, Partition parts);
 
 }  // namespace chorus::coll

@@ -62,8 +62,8 @@ private:
     Thread* inherited_ = nullptr;
 };
 
-/// While one of these lives, frames are sent and delivered whatever the program does. Tasks, which may call the
-/// program's functions, are resumed by the thread only under CHORUS_PROGRESS_THREAD.
+/// While one of these lives, frames are sent and delivered whatever the program does. Tasks may call the program's
+/// functions, so the thread resumes them only under CHORUS_PROGRESS_THREAD, or if they are Schedule::unattended.
 class BackgroundProgress : Pinned {
 public:
     explicit BackgroundProgress(Worker& worker);

@@ -131,6 +131,9 @@ public:
     const Call* caller = nullptr;
     bool left_for_caller = false;  ///< Another thread has found that the task can go on.
 
+    /// The task neither calls the program nor awaits a Condition, so the progress thread may always resume it.
+    bool unattended = false;
+
 private:
     friend class TaskQueue;
 

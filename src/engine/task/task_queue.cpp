@@ -6,7 +6,10 @@
 
 namespace chorus {
 
-void TaskQueue::add_ready(Schedule& schedule) { ready_.push(schedule); }
+/// Unattended tasks stand first, where they are found at once.
+void TaskQueue::add_ready(Schedule& schedule) {
+    schedule.unattended ? ready_.push_front(schedule) : ready_.push(schedule);
+}
 
 void TaskQueue::add_watching(Schedule& schedule) {
     watching_.push(schedule);
@@ -31,6 +34,13 @@ bool TaskQueue::check_conditions(Count most) {
         }
     }
     return !ready_.empty();
+}
+
+bool TaskQueue::resume_unattended() {
+    if (ready_.empty() || !ready_.front().unattended) return false;
+    Schedule& schedule = ready_.pop();
+    schedule.resume(schedule.paused_);
+    return true;
 }
 
 bool TaskQueue::resume_all_ready() {

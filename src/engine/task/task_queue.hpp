@@ -22,6 +22,9 @@ public:
     /// so that a poll takes constant time however many tasks wait.
     bool resume_ready() { return !empty() && resume_all_ready(); }
 
+    /// The same for only those that are Schedule::unattended, for a thread that must not call the program.
+    bool resume_unattended();
+
     /// For a thread that is about to sleep, or to say that it is stalled. Says whether a task can go on.
     bool check_all_conditions() { return watchers_ > conditions_per_poll && check_conditions(watchers_); }
 

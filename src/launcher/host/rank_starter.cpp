@@ -71,6 +71,8 @@ RankStarter::RankStarter(JobSpec spec)
         const int program = spec_.placements[rank].program;
         if (!programs_.at(program)) programs_[program] = prepare(spec_.programs[program]);
     }
+    for (int local_rank = 0; local_rank < std::ssize(ranks_); ++local_rank)
+        state(local_rank).place = place_of(binding_of(local_rank));
 }
 
 RankStarter::Prepared RankStarter::prepare(const Program& program) const {
@@ -99,12 +101,14 @@ const std::string& RankStarter::file_for(int local_rank) const {
     return programs_[spec_.placements[ranks_[local_rank]].program]->file;
 }
 
-std::vector<int> RankStarter::cpus_for(int local_rank) const {
+Cpus RankStarter::binding_of(int local_rank) const {
     const int threads = programs_[spec_.placements[ranks_[local_rank]].program]->threads;
+    return cpus_for_rank(cpus_, spec_.binding, local_rank, static_cast<int>(ranks_.size()), threads);
+}
+
+std::vector<int> RankStarter::cpus_for(int local_rank) const {
     std::vector<int> numbers;
-    for (const Cpu& cpu : cpus_for_rank(cpus_, spec_.binding, local_rank, static_cast<int>(ranks_.size()), threads)) {
-        numbers.push_back(cpu.number());
-    }
+    for (const Cpu& cpu : binding_of(local_rank)) numbers.push_back(cpu.number());
     return numbers;
 }
 

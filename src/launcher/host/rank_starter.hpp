@@ -40,6 +40,7 @@ private:
     };
 
     [[nodiscard]] Prepared prepare(const Program& program) const;
+    [[nodiscard]] Cpus binding_of(int local_rank) const;
 
     JobSpec spec_;
     std::vector<Rank> ranks_;

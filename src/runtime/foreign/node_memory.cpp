@@ -57,6 +57,25 @@ bool are_oversubscribed(const std::vector<Introduction>& ranks) {
     return std::ssize(ranks) > CPU_COUNT(&cpus);
 }
 
+/// `ranks` are in the order of their local ranks.
+void record_places(const std::vector<Introduction>& ranks, JobPage& page) {
+    const auto includes = [](const Introduction& rank, int number) {
+        const auto cpus = from_raw_bytes<cpu_set_t>(rank.cpu_set);
+        return CPU_ISSET(number, &cpus);
+    };
+    std::vector<int> in_use;
+    for (int number = 0; number < CPU_SETSIZE; ++number) {
+        if (std::ranges::any_of(ranks, [&](const Introduction& rank) { return includes(rank, number); }))
+            in_use.push_back(number);
+    }
+    const Cpus all = arrange(in_use);
+    for (int local_rank = 0; local_rank < page.size; ++local_rank) {
+        Cpus own = all;
+        std::erase_if(own, [&](const Cpu& cpu) { return !includes(ranks[local_rank], cpu.number()); });
+        page.state(local_rank).place = place_of(own);
+    }
+}
+
 /// The launcher's process on this host, above any wrappers. Its descendants will be let into the ranks' memory.
 pid_t common_ancestor(const std::vector<Introduction>& ranks) {
     for (const pid_t candidate : ranks.front().ancestors) {
@@ -120,6 +139,8 @@ JobDirectory make_and_hand_out(const Seats& seats, Introduction own, Job& job) {
     job.memory = create_job_memory(static_cast<int>(members.size()), are_oversubscribed(ranks));
     job.memory.page->id = job.id;
     job.memory.page->launcher = common_ancestor(ranks);
+    std::ranges::sort(ranks, {}, &Introduction::rank);
+    record_places(ranks, *job.memory.page);
     for (const Descriptor& connection : others) {
         if (!send_locally(*connection, "memory", *job.memory.file) ||
             !send_locally(*connection, "directory", directory.file()))

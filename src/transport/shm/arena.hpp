@@ -20,6 +20,15 @@ public:
     Offset allocate(Count size);
     void release(Offset block, Count size);
 
+    /// A large block whose contents are anything. Within the budget, which is a third of the arena, it may be `kept`
+    /// for good. Any other is only on loan for one collective, so a few serve any number of communicators.
+    struct Lease {
+        Offset block = 0;  ///< Zero if there is none to be had now.
+        bool kept = false;
+    };
+    Lease lease(Count size);
+    void end_lease(Lease lease, Count size);
+
     [[nodiscard]] std::byte* address(Offset block) const { return memory_ + block; }
 
 private:
@@ -31,10 +40,19 @@ private:
         std::uint32_t changes;
     };
 
+    using Stacks = std::array<std::atomic<Top>, 48>;  ///< By the logarithm of the blocks' size.
+
     struct Header {
         std::atomic<Offset> used;
-        std::array<std::atomic<Top>, 48> free_blocks;  ///< By the logarithm of their size.
+        std::atomic<Count> kept;
+        Stacks free_blocks;
+        Stacks returned_loans;  ///< They still have their pages, and their contents.
     };
+
+    static Count block_size_for(Count size);
+    Offset pop(Stacks& stacks, Count block_size);
+    void push(Stacks& stacks, Offset block, Count block_size);
+    Offset carve(Count block_size, Count limit);
 
     [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(memory_); }
     [[nodiscard]] std::atomic_ref<std::uint32_t> next_free(Offset block) const {

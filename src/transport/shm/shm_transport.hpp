@@ -46,6 +46,11 @@ public:
     /// If so, its sender may have looked at the doorbell too early to ring it.
     [[nodiscard]] bool frame_on_its_way() const { return reader_.frame_on_its_way(); }
 
+    /// Of a rank of the job on this node.
+    [[nodiscard]] int local_rank(Rank rank) const {
+        return local_size_ == size_ ? rank : ranks_here_.index_of(rank).value_or(-1);
+    }
+
     [[nodiscard]] Doorbell& doorbell(Rank rank) const { return control_block(rank).inbox.doorbell; }
     void ring(Rank rank) const { doorbell(rank).ring(platform_); }
 
@@ -68,9 +73,6 @@ private:
 
     static Count ring_bytes(std::uint32_t slot_count) { return slot_count * cache_line + Inbox::data_bytes; }
     static Inbox inbox_at(ControlBlock& block, std::byte* ring, std::uint32_t slot_count);
-    [[nodiscard]] int local_rank(Rank rank) const {
-        return local_size_ == size_ ? rank : ranks_here_.index_of(rank).value_or(-1);
-    }
     [[nodiscard]] ControlBlock& control_block(Rank rank) const { return control_blocks_[local_rank(rank)]; }
     std::byte* map_next(Count size);
     [[nodiscard]] Inbox inbox(Rank rank) const;

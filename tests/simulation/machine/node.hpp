@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 
+#include "machine/cache_lines.hpp"
 #include "platform/platform.hpp"
 #include "runtime/job_page.hpp"
 
@@ -38,6 +39,7 @@ public:
     [[nodiscard]] Count touched_bytes() const;
 
     Nanoseconds link_busy_until = 0;
+    CacheLines cache_lines;
 
 private:
     class Memory;

@@ -1,5 +1,6 @@
 #include "machine/rank.hpp"
 
+#include "coll/relay.hpp"
 #include "coll/select/selection.hpp"
 #include "construct/world.hpp"
 #include "machine/heap.hpp"
@@ -26,7 +27,9 @@ private:
 }  // namespace
 
 SimulatedRank::SimulatedRank(Simulation& simulation, SimulatedNode& node, int core, Job job)
-    : simulation(simulation), node(node), core(core), job(std::move(job)) {}
+    : simulation(simulation), node(node), core(core), job(std::move(job)) {
+    this->job.state->place = place_of(own_cpus());
+}
 
 SimulatedRank::~SimulatedRank() {
     const Call call("the simulator");
@@ -46,7 +49,8 @@ void SimulatedRank::start(const Program& program) {
 
 void SimulatedRank::live(const Program& program) {
     const Call call("MPI in a simulated program");
-    worker = std::make_unique<Worker>(*this, job);
+    worker = std::make_unique<Worker>(*this, job,
+                                      Observers{.shared_memory = simulation.setup.cache_lines ? &cache : nullptr});
     process.worker = worker.get();
     set_up_selection(*worker);
     worker->start();
@@ -103,6 +107,7 @@ std::string SimulatedRank::unfinished_work() {
     add(worker->bytes_in_rendezvous, "bytes in rendezvous");
     add(worker->tasks.empty() ? 0 : 1, "queues of paused tasks");
     add(worker->endpoints.all_sent() ? 0 : 1, "queues of unsent frames");
+    add(worker->service<Relay>().idle() ? 0 : 1, "relays with open bundles");
     const auto& windows = worker->service<rma::WindowService>();
     add(std::ssize(windows.awaiting_answers.all()), "one-sided transfers that await an answer");
     add(windows.unfinished, "unfinished one-sided transfers");

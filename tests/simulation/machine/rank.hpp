@@ -16,6 +16,7 @@ using Program = std::function<void(Comm& world)>;
 struct Traffic {
     Count frames = 0;
     Count bytes = 0;
+    Count messages = 0;  ///< However many frames each takes.
 };
 
 class SimulatedRank final : public Platform, public Host {
@@ -74,6 +75,7 @@ public:
     Traffic sent_in_node;
     Traffic sent_on_network;
     Traffic copied_by_cma;  ///< Its `frames` are calls.
+    CoreCache cache{*this, node.cache_lines};
 
 private:
     bool enter() override;

@@ -20,6 +20,7 @@ struct Shape {
     int cores_per_numa_domain = 16;
     int cores_per_socket = 32;
     bool round_robin = false;     ///< Ranks are dealt to the nodes in turn, not in blocks.
+    bool scattered = false;       ///< A node's ranks are dealt to its NUMA domains in turn.
     bool oversubscribed = false;  ///< What the library is told. No core is in fact shared.
 };
 
@@ -74,6 +75,7 @@ struct Setup {
     bool pins_memory = false;  ///< Like a network card, it cannot give that memory back early.
     bool rma_reads = false;    ///< A receiver's link reads long messages from the sender's memory.
     bool exact_heap = false;   ///< Keeps ranks from recycling one another's memory, which takes time.
+    bool cache_lines = false;  ///< Counts and charges the transfers of a shared area's flags. See CoreCache.
     Nanoseconds time_limit = 20 * second;
 };
 

@@ -145,11 +145,14 @@ void Simulation::place_ranks() {
     const std::array secret{scheduler.random(), scheduler.random()};
     for (Rank rank = 0; rank < total; ++rank) {
         SimulatedNode& node = nodes_[node_of[rank]];
-        const int core = directory_->local_rank_of(rank);
+        const int local_rank = directory_->local_rank_of(rank);
+        const auto domains = static_cast<int>(divide_up(node.page().size, shape.cores_per_numa_domain));
+        const int core =
+            shape.scattered ? local_rank % domains * shape.cores_per_numa_domain + local_rank / domains : local_rank;
         Job job{.id = id, .rank = rank, .size = total, .secret = secret, .oversubscribed = shape.oversubscribed};
         job.memory.page = &node.page();
         if (nodes_.size() > 1) job.nodes = directory_->nodes();
-        job.state = &node.page().state(core);
+        job.state = &node.page().state(local_rank);
         job.launcher = std::make_unique<SimulatedLauncher>(*this, rank);
         ranks_.push_back(std::make_unique<SimulatedRank>(*this, node, core, std::move(job)));
     }
@@ -213,6 +216,22 @@ Count Simulation::directory_bytes() const {
     struct stat file{};
     fstat(directory_->file(), &file);
     return file.st_blocks * 512;
+}
+
+void Simulation::reset_counts() {
+    for (const auto& rank : ranks_) {
+        rank->sent_in_node = rank->sent_on_network = rank->copied_by_cma = {};
+        rank->cache.transfers = rank->cache.path = 0;
+    }
+    for (SimulatedNode& node : nodes_) {
+        for (auto& [number, line] : node.cache_lines) line.path = 0;
+    }
+}
+
+Count Simulation::longest_path_of_cache_lines() const {
+    Count longest = 0;
+    for (const auto& rank : ranks_) longest = std::max(longest, rank->cache.path);
+    return longest;
 }
 
 Wire* Simulation::wire(Rank from, Rank to) {

@@ -43,6 +43,10 @@ public:
     [[nodiscard]] Count touched_shared_bytes() const;
     [[nodiscard]] Count directory_bytes() const;  ///< Of one node.
 
+    /// Of traffic and of cache-line transfers.
+    void reset_counts();
+    [[nodiscard]] Count longest_path_of_cache_lines() const;
+
     /// While frames are held, they arrive only by Wire::hand_over().
     void hold_frames(bool hold);
     [[nodiscard]] bool holds_frames() const { return holds_frames_; }

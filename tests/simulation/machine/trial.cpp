@@ -206,7 +206,7 @@ void Trial::prepare_reduction() {
                 words[i] = compose(reinterpret_cast<std::uint64_t*>(in.base)[i], words[i]);
         };
     }
-    key_.user_op = key_.ordered = variant_.ordered;
+    key_.ordered = variant_.ordered;
     const Reduction reduction(*op_, datatype(Basic::uint64_t));
     if (is("reduce_scatter")) return prepare_reduce_scatter(reduction);
 

@@ -1,5 +1,6 @@
 #include "machine/wire.hpp"
 
+#include "engine/protocol/frames.hpp"
 #include "machine/heap.hpp"
 #include "machine/simulation.hpp"
 
@@ -87,6 +88,8 @@ bool Wire::take(const Frame& frame, const Buffer& payload, bool zero_copy) {
     if (&from_ != &to_) {
         Traffic& traffic = shared_memory_ ? from_.sent_in_node : from_.sent_on_network;
         ++traffic.frames;
+        const auto kind = static_cast<MessageFrame>(frame.kind);
+        if (kind <= MessageFrame::rts || kind > MessageFrame::throttle) ++traffic.messages;
         traffic.bytes += payload.size();
     }
     Count offset = 0;

@@ -1,0 +1,202 @@
+// What the collectives gain from knowing caches, NUMA domains and nodes, and what that must not cost.
+#include <bit>
+#include <cmath>
+
+#include "construct/topologies.hpp"
+#include "support.hpp"
+
+namespace chorus::simulation {
+
+namespace {
+
+/// Of a later call, when endpoints and shared areas exist.
+void run_and_count(Stage& stage, const Program& program, int earlier_calls = 1) {
+    for (int call = 0; call < earlier_calls; ++call) stage.on_all(program);
+    stage.reset_counts();
+    stage.on_all(program);
+}
+
+Count messages_between_nodes(Simulation& simulation) {
+    Count messages = 0;
+    for (Rank rank = 0; rank < simulation.size(); ++rank) messages += simulation.rank(rank).sent_on_network.messages;
+    return messages;
+}
+
+Count longest_path(const AnyCatalog& operation, bool scattered, const char* tree) {
+    Stage stage({.shape = {.nodes = {128}, .cores_per_numa_domain = 16, .scattered = scattered},
+                 .seed = one_seed(),
+                 .parameters = {{"coll_tree", tree}},
+                 .cache_lines = true});
+    run_and_count(stage, [&](Comm& world) { expect_right(world, operation); }, 2);  // Both sets of cells.
+    return stage.longest_path_of_cache_lines();
+}
+
+TEST(Locality, FewCacheLinesMoveOneAfterAnotherAmong128Cores) {
+    for (const AnyCatalog* operation : std::array<const AnyCatalog*, 2>{&coll::barrier, &coll::allreduce}) {
+        EXPECT_GE(longest_path(*operation, false, "never"), 128) << operation->name;
+        for (const bool scattered : {false, true})
+            EXPECT_LE(longest_path(*operation, scattered, "auto"), 20) << operation->name;
+    }
+}
+
+TEST(Locality, AGroupKnowsTheSmallestPartThatHoldsIt) {
+    Simulation({Shape::even(1, 64), one_seed()}).run([](Comm& world) {
+        const auto level_with = [&](Rank other) {
+            return world.group->select(RangeList(0, 2, other))->locality().level;
+        };
+        EXPECT_EQ(level_with(7), LocalityLevel::cache);
+        EXPECT_EQ(level_with(8), LocalityLevel::numa);
+        EXPECT_EQ(level_with(16), LocalityLevel::socket);
+        EXPECT_EQ(level_with(32), LocalityLevel::node);
+        EXPECT_EQ(&duplicate(world)->group->locality(), &world.group->locality());
+    });
+}
+
+void expect_one_message_a_pair(int nodes, int ranks_per_node) {
+    Stage stage({Shape::even(nodes, ranks_per_node), one_seed()});
+    run_and_count(stage, [](Comm& world) { expect_right(world, coll::alltoallv, {.empty_one_in = 4}); });
+    EXPECT_EQ(messages_between_nodes(stage), nodes * (nodes - 1));
+    for (Rank rank = 0; rank < stage.size(); ++rank)
+        EXPECT_LE(stage.rank(rank).sent_on_network.messages, divide_up(nodes - 1, ranks_per_node));
+}
+
+TEST(Locality, AShortAlltoallvIsOneMessageForEachPairOfNodes) { expect_one_message_a_pair(16, many_ranks / 64); }
+
+/// This takes a minute and gigabytes, so only --gtest_also_run_disabled_tests runs it.
+TEST(Locality, DISABLED_SoItIsOn64NodesOf128) { expect_one_message_a_pair(64, 128); }
+
+TEST(Locality, AnAgentThatComputesKeepsANonblockingAlltoallvGoing) {
+    Simulation({Shape::even(3, 2), one_seed()}).run([](Comm& world) {
+        SimulatedRank& rank = SimulatedRank::of(world);
+        const Nanoseconds began = rank.now();
+        Trial trial(world, coll::alltoallv, {});
+        const Ref<Request> request = trial.start();
+        if (world.rank() != 5) rank.compute(100 * millisecond);
+        wait_for(world.worker, request->operation());
+        EXPECT_EQ(trial.mistake(), "");
+        EXPECT_TRUE(world.rank() != 5 || rank.now() - began < 5 * millisecond);
+    });
+}
+
+/// The bits of a sum that almost any other order would round differently.
+std::uint64_t awkward_sum(Comm& comm, const AnyCatalog& operation, Count count, bool nonblocking) {
+    std::vector<double> own(count);
+    std::vector<double> total(count);
+    for (Count i = 0; i < count; ++i) {
+        const std::uint64_t lot = mix(comm.rank(), i);
+        own[i] = std::ldexp(static_cast<double>(lot >> 12) / 7, static_cast<int>(lot % 9));
+    }
+    const Array input{bytes_of_all(own).data(), count, &datatype(Basic::double_)};
+    const Array result = input.at(bytes_of_all(total).data());
+    const Reduction sum(*Object::find<Op>(static_cast<Number>(OpKind::sum)), *input.type);
+    const SelectionKey key{.bytes = Buffer(input).size()};
+    const Partition parts = Partition::even(count, comm.size());
+    if (&operation == &coll::reduce_scatter) {
+        run_blocking(comm, coll::reduce_scatter, key, input, parts.of(result, comm.rank()), sum, parts);
+    } else if (!nonblocking) {
+        run_blocking(comm, coll::allreduce, key, input, result, sum);
+    } else {
+        const Ref<Request> request = make_request(comm, coll::allreduce, key, false, {}, input, result, sum);
+        request->start();
+        wait_for(comm.worker, request->operation());
+    }
+    std::uint64_t digest = 0;
+    for (const double value : total) digest = mix(digest, std::bit_cast<std::uint64_t>(value));
+    return digest;
+}
+
+/// Whether there is shared memory to be had may differ from run to run.
+TEST(Locality, SumsHaveTheSameBitsInEveryFormAndWithoutSharedMemory) {
+    for (const int ranks : {3, 37}) {
+        Simulation({{.nodes = {ranks}, .scattered = true}, one_seed()}).run([](Comm& world) {
+            const auto sums = [](Comm& comm, bool nonblocking) {
+                return std::array{awkward_sum(comm, coll::allreduce, 7, nonblocking),
+                                  awkward_sum(comm, coll::allreduce, 400, nonblocking),
+                                  awkward_sum(comm, coll::allreduce, 9000, nonblocking),
+                                  awkward_sum(comm, coll::reduce_scatter, 900, nonblocking)};
+            };
+            const auto expected = sums(world, false);
+            EXPECT_EQ(sums(world, true), expected);
+            for (Count size = 1024 * MiB; world.rank() == 0 && size > 0; size /= 2) {
+                while (world.worker.shm.arena().allocate(size) != 0) {}
+            }
+            await_members(world);
+            const Ref<Comm> starved = duplicate(world);
+            EXPECT_EQ(sums(*starved, false), expected);
+            EXPECT_FALSE(Selection::of(*starved).area(Selection::internal).has_cells(0));
+        });
+    }
+}
+
+TEST(Locality, AThousandCommunicatorsNeedNoMessagesAndLittleMemory) {
+    constexpr int ranks = 6;
+    Stage stage({Shape::even(1, ranks), one_seed()});
+    std::vector<std::vector<Ref<Comm>>> comms(ranks);
+    stage.on_all([&](Comm& world) {
+        for (int i = 0; i < 1000; ++i) comms[world.rank()].push_back(duplicate(world));
+    });
+    run_and_count(stage, [&](Comm& world) {
+        for (const Ref<Comm>& comm : comms[world.rank()]) expect_right(*comm, coll::allreduce, {.words = 600});
+    });
+    for (Rank rank = 0; rank < ranks; ++rank) EXPECT_EQ(stage.rank(rank).sent_in_node.frames, 0);
+    EXPECT_LT(stage.touched_shared_bytes(), 16 * MiB);
+    stage.on_all([&](Comm& world) { comms[world.rank()].clear(); });
+}
+
+/// Four nodes of four, on which every rank sends to the seven before and the seven after it.
+class Neighbours : public testing::Test {
+protected:
+    static constexpr int ranks = 16;
+
+    Neighbours() {
+        stage.on_all([&](Comm& world) {
+            Adjacency near;
+            for (int hop = -7; hop <= 7; ++hop) {
+                if (hop != 0) near.ranks.push_back((world.rank() + ranks + hop) % ranks);
+            }
+            comms[world.rank()] = create_distributed_graph(world, near, near, false);
+        });
+    }
+    ~Neighbours() override {
+        stage.on_all([&](Comm& world) { comms[world.rank()] = {}; });
+    }
+
+    void exchange(Rank rank) {
+        Comm& comm = *comms[rank];
+        std::vector<Rank> heard(comm.topology->sources.degree());
+        run_blocking<Selection::blocking>(comm, coll::neighbor_allgather, {}, Blocks::repeating(bytes_of(rank)),
+                                          Blocks(bytes_of_all(heard), sizeof rank));
+        EXPECT_EQ(heard, comm.topology->sources.ranks);
+    }
+
+    Stage stage{{Shape::even(4, 4), one_seed()}};
+    std::array<Ref<Comm>, ranks> comms;
+};
+
+TEST_F(Neighbours, ShortBlocksAreOneMessageForEachPairOfNodes) {
+    std::multiset<Count> counts;
+    for (int call = 0; call < 9; ++call) {
+        stage.reset_counts();
+        stage.on_all([&](Comm& world) { exchange(world.rank()); });
+        counts.insert(messages_between_nodes(stage));
+    }
+    EXPECT_GE(counts.count(4 * 3), 7);  // Now and then, a call goes straight.
+}
+
+/// Whatever its part in the relay is. Only the rank across the ring needs nothing from it.
+TEST_F(Neighbours, ASlowRankHoldsUpThoseThatNeedNothingFromItOnlyBriefly) {
+    for (Rank slow = 0; slow < ranks; ++slow) {
+        stage.on_all([&](Comm& world) {
+            SimulatedRank& rank = SimulatedRank::of(world);
+            if (world.rank() == slow) rank.compute(100 * millisecond);
+            const Nanoseconds began = rank.now();
+            exchange(world.rank());
+            if (world.rank() != (slow + ranks / 2) % ranks) return;
+            EXPECT_LT(rank.now() - began, 3 * millisecond) << "for rank " << slow;
+        });
+    }
+}
+
+}  // namespace
+
+}  // namespace chorus::simulation
