@@ -61,6 +61,7 @@ public:
     const Ref<Group> group;
     const Ref<Group> partners;  ///< What ranks in calls refer to: the remote group if there is one, else `group`.
     std::unique_ptr<Extension> collectives;
+    Ref<Comm> sparse_exchanges;  ///< A hidden duplicate for MPIX_Sparse_alltoallv, from its first call on.
     std::shared_ptr<const Topology> topology;
     std::string name;
     Hints hints;

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "coll/select/catalog.hpp"
+#include "coll/sparse_exchange.hpp"
 
 namespace chorus::tools {
 
@@ -11,11 +12,12 @@ namespace chorus::tools {
 struct Portions {
     Blocks blocks;
     std::function<const Datatype&(int)> type_of;  ///< May be asked only about a block that is not empty.
+    std::span<const Rank> partners = {};          ///< In a sparse exchange, that of each block.
 };
 
 struct CollectiveCall {
     /// Which blocks go from one rank to another.
-    enum class Shape : std::uint8_t { none, from_root, to_root, all_to_all, neighbors };
+    enum class Shape : std::uint8_t { none, from_root, to_root, all_to_all, neighbors, sparse };
 
     Shape shape = Shape::none;
     Rank root = undefined;
@@ -35,5 +37,9 @@ enum class Timing : std::uint8_t { blocking, nonblocking, persistent };
 /// For when calls are watched: checks or counts one whose arguments are valid, and which is about to start.
 void watch_collective(Comm& comm, const CollectiveCall& call, const AnyCatalog& operation, const SelectionKey& key,
                       Timing timing);
+
+/// The same for a sparse exchange, once it knows what is coming. Only the sizes of the blocks matter.
+void watch_sparse_exchange(Comm& comm, std::span<const SparseBlock> sent, const Datatype& send_type,
+                           std::span<const SparseBlock> received, const Datatype& receive_type);
 
 }  // namespace chorus::tools

@@ -16,6 +16,7 @@ set(borrowed_cases
     support/cases.cpp
     errors/handlers.cpp
     datatypes/constructors.cpp datatypes/markers.cpp datatypes/type_map.cpp
+    extensions/sparse.cpp
     io/files.cpp io/pointers.cpp io/scratch.cpp
     objects/attributes.cpp objects/communicators.cpp objects/groups.cpp
     one_sided/epochs.cpp one_sided/objects.cpp

@@ -15,7 +15,8 @@ text = subprocess.check_output(command, input=start, text=True)
 known = set(re.findall(r"\w+", text))
 
 DECLARATION = r"^(?:#define MPI(?:X_CONT)?_.*|typedef enum .*|(?:typedef|extern|\w+(?= P?MPIX?_\w+\()) [^;{]*;)"
-added = [
+added = re.findall(r"^typedef struct MPIX_\w+ \{[^}]*\} \w+;", Path(ours).read_text(), re.MULTILINE)
+added += [
     declaration
     for declaration in re.findall(DECLARATION, Path(ours).read_text(), re.MULTILINE)
     if re.search(r"(?<=#define )\w+|\w+(?=[(\[;])", declaration)[0] not in known and "CHORUS_HANDLE" not in declaration

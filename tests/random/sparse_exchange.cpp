@@ -1,4 +1,5 @@
-// The exchange in which no rank knows who will send to it: synchronous sends, probes, and a nonblocking barrier.
+// The exchange in which no rank knows who will send to it: synchronous sends, probes, and a nonblocking barrier;
+// or MPIX_Sparse_alltoallv.
 //
 // One rank may leave a round while another still probes, so rounds on one tag need something between them that waits
 // for all. In real programs that is often a constructor. The standard does not promise that one waits, but it does in
@@ -75,8 +76,55 @@ Activity sparse_exchange(Step& step) {
     co_return;
 }
 
+/// A block of MPIX_Sparse_alltoallv. Two processes may have several between them.
+struct Parcel {
+    int from, to, label, length;
+};
+
+void sparse_alltoallv_round(Step& step) {
+    const int unit = 4 * (step.any_length(20'000) / 4);  // Whole elements in every layout.
+    std::vector<Parcel> parcels;
+    for (const int from : step.comm.everyone()) {
+        for (int left = step.random.below(5); left > 0; --left) {
+            parcels.push_back({from, step.random.pick(step.comm.peers_of(from)), left, unit * step.random.below(3)});
+        }
+    }
+    const Layout& send_layout = any_layout(step.own, unit);
+    const Layout& receive_layout = any_layout(step.own, unit);
+    std::deque<Buffer> buffers;
+    std::vector<MPIX_Sparse_block> sent;
+    for (const Parcel& parcel : parcels) {
+        if (parcel.from != rank) continue;
+        Buffer& buffer = buffers.emplace_back(send_layout, parcel.length);
+        buffer.fill(step.data(rank, parcel.label, parcel.length));
+        sent.push_back({rank_in(step.comm.peers(), parcel.to), buffer.count(), buffer.data()});
+    }
+
+    int count = 0;
+    MPIX_Sparse_block* blocks = nullptr;
+    MPIX_Sparse_alltoallv(sent.size(), sent.data(), Buffer(send_layout, 0).type(), &count, &blocks,
+                          Buffer(receive_layout, 0).type(), step.comm.handle);
+    std::erase_if(parcels, [](const Parcel& parcel) { return parcel.to != rank; });
+    CHECK_EQ(count, std::ssize(parcels));
+    for (int i = 0; i < count; ++i) {
+        const auto [from, to, label, length] = parcels[i];
+        CHECK_EQ(blocks[i].rank, rank_in(step.comm.peers(), from));
+        CHECK_EQ(blocks[i].count * receive_layout.values, length);
+        const Values values = step.data(from, label, length);
+        for (int k = 0; k < length; ++k)
+            CHECK_EQ(static_cast<Value*>(blocks[i].buf)[receive_layout.position(k)], values[k]);
+    }
+    MPI_Free_mem(blocks);
+}
+
+Activity sparse_alltoallv(Step& step) {
+    for (const int rounds = step.random.between(1, 3); step.round < rounds; ++step.round) sparse_alltoallv_round(step);
+    co_return;
+}
+
 const bool sparse_exchange_added = add_activities({
     {"sparse_exchange", sparse_exchange, 4, intra, uses_tags},
+    {"sparse_alltoallv", sparse_alltoallv, 4, any_comm},
 });
 
 }  // namespace

@@ -64,13 +64,16 @@ void Statement::add_blocks(const CollectiveCall& call, bool sent) {
     const Portions& portions = sent ? call.sent : call.received;
     const Datatype* last_type = nullptr;
     Signature signature;
-    std::map<Rank, int> edges;  // A neighbour may be one more than once.
+    // Only these may have several blocks for one partner.
+    const bool may_repeat =
+        call.shape == CollectiveCall::Shape::neighbors || call.shape == CollectiveCall::Shape::sparse;
+    std::map<Rank, int> edges;
     call.for_each_block(comm_, sent, [&](int index, Rank partner) {
         const Datatype& type = portions.type_of(index);
         const Count bytes = portions.blocks[index].size();
         if (std::exchange(last_type, &type) != &type || signature.bytes() != bytes) signature = {type, bytes};
         const PeerId other = (*comm_.partners)[partner];
-        const int edge = call.shape == CollectiveCall::Shape::neighbors ? edges[partner]++ : 0;
+        const int edge = may_repeat ? edges[partner]++ : 0;
         const std::uint64_t key =
             mix(sent ? mix(comm_.worker.job.rank, other) : mix(other, comm_.worker.job.rank), edge);
         const std::uint64_t sign = sent ? 1 : -1;
