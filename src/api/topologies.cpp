@@ -2,6 +2,8 @@
 #include "construct/topologies.hpp"
 
 #include "api/entry.hpp"
+#include "construct/reordering.hpp"
+#include "process/parameters.hpp"
 
 namespace chorus::api {
 namespace {
@@ -22,6 +24,19 @@ void write(const auto& values, Span<int> room) {
 /// The ranks in an array still have the binary interface's values, not the core's.
 Rank rank_at(Span<const int> ranks, int index, int size, std::string_view among) {
     return checked_rank(Abi::to_core<RankFamily>(ranks[index]), ranks.name_of(index), size, among);
+}
+
+/// The parameter `reorder`, or the hint that overrides it for one graph.
+std::string reorder_setting(const Hints& hints = {}) {
+    Parameter setting = parameter("reorder");
+    if (const auto hint = hints.get("chorus_reorder")) {
+        try {
+            setting.set(*hint, "the hint chorus_reorder");
+        } catch (const Error& error) {
+            fail(Err::info_value, "{}", error.what());
+        }
+    }
+    return setting.value;
 }
 
 void topo_test(const Comm& comm, Out<TopologyKind> kind) {
@@ -62,15 +77,21 @@ int grid_size(const Comm& comm, Span<const int> sizes) {
     return static_cast<int>(size);
 }
 
-void cart_create(Comm& comm, int /*ndims*/, Span<const int> sizes, Span<const int> periods, bool /*reorder*/,
-                 HandleOut<Comm> result) {
-    result.set(
-        create_grid(comm, {{sizes.begin(), sizes.end()}, {periods.begin(), periods.end()}}, grid_size(comm, sizes)));
+Grid grid_with(Span<const int> sizes, Span<const int> periods) {
+    return {{sizes.begin(), sizes.end()}, {periods.begin(), periods.end()}};
 }
 
-void cart_map(const Comm& comm, int /*ndims*/, Span<const int> sizes, Span<const int> /*periods*/,
-              Out<RankFamily> rank) {
-    rank.set(comm.rank() < grid_size(comm, sizes) ? comm.rank() : undefined);
+void cart_create(Comm& comm, int /*ndims*/, Span<const int> sizes, Span<const int> periods, bool reorder,
+                 HandleOut<Comm> result) {
+    result.set(
+        create_grid(comm, grid_with(sizes, periods), grid_size(comm, sizes), reorder && reorder_setting() != "never"));
+}
+
+void cart_map(const Comm& comm, int /*ndims*/, Span<const int> sizes, Span<const int> periods, Out<RankFamily> rank) {
+    const int size = grid_size(comm, sizes);
+    const RangeList order =
+        reorder_setting() != "never" ? order_for_grid(comm, grid_with(sizes, periods), size) : RangeList(0, size);
+    rank.set(order.index_of(comm.rank()).value_or(undefined));
 }
 
 const Grid& grid_of(const Comm& comm) { return topology_of(comm, TopologyKind::cart).grid; }
@@ -186,18 +207,20 @@ Adjacency checked_adjacency(const Comm& comm, Span<const int> ranks, ArrayArgume
 void dist_graph_create_adjacent(Comm& comm, int /*indegree*/, Span<const int> sources,
                                 ArrayArgument<const int> source_weights, int /*outdegree*/,
                                 Span<const int> destinations, ArrayArgument<const int> destination_weights,
-                                const Hints& hints, bool /*reorder*/, HandleOut<Comm> result) {
+                                const Hints& hints, bool reorder, HandleOut<Comm> result) {
+    // Neither MPICH nor Open MPI reorders here. So PETSc, for one, allows it and yet goes on with its old rank's data.
+    reorder = reorder && reorder_setting(hints) == "always";
     const bool weighted = source_weights.pointer != MPI_UNWEIGHTED && destination_weights.pointer != MPI_UNWEIGHTED;
     const Ref<Comm> graph =
         create_distributed_graph(comm, checked_adjacency(comm, sources, source_weights, true),
-                                 checked_adjacency(comm, destinations, destination_weights, true), weighted);
+                                 checked_adjacency(comm, destinations, destination_weights, true), weighted, reorder);
     graph->apply_hints(hints);
     result.set(graph);
 }
 
 void dist_graph_create(Comm& comm, int count, Span<const int> sources, Span<const int> degrees,
                        ArrayArgument<const int> destinations, ArrayArgument<const int> weights, const Hints& hints,
-                       bool /*reorder*/, HandleOut<Comm> result) {
+                       bool reorder, HandleOut<Comm> result) {
     Count edge_count = 0;
     for (int i = 0; i < count; ++i) {
         rank_at(sources, i, comm.size(), comm.label());
@@ -210,7 +233,8 @@ void dist_graph_create(Comm& comm, int count, Span<const int> sources, Span<cons
         for (int k = 0; k < degrees[i]; ++k)
             edges.push_back({sources[i], ends.ranks[edges.size()], weighted ? ends.weights[edges.size()] : 1});
     }
-    const Ref<Comm> graph = create_distributed_graph(comm, edges, weighted);
+    const Ref<Comm> graph =
+        create_distributed_graph(comm, edges, weighted, reorder && reorder_setting(hints) != "never");
     graph->apply_hints(hints);
     result.set(graph);
 }

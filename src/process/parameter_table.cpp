@@ -16,6 +16,7 @@ std::vector<Parameter> make_parameter_table() {
         {"trace_events", integer, "500000", "How many calls `mpiexec --trace` keeps, shared equally among the ranks; the shortest make way.", {}, 1, 10'000'000},
         {"universe_size", integer, "0", "The value of MPI_UNIVERSE_SIZE, by which programs decide how many processes to spawn; 0 is one more than the job has.", {}, 0, 1 << 30},
         {"memory_alloc_kinds", text, "", "The kinds of memory to ask for, separated by commas; there are always mpi and system."},
+        {"reorder", choice, "auto", "Which topologies get new ranks, so that neighbours share a node, where the program allows it: auto is all but those of MPI_Dist_graph_create_adjacent.", "auto,always,never"},
 
         heading("messages"),
         {"eager_limit", bytes, "16KiB", "The longest message that is sent before its receive is posted. Unless this is set, it is 32KiB among up to 9 ranks that share CPUs, and 64KiB over a network.", {}, 0, 32 * KiB},

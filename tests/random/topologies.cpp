@@ -1,4 +1,5 @@
-// The constructors of communicators with a topology. None lets MPI reorder the ranks, which no model could follow.
+// The constructors of communicators with a topology. Only members could follow a new order of the ranks, so a
+// communicator that may have one is made, used and freed by an activity.
 #include <algorithm>
 #include <map>
 
@@ -24,7 +25,7 @@ Communicator grid(const Group& members, const std::vector<int>& dims, const std:
     return comm;
 }
 
-Made cart_create(Step& step) {
+Made any_grid(Step& step, int reorder) {
     Group members = step.comm.groups[0];
     std::vector<int> dims;
     std::vector<int> periods;
@@ -38,9 +39,11 @@ Made cart_create(Step& step) {
     members.resize(cells);
     Made made{{grid(members, dims, periods)}};
     if (step.comm.has_me())
-        MPI_Cart_create(step.comm.handle, length_of(dims), dims.data(), periods.data(), 0, &made.handle);
+        MPI_Cart_create(step.comm.handle, length_of(dims), dims.data(), periods.data(), reorder, &made.handle);
     return made;
 }
+
+Made cart_create(Step& step) { return any_grid(step, 0); }
 
 Made cart_sub(Step& step) {
     const Topology& whole = step.comm.topology;
@@ -112,16 +115,24 @@ Made graph_create(Step& step) {
     return made;
 }
 
-Made dist_graph_create_adjacent(Step& step) {
+Made adjacent_graph(Step& step, const std::vector<Edge>& edges, int reorder) {
     const Group& members = step.comm.groups[0];
-    Made made{{graph(MPI_DIST_GRAPH, members, any_edges(step.random, members, false))}};
+    Made made{{graph(MPI_DIST_GRAPH, members, edges)}};
     if (!step.comm.has_me()) return made;
     const std::vector<int> sources = ranks_in(members, made.children[0].topology.sources);
     const std::vector<int> destinations = ranks_in(members, made.children[0].topology.destinations);
+    MPI_Info info = MPI_INFO_NULL;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "chorus_reorder", "always");
     MPI_Dist_graph_create_adjacent(step.comm.handle, length_of(sources), sources.data(), MPI_UNWEIGHTED,
-                                   length_of(destinations), destinations.data(), MPI_UNWEIGHTED, MPI_INFO_NULL, 0,
+                                   length_of(destinations), destinations.data(), MPI_UNWEIGHTED, info, reorder,
                                    &made.handle);
+    MPI_Info_free(&info);
     return made;
+}
+
+Made dist_graph_create_adjacent(Step& step) {
+    return adjacent_graph(step, any_edges(step.random, step.comm.groups[0], false), 0);
 }
 
 /// MPI chooses the order of the neighbours here, so the model adopts it.
@@ -157,6 +168,50 @@ Made dist_graph_create(Step& step) {
     adopt_order(model.destinations, to, members);
     return made;
 }
+
+/// The processes in the order of their new ranks.
+Group new_order(const Made& made) {
+    Group members = made.children[0].groups[0];
+    MPI_Allgather(&rank, 1, MPI_INT, members.data(), 1, MPI_INT, made.handle);
+    CHECK(std::ranges::is_permutation(members, made.children[0].groups[0]));
+    return members;
+}
+
+void use_and_free(Communicator model, MPI_Comm handle) {
+    model.handle = handle;
+    model.check();
+    Group sources(model.topology.sources.size(), nobody);
+    MPI_Neighbor_allgather(&rank, 1, MPI_INT, sources.data(), 1, MPI_INT, handle);
+    CHECK(sources == model.topology.sources);
+    MPI_Comm_free(&handle);
+}
+
+Activity reordered_grid(Step& step) {
+    const Made made = any_grid(step, 1);
+    const Topology& shape = made.children[0].topology;
+    co_await other_steps;
+    if (made.handle != MPI_COMM_NULL) use_and_free(grid(new_order(made), shape.dims, shape.periods), made.handle);
+}
+
+Activity reordered_graph(Step& step) {
+    const Group& before = step.comm.groups[0];
+    std::vector<Edge> edges = any_edges(step.random, before, false);
+    const auto between_nodes = [&] {
+        return std::ranges::count_if(edges, [](Edge edge) { return node_of[edge.from] != node_of[edge.to]; });
+    };
+    const auto crossed = between_nodes();
+    const Made made = adjacent_graph(step, edges, 1);
+    co_await other_steps;
+    const Group after = new_order(made);
+    for (Edge& edge : edges) edge = {after[rank_in(before, edge.from)], after[rank_in(before, edge.to)]};
+    CHECK(after == before || between_nodes() < crossed);
+    use_and_free(graph(MPI_DIST_GRAPH, after, edges), made.handle);
+}
+
+const bool reorderings_added = add_activities({
+    {"reordered_grid", reordered_grid, 1, intra},
+    {"reordered_graph", reordered_graph, 2, intra},
+});
 
 bool is_grid(const Communicator& comm) { return comm.topology.kind == MPI_CART; }
 
