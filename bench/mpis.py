@@ -9,6 +9,11 @@ from pathlib import Path
 HOME = Path(os.environ.get("YARDSTICK_HOME", "~/.cache/yardstick")).expanduser()
 OURS = "ours"
 
+# For jobs with the settings "hosts". The script makes the hosts, and also stands in for ssh.
+HOSTS_SCRIPT = str(Path(__file__).resolve().with_name("hosts.sh"))
+HOSTS, RANKS_A_HOST = ("h1", "h2", "h3", "h4"), 4
+SLOTS = ",".join(f"{host}:{RANKS_A_HOST}" for host in HOSTS)
+
 
 @dataclass
 class Mpi:
@@ -22,7 +27,9 @@ class Mpi:
     sits_out: tuple[str, ...] = ()  # Jobs that need these settings.
 
     def command(self, ranks: int, settings: list[str]) -> list[str]:
-        return [*self.launcher, *(flag for name in settings for flag in self.flags.get(name, [])), "-n", str(ranks)]
+        wrapper = [HOSTS_SCRIPT, "within"] if "hosts" in settings else []
+        flags = [flag for name in settings for flag in self.flags.get(name, [])]
+        return [*wrapper, *self.launcher, *flags, "-n", str(ranks)]
 
     def environment(self, settings: list[str]) -> dict[str, str]:
         return os.environ | {k: v for name in ("", *settings) for k, v in self.variables.get(name, {}).items()}
@@ -39,7 +46,8 @@ def over_libfabric(own: dict[str, str]) -> dict[str, dict[str, str]]:
 
 def ours(prefix: Path) -> Mpi:
     variables = {"tcp": {"CHORUS_TRANSPORT": "tcp"}} | over_libfabric({"CHORUS_TRANSPORT": "ofi"})
-    return Mpi([f"{prefix}/bin/mpiexec"], [f"{prefix}/bin/mpicc"], variables=variables)
+    flags = {"hosts": ["--launcher", HOSTS_SCRIPT, "--host", SLOTS]}
+    return Mpi([f"{prefix}/bin/mpiexec"], [f"{prefix}/bin/mpicc"], variables=variables, flags=flags)
 
 
 def conda(name: str, package: str) -> Path:
@@ -62,42 +70,48 @@ OPEN_MPI_FLAGS = ["--allow-run-as-root", "--oversubscribe"]
 
 def mpich4() -> Mpi:
     """Debian's older MPICH is the quickest to start and on small messages. Crowded, it only spins."""
-    return Mpi(
-        ["mpiexec.mpich"], ["mpicc.mpich"], variables={"pair": BOUND}, sits_out=("tcp", "crowd", "join", "prebuilt")
-    )
+    sits_out = ("tcp", "crowd", "hosts", "join", "prebuilt")
+    return Mpi(["mpiexec.mpich"], ["mpicc.mpich"], variables={"pair": BOUND}, sits_out=sits_out)
 
 
 def mpich5() -> Mpi:
     prefix = conda("mpich", "mpich=5")
     sockets = {"MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
+    yielding = {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1", "MPIR_CVAR_DEVICE_COLLECTIVES": "none"}
     variables = {
         "pair": BOUND,
         "tcp": BOUND | sockets | {"MPIR_CVAR_NOLOCAL": "1"},
         "join": sockets,
-        "crowd": {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1", "MPIR_CVAR_DEVICE_COLLECTIVES": "none"},
+        "crowd": yielding,
+        "hosts": yielding | sockets,
     } | over_libfabric(BOUND | {"MPIR_CVAR_CH4_NETMOD": "ofi", "MPIR_CVAR_NOLOCAL": "1"})
     compiler = ["cc", f"-I{prefix}/include"]
-    return Mpi([f"{prefix}/bin/mpiexec"], compiler, linked_to(prefix), variables, sits_out=("prebuilt",))
+    flags = {"hosts": ["-launcher", "ssh", "-launcher-exec", HOSTS_SCRIPT, "-hosts", SLOTS]}
+    return Mpi([f"{prefix}/bin/mpiexec"], compiler, linked_to(prefix), variables, flags, sits_out=("prebuilt",))
 
 
 def open_mpi_variables(shared_memory: str) -> dict[str, dict[str, str]]:
-    """It turns to yielding by itself when it sees more ranks than cores, but it does not count threads."""
+    """It turns to yielding by itself when it sees more ranks than cores, but counts no threads or other hosts."""
     return {
         "": {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": f"self,{shared_memory},tcp", "OMPI_MCA_btl_tcp_if_include": "lo"},
         "tcp": {"OMPI_MCA_btl": "self,tcp"},
         "threads": {"OMPI_MCA_mpi_yield_when_idle": "1"},
+        "hosts": {"OMPI_MCA_mpi_yield_when_idle": "1", "OMPI_MCA_btl_tcp_if_include": "eth0"},
     }
 
 
 def openmpi4() -> Mpi:
     """Debian's, which its prebuilt programs are linked to."""
-    return Mpi(["mpiexec.openmpi", *OPEN_MPI_FLAGS], ["mpicc.openmpi"], variables=open_mpi_variables("vader"))
+    launcher = ["mpiexec.openmpi", *OPEN_MPI_FLAGS]
+    return Mpi(launcher, ["mpicc.openmpi"], variables=open_mpi_variables("vader"), sits_out=("hosts",))
 
 
 def openmpi5() -> Mpi:
     prefix = conda("openmpi", "openmpi=5")
     # A search path would also give a prebuilt program conda's other libraries.
     flags = {"prebuilt": ["-x", f"LD_PRELOAD={prefix}/lib/libmpi.so.40"]}
+    agent = ["--prtemca", "plm_ssh_agent", HOSTS_SCRIPT, "--prtemca", "plm_ssh_no_tree_spawn", "1"]
+    flags["hosts"] = [*agent, "--prefix", str(prefix), "--bind-to", "none", "--host", SLOTS]
     launcher = [f"{prefix}/bin/mpiexec", *OPEN_MPI_FLAGS]
     return Mpi(launcher, ["cc", f"-I{prefix}/include"], linked_to(prefix), open_mpi_variables("sm"), flags)
 
@@ -105,19 +119,18 @@ def openmpi5() -> Mpi:
 def intel() -> Mpi:
     """The package has no header, but MPICH's fits."""
     prefix = conda("impi", "impi_rt")
+    sockets = {"FI_PROVIDER": "tcp", "FI_PROVIDER_PATH": f"{prefix}/lib"}
+    yielding = {"I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"}
     variables = {
         "": {"I_MPI_ROOT": str(prefix), "I_MPI_FABRICS": "shm", "PATH": f"{prefix}/bin:{os.environ['PATH']}"},
-        "tcp": {
-            "I_MPI_FABRICS": "ofi",
-            "I_MPI_COLL_INTRANODE": "pt2pt",
-            "FI_PROVIDER": "tcp",
-            "FI_PROVIDER_PATH": f"{prefix}/lib",
-        },
-        "crowd": {"I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"},
+        "tcp": sockets | {"I_MPI_FABRICS": "ofi", "I_MPI_COLL_INTRANODE": "pt2pt"},
+        "crowd": yielding,
+        "hosts": yielding | sockets | {"I_MPI_FABRICS": "shm:ofi"},
     }
-    return Mpi(
-        [f"{prefix}/bin/mpiexec"], mpich5().compiler, linked_to(prefix), variables, sits_out=("join", "prebuilt")
-    )
+    agent = ["-bootstrap", "ssh", "-bootstrap-exec", HOSTS_SCRIPT]
+    flags = {"hosts": [*agent, "-hosts", ",".join(HOSTS), "-ppn", str(RANKS_A_HOST)]}
+    launcher = [f"{prefix}/bin/mpiexec"]
+    return Mpi(launcher, mpich5().compiler, linked_to(prefix), variables, flags, sits_out=("join", "prebuilt"))
 
 
 # Calling one installs it, if it comes from conda-forge and is missing.

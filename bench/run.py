@@ -6,9 +6,12 @@ The yardstick's suites have goals, and are the default:
   tcp        2 ranks, sockets
   crowd      8 and 32 ranks
   start      whole-job time and memory
+  hosts      16 ranks on 4 hosts that are network namespaces, where time mostly counts network messages
 The others:
   sweep      ping-pong and the collectives at 2, 3 and 8 ranks, by the size of a rank's whole buffer
   requests   MPI_Waitany on 500 receives that complete forwards, backwards and scattered
+  sparse     sending to 6 ranks that do not know it: "sparse" is MPIX_Sparse_alltoallv, or without it "counted", which
+             is MPI_Alltoall and MPI_Alltoallv; "probed" is MPI_Issend, MPI_Iprobe and MPI_Ibarrier
   ofi-tcp    latency, message rate and bandwidth over libfabric's tcp, beside MPICH on the same library
   ofi-psm3   the same over psm3, which comes with the peer "intel"
   threads    message rate under MPI_THREAD_MULTIPLE, with one thread a rank and with two

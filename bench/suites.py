@@ -29,7 +29,8 @@ def settings_for(ranks: int) -> list[str]:
 
 def yardstick(suite: str) -> Iterator[Job]:
     for ranks, goals in GOALS[suite].items():
-        alone = [case for case in goals if case in (WHOLE_JOB, "join")]  # "join" needs settings of its own.
+        # "join" needs settings of its own, and a peer that fails "fence" should keep its other figures.
+        alone = [case for case in goals if case in (WHOLE_JOB, "join", "fence")]
         yield Workload(int(ranks), [suite], [case for case in goals if case not in alone])
         yield from (Workload(int(ranks), [suite, case], [case]) for case in alone)
 
@@ -64,6 +65,12 @@ def sweep(sizes: list[int]) -> Iterator[Job]:
 
 def requests() -> Iterator[Job]:
     yield Workload(2, ["pair"], [f"waitany-{order}" for order in ("forward", "backward", "scattered")])
+
+
+def sparse() -> Iterator[Job]:
+    cases = [f"{way}-exchange-{size}" for size in ("256", "64k") for way in ("sparse", "counted", "probed")]
+    for ranks, settings in {16: "hosts", 32: "crowd", 128: "crowd"}.items():
+        yield Workload(ranks, [settings], cases, limit_s=120)
 
 
 def threads() -> Iterator[Job]:
@@ -116,6 +123,7 @@ def all_suites(sweep_sizes: list[int]) -> dict[str, Suite]:
         **{name: Suite("us (memory: KiB)", list(yardstick(name))) for name in GOALS},
         "sweep": Suite("us", list(sweep(sweep_sizes))),
         "requests": Suite("us for 500 requests", list(requests())),
+        "sparse": Suite("us", list(sparse())),
         **{f"ofi-{name}": Suite("us", list(fabric(name)), peers=("mpich5",)) for name in ("tcp", "psm3")},
         "threads": Suite("us for 64 messages", list(threads())),
         "growth": Suite("us (memory: KiB)", list(growth()), peers=()),

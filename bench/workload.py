@@ -14,7 +14,7 @@ from mpis import Mpi
 SOURCES = Path(__file__).resolve().parent / "workloads"
 HARNESS = ("harness", "probe")
 PROGRAMS = {
-    "cases": (*HARNESS, "cases", "point_to_point", "collectives", "reductions", "objects"),
+    "cases": (*HARNESS, "cases", "point_to_point", "collectives", "reductions", "objects", "sparse"),
     "io": (*HARNESS, "io"),
     "one_sided": (*HARNESS, "one_sided"),
     "floor": ("floor",),

@@ -31,10 +31,16 @@ static const struct {
     {"allreduce", allreduce},
     {"iallreduce", iallreduce},
     {"reduce_scatter_block", reduce_scatter_block},
+    {"scan", scan},
     {"halo", halo},
+    {"sparse-halo", sparse_halo},
     {"split", split},
     {"join", join},
     {"fetch-add", fetch_add},
+    {"fence", fence},
+    {"sparse-exchange", sparse_exchange},
+    {"counted-exchange", counted_exchange},
+    {"probed-exchange", probed_exchange},
 };
 
 static double microseconds(Operation* run, long bytes) {

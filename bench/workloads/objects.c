@@ -2,11 +2,12 @@
 #include "harness.h"
 #include "operations.h"
 
-static MPI_Comm ring = MPI_COMM_NULL;
+static MPI_Comm ring = MPI_COMM_NULL, web = MPI_COMM_NULL;
 static MPI_Win win = MPI_WIN_NULL;
 
 void free_objects(void) {
     if (ring != MPI_COMM_NULL) MPI_Comm_free(&ring);
+    if (web != MPI_COMM_NULL) MPI_Comm_free(&web);
     if (win != MPI_WIN_NULL) MPI_Win_free(&win);
 }
 
@@ -23,6 +24,30 @@ void halo(long n, long bytes) {
         MPI_Ineighbor_alltoallv(out, counts, at, MPI_BYTE, in, counts, at, MPI_BYTE, ring, &request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         for (int k = 0; k < 2; k++) expect(in + at[k], bytes, i + near[k]);
+    }
+}
+
+/* Nine partners all over the job, as in a sparse matrix. Several share a node. */
+void sparse_halo(long n, long bytes) {
+    enum { EDGES = 9 };
+    int to[EDGES], from[EDGES], unit[EDGES], counts[EDGES], at[EDGES];
+    for (int k = 0; k < EDGES; k++) {
+        const int hop = 1 + k * (size - 1) / EDGES;
+        to[k] = (rank + hop) % size;
+        from[k] = (rank + size - hop) % size;
+        unit[k] = 1;
+        counts[k] = bytes - 8 * k;
+        at[k] = k * bytes;
+    }
+    if (web == MPI_COMM_NULL) {
+        MPI_Dist_graph_create_adjacent(WORLD, EDGES, from, unit, EDGES, to, unit, MPI_INFO_NULL, 0, &web);
+    }
+    for (long i = 0; i < n; i++) {
+        MPI_Request request;
+        for (int k = 0; k < EDGES; k++) stamp(out + at[k], counts[k], i + rank + k);
+        MPI_Ineighbor_alltoallv(out, counts, at, MPI_BYTE, in, counts, at, MPI_BYTE, web, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        for (int k = 0; k < EDGES; k++) expect(in + at[k], counts[k], i + from[k] + k);
     }
 }
 
@@ -78,4 +103,19 @@ void fetch_add(long n, long bytes) {
         MPI_Win_unlock_all(win);
     }
     MPI_Barrier(WORLD);
+}
+
+/* Each rank puts a word to the one half the job away. Making the window is part of the time. */
+void fence(long n, long bytes) {
+    static long cells[2];
+    MPI_Win window;
+    (void)bytes;
+    MPI_Win_create(cells, sizeof cells, sizeof *cells, MPI_INFO_NULL, WORLD, &window);
+    MPI_Win_fence(0, window);
+    for (long i = 0; i < n; i++) {
+        MPI_Put(&i, 1, MPI_LONG, (rank + size / 2) % size, i % 2, 1, MPI_LONG, window);
+        MPI_Win_fence(0, window);
+        CHECK(cells[i % 2] == i);
+    }
+    MPI_Win_free(&window);
 }

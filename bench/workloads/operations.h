@@ -11,8 +11,11 @@ Operation waitany_forward, waitany_backward, waitany_scattered;
 Operation barrier, bcast, gather, scatter, allgather, alltoall, alltoallv;
 
 /* reductions.c: sums of doubles. */
-Operation reduce, allreduce, iallreduce, reduce_scatter_block;
+Operation reduce, allreduce, iallreduce, reduce_scatter_block, scan;
 
 /* objects.c. What they make on first use, which is outside the timed runs, stays until free_objects. */
-Operation halo, split, join, fetch_add;
+Operation halo, sparse_halo, split, join, fetch_add, fence;
 void free_objects(void);
+
+/* sparse.c: three ways to send blocks to ranks that do not know of them. */
+Operation sparse_exchange, counted_exchange, probed_exchange;

@@ -10,10 +10,12 @@ static inline void write_terms(char* data, long bytes, long i) {
     for (long k = 0; k < bytes / 8; k += DOUBLES_A_LINE) ((double*)data)[k] = i + rank;
 }
 
-static inline void expect_sums(long bytes, long i) {
-    const long sum = size * i + size * (size - 1) / 2;
+static inline void expect_sums_over(int ranks, long bytes, long i) {
+    const long sum = ranks * i + ranks * (ranks - 1) / 2;
     for (long k = 0; k < bytes / 8; k += DOUBLES_A_LINE) CHECK(((double*)in)[k] == sum);
 }
+
+static inline void expect_sums(long bytes, long i) { expect_sums_over(size, bytes, i); }
 
 void reduce(long n, long bytes) {
     memset(out, 0, bytes);
@@ -50,5 +52,15 @@ void reduce_scatter_block(long n, long bytes) {
         for (int peer = 0; peer < size; peer++) write_terms(out + peer * bytes, bytes, i + peer);
         MPI_Reduce_scatter_block(out, in, bytes / 8, MPI_DOUBLE, MPI_SUM, WORLD);
         expect_sums(bytes, i + rank);
+    }
+}
+
+void scan(long n, long bytes) {
+    memset(out, 0, bytes);
+    for (long i = 0; i < n; i++) {
+        write_terms(out, bytes, i);
+        MPI_Scan(out, in, bytes / 8, MPI_DOUBLE, MPI_SUM, WORLD);
+        expect_sums_over(rank + 1, bytes, i);
+        MPI_Barrier(WORLD); /* Or the first ranks would run ahead. */
     }
 }
