@@ -35,6 +35,12 @@ bool may_go() {
     return path == nullptr || access(path, F_OK) == 0;
 }
 
+void wait_outside_mpi_for_rank_1() {
+    const char* path = std::getenv("GO");
+    if (rank == 1) CHECK(path != nullptr && close(creat(path, 0600)) == 0);
+    while (!may_go()) usleep(1000);
+}
+
 void use_up_descriptors() {
     const rlimit few{64, 64};
     CHECK_EQ(setrlimit(RLIMIT_NOFILE, &few), 0);
@@ -94,9 +100,19 @@ CASE(sends_need_no_further_call) {
         if (rank == 0) MPI_Send(bytes.data(), count, MPI_CHAR, 1, 0, MPI_COMM_WORLD);
         if (rank == 1) MPI_Recv(bytes.data(), count, MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
-    const char* path = std::getenv("GO");
-    if (rank == 1) CHECK(path != nullptr && close(creat(path, 0600)) == 0);
-    while (!may_go()) usleep(1000);
+    wait_outside_mpi_for_rank_1();
+}
+
+/// The same, but rank 0 does not even wait for its sends.
+CASE(a_burst_needs_no_further_call) {
+    pass_right();
+    std::vector<MPI_Request> requests(50, MPI_REQUEST_NULL);
+    for (MPI_Request& request : requests) {
+        if (rank == 0) MPI_Isend(&rank, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+        if (int heard = -1; rank == 1) MPI_Recv(&heard, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    wait_outside_mpi_for_rank_1();
+    MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
 }
 
 /// The others send short messages faster than rank 0 takes them. It needs a low CHORUS_UNEXPECTED_LIMIT.

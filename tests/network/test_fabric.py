@@ -1,6 +1,7 @@
 """libfabric, on its software providers."""
 
 import signal
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -14,7 +15,8 @@ def over(provider):
 
 class Fabric(unittest.TestCase):
     def test_each_provider_carries_traffic(self):
-        few = ["everyone_calls_everyone_at_once", "every_length_and_layout"]  # For the providers that are slow.
+        # For the providers that are slow.
+        few = ["everyone_calls_everyone_at_once", "every_length_and_layout", "a_burst_of_mixed_lengths_keeps_its_order"]
         for provider, cases in [("tcp", []), ("shm", []), ("udp", few), ("sockets", few)]:
             with self.subTest(provider):
                 env = over(provider) | {"CHORUS_LOG": "connect"}
@@ -25,6 +27,12 @@ class Fabric(unittest.TestCase):
     def test_what_was_sent_outlives_its_sender(self):
         result = mpiexec("-n", 2, "./parting", env=over("tcp"))
         self.assertEqual((result.returncode, result.stdout), (0, "100\n"), result.stderr)
+
+    def test_messages_leave_while_their_sender_computes(self) -> None:
+        for case in ("sends_need_no_further_call", "a_burst_needs_no_further_call"):
+            with self.subTest(case), tempfile.TemporaryDirectory() as folder:
+                result = mpiexec("-n", 2, "./subject", case, env=over("tcp") | {"GO": f"{folder}/go"})
+                self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_a_flood_does_not_pile_up_in_the_provider(self):
         result = mpiexec("-n", 3, "./subject", "flood", env=over("tcp") | {"CHORUS_UNEXPECTED_LIMIT": "1MiB"})

@@ -1,6 +1,7 @@
 // The patterns that strain a transport: every way of cutting a message, full buffers, and everyone calling at once.
 #include <unistd.h>
 
+#include <deque>
 #include <thread>
 #include <vector>
 
@@ -89,6 +90,27 @@ CASE(order_survives_a_receiver_that_falls_behind) {
             CHECK_EQ(words[count_of(i) - 1], i);
         }
     }
+}
+
+CASE(a_burst_of_mixed_lengths_keeps_its_order) {
+    constexpr int messages = 600;
+    const auto count_of = [](int i) {
+        return i % 97 == 96 ? 20'000 : i % 31 == 30 ? 4097 : i % 11 == 10 ? 4096 : i % 7;
+    };
+    std::deque<Words> sent;
+    std::deque<Words> received;
+    std::vector<MPI_Request> requests(2 * messages);
+    for (int i = 0; i < messages; ++i) {
+        sent.emplace_back(count_of(i), 1 + i % 2).fill(i);
+        Words& place = received.emplace_back(count_of(i), 1);
+        MPI_Irecv(place.data(), 1, place.type, left(), 0, MPI_COMM_WORLD, &requests[messages + i]);
+    }
+    for (int i = 0; i < messages; ++i) {
+        const auto send = i % 3 == 0 ? MPI_Issend : MPI_Isend;
+        send(sent[i].data(), 1, sent[i].type, right(), 0, MPI_COMM_WORLD, &requests[i]);
+    }
+    MPI_Waitall(2 * messages, requests.data(), MPI_STATUSES_IGNORE);
+    for (int i = 0; i < messages; ++i) received[i].check(i);
 }
 
 CASE(sleeping_threads_are_all_woken) {

@@ -73,6 +73,8 @@ bool Send::emit_first_frame() {
         InProgress::show(worker);
         if (!to_.put(frame(MessageFrame::rts, token, envelope_), bytes_of(rts))) return false;
         state_ = end_ > 0 ? State::sending_prefix : State::awaiting_match;
+        // Some networks move the data only when polled. If the next send does that, the data is still in the cache.
+        if (registration_) to_.sends_until_poll = -1;
     }
     if (token != 0) {
         token_ = worker.sends.issue(*this);

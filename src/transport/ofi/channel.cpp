@@ -11,6 +11,15 @@ constexpr int most_in_flight = 32;
 
 constexpr int most_reads = 8;
 
+/// Frames are a burst once this many have gone, with gaps in which the program cannot have done much else.
+constexpr int shortest_burst = 4;
+constexpr Nanoseconds longest_gap_in_burst = 2 * microsecond;
+
+/// psm3 would need two system calls for a whole `packet_capacity`.
+constexpr Count longest_bundle = 64 * KiB;
+constexpr Count longest_bundled_payload = 16 * KiB;
+static_assert(std::in_range<decltype(Header::next)>(sizeof(Header) + longest_bundled_payload));
+
 /// How long a rank that is leaving waits for an exchange of closes, whose last packet can always be lost.
 constexpr Nanoseconds linger = second;
 
@@ -32,6 +41,22 @@ Channel::Channel(ChannelContext& context, Rank rank, Fabric::Index address)
 }
 
 // Sending.
+
+bool Channel::try_send(const Frame& frame, const Buffer& payload) {
+    const bool could_join = context.fabric.on_sockets && payload.size() <= longest_bundled_payload;
+    if (!could_join || pace_ == Pace::bundling) return send(PacketType::frame, frame, payload);
+    burst_ = now() - last_frame_at_ < longest_gap_in_burst ? burst_ + 1 : 0;
+    if (burst_ >= shortest_burst) set_pace(Pace::paused);
+    if (pace_ == Pace::paused || !send(PacketType::frame, frame, payload)) return false;
+    last_frame_at_ = now();
+    return true;
+}
+
+void Channel::set_pace(Pace pace) {
+    pace_ = pace;
+    burst_ = 0;
+    if (pace != Pace::direct) retry_later();
+}
 
 Link::ZeroCopy Channel::try_send_zero_copy(const Frame& frame, const Buffer& payload) {
     if (payload.size() <= longest_whole_payload) return Link::try_send_zero_copy(frame, payload);
@@ -70,7 +95,8 @@ void Channel::tell_soon(PacketType type, const Frame& frame, const Ending& endin
 bool Channel::send(PacketType type, const Frame& frame, const Buffer& payload) {
     const std::uint32_t segments = segments_in(payload.size());
     if (!is_expendable(type) && sent_ - acknowledged_ + segments > context.window) return false;
-    if (!post(type, frame, payload)) return false;
+    const bool joins = pace_ == Pace::bundling && payload.size() <= longest_bundled_payload && !is_expendable(type);
+    if (joins ? !add_to_bundle(type, frame, payload) : !post_bundle() || !post(type, frame, payload)) return false;
     sent_ += segments;
     if (is_expendable(type)) return true;
     needs_nothing_ = false;
@@ -81,12 +107,12 @@ bool Channel::send(PacketType type, const Frame& frame, const Buffer& payload) {
 
 bool Channel::post(PacketType type, const Frame& frame, const Buffer& payload) {
     const Count size = Count{sizeof(Header)} + payload.size();
-    const bool inject = size <= context.fabric.longest_inject && !is_expendable(type);
+    // Only data answers a pull, and that has no header to show that the pull has left.
+    const bool inject = size <= context.fabric.longest_inject && !is_expendable(type) && type != PacketType::pull;
     if (!inject && in_flight_ == most_in_flight) return false;
     Packet* packet = context.packets.spare();
     if (packet == nullptr) return false;
-    store(packet->bytes.data(), Header{frame, own_proof, sent_, received_, context.job.rank, type});
-    payload.pack(packet->bytes.data() + sizeof(Header));
+    write_packet(packet->bytes.data(), type, frame, payload);
 
     // Packets leave in order, so this one's completion also stands for those that were injected before it.
     const bool needed = !is_expendable(type) || injected_;
@@ -103,12 +129,54 @@ bool Channel::post(PacketType type, const Frame& frame, const Buffer& payload) {
 
     reported_ = received_;
     set_injected(inject);
-    if (inject) return true;
+    if (!inject) take_spare_packet(needed);
+    return true;
+}
+
+bool Channel::add_to_bundle(PacketType type, const Frame& frame, const Buffer& payload) {
+    const Count size = Count{sizeof(Header)} + payload.size();
+    if (bundle_size_ + size > longest_bundle && !post_bundle()) return false;
+    if (bundle_ != nullptr) {
+        store(&bundle_->bytes[last_in_bundle_ + offsetof(Header, next)],
+              static_cast<std::uint16_t>(bundle_size_ - last_in_bundle_));
+    } else {
+        if (in_flight_ < most_in_flight) bundle_ = context.packets.spare();
+        if (bundle_ == nullptr) return false;
+        take_spare_packet(true);
+    }
+    last_in_bundle_ = std::exchange(bundle_size_, bundle_size_ + size);
+    write_packet(&bundle_->bytes[last_in_bundle_], type, frame, payload);
+    reported_ = received_;
+    return true;
+}
+
+/// True also if there is none.
+bool Channel::post_bundle() {
+    if (bundle_ == nullptr) return true;
+    bool posted = false;
+    try {
+        posted = context.fabric.send(address, {bundle_->bytes.data(), bundle_size_}, *bundle_->region, *bundle_);
+    } catch (const Error& error) {
+        lose(error.what());
+    }
+    context.refused |= !posted;
+    if (!posted) return false;
+    bundle_ = nullptr;
+    bundle_size_ = 0;
+    set_injected(false);
+    return true;
+}
+
+void Channel::write_packet(std::byte* place, PacketType type, const Frame& frame, const Buffer& payload) const {
+    store(place, Header{frame, own_proof, sent_, received_, context.job.rank, type});
+    payload.pack(place + sizeof(Header));
+}
+
+void Channel::take_spare_packet(bool needed) {
+    context.packets.spare()->needed = needed;
     context.packets.take_spare(*this);
-    packet->needed = needed;
     ++in_flight_;
     if (needed) count_needed(1);
-    return true;
 }
 
 void Channel::packet_done(Packet& packet, const std::string& failure) {
@@ -167,20 +235,44 @@ bool Channel::advance() {
     }
     if (owes_ack()) advanced |= post(PacketType::ack, {}, {});
 
-    const bool waiting = !notices_.empty() || !fetches_.empty() || !pushes_.empty() || !to_copy_.empty() || owes_ack();
-    if (waiting && !std::exchange(in_to_retry_, true)) context.to_retry.push_back(this);
+    if (!notices_.empty() || !fetches_.empty() || !pushes_.empty() || !to_copy_.empty() || owes_ack()) retry_later();
     return advanced;
+}
+
+void Channel::retry_later() {
+    if (!std::exchange(in_to_retry_, true)) context.to_retry.push_back(this);
 }
 
 bool Channel::retry() {
     in_to_retry_ = false;
-    return advance();
+    const bool advanced = advance();
+    if (pace_ == Pace::direct) return advanced;
+    // A pause ends as work, so that the worker polls again, and offers its frames first.
+    if (pace_ == Pace::paused) {
+        set_pace(Pace::bundling);
+        return true;
+    }
+    const bool had_bundle = bundle_ != nullptr;
+    set_pace(post_bundle() ? Pace::direct : Pace::bundling);
+    return advanced || (had_bundle && bundle_ == nullptr);
 }
 
 // Receiving.
 
-void Channel::arrived(const Header& header, std::span<const std::byte> packet) {
-    if (header.proof != its_proof_) return;
+void Channel::arrived(std::span<const std::byte> message) {
+    while (true) {
+        const auto header = load<Header>(message.data());
+        if (header.proof != its_proof_) return;
+        if (header.next == 0) return take(header, message);
+        if (header.next < sizeof header || header.next + sizeof header > message.size())
+            fail(Err::other, "rank {} has sent a malformed bundle", rank);
+        set_pace(Pace::bundling);  // The answers go together too, at the end of this poll.
+        take(header, message.first(header.next));
+        message = message.subspan(header.next);
+    }
+}
+
+void Channel::take(const Header& header, std::span<const std::byte> packet) {
     // A packet that has been overtaken tells an older count.
     if (header.acknowledged - acknowledged_ <= sent_ - acknowledged_) acknowledged_ = header.acknowledged;
     if (acknowledged_ == sent_) set_injected(false);

@@ -3,6 +3,10 @@
 // A frame is one packet, copied at both ends. Bulk data is not copied: an RTS packet names it, the receiver reads it by
 // RMA, and answers with a FIN. If it cannot be registered, it goes as frames instead.
 //
+// Where each packet costs a system call, those of a burst travel together, as a bundle. The link refuses the rest of a
+// burst until it has been polled, and the worker then offers all that has queued up. So a send whose frame is held back
+// does not complete, and a program that waits for it is the one that sends it.
+//
 // Providers queue without limit what has arrived before a buffer is posted for it. So a sender may be only a window of
 // segments ahead of what its peer has acknowledged, in the header of any packet.
 #pragma once
@@ -48,9 +52,7 @@ class Channel final : public Link, Packet::User {
 public:
     Channel(ChannelContext& context, Rank rank, Fabric::Index address);
 
-    bool try_send(const Frame& frame, const Buffer& payload) override {
-        return send(PacketType::frame, frame, payload);
-    }
+    bool try_send(const Frame& frame, const Buffer& payload) override;
     ZeroCopy try_send_zero_copy(const Frame& frame, const Buffer& payload) override;
     [[nodiscard]] bool holds_payload() const override { return exposed_ != nullptr || !to_copy_.empty(); }
     bool release_memory() override { return !holds_payload() && reads_in_place == 0; }
@@ -58,8 +60,8 @@ public:
     bool fetch(RemoteMemory from, Count size, const Frame& frame, const Frame& fin) override;
     [[nodiscard]] bool dormant() const override { return needs_nothing_; }
 
-    /// Ignores a packet that is not from its rank.
-    void arrived(const Header& header, std::span<const std::byte> packet);
+    /// Takes a packet or a bundle, and ignores one that is not from its rank.
+    void arrived(std::span<const std::byte> message);
 
     /// For a channel that has been taken from `to_retry`. Says whether anything has gone.
     bool retry();
@@ -96,7 +98,20 @@ private:
         Ending ending;  ///< For a pull.
     };
 
+    enum class Pace : std::uint8_t {
+        direct,    ///< Each packet leaves by itself.
+        paused,    ///< Frames are refused until the next poll.
+        bundling,  ///< Short packets join a bundle, which leaves with the next poll.
+    };
+
     bool send(PacketType type, const Frame& frame, const Buffer& payload);
+    bool add_to_bundle(PacketType type, const Frame& frame, const Buffer& payload);
+    bool post_bundle();
+    void set_pace(Pace pace);
+    void retry_later();
+    void write_packet(std::byte* place, PacketType type, const Frame& frame, const Buffer& payload) const;
+    void take_spare_packet(bool needed);
+    void take(const Header& header, std::span<const std::byte> packet);
     bool post(PacketType type, const Frame& frame, const Buffer& payload);
     void packet_done(Packet& packet, const std::string& failure) override;
     void handle(std::span<const std::byte> packet);
@@ -118,6 +133,14 @@ private:
     std::map<std::uint32_t, std::vector<std::byte>> early_;  ///< Packets that have overtaken another, by number.
     List<Notice> notices_;
     List<Fetch> fetches_;  ///< Those that have no read under way.
+
+    // Bursts.
+    Pace pace_ = Pace::direct;
+    int burst_ = 0;  ///< How many frames have closely followed another.
+    Nanoseconds last_frame_at_ = 0;
+    Packet* bundle_ = nullptr;  ///< It counts as in flight already.
+    Count bundle_size_ = 0;
+    Count last_in_bundle_ = 0;  ///< Where that packet begins.
 
     // Bulk data on its way out.
     List<Push> pushes_;

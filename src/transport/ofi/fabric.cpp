@@ -61,6 +61,9 @@ void set_defaults(DefaultVariables& variables, const FabricNeeds& needs) {
     if (const Count spare = spare_locked_memory(needs).value_or(-1); spare >= 0)
         variables.set("FI_MR_CACHE_MAX_SIZE", text("{}", spare + 1));  // Zero would mean the default.
 
+    // On sockets, psm3 would look at them only in every twentieth poll, which suits a loop much tighter than ours.
+    variables.set("PSM3_TCP_SKIPPOLL_COUNT", "0:0");
+
     // These providers keep jobs apart by a key, which has to be the same for all ranks.
     const auto half = [&](std::string_view name) {
         return keyed_hash(needs.job.secret, std::as_bytes(std::span(name)));
@@ -113,6 +116,7 @@ public:
         check(fi_getname(endpoint_.id(), own_address.data(), &size), "fi_getname");
         own_address.resize(size);
         prefers_tags = has_core_provider(*info_, {"psm2", "psm3", "tcp", "net"}) && !requires_of_memory(FI_MR_LOCAL);
+        on_sockets = runs_on_sockets(*info_);
         serves_windows = (info_->caps & FI_REMOTE_WRITE) != 0 && offloads_windows(*info_);
         has_atomics =
             serves_windows && (info_->caps & FI_ATOMIC) != 0 && has_atomics_on(FI_UINT32) && has_atomics_on(FI_UINT64);

@@ -126,6 +126,10 @@ bool has_core_provider(const fi_info& offer, std::initializer_list<std::string_v
     return std::ranges::count(names, split(offer.fabric_attr->prov_name, ';').front()) > 0;
 }
 
+bool runs_on_sockets(const fi_info& offer) {
+    return has_core_provider(offer, {"tcp", "net", "udp", "sockets", "psm3"}) && !drives_hardware(Device(offer));
+}
+
 /// The other providers have the target's CPU do the work, as our own frames do at less cost.
 bool offloads_windows(const fi_info& offer) {
     const std::string& wish = parameter("rma_offload").value;

@@ -131,13 +131,13 @@ void OfiTransport::dispatch(const ofi::Header& header, std::span<const std::byte
     const bool for_channel = header.type < ofi::PacketType::probe;
     const auto known = peers_.find(header.from);
     if (for_channel && known != peers_.end() && known->second.channel != nullptr)
-        return known->second.channel->arrived(header, packet);
+        return known->second.channel->arrived(packet);
 
     if (header.from < 0 || header.from >= job.size || header.proof != ofi::proof_for(job, header.from, job.rank))
         return;
     if (for_channel) {
         context_.user.expect({job.id, header.from});
-        if (ofi::Channel* channel = peer(header.from).channel) channel->arrived(header, packet);
+        if (ofi::Channel* channel = peer(header.from).channel) channel->arrived(packet);
     } else if (header.type == ofi::PacketType::probe) {
         trial_.send(ofi::PacketType::echo, header.from, peer(header.from).address);
     } else {

@@ -30,6 +30,7 @@ struct Header {
     std::uint32_t acknowledged;  ///< How many of ours it has handled. Both wrap around.
     Rank from;
     PacketType type;
+    std::uint16_t next = 0;  ///< In a bundle: the size of this packet, unless it is the last.
 };
 
 struct RemotePayload {
