@@ -59,12 +59,6 @@ int Query::raise() {
     return entry.raise();
 }
 
-void refuse_call() {
-    fail(
-        Err::other, "{}",
-        process.lifecycle.finalized ? "called after MPI_Finalize" : "called before MPI_Init, and with no session open");
-}
-
 ErrorHandler& suited_to(Kind kind, ErrorHandler& handler) {
     if (handler.owner_kind.value_or(kind) != kind) {
         fail(Err::errhandler, "errhandler was made for a {}, not a {}", noun_for(handler.owner_kind.value_or(kind)),

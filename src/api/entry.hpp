@@ -59,11 +59,9 @@ private:
     ErrorCode error_ = 0;
 };
 
-[[noreturn]] void refuse_call();
-
 inline void require_running() {
     if (process.lifecycle.users.load(std::memory_order_relaxed) == 0) [[unlikely]]
-        refuse_call();
+        admit_call();
 }
 
 inline void announce_construction(Comm& comm, Rank root, bool blocking) {

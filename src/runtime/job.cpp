@@ -8,33 +8,13 @@
 #include <ctime>
 
 #include "base/encoding.hpp"
-#include "base/raw_bytes.hpp"
 #include "process/log.hpp"
 #include "process/process.hpp"
-#include "runtime/foreign/foreign_launcher.hpp"
 #include "runtime/last_words.hpp"
-#include "runtime/own_launcher.hpp"
 #include "runtime/reports.hpp"
 
 namespace chorus {
 namespace {
-
-Job start_alone() {
-    Job alone{.secret = draw_random<decltype(Job::secret)>(), .memory = create_job_memory(1, false)};
-    alone.id = alone.memory.page->id;
-    alone.state = &alone.memory.page->state(0);
-    return alone;
-}
-
-Job join() {
-    // Ours comes first, because it may have been started by another.
-    std::optional<Job> launched = join_own_launcher();
-    if (!launched) launched = join_foreign_launcher();
-    Job joined = launched ? std::move(*launched) : start_alone();
-    joined.state->pid = getpid();
-    set_speaker(joined.rank);
-    return joined;
-}
 
 /// False before it has joined a job, and in a forked child.
 bool is_a_rank() { return process.job != nullptr && process.job->state->pid == getpid(); }
@@ -74,11 +54,6 @@ void end_soon_in_any_case() {
 }
 
 }  // namespace
-
-Job& join_job() {
-    if (process.job == nullptr) process.job = new Job(join());
-    return *process.job;
-}
 
 void report_phase(RankState::Phase phase) { process.job->state->phase = phase; }
 

@@ -1,71 +1,56 @@
 #include "startup/lifecycle.hpp"
 
-#include <cstdlib>
-#include <mutex>
+#include <algorithm>
 
-#include "coll/select/selection.hpp"
 #include "comm/memory_kinds.hpp"
 #include "construct/world.hpp"
 #include "engine/progress/call.hpp"
-#include "os/system.hpp"
-#include "platform/linux/linux_platform.hpp"
-#include "process/log.hpp"
+#include "os/background_thread.hpp"
 #include "process/parameters.hpp"
+#include "startup/start.hpp"
 #include "startup/state.hpp"
 #include "tools/check/check.hpp"
-#include "tools/mpi_t/state.hpp"
-#include "tools/profile/recorder.hpp"
 
 namespace chorus {
 namespace {
 
-void start_worker(Job& job) {
-    StartupState& made = *process.startup;
-    if (made.worker_started) return;
-    if (!made.platform) made.platform = std::make_unique<LinuxPlatform>(job);
-    if (process.worker == nullptr) process.worker = new Worker(*made.platform, job);
-    Worker& worker = *process.worker;
-    if (!made.stall_reporter) made.stall_reporter = std::make_unique<tools::StallReporter>(worker);
-    worker.observers = {.events = tools::event_listener(),
-                        .idling = process.profiling ? &tools::idle_time_counter() : nullptr,
-                        .stalls = made.stall_reporter.get()};
-    set_up_selection(worker);
-    if (process.checking) tools::start_checking(worker);
-    worker.start();
-    made.worker_started = true;
-}
-
-void start_once() {
-    if (process.lifecycle.started) return;
-    // Starting may wait for other ranks, and lets go of the library lock meanwhile. A second thread waits for it here.
-    std::mutex& starting = process.startup->starting;
-    const std::unique_lock only_starter = [&] {
-        const Call::Unlocked unlocked;
-        return std::unique_lock(starting);
-    }();
-    if (process.lifecycle.started) return;
-    Job& job = join_job();
-    for (const std::string& warning : read_parameters_from_environment()) {
-        if (job.rank == 0) print_line("warning: " + warning);
-    }
-    start_worker(job);
-    predefine_datatypes();
-    predefine_operations();
-    job_ranks(*process.worker, 0, 0)->predefine(group_empty);
-    process.lifecycle.started = true;
-    Object::find<Info>(info_env)->hints = describe_environment();
-}
-
-void add_user(ThreadLevel level) {
+/// Waits for the start. Then counts `more` users, and the sessions that have been waiting for it.
+void start_for(int more) {
     start_once();
-    process.lifecycle.any_thread_may_call |= level == ThreadLevel::multiple;
+    const int added = more + process.startup->waiting_sessions;
+    if (added == 0) return;
     process.worker->progress_thread.allow();
-    if (process.lifecycle.users++ == 0) {
-        report_phase(RankState::Phase::using_mpi);
-        if (!process.lifecycle.initialized) process.lifecycle.main_thread = pthread_self();
+    if (process.lifecycle.users.fetch_add(added) == 0) report_phase(RankState::Phase::using_mpi);
+    process.startup->waiting_sessions = 0;
+}
+
+/// The other ranks need this one for their own start, whether or not it makes another call.
+void start_in_background() {
+    background_thread([] {
+        const Call call("the start of MPI");
+        start_for(0);
+    }).detach();
+}
+
+void add_user(ThreadLevel level, bool start_is_deferred = false) {
+    std::atomic<int>& waiting = process.startup->waiting_sessions;
+    if (start_is_deferred) {
+        if (waiting == 0) start_in_background();
+        ++waiting;
+    } else {
+        start_for(1);
     }
-    if (!process.lifecycle.initialized)
-        process.lifecycle.thread_level = std::max(process.lifecycle.thread_level.load(), level);
+    process.lifecycle.any_thread_may_call |= level == ThreadLevel::multiple;
+    if (process.lifecycle.initialized) return;
+    if (process.lifecycle.users + waiting == 1) process.lifecycle.main_thread = pthread_self();
+    process.lifecycle.thread_level = std::max(process.lifecycle.thread_level.load(), level);
+}
+
+bool needs_no_worker(const Call& call) {
+    const auto is_one_of = [&](const char* family) { return std::string_view(call.name()).starts_with(family); };
+    return !call.has_lock() ||
+           std::ranges::any_of(std::array{"MPI_Group_", "MPI_Op_", "MPI_Session_get_", "MPI_Session_set_", "MPI_Type_"},
+                               is_one_of);
 }
 
 void remove_user() {
@@ -82,6 +67,17 @@ void predefine_comm(Number number) {
 }
 
 }  // namespace
+
+void admit_call() {
+    // In this order, because a call without the lock may come just as the sessions become users.
+    const StartupState* made = process.startup.if_made();
+    if ((made == nullptr || made->waiting_sessions == 0) && process.lifecycle.users == 0) {
+        fail(Err::other, "{}",
+             process.lifecycle.finalized ? "called after MPI_Finalize"
+                                         : "called before MPI_Init, and with no session open");
+    }
+    if (!needs_no_worker(*Call::current())) start_for(0);
+}
 
 void initialize_world(ThreadLevel level) {
     if (process.lifecycle.initialized) {
@@ -125,8 +121,9 @@ Ref<Session> open_session(const Hints& requested) {
         fail(Err::info_value, "info has thread_level '{}', which is not the name of one, such as MPI_THREAD_MULTIPLE",
              wanted);
     }
-    add_user(*level);
-    process.worker->peers.go_ahead();
+    const bool deferred = defer_start();
+    add_user(*level, deferred);
+    if (!deferred) process.worker->peers.go_ahead();
     Ref<Session> session = make<Session>();
     session->hints = {{"thread_level", name_of(*level)}, {memory_kinds_key, memory_kinds_granted(requested)}};
     return session;
@@ -138,27 +135,10 @@ void close_session(Session& session) {
 }
 
 Ref<Group> process_set(Session& session, std::string_view name) {
-    if (lower_case(name) == lower_case(process_set_names[0]))
-        return job_ranks(*process.worker, 0, process.job->size, session);
-    if (lower_case(name) == lower_case(process_set_names[1]))
-        return job_ranks(*process.worker, process.job->rank, 1, session);
+    Worker& worker = worker_for_groups();
+    if (lower_case(name) == lower_case(process_set_names[0])) return job_ranks(worker, 0, worker.job.size, session);
+    if (lower_case(name) == lower_case(process_set_names[1])) return job_ranks(worker, worker.job.rank, 1, session);
     fail(Err::arg, "pset_name is '{}', but the process sets are {}", name, join(process_set_names, " and "));
-}
-
-Hints describe_environment() {
-    const std::string command_line = read_file("/proc/self/cmdline").value_or("");
-    const std::vector<std::string_view> words = split(command_line, '\0');  // The last is empty.
-    Hints hints;
-    if (words.size() > 1) hints.set("command", words.front());
-    if (words.size() > 2) hints.set("argv", join(std::span(words).subspan(1, words.size() - 2), " "));
-    // A program that never starts MPI must not join the job, so until then only the environment can tell its size.
-    const char* announced = std::getenv("CHORUS_JOB_SIZE");
-    if (process.lifecycle.started || announced != nullptr)
-        hints.set("maxprocs", process.lifecycle.started ? std::to_string(process.job->size) : announced);
-    hints.set("host", host_name());
-    hints.set("arch", host_architecture());
-    if (const std::string folder = current_directory(); !folder.empty()) hints.set("wdir", folder);
-    return hints;
 }
 
 }  // namespace chorus

@@ -8,6 +8,10 @@
 
 namespace chorus {
 
+/// For a call that finds no user. It fails unless a session is waiting for a deferred start (start.hpp), and then waits
+/// for that too, if the call needs the worker.
+[[gnu::cold]] void admit_call();
+
 void initialize_world(ThreadLevel level);
 void finalize_world();
 

@@ -31,29 +31,31 @@ bool knows_every_address(const Job& job) {
 
 int main(int argc, char** argv) {
     const std::string task = argc > 1 ? argv[1] : "";
-    const std::optional<Job> job = join_foreign_launcher();
-    if (!job) return 2;
-    JobPage& page = *job->memory.page;
-    const Rank first = job->nodes.empty() ? 0 : job->nodes[job->rank];
+    std::unique_ptr<ProcessManager> manager = connect_to_foreign_launcher();
+    if (!manager) return 2;
+    meet_other_ranks(*manager);
+    const Job job = join_foreign_launcher(std::move(manager));
+    JobPage& page = *job.memory.page;
+    const Rank first = job.nodes.empty() ? 0 : job.nodes[job.rank];
     const auto meet = [&] {
-        job->state->phase = RankState::Phase::finished;
+        job.state->phase = RankState::Phase::finished;
         for (int other = 0; other < page.size; ++other) {
             while (page.state(other).phase != RankState::Phase::finished) usleep(1000);
         }
     };
 
-    job->launcher->publish(made_up_address(job->rank));
+    job.launcher->publish(made_up_address(job.rank));
     if (task == "without-first") {
-        if (job->rank != first && !knows_every_address(*job)) return 3;
+        if (job.rank != first && !knows_every_address(job)) return 3;
         meet();
     }
-    job->launcher->leave();
+    job.launcher->leave();
     if (task == "goodbye") {
         meet();
-        if (!knows_every_address(*job)) return 4;
+        if (!knows_every_address(job)) return 4;
     }
-    std::fputs(text("rank {} of program {} with {}{}\n", job->rank, job->app_number, first,
-                    task == "load" && job->oversubscribed ? ", oversubscribed" : "")
+    std::fputs(text("rank {} of program {} with {}{}\n", job.rank, job.app_number, first,
+                    task == "load" && job.oversubscribed ? ", oversubscribed" : "")
                    .c_str(),
                stdout);
 }

@@ -9,6 +9,8 @@ import slurm
 
 PROGRAM = Path("launched").resolve()
 JOINED = Path("joined").resolve()
+STRAGGLER = Path("straggler").resolve()
+AFTER_STRAGGLER = [f"rank {rank} of 3: 2 sets, {early}, then 3" for rank, early in enumerate((2, 2, 0))]
 
 # The PMIx library does not free all that it allocates.
 FOR_PMIX = {"ASAN_OPTIONS": "detect_leaks=0"}
@@ -53,6 +55,18 @@ class AnyLauncher:
 
     def test_sessions_before_and_after_the_world(self):
         self.assert_prints(self.launch("-n", 2, PROGRAM, "reopen"), 3 * reports(2))
+
+    def test_a_session_and_its_groups_wait_for_no_other_rank(self) -> None:
+        for transport in ("auto", "tcp"):
+            with self.subTest(transport):
+                folder = shell.scratch_folder(self.addCleanup)
+                result = self.launch("-n", 3, STRAGGLER, folder, env={"CHORUS_TRANSPORT": transport})
+                self.assert_prints(result, AFTER_STRAGGLER)
+
+    def test_a_start_that_fails_after_the_session_is_open_ends_the_job_with_its_reason(self) -> None:
+        result = self.launch("-n", 2, PROGRAM, "sessions", env={"CHORUS_TRANSPORT": "ofi", "FI_PROVIDER": "nosuch"})
+        self.assertNotEqual(result.returncode, 0)
+        self.assertRegex(result.stderr, "cannot start MPI: .*libfabric")
 
     def test_abort_ends_the_job_with_its_reason(self):
         result = self.launch("-n", 3, PROGRAM, "abort")
@@ -100,6 +114,10 @@ class HydraOnSeveralHosts(unittest.TestCase):
 
     def test_ranks_share_memory_within_each_host(self):
         self.assertCountEqual(self.launch("node1,node2,node3", "-n", 6, PROGRAM, "reopen"), 3 * reports(6, here=2))
+
+    def test_a_session_waits_for_no_other_host(self) -> None:
+        printed = self.launch("node1,node2,node3", "-n", 3, STRAGGLER, shell.scratch_folder(self.addCleanup))
+        self.assertCountEqual(printed, AFTER_STRAGGLER)
 
     def test_addresses_need_neither_the_first_rank_nor_the_launcher(self):
         for task in ("without-first", "goodbye"):

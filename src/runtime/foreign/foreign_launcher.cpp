@@ -20,6 +20,9 @@ namespace {
 /// A rank's children inherit the launcher's variables, and with this one they know that the place is taken.
 constexpr const char* taken_variable = "CHORUS_JOB_TAKEN";
 
+/// The job's id and its secret.
+using Identity = std::array<std::uint64_t, 3>;
+
 int number_in(const char* name) { return static_cast<int>(parse_integer(value_of_variable(name)).value_or(-1)); }
 
 /// Differs if a rank has run a launcher of its own.
@@ -32,7 +35,7 @@ std::string place_in_job() {
 }
 
 bool is_socket(int descriptor) {
-    struct stat status{};
+    struct stat status {};
     return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode);
 }
 
@@ -70,16 +73,6 @@ std::unique_ptr<ProcessManager> find_launcher() {
                         value_of_variable(size_variable));
     }
     return nullptr;
-}
-
-void agree_on_identity(ProcessManager& manager, Job& job) {
-    using Identity = std::array<std::uint64_t, 3>;
-    Identity identity = draw_random<Identity>();
-    if (manager.rank == 0) manager.put("identity", raw_bytes(identity));
-    manager.fence();
-    identity = from_raw_bytes<Identity>(manager.get(0, "identity"));
-    job.id = identity[0];
-    job.secret = {identity[1], identity[2]};
 }
 
 /// Each node's first rank publishes who is on it. The lowest rank that no list so far has named must be the first of
@@ -149,13 +142,24 @@ private:
 
 }  // namespace
 
-std::optional<Job> join_foreign_launcher() {
+std::unique_ptr<ProcessManager> connect_to_foreign_launcher() {
     std::unique_ptr<ProcessManager> manager = find_launcher();
-    if (!manager) return std::nullopt;
+    if (!manager) return nullptr;
     setenv(taken_variable, place_in_job().c_str(), 1);
     set_speaker(manager->rank);
+    return manager;
+}
+
+void meet_other_ranks(ProcessManager& manager) {
+    if (manager.rank == 0) manager.put("identity", raw_bytes(draw_random<Identity>()));
+    manager.fence();
+}
+
+Job join_foreign_launcher(std::unique_ptr<ProcessManager> manager) {
     Job job{.rank = manager->rank, .size = manager->size, .app_number = manager->app_number};
-    agree_on_identity(*manager, job);
+    const auto identity = from_raw_bytes<Identity>(manager->get(0, "identity"));
+    job.id = identity[0];
+    job.secret = {identity[1], identity[2]};
     JobDirectory directory = share_node_memory(*manager, job);
     job.state = &job.memory.page->state(directory.local_rank_of(job.rank));
     if (job.memory.page->size < job.size) find_other_nodes(*manager, directory, job);
