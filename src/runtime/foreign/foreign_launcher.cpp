@@ -35,7 +35,7 @@ std::string place_in_job() {
 }
 
 bool is_socket(int descriptor) {
-    struct stat status {};
+    struct stat status{};
     return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode);
 }
 
