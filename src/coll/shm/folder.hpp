@@ -27,34 +27,35 @@ class Folder : Pinned {
 public:
     /// For arrays no longer than `longest`.
     Folder(const Reduction& op, const Array& longest)
-        : op_(op), partial_(longest), operand_(op.predefined() ? Array{} : longest) {}
+        : op_(op), partial_(longest), copied_(op.predefined() ? Array{} : longest) {}
 
-    /// The arrays are `like` that one, and at `place_of(member)`. `total` may be one of those places.
-    void fold(const Ranks& team, const Array& like, auto place_of, std::byte* total) const {
-        if (like.count == 0) return;
-        const Array partial = partial_.part(0, like.count);
-        const Array end = op_.predefined() ? like.at(total) : partial;
-        Array so_far = as_operand(place_of(team.back()), partial);
+    /// A member's array is at `place_of(member)` and is like `own`; if that is null, it is `own` itself. `total` may be
+    /// the first member's place.
+    void fold(const Ranks& team, const Array& own, auto place_of, std::byte* total) const {
+        if (own.count == 0) return;
+        const Array partial = partial_.part(0, own.count);
+        const Array end = op_.predefined() ? own.at(total) : partial;
+        Array so_far = operand(own, place_of(team.back()), partial_);
         for (auto i = std::ssize(team) - 2; i >= 0; --i) {
             const Array next = i == 0 ? end : partial;
-            op_.combine(as_operand(place_of(team[i]), operand_.count > 0 ? operand_.part(0, like.count) : like), so_far,
-                        next);
+            op_.combine(operand(own, place_of(team[i]), copied_), so_far, next);
             so_far = next;
         }
         op_.predefined() ? copy(so_far, end) : Buffer(so_far).pack(total);
     }
 
 private:
-    /// The program's function gets copies, which it may scribble on.
-    [[nodiscard]] Array as_operand(std::byte* place, const Array& room) const {
-        if (op_.predefined()) return room.at(place);
-        Buffer(room).unpack(place);
-        return room;
+    /// The program's function gets a copy in `room`, which it may scribble on.
+    [[nodiscard]] Array operand(const Array& own, std::byte* place, const Array& room) const {
+        if (op_.predefined()) return place != nullptr ? own.at(place) : own;
+        const Array unpacked = room.part(0, own.count);
+        place != nullptr ? Buffer(unpacked).unpack(place) : copy(own, unpacked);
+        return unpacked;
     }
 
     Reduction op_;
     ScratchArray partial_;
-    ScratchArray operand_;
+    ScratchArray copied_;
 };
 
 /// The longest array that is combined whole, in one barrier. Longer ones are cut into a slice for each rank.

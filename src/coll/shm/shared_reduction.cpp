@@ -86,65 +86,86 @@ Task reduce_once(Collective coll, Array input, Array result, Reduction op, Rank 
     });
 }
 
-/// A pipeline with one barrier for each half a cell's worth. In one round each rank shows a piece of its array,
-/// combines a slice of the piece before for its domain, combines a slice of the domains' totals for the piece before
-/// that, and takes a finished piece. So 3n bytes go through each rank, and only n leave each domain.
+/// An array cut into nearly equal pieces, which a pipeline takes from the last, for the reason that last_piece() gives.
+class Pieces {
+public:
+    Pieces(Count elements, Count most) : count(divide_up(elements, most)), length(divide_up(elements, count)) {}
+
+    /// Empty, if there is no piece with that number.
+    [[nodiscard]] Array of(const Array& array, Count number) const {
+        return array.part(number >= 0 && number < count ? (count - 1 - number) * length : array.count, length);
+    }
+
+    const Count count;
+    const Count length;
+};
+
+/// Into this rank's coming cell, but for the slice that it combines itself.
+void show_other_slices(const SharedArea& area, const Reduction& op, const Array& piece, Partition slices, int own) {
+    std::byte* cell = area.own_cell(SharedArea::large_cell);
+    show(area, op, piece.part(0, slices.first(own)), cell);
+    show(area, op, piece.part(slices.first(own + 1), piece.count), cell + slices.first(own + 1) * stride_of(piece, op));
+}
+
+/// A pipeline with one barrier for each cell's worth, and 3n bytes through each rank. In one round a rank takes a
+/// finished piece, combines its slice of the next, and shows the one after that, with its total in the gap.
 Task reduce_slices(Collective coll, Array input, Array result, Reduction op, Rank root) {
     constexpr Count cell = SharedArea::large_cell;
     SharedArea& area = coll.area();
     const SharedArea::Use use(area);
-    const Teams& teams = teams_for_slices(coll, op);
-    const bool by_domain = teams.size() > 1;
-    const Ranks& domain = by_domain ? area.own_domain() : teams.front();
-    const auto place_in_domain = static_cast<int>(std::ranges::find(domain, coll.rank()) - domain.begin());
-
-    // The upper half of a leader's cell is for its domain's total, and that of one other rank for the whole total.
-    const Rank holder = by_domain ? std::ranges::max_element(teams.begin(), teams.end() - 1, {}, &Ranks::size)->at(1) : 0;
     const Count stride = stride_of(input, op);
-    const Count step = SharedArea::half_cell / stride;
-    const Count pieces = divide_up(input.count, step);
-    const Count stages = by_domain ? 3 : 2;
-    const auto piece_of = [&](const Array& array, Count number) {  // From the last, as last_piece() explains.
-        return array.part(number >= 0 && number < pieces ? (pieces - 1 - number) * step : array.count, step);
-    };
-    const auto slice_of = [&](const Array& piece, Count ranks, int place) {
-        const Count each = divide_up(piece.count, ranks);
-        return std::pair(piece.part(place * each, each), std::min(place * each, piece.count));
-    };
-    const Folder folder(op, input.part(0, divide_up(step, std::ssize(domain))));
-
-    for (Count round = 0;; ++round) {
-        // A rank's own slice need not be shown, if it can be combined where it is.
-        const Array fresh = piece_of(input, round);
-        const auto [kept, kept_from] = slice_of(fresh, std::ssize(domain), place_in_domain);
-        const Count kept_to = kept_from + (op.predefined() ? kept.count : 0);
-        show(area, op, fresh.part(0, kept_from), area.own_cell(cell));
-        show(area, op, fresh.part(kept_to, step), area.own_cell(cell) + kept_to * stride);
-
-        const auto own = slice_of(piece_of(input, round - 1), std::ssize(domain), place_in_domain);
-        const auto shown_by = [&](Rank rank) {
-            return rank == coll.rank() && op.predefined() ? own.first.base : area.cell(rank, cell) + own.second * stride;
-        };
-        folder.fold(domain, own.first, shown_by,
-                    area.coming_cell(domain.front(), cell) + SharedArea::half_cell + own.second * stride);
-
-        if (by_domain) {
-            const auto [slice, first] = slice_of(piece_of(input, round - 2), coll.size(), coll.rank());
-            const Count offset = SharedArea::half_cell + first * stride;
-            folder.fold(
-                teams.back(), slice, [&](Rank leader) { return area.cell(leader, cell) + offset; },
-                area.coming_cell(holder, cell) + offset);
-        }
-
-        if (wants_result(coll, root))
-            take(op, area.cell(holder, cell) + SharedArea::half_cell, piece_of(result, round - stages));
-        if (round == pieces + stages - 1) break;
+    const Pieces pieces(input.count, cell / stride);
+    const Partition slices = Partition::even(pieces.length, coll.size());
+    const Count own_offset = slices.first(coll.rank()) * stride;
+    const Folder folder(op, slices.of(input, 0));
+    const auto shown_by = [&](Rank rank) { return rank != coll.rank() ? area.cell(rank, cell) + own_offset : nullptr; };
+    for (Count round = 0; round <= pieces.count; ++round) {
+        folder.fold(teams_for_slices(coll, op).front(), slices.of(pieces.of(input, round - 1), coll.rank()), shown_by,
+                    area.own_cell(cell) + own_offset);
+        show_other_slices(area, op, pieces.of(input, round), slices, coll.rank());
         co_await area.barrier(coll, bytes_in_cell(input, op));
         area.check_note(coll, coll.right(1), bytes_in_cell(input, op));
+        for (int step = 0; wants_result(coll, root) && step < coll.size(); ++step) {
+            const Rank from = coll.right(step);
+            take(op, area.cell(from, cell) + slices.first(from) * stride, slices.of(pieces.of(result, round - 1), from));
+        }
     }
 }
 
-/// The same for two ranks and a predefined operation. Each shows the half that the other combines, and finds the total in its place. So a cache
+/// The same with a stage more, so that only n bytes leave each domain: its ranks combine their own arrays first. The
+/// upper half of a leader's cell is for its domain's total, and that of one other rank for the whole total.
+Task reduce_by_domain(Collective coll, Array input, Array result, Reduction op, Rank root) {
+    constexpr Count cell = SharedArea::large_cell;
+    SharedArea& area = coll.area();
+    const SharedArea::Use use(area);
+    const Teams& teams = area.group().locality().by_domain;
+    const Ranks& domain = area.own_domain();
+    const auto place = static_cast<int>(std::ranges::find(domain, coll.rank()) - domain.begin());
+    const Rank holder = std::ranges::max_element(teams.begin(), teams.end() - 1, {}, &Ranks::size)->at(1);
+
+    const Count stride = stride_of(input, op);
+    const Pieces pieces(input.count, SharedArea::half_cell / stride);
+    const Partition in_domain = Partition::even(pieces.length, static_cast<int>(domain.size()));
+    const Partition in_node = Partition::even(pieces.length, coll.size());
+    const Count near = in_domain.first(place) * stride;
+    const Count far = SharedArea::half_cell + in_node.first(coll.rank()) * stride;
+    const Folder folder(op, in_domain.of(input, 0));
+    const auto shown_by = [&](Rank rank) { return rank != coll.rank() ? area.cell(rank, cell) + near : nullptr; };
+    const auto total_of = [&](Rank leader) { return area.cell(leader, cell) + far; };
+    for (Count round = 0; round <= pieces.count + 1; ++round) {
+        folder.fold(teams.back(), in_node.of(pieces.of(input, round - 2), coll.rank()), total_of,
+                    area.coming_cell(holder, cell) + far);
+        folder.fold(domain, in_domain.of(pieces.of(input, round - 1), place), shown_by,
+                    area.coming_cell(domain.front(), cell) + SharedArea::half_cell + near);
+        show_other_slices(area, op, pieces.of(input, round), in_domain, place);
+        co_await area.barrier(coll, bytes_in_cell(input, op));
+        area.check_note(coll, coll.right(1), bytes_in_cell(input, op));
+        if (wants_result(coll, root))
+            take(op, area.cell(holder, cell) + SharedArea::half_cell, pieces.of(result, round - 2));
+    }
+}
+
+/// For two ranks and a predefined operation. Each shows the half that the other combines, and finds the total in its place. So a cache
 /// line crosses once each way, and is where it is needed for the next piece. The root writes its total there too: on
 /// AMD's processors, a line is much slower to take back from a core that has only read it.
 Task reduce_halves(Collective coll, Array input, Array result, Reduction op, Rank root) {
@@ -186,7 +207,7 @@ Task reduce_parts(Collective coll, Array input, Array result, Reduction op, Part
     const Count cell = step * stride * coll.size();
     const Folder folder(op, input.part(0, step));
     for (Count first = 0; first < longest; first += step) {
-        for (int distance = op.predefined() ? 1 : 0; distance < coll.size(); ++distance) {
+        for (int distance = 1; distance < coll.size(); ++distance) {
             const Array piece = parts.of(input, coll.right(distance)).part(first, step);
             show(area, op, piece, area.own_cell(cell) + distance * step * stride);
         }
@@ -196,8 +217,8 @@ Task reduce_parts(Collective coll, Array input, Array result, Reduction op, Part
         // A piece lies as far into its cell as its reader is from its writer. So two ranks write where they have read.
         const Array own = parts.of(input, coll.rank()).part(first, step);
         const auto shown_by = [&](Rank rank) {
-            if (rank == coll.rank() && op.predefined()) return own.base;
-            return area.cell(rank, cell) + (coll.rank() - rank + coll.size()) % coll.size() * step * stride;
+            const Count distance = (coll.rank() - rank + coll.size()) % coll.size();
+            return distance != 0 ? area.cell(rank, cell) + distance * step * stride : nullptr;
         };
         // In place, the result may overlap this rank's own operand.
         const Array place = result.part(first, step);
@@ -225,9 +246,9 @@ Task reduce_huge_elements(Collective coll, Array input, Array result, Reduction 
         return in_shared_area(coll, bytes, meeting == Meeting::counter ? reduce_once : reduce_in_tree,
                               reduce_whole_by_messages, input, result, op, root);
     }
-    return in_shared_area(coll, SharedArea::large_cell,
-                          coll.size() == 2 && op.predefined() ? reduce_halves : reduce_slices,
-                          reduce_slices_by_messages, input, result, op, root);
+    auto algorithm = teams_for_slices(coll, op).size() > 1 ? reduce_by_domain : reduce_slices;
+    if (coll.size() == 2 && op.predefined()) algorithm = reduce_halves;
+    return in_shared_area(coll, SharedArea::large_cell, algorithm, reduce_slices_by_messages, input, result, op, root);
 }
 
 }  // namespace
