@@ -10,6 +10,8 @@ The yardstick's suites have goals, and are the default:
 The others:
   sweep      ping-pong and the collectives at 2, 3 and 8 ranks, by the size of a rank's whole buffer
   requests   MPI_Waitany on 500 receives that complete forwards, backwards and scattered
+  variants   collectives in place, with the program's own operation, on the last of a thousand communicators, and
+             on ranks that need nothing from one that is 20 ms late
   sparse     sending to 6 ranks that do not know it: "sparse" is MPIX_Sparse_alltoallv, or without it "counted", which
              is MPI_Alltoall and MPI_Alltoallv; "probed" is MPI_Issend, MPI_Iprobe and MPI_Ibarrier
   ofi-tcp    latency, message rate and bandwidth over libfabric's tcp, beside MPICH on the same library

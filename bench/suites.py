@@ -73,6 +73,14 @@ def sparse() -> Iterator[Job]:
         yield Workload(ranks, [settings], cases, limit_s=120)
 
 
+def variants() -> Iterator[Job]:
+    """Each variant follows the plain case that it should be as quick as."""
+    in_place = [f"{way}alltoall-{size}" for size in ("64", "64k") for way in ("", "in-place-")]
+    sums = [f"{way}allreduce-{size}" for size in ("8", "64k") for way in ("", "own-op-", "thousandth-")]
+    yield Workload(8, ["crowd"], [*in_place, *sums], limit_s=120)
+    yield Workload(16, ["hosts"], [*in_place, "sparse-halo-256", "late-halo-256"], limit_s=120)
+
+
 def threads() -> Iterator[Job]:
     yield Workload(2, ["pair"], ["stream-8"], options=["--threads"])
     yield Workload(2, ["crowd", "threads"], ["two-streams-8"], options=["--threads"])
@@ -123,6 +131,7 @@ def all_suites(sweep_sizes: list[int]) -> dict[str, Suite]:
         **{name: Suite("us (memory: KiB)", list(yardstick(name))) for name in GOALS},
         "sweep": Suite("us", list(sweep(sweep_sizes))),
         "requests": Suite("us for 500 requests", list(requests())),
+        "variants": Suite("us", list(variants()), peers=("openmpi5", "intel")),
         "sparse": Suite("us", list(sparse())),
         **{f"ofi-{name}": Suite("us", list(fabric(name)), peers=("mpich5",)) for name in ("tcp", "psm3")},
         "threads": Suite("us for 64 messages", list(threads())),

@@ -26,9 +26,12 @@ static const struct {
     {"scatter", scatter},
     {"allgather", allgather},
     {"alltoall", alltoall},
+    {"in-place-alltoall", alltoall_in_place},
     {"alltoallv", alltoallv},
     {"reduce", reduce},
     {"allreduce", allreduce},
+    {"own-op-allreduce", own_op_allreduce},
+    {"thousandth-allreduce", allreduce_on_many_communicators},
     {"iallreduce", iallreduce},
     {"reduce_scatter_block", reduce_scatter_block},
     {"scan", scan},
@@ -78,6 +81,11 @@ static double total_kib(const char* field) {
 double measure(const char* name) {
     if (take_word(&name, "memory")) return total_kib("Pss:") / size;
     if (take_word(&name, "shared-memory")) return total_kib("Pss_Shmem:");
+    if (take_word(&name, "late-halo")) {
+        const double figure = microseconds_beside_late_rank(take_size(&name));
+        free_objects();
+        return figure;
+    }
     for (size_t i = 0; i < COUNT(operations); i++) {
         if (!take_word(&name, operations[i].name)) continue;
         const double figure = microseconds(operations[i].run, take_size(&name));

@@ -55,6 +55,14 @@ void alltoall(long n, long bytes) {
     }
 }
 
+void alltoall_in_place(long n, long bytes) {
+    for (long i = 0; i < n; i++) {
+        for (int peer = 0; peer < size; peer++) stamp(in + peer * bytes, bytes, i + rank + peer);
+        MPI_Alltoall(MPI_IN_PLACE, 0, MPI_BYTE, in, bytes, MPI_BYTE, WORLD);
+        expect_blocks(bytes, i + rank);
+    }
+}
+
 /* 0, 1/2, 1 or 3/2 of `bytes`, by pair. */
 static int ragged(int from, int to, long bytes) { return bytes / 2 * ((from + 2 * to + 1) % 4); }
 

@@ -1,4 +1,6 @@
 /* Operations that make communicators or windows. */
+#include <unistd.h>
+
 #include "harness.h"
 #include "operations.h"
 
@@ -9,6 +11,7 @@ void free_objects(void) {
     if (ring != MPI_COMM_NULL) MPI_Comm_free(&ring);
     if (web != MPI_COMM_NULL) MPI_Comm_free(&web);
     if (win != MPI_WIN_NULL) MPI_Win_free(&win);
+    free_many_communicators();
 }
 
 /* A ring, as a distributed graph. */
@@ -28,11 +31,13 @@ void halo(long n, long bytes) {
 }
 
 /* Nine partners all over the job, as in a sparse matrix. Several share a node. */
+enum { EDGES = 9 };
+static int hop_of(int edge) { return 1 + edge * (size - 1) / EDGES; }
+
 void sparse_halo(long n, long bytes) {
-    enum { EDGES = 9 };
     int to[EDGES], from[EDGES], unit[EDGES], counts[EDGES], at[EDGES];
     for (int k = 0; k < EDGES; k++) {
-        const int hop = 1 + k * (size - 1) / EDGES;
+        const int hop = hop_of(k);
         to[k] = (rank + hop) % size;
         from[k] = (rank + size - hop) % size;
         unit[k] = 1;
@@ -49,6 +54,23 @@ void sparse_halo(long n, long bytes) {
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         for (int k = 0; k < EDGES; k++) expect(in + at[k], counts[k], i + from[k] + k);
     }
+}
+
+double microseconds_beside_late_rank(long bytes) {
+    enum { CALLS = 20, LATE_MICROSECONDS = 20000 };
+    int needs_rank_0 = rank == 0;
+    for (int k = 0; k < EDGES; k++) needs_rank_0 |= rank == hop_of(k);
+    sparse_halo(2, bytes);
+    double total = 0;
+    for (int call = 0; call < CALLS; call++) {
+        MPI_Barrier(WORLD);
+        if (rank == 0) usleep(LATE_MICROSECONDS);
+        const double start = MPI_Wtime();
+        sparse_halo(1, bytes);
+        if (!needs_rank_0) total += MPI_Wtime() - start;
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_DOUBLE, MPI_MAX, WORLD);
+    return total / CALLS * 1e6;
 }
 
 void split(long n, long bytes) {

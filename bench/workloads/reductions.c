@@ -35,6 +35,44 @@ void allreduce(long n, long bytes) {
     }
 }
 
+static void add(void* from, void* to, int* count, MPI_Datatype* type) {
+    (void)type;
+    for (int k = 0; k < *count; k++) ((double*)to)[k] += ((double*)from)[k];
+}
+
+void own_op_allreduce(long n, long bytes) {
+    MPI_Op op;
+    MPI_Op_create(add, 1, &op);
+    memset(out, 0, bytes);
+    for (long i = 0; i < n; i++) {
+        write_terms(out, bytes, i);
+        MPI_Allreduce(out, in, bytes / 8, MPI_DOUBLE, op, WORLD);
+        expect_sums(bytes, i);
+    }
+    MPI_Op_free(&op);
+}
+
+static MPI_Comm many[1000];
+static size_t made;
+
+/* All have been used, and the one that is timed is the last. */
+void allreduce_on_many_communicators(long n, long bytes) {
+    memset(out, 0, bytes);
+    for (; made < COUNT(many); made++) {
+        MPI_Comm_dup(WORLD, &many[made]);
+        MPI_Allreduce(out, in, bytes / 8, MPI_DOUBLE, MPI_SUM, many[made]);
+    }
+    for (long i = 0; i < n; i++) {
+        write_terms(out, bytes, i);
+        MPI_Allreduce(out, in, bytes / 8, MPI_DOUBLE, MPI_SUM, many[made - 1]);
+        expect_sums(bytes, i);
+    }
+}
+
+void free_many_communicators(void) {
+    while (made > 0) MPI_Comm_free(&many[--made]);
+}
+
 void iallreduce(long n, long bytes) {
     memset(out, 0, bytes);
     for (long i = 0; i < n; i++) {
