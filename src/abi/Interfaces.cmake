@@ -1,5 +1,14 @@
 # The library of each binary interface: src/api/, compiled with that interface's traits and header, and the same core.
 
+# The functions that common jobs run lie side by side, if the linker can add to its own script.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS abi/function_order.txt)
+file(STRINGS abi/function_order.txt sections REGEX "^[^#]")
+list(TRANSFORM sections REPLACE ".+" "*(.text.\\0 .text.\\0.*)")
+list(JOIN sections "\n" sections)
+file(CONFIGURE OUTPUT ${generated}/function_order.ld CONTENT "SECTIONS { .text.common : {\n${sections}\n} } INSERT BEFORE .text;\n")
+include(CheckLinkerFlag)
+check_linker_flag(CXX -Wl,-T,${generated}/function_order.ld CHORUS_CAN_ORDER_FUNCTIONS)
+
 # chorus_interface(INTERFACE TARGET EXPORTS)
 function(chorus_interface interface target exports)
     chorus_rooms(chorus_api_${interface} api)
@@ -10,6 +19,10 @@ function(chorus_interface interface target exports)
     target_link_libraries(${target} PRIVATE chorus_api_${interface} chorus_core chorus_base)
     target_link_options(${target} PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${exports} -Wl,--no-undefined -Wl,-z,nodelete)
     chorus_link_lean(${target})
+    if(CHORUS_CAN_ORDER_FUNCTIONS)
+        target_link_options(${target} PRIVATE -Wl,-T,${generated}/function_order.ld)
+        set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${generated}/function_order.ld)
+    endif()
 endfunction()
 
 # chorus_vendor_interface(INTERFACE SOVERSION OTHER_NAME...). Its folder is private, so it shadows no installed MPI.

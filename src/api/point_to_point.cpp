@@ -164,7 +164,8 @@ void receive_during(Worker& worker, auto meanwhile, const Buffer& buffer, Envelo
     if (process.watching) [[unlikely]] {
         return tools::watched_receive(comm, *data.type, envelope, data.buffer, blocking, std::move(matched));
     }
-    return make<ReceiveRequest>(comm.worker, comm, *data.type, envelope, data.buffer, std::move(matched));
+    if (!matched) return make<ReceiveRequest>(comm.worker, comm, *data.type, envelope, data.buffer);
+    return make<MatchedReceiveRequest>(comm.worker, comm, *data.type, envelope, data.buffer, std::move(matched));
 }
 
 void recv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, StatusOut status) {

@@ -80,7 +80,7 @@ public:
     }
 
     /// For a block on its way straight from its owner to its place. Programs often give that more room than it needs.
-    /// What a step receives is passed on, though.
+    /// In a step the size has to be exact, because the block is passed on.
     void post_receive_up_to(const Buffer& room, Rank from) const {
         if (!room.empty() && from != proc_null)
             schedule_->receive({context_, from, tag_}, room, is_step_ ? room.size() : 0);
@@ -153,12 +153,19 @@ inline Collective::Collective(const Collective&) = default;
 /// pending operation, which has to be awaited before this is destroyed or started again. It must not call the program.
 class Branch : Pinned {
 public:
-    explicit Branch(const Collective& coll) : trunk_(coll), schedule_(coll.worker()) { schedule_.unattended = true; }
+    /// See Schedule::unattended.
+    enum Attendance : bool { attended, unattended };
+
+    Branch(const Collective& coll, Attendance attendance) : trunk_(coll), schedule_(coll.worker()) {
+        schedule_.unattended = attendance;
+    }
 
     /// `make_task` gets the branch's Collective.
     void start(auto make_task) {
         schedule_.start([&] { return make_task(trunk_.run_by(schedule_)); });
-        schedule_.done() ? trunk_.schedule().record(schedule_.status.error) : trunk_.schedule().include(schedule_);
+        if (!schedule_.done()) return trunk_.schedule().include(schedule_);
+        if (schedule_.aborted()) trunk_.schedule().abort(schedule_.status.error);
+        trunk_.schedule().record(schedule_.status.error);
     }
 
 private:

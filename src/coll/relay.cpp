@@ -63,7 +63,7 @@ void Relay::send(const Collective& coll, const RelayPlan::Route& route, const Bl
     }
     const Frame contribution = frame(RelayFrame::contribution, route.contributors, call);
     if (route.agent == coll.rank()) {
-        contribute(contribution, bytes_of_all(pieces));
+        contribute(contribution, bytes_of_all(pieces), comm.topology->relay_plan);
     } else {
         comm.endpoint_at(route.agent).send(contribution, bytes_of_all(pieces));
     }
@@ -78,25 +78,28 @@ void Relay::deliver(const Arrival& arrival) {
     refuse_frame(arrival);
 }
 
-void Relay::contribute(const Frame& frame, const Buffer& pieces) {
+void Relay::contribute(const Frame& frame, const Buffer& pieces, const std::shared_ptr<const RelayPlan>& own_plan) {
     const Envelope call = envelope_in(frame);
     const auto [entry, is_first] = bundles_.try_emplace({call.context, call.tag, call.source});
     Bundle& bundle = entry->second;
     if (is_first) bundle.missing = static_cast<int>(frame.token);
+    if (own_plan) bundle.plan = own_plan;
     if (std::ssize(bundle.pieces) + pieces.size() > max_payload) dispatch(bundle, call);
     append(bundle.pieces, pieces);
     if (--bundle.missing == 0 || bundle.overdue) dispatch(bundle, call);
     if (bundle.missing == 0) {
         bundles_.erase(entry);
     } else if (!bundle.pieces.empty() && !bundle.patience.is_set()) {
-        worker_.set_alarm(bundle.patience, worker_.platform.now() + worker_.tuning.relay_patience, [this, &bundle, call] {
-            bundle.overdue = true;
-            dispatch(bundle, call);
-        });
+        worker_.set_alarm(bundle.patience, worker_.platform.now() + worker_.tuning.relay_patience,
+                          [this, &bundle, call] {
+                              bundle.overdue = true;
+                              dispatch(bundle, call);
+                          });
     }
 }
 
-/// The recipient that passes the pieces on awaits one itself, so it is still there. Each agent prefers another.
+/// It goes to one of its recipients, which cannot have exited, because it awaits a piece itself. The choice is a hash,
+/// so that it is the same from call to call, and different agents spread the work over a node's ranks.
 void Relay::dispatch(Bundle& bundle, Envelope call) {
     if (bundle.pieces.empty()) return;
     const auto preference = [&](PeerId peer) { return mix(worker_.job.rank, peer); };

@@ -1,15 +1,16 @@
-// The relay, which bundles the short blocks of a neighbourhood collective so that one message carries all that a node has
-// for another.
+// The relay, which bundles the short blocks of a neighbourhood collective so that one message carries all that a node
+// has for another.
 //
 // A rank hands its blocks for a node to the agent for that node, which is one of the ranks that have such blocks. The
 // agent sends the bundle to one of its recipients, and that one passes each block on as the message that its source
 // would have sent. So receivers post their receives as ever, and a block's route is its sender's choice.
 //
 // A slow rank must not hold up those that need nothing from it. So an agent waits for the other contributions only
-// briefly, and agents and recipients do their part as soon as a frame comes: outside the collective, and on the progress
-// thread if the program is away.
+// briefly, and agents and recipients do their part as soon as a frame comes: outside the collective, and on the
+// progress thread if the program is away.
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include "coll/collective.hpp"
@@ -47,6 +48,11 @@ public:
     /// Whether all contributions have come that this rank expects. Until then it must not exit.
     [[nodiscard]] bool idle() const { return bundles_.empty(); }
 
+    /// Whether any blocks wait here for those of slower ranks.
+    [[nodiscard]] bool holds_blocks() const {
+        return std::ranges::any_of(bundles_, [](const auto& entry) { return !entry.second.pieces.empty(); });
+    }
+
 private:
     /// What an agent has of one call's blocks for one node.
     struct Bundle {
@@ -54,10 +60,11 @@ private:
         bool overdue = false;  ///< Whatever comes now leaves at once.
         PoolVector<std::byte> pieces;
         Alarm patience;
+        std::shared_ptr<const RelayPlan> plan;  ///< Keeps the agent on duty, even if the communicator is freed.
     };
 
     void deliver(const Arrival& arrival) override;
-    void contribute(const Frame& frame, const Buffer& pieces);
+    void contribute(const Frame& frame, const Buffer& pieces, const std::shared_ptr<const RelayPlan>& own_plan = {});
     void dispatch(Bundle& bundle, Envelope call);
     void pass_on(const Arrival& bundle);
 

@@ -41,7 +41,9 @@ std::vector<Rank> near_ranks_together(std::span<const CpuPlace> places) {
 LocalityLevel level_holding(std::span<const CpuPlace> places) {
     auto level = static_cast<int>(LocalityLevel::node);
     for (std::size_t depth = 0; depth < depths; ++depth, --level) {
-        const auto is_there = [&](const CpuPlace& place) { return place[depth] != 0 && place[depth] == places[0][depth]; };
+        const auto is_there = [&](const CpuPlace& place) {
+            return place[depth] != 0 && place[depth] == places[0][depth];
+        };
         if (!std::ranges::all_of(places, is_there)) break;
     }
     return static_cast<LocalityLevel>(level);

@@ -21,11 +21,11 @@ public:
 
     std::vector<RangeList> ranks;  ///< By node.
     int own_node;
-    int fewest_ranks;         ///< On a node.
+    int fewest_ranks;  ///< On a node.
     int most_ranks;
     bool consecutive = true;  ///< Each node's ranks are.
-    Ref<Group> local;    ///< The members on this node.
-    Ref<Group> leaders;  ///< Null unless this process is one.
+    Ref<Group> local;         ///< The members on this node.
+    Ref<Group> leaders;       ///< Null unless this process is one.
 
 private:
     const Group& whole_;

@@ -19,7 +19,8 @@ Ref<Group> group_of_color(const Group& group, std::span<const Wish> wishes, int 
         if (wishes[rank].color == color && color != undefined) ranks.push_back(rank);
     }
     std::ranges::sort(ranks, {}, [&](Rank rank) { return std::pair(wishes[rank].key, rank); });
-    return group.select(RangeList(ranks));
+    for (Rank& rank : ranks) rank = group[rank];
+    return make<Group>(group.worker, RangeList(ranks), group.session);
 }
 
 /// Every member learns rank 0's `lineage`, and that all the others have come.

@@ -134,7 +134,8 @@ private:
     std::vector<Endpoint*> backlogged_;
     Worker& worker_;
     std::list<SparseTable<Endpoint>> inherited_;
-    std::array<Endpoint*, 128> lowest_{};  ///< The first of the table again, so that a small job finds each in one load.
+    std::array<Endpoint*, 128>
+        lowest_{};  ///< The first of the table again, so that a small job finds each in one load.
 };
 
 inline constexpr std::string_view child_has_no_peers = "a child made by fork cannot communicate with other processes";

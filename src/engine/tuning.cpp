@@ -9,6 +9,7 @@ namespace chorus {
 Tuning::Tuning(const Job& job)
     : spin_time(job.oversubscribed ? 0 : parameter("spin_time").number),
       yield_time(parameter("yield_time").number),
+      turns_time(job.oversubscribed && parameter("yield_time").origin == "default" ? 400 * microsecond : yield_time),
       brief_polls(spin_time > 0 ? 16 : 0),
       tests_per_yield(spin_time > 0 ? 1024 : 2),
       eager_limit(parameter("eager_limit").number),

@@ -13,6 +13,9 @@ struct Tuning {
     // Waiting.
     Nanoseconds spin_time;
     Nanoseconds yield_time;
+    Nanoseconds
+        turns_time;  ///< After this and a few yields it stops sooner, because each takes a turn from a busy rank.
+    static constexpr int few_yields = 4;
     int brief_polls;      ///< How often to look at a flag before going through the engine.
     int tests_per_yield;  ///< A program that keeps testing in vain is waiting, and should let others run.
     static constexpr int polls_per_clock_read = 32;
@@ -37,8 +40,8 @@ struct Tuning {
     Count rma_cma_from = 16 * KiB;      ///< For one-sided access, even if the target is making progress.
 
     // Collectives.
-    bool task_switch_per_step;  ///< Each step that waits for another rank costs one, so few large steps are best.
-    bool level_by_level;        ///< A node's ranks meet in a tree that follows its caches and NUMA domains.
+    bool task_switch_per_step;   ///< Each step that waits for another rank costs one, so few large steps are best.
+    bool level_by_level;         ///< A node's ranks meet in a tree that follows its caches and NUMA domains.
     Nanoseconds relay_patience;  ///< How long the blocks for a node wait for those of slower ranks.
 
     bool logs_connections;

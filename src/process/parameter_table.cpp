@@ -26,7 +26,7 @@ std::vector<Parameter> make_parameter_table() {
         {"shared_alloc_from", bytes, "64KiB", "The smallest block that MPI_Alloc_mem takes from shared memory, which makes windows over it faster. A fork copies such a block for the child. 0 is never."},
         {"inbox_slots", integer, "1024", "How many frames a rank's shared-memory inbox holds, rounded up to a power of two.", {}, 8, 65536},
         {"spin_time", duration, "50us", "How long a waiting rank with a CPU of its own polls before it yields."},
-        {"yield_time", duration, "2ms", "How long a waiting rank then yields before it sleeps."},
+        {"yield_time", duration, "2ms", "How long a waiting rank then yields before it sleeps. By default, ranks that share CPUs stop after 400us and four yields."},
         {"stall_report", duration, "0", "How long a rank is blocked before it says what it waits for, under any launcher; 0 is never."},
         {"progress_thread", flag, "0", "Keep nonblocking operations going while the program is outside MPI, with a thread that sleeps when idle."},
 

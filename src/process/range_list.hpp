@@ -25,6 +25,7 @@ public:
     RangeList() = default;
     RangeList(int first, int count, int stride = 1) { append(first, count, stride); }
     explicit RangeList(std::span<const int> numbers) {
+        ranges_.reserve(1);
         for (const int number : numbers) push_back(number);
     }
 

@@ -245,7 +245,9 @@ Ref<Request> watched_send(Comm& comm, const Datatype& type, Endpoint& to, Envelo
 
 Ref<Request> watched_receive(Comm& comm, const Datatype& type, Envelope wanted, Buffer buffer, bool blocking,
                              Unexpected::Owned matched) {
-    if (!process.checking) return make<ReceiveRequest>(comm.worker, comm, type, wanted, buffer, std::move(matched));
+    if (!process.checking && !matched) return make<ReceiveRequest>(comm.worker, comm, type, wanted, buffer);
+    if (!process.checking)
+        return make<MatchedReceiveRequest>(comm.worker, comm, type, wanted, buffer, std::move(matched));
     return with_origin(make<CheckedReceive>(comm, type, wanted, buffer, std::move(matched)), blocking);
 }
 

@@ -9,8 +9,8 @@ using namespace test;
 
 namespace {
 
-/// In units of 12 bytes. The short ones lie on both sides of a shared area's small cell. The long ones are past the eager
-/// limit, and past two segments or large cells.
+/// In units of 12 bytes. The short ones lie on both sides of a shared area's small cell. The long ones are past the
+/// eager limit, and past two segments or large cells.
 constexpr std::array short_lengths{0, 1, 20, 21};
 constexpr std::array long_lengths{1400, 23000};
 

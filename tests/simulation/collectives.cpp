@@ -139,12 +139,16 @@ TEST_F(Collectives, HierarchicalOnesOnNodesOfEverySize) {
 /// The domains are unequal, one has a single rank, and those of a scattered node do not keep rank order.
 TEST_F(Collectives, SharedOnesLevelByLevel) {
     for (const bool scattered : {false, true}) {
-        const Shape shape{.nodes = {19}, .cores_per_cache = 3, .cores_per_numa_domain = 6, .cores_per_socket = 12,
+        const Shape shape{.nodes = {19},
+                          .cores_per_cache = 3,
+                          .cores_per_numa_domain = 6,
+                          .cores_per_socket = 12,
                           .scattered = scattered};
         run_all({shape, one_seed(), {}, Faults::survivable()}, {Provider::shared},
                 mixed_variants(one_seed(), {0, 5, 31, 513}));
         Simulation({shape, one_seed()}).run([](Comm& world) {
-            for (const AnyCatalog* operation : std::array<const AnyCatalog*, 3>{&coll::bcast, &coll::reduce, &coll::allreduce}) {
+            for (const AnyCatalog* operation :
+                 std::array<const AnyCatalog*, 3>{&coll::bcast, &coll::reduce, &coll::allreduce}) {
                 for (const bool ordered : {false, true})
                     expect_right(world, *operation, {.words = 20'011, .root = 8, .in_place = true, .ordered = ordered});
             }

@@ -143,6 +143,14 @@ TEST(Locality, AThousandCommunicatorsNeedNoMessagesAndLittleMemory) {
     stage.on_all([&](Comm& world) { comms[world.rank()].clear(); });
 }
 
+/// The other ranks ask for large cells, at the barrier to which rank 0 brings its data.
+TEST(Locality, AnArrayTooShortToNeedLargeCellsIsReported) {
+    Simulation({Shape::even(1, 3), one_seed()}).run([](Comm& world) {
+        EXPECT_THROW(awkward_sum(world, coll::allreduce, world.rank() == 0 ? 1 : 100, false), Error);
+        awkward_sum(world, coll::allreduce, 100, false);
+    });
+}
+
 /// Four nodes of four, on which every rank sends to the seven before and the seven after it.
 class Neighbours : public testing::Test {
 protected:
@@ -154,7 +162,7 @@ protected:
             for (int hop = -7; hop <= 7; ++hop) {
                 if (hop != 0) near.ranks.push_back((world.rank() + ranks + hop) % ranks);
             }
-            comms[world.rank()] = create_distributed_graph(world, near, near, false);
+            comms[world.rank()] = create_distributed_graph(world, near, near, false, false);
         });
     }
     ~Neighbours() override {
@@ -181,6 +189,25 @@ TEST_F(Neighbours, ShortBlocksAreOneMessageForEachPairOfNodes) {
         counts.insert(messages_between_nodes(stage));
     }
     EXPECT_GE(counts.count(4 * 3), 7);  // Now and then, a call goes straight.
+}
+
+TEST_F(Neighbours, AnAgentThatFreesItsCommunicatorStillSendsWhatItHolds) {
+    for (Rank agent = 0; agent < 4; ++agent) {
+        stage.on_all([&](Comm& world) {
+            // Rank 0 to 3 send to ranks 4 to 7, and hear from nobody. All but the agent are late.
+            const Rank rank = world.rank();
+            Adjacency far{rank < 4 ? std::vector{4, 5, 6, 7, 8, 9} : std::vector<Rank>{}};
+            Adjacency near{rank >= 4 && rank < 10 ? std::vector{0, 1, 2, 3} : std::vector<Rank>{}};
+            comms[rank] = create_distributed_graph(world, near, far, false, false);
+            SimulatedRank& self = SimulatedRank::of(world);
+            const Nanoseconds began = self.now();
+            if (rank != agent) self.compute(millisecond);
+            exchange(rank);
+            comms[rank] = {};
+            EXPECT_LT(self.now() - began, 10 * millisecond);
+            if (rank == agent) self.compute(100 * millisecond);
+        });
+    }
 }
 
 /// Whatever its part in the relay is. Only the rank across the ring needs nothing from it.

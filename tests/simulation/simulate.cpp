@@ -227,8 +227,7 @@ std::string answer(const Question& question) {
     return report + text(
                         "steps: {}\ncache-line transfers on the longest path: {}\n"
                         "simulated time: {:.2f} us (from assumed costs; not a measurement)\n",
-                        steps, stage.longest_path_of_cache_lines(),
-                         static_cast<double>(experiment.time) / microsecond);
+                        steps, stage.longest_path_of_cache_lines(), static_cast<double>(experiment.time) / microsecond);
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ Task allgather_by_domain(Collective coll, Buffer own, Blocks all) {
     }
 }
 
-Task allgather_shared(Collective coll, Buffer own, Blocks all) {
+[[gnu::flatten]] Task allgather_shared(Collective coll, Buffer own, Blocks all) {
     const Count largest = largest_block(all, coll.size());
     if (coll.size() > 16 && coll.worker().tuning.level_by_level && largest < cache_line &&
         largest * coll.size() <= SharedArea::large_cell)

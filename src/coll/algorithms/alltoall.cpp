@@ -156,11 +156,9 @@ using Exchange = Catalog<Blocks, Blocks>;
 constexpr Exchange::Row self{"self", Provider::self, alltoall_pairwise};
 constexpr Exchange::Row shared{
     "shared", Provider::shared, alltoall_shared, {.when = [](RuleInput s) { return s.ranks > 2 && s.ranks <= 1024; }}};
-constexpr Exchange::Row by_node{
-    "hierarchical",
-    Provider::hierarchical,
-    alltoall_by_node,
-    {.when = [](RuleInput s) { return s.ranks >= 2 * s.nodes && s.bytes <= 4 * KiB; }}};
+constexpr Exchange::Row by_node{"hierarchical", Provider::hierarchical, alltoall_by_node, {.when = [](RuleInput s) {
+                                    return s.ranks >= 2 * s.nodes && s.bytes <= 4 * KiB;
+                                }}};
 constexpr Exchange::Row linear{
     "linear",
     Provider::general,
@@ -176,11 +174,15 @@ constexpr Exchange::Row bruck{
 
 /// Its window is wide, because a nonblocking exchange moves on only within calls.
 Task exchange_straight(Collective coll, Blocks send, Blocks receive, Straight straight) {
-    return send == receive ? swap_in_place(coll, receive, straight) : shift_in_window(coll, send, receive, straight, 64);
+    return send == receive ? swap_in_place(coll, receive, straight)
+                           : shift_in_window(coll, send, receive, straight, 64);
 }
 
-constinit const Exchange alltoall{"alltoall", common_size, {self, shared, by_node, bruck, linear, windowed, pairwise, inter}};
-constinit const Exchange alltoallv{"alltoallv", no_common_size, {self, shared, by_node, linear, windowed, pairwise, inter}};
-constinit const Exchange alltoallw{"alltoallw", no_common_size, {self, shared, by_node, linear, windowed, pairwise, inter}};
+constinit const Exchange alltoall{
+    "alltoall", common_size, {self, shared, by_node, bruck, linear, windowed, pairwise, inter}};
+constinit const Exchange alltoallv{
+    "alltoallv", no_common_size, {self, shared, by_node, linear, windowed, pairwise, inter}};
+constinit const Exchange alltoallw{
+    "alltoallw", no_common_size, {self, shared, by_node, linear, windowed, pairwise, inter}};
 
 }  // namespace chorus::coll

@@ -4,8 +4,8 @@
 //   2. The agent sends each of those nodes all that is for it, and gets the same from the agent there.
 //   3. The agent sends each rank here what has come for it.
 //
-// Every message is a row of sections, one for each node that it concerns, and each section is a row of records. An empty
-// block has no record, so a sparse exchange costs little.
+// Every message is a row of sections, one for each node that it concerns, and each section is a row of records. An
+// empty block has no record, so a sparse exchange costs little.
 #include "coll/algorithms/alltoall.hpp"
 #include "coll/algorithms/steps.hpp"
 
@@ -169,7 +169,7 @@ Task relay_short_blocks(Collective coll, const Agents* agents, Blocks send, Bloc
     send_to_agents(relay, *agents, send, outgoing.data());
 
     // An agent's last messages may wait for their receives, which therefore cannot wait for its own work as an agent.
-    Branch as_agent(relay);
+    Branch as_agent(relay, Branch::unattended);
     if (agents->layout.local->own_rank < agents->count)
         as_agent.start([&](const Collective& on) { return serve_nodes(on, agents); });
     Buffer unused = bytes_of_all(incoming);
@@ -198,7 +198,7 @@ Task alltoall_by_node(Collective coll, Blocks send, Blocks receive) {
     std::optional<BackgroundProgress> while_away;
     if (coll.schedule().caller == nullptr && agents.layout.local->own_rank < agents.count)
         while_away.emplace(coll.worker());
-    Branch short_blocks(coll);
+    Branch short_blocks(coll, Branch::unattended);
     short_blocks.start([&](const Collective& on) { return relay_short_blocks(on, &agents, send, receive); });
     co_await exchange_straight(coll, send, receive, {agents.longest, true});
     co_await coll.wait();

@@ -20,7 +20,8 @@ public:
           memory_(has_all_        ? room_ * nodes.layout.node_count()
                   : nodes.leaders ? room_
                                   : 0) {
-        if (nodes.layout.fewest_ranks < nodes.layout.most_ranks) std::fill_n(memory_.data(), memory_.size(), std::byte{});
+        if (nodes.layout.fewest_ranks < nodes.layout.most_ranks)
+            std::fill_n(memory_.data(), memory_.size(), std::byte{});
     }
 
     /// Only at the root and its leader.
@@ -53,7 +54,8 @@ private:
 
 }  // namespace
 
-/// Within a node, a byte goes up to the leader and comes down again. With two barriers there, each rank would wait twice.
+/// Within a node, a byte goes up to the leader and comes down again. With two barriers there, each rank would wait
+/// twice.
 Task barrier_hierarchical(Collective coll) {
     const Nodes& nodes = nodes_of(coll);
     std::byte word{};

@@ -46,7 +46,7 @@ Task overlap_levels(Collective coll, Count segments, bool calls_program, auto be
         within.push_back(turn < segments ? before(turn) : Task());
         within.push_back(turn >= 2 ? after(turn - 2) : Task());
     }
-    Branch network(coll);
+    Branch network(coll, Branch::attended);  // Another thread may round differently.
     for (Count turn = 0; turn < segments + 2; ++turn) {
         const bool crossing = turn >= 1 && turn <= segments;
         if (crossing && !calls_program) network.start([&](const Collective& on) { return across(on, turn - 1); });

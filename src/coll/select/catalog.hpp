@@ -20,7 +20,7 @@ struct SelectionKey {
 
     Count bytes = unknown;  ///< Of one rank's block, or of the whole array in a reduction. The mean, in allgatherv.
     bool in_place = false;  ///< Only in the all-to-all operations.
-    bool ordered = false;  ///< The operation is not commutative.
+    bool ordered = false;   ///< The operation is not commutative.
     bool for_step = false;  ///< Of another collective.
     bool operator==(const SelectionKey&) const = default;
 };

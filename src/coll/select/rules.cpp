@@ -216,7 +216,8 @@ std::vector<Rule> parse_rules(std::string_view content, std::string_view path) {
 
 std::vector<Rule> read_rules(const std::string& path) { return parse_rules(read_users_file(path, "rules file"), path); }
 
-const Rule* RuleIndex::first_for(const AnyCatalog& operation, const Algorithm& algorithm, GroupShape group, Count bytes) {
+const Rule* RuleIndex::first_for(const AnyCatalog& operation, const Algorithm& algorithm, GroupShape group,
+                                 Count bytes) {
     Ranges& ranges = ranges_[{&operation, &algorithm, group}];
     const auto rule_at = [&](Count size) { return std::prev(ranges.upper_bound(size))->second; };
     if (ranges.empty()) {

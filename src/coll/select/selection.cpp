@@ -64,8 +64,8 @@ Selection::Selection(const Comm& comm)
       settings_(comm.worker.service<SelectionSettings>()),
       nodes_(comm.group->shares_memory() ? nullptr : std::make_unique<Nodes>(comm)),
       areas_{SharedArea(nodes_ ? *nodes_->local->group : *comm.group),
-             SharedArea(areas_[0].group(), SharedArea::for_overlap),
-             SharedArea(areas_[0].group()), SharedArea(areas_[0].group())} {}
+             SharedArea(areas_[0].group(), SharedArea::for_overlap), SharedArea(areas_[0].group()),
+             SharedArea(areas_[0].group())} {}
 
 bool Selection::serves(Provider provider) const {
     switch (provider) {

@@ -61,7 +61,7 @@ private:
 /// The longest array that is combined whole, in one barrier. Longer ones are cut into a slice for each rank.
 inline constexpr Count longest_combined_whole = 4 * KiB;
 
-/// Only one team keeps rank order, if near ranks are not consecutive.
+/// If near ranks are not consecutive, a tree would combine them out of rank order, and only the flat team will do.
 inline bool may_follow_locality(const Collective& coll, const Reduction& op) {
     return op.commutative() || coll.area().group().locality().in_rank_order;
 }

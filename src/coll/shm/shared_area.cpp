@@ -27,7 +27,7 @@ SharedArea::~SharedArea() {
 Task SharedArea::prepare(Collective coll, Sequencer::Number number, Count bytes) {
     co_await sequencer_.wait(coll.schedule(), number);
     if (small_ == nullptr && !refused_) co_await take_small_cells(coll);
-    if (small_ != nullptr && !has_cells(bytes)) co_await take_large_cells(coll);
+    if (small_ != nullptr && !has_cells(bytes)) co_await take_large_cells(coll, bytes);
 }
 
 void SharedArea::find_own_teams() {
@@ -57,27 +57,28 @@ Task SharedArea::take_small_cells(Collective coll) {
     co_await coll::barrier_dissemination(coll);
 }
 
-/// Each rank is the first to write its own large cells, which places them.
-Task SharedArea::take_large_cells(Collective coll) {
+Task SharedArea::take_large_cells(Collective coll, Count bytes) {
     Arena& arena = group_.worker.shm.arena();
-    if (rank_ == 0) {
-        const Arena::Lease lease = header().leases[loans_ % 2] = arena.lease(large_bytes());
-        store(own_cell(sizeof lease), lease);
+    Arena::Lease& lease = header().leases[leases_asked_ % 2];
+    if (rank_ == 0) lease = arena.lease(large_bytes());
+    co_await barrier(coll, bytes);
+    if (const Count at_rank_0 = head(round_, 0).note; at_rank_0 <= small_cell) {
+        end_use();
+        fail(Err::count, "rank 0 has only {} bytes for this collective, and this rank has more", at_rank_0);
     }
-    co_await barrier(coll);
-    const auto lease = load<Arena::Lease>(cell(0, sizeof(Arena::Lease)));
+    ++leases_asked_;
     if (lease.block == 0) co_return log_shortage(coll);
     large_ = arena.address(lease.block);
     on_loan_ = !lease.kept;
 }
 
-/// The last rank to finish does it. Rank 0 may by then have written the next lease, but not the one after that, because
-/// all ranks meet for each.
+/// The last rank to finish gives the block back. Rank 0 may by then have written the next lease, but not the one after
+/// that, because all ranks meet for each.
 void SharedArea::return_loan() {
     on_loan_ = false;
     large_ = nullptr;
-    Arena::Lease& lease = header().leases[loans_++ % 2];
-    if (header().loans_ended.fetch_add(1) + 1 == loans_ * size_)
+    Arena::Lease& lease = header().leases[(leases_asked_ - 1) % 2];
+    if (header().loans_ended.fetch_add(1) + 1 == ++loans_ * size_)
         group_.worker.shm.arena().end_lease(std::exchange(lease, {}), large_bytes());
 }
 

@@ -36,9 +36,9 @@ public:
     enum Purpose : bool { for_latency, for_overlap };
 
     explicit SharedArea(const Group& group, Purpose purpose = for_latency)
-        : meeting(group.size() <= Locality::largest_team                           ? Meeting::flags
+        : meeting(group.size() <= Locality::largest_team                         ? Meeting::flags
                   : purpose == for_latency && group.worker.tuning.level_by_level ? Meeting::tree
-                                                                                   : Meeting::counter),
+                                                                                 : Meeting::counter),
           group_(group),
           rank_(group.own_rank),
           size_(group.size()) {}
@@ -78,7 +78,7 @@ public:
 
     // Cells. Every rank passes the same `bytes`, which chooses the kind.
 
-    /// This rank's cell for the coming barrier.
+    /// This rank's cell for the coming barrier. Being the first to write a large one puts it in its NUMA domain.
     [[nodiscard]] std::byte* own_cell(Count bytes) const { return cell(round_ + 1, rank_, bytes); }
 
     /// A cell as it was written for the last barrier. Among more than two ranks, the large cells lie in rank order.
@@ -122,7 +122,7 @@ public:
     };
 
     /// Awaits all ranks. `note` is for others to check against their own idea of the message's size.
-    [[nodiscard]] Barrier barrier(const Collective& coll, Count note = 0) {
+    [[nodiscard, gnu::always_inline]] Barrier barrier(const Collective& coll, Count note = 0) {
         if (meeting == Meeting::tree) return {true, {}, meet_in_tree(coll, note, 0, nullptr, nullptr)};
         if (arrive(note)) release();
         return {false, released(coll), {}};
@@ -177,7 +177,9 @@ private:
     /// Each flag has one writer.
     struct Seat {
         std::array<SmallCell, 2> own;  ///< In a tree, the flag says that the rank's whole subtree has arrived.
-        SmallCell release;             ///< For the team whose second member the rank is. Its leader writes it.
+
+        /// A team's leader writes the one of its second member. That is free, as a rank is led in only one team.
+        SmallCell release;
     };
 
     /// Followed by the seats.
@@ -188,7 +190,8 @@ private:
         alignas(contention_distance) std::atomic<std::uint64_t> loans_ended;  ///< By each rank.
         std::atomic<int> departures;
 
-        /// Of large cells, used alternately. The last rank to depart ends them, even one that never heard of them.
+        /// Of large cells, used alternately. They are here so that the last rank to depart can end them, even if it
+        /// was aborted before it learnt of them.
         std::array<Arena::Lease, 2> leases;
     };
 
@@ -208,7 +211,7 @@ private:
 
     void find_own_teams();
     Task take_small_cells(Collective coll);
-    Task take_large_cells(Collective coll);
+    Task take_large_cells(Collective coll, Count bytes);
     void return_loan();
 
     bool count_in();
@@ -222,13 +225,14 @@ private:
     Rank rank_;
     int size_;
     PoolVector<Doorbell*> doorbells_;  ///< Of all its ranks, once it has memory.
-    PoolVector<int> seat_numbers_;     ///< By rank, if near ranks are not consecutive. They then still share pages.
+    PoolVector<int> seat_numbers_;     ///< By rank, unless equal. They put near ranks' seats on the same pages.
     PoolVector<const Ranks*> teams_;   ///< Those of the tree that this rank is in, from the bottom.
     const Ranks* own_domain_ = nullptr;
     std::byte* small_ = nullptr;
     std::byte* large_ = nullptr;
     bool refused_ = false;  ///< The arena had no small cells, so no more is asked of it.
     bool on_loan_ = false;  ///< The large cells are this collective's only.
+    std::uint64_t leases_asked_ = 0;
     std::uint64_t loans_ = 0;
     std::uint64_t round_ = 0;
     Sequencer sequencer_;

@@ -67,16 +67,21 @@ Task reduce_in_tree(Collective coll, Array input, Array result, Reduction op, Ra
     take(op, total.data(), result);
 }
 
+[[gnu::noinline]] void combine_into_summary(const SharedArea& area, const Reduction& op, const Array& like) {
+    const Count bytes = bytes_in_cell(like, op);
+    CellCombiner combiner(area, op, like);
+    const Teams& tree = area.group().locality().tree;
+    for (const Ranks& team : tree)
+        combiner.combine(team, &team == &tree.back() ? area.summary(bytes) : area.cell(team.front(), bytes));
+}
+
 /// The last rank to arrive does the work of every leader, and the others read only its total: one barrier.
-Task reduce_once(Collective coll, Array input, Array result, Reduction op, Rank root) {
+[[gnu::flatten]] Task reduce_once(Collective coll, Array input, Array result, Reduction op, Rank root) {
     SharedArea& area = coll.area();
     const Count bytes = bytes_in_cell(input, op);
     show(area, op, input, area.own_cell(bytes));
     if (area.arrive(bytes)) {
-        CellCombiner combiner(area, op, input);
-        const Teams& tree = area.group().locality().tree;
-        for (const Ranks& team : tree)
-            combiner.combine(team, &team == &tree.back() ? area.summary(bytes) : area.cell(team.front(), bytes));
+        combine_into_summary(area, op, input);
         area.release();
     }
     return after_barrier(coll, [=] {
@@ -84,6 +89,11 @@ Task reduce_once(Collective coll, Array input, Array result, Reduction op, Rank 
         coll.area().check_note(coll, coll.right(1), bytes);
         take(op, coll.area().summary(bytes), result);
     });
+}
+
+/// The program's operation may throw anything, which only a coroutine turns into an error.
+Task reduce_once_with_callback(Collective coll, Array input, Array result, Reduction op, Rank root) {
+    co_await reduce_once(coll, input, result, op, root);
 }
 
 /// An array cut into nearly equal pieces, which a pipeline takes from the last, for the reason that last_piece() gives.
@@ -108,7 +118,8 @@ void show_other_slices(const SharedArea& area, const Reduction& op, const Array&
 }
 
 /// A pipeline with one barrier for each cell's worth, and 3n bytes through each rank. In one round a rank takes a
-/// finished piece, combines its slice of the next, and shows the one after that, with its total in the gap.
+/// finished piece, combines its slice of the next, and shows the one after that. It need not show its own slice of
+/// that, so the total of its last slice lies there.
 Task reduce_slices(Collective coll, Array input, Array result, Reduction op, Rank root) {
     constexpr Count cell = SharedArea::large_cell;
     SharedArea& area = coll.area();
@@ -127,7 +138,8 @@ Task reduce_slices(Collective coll, Array input, Array result, Reduction op, Ran
         area.check_note(coll, coll.right(1), bytes_in_cell(input, op));
         for (int step = 0; wants_result(coll, root) && step < coll.size(); ++step) {
             const Rank from = coll.right(step);
-            take(op, area.cell(from, cell) + slices.first(from) * stride, slices.of(pieces.of(result, round - 1), from));
+            take(op, area.cell(from, cell) + slices.first(from) * stride,
+                 slices.of(pieces.of(result, round - 1), from));
         }
     }
 }
@@ -165,9 +177,9 @@ Task reduce_by_domain(Collective coll, Array input, Array result, Reduction op, 
     }
 }
 
-/// For two ranks and a predefined operation. Each shows the half that the other combines, and finds the total in its place. So a cache
-/// line crosses once each way, and is where it is needed for the next piece. The root writes its total there too: on
-/// AMD's processors, a line is much slower to take back from a core that has only read it.
+/// For two ranks and a predefined operation. Each shows the half that the other combines, and finds the total in its
+/// place. So a cache line crosses once each way, and is where it is needed for the next piece. The root writes its
+/// total there too: on AMD's processors, a line is much slower to take back from a core that has only read it.
 Task reduce_halves(Collective coll, Array input, Array result, Reduction op, Rank root) {
     SharedArea& area = coll.area();
     const SharedArea::Use use(area);
@@ -214,7 +226,8 @@ Task reduce_parts(Collective coll, Array input, Array result, Reduction op, Part
         co_await area.barrier(coll, bytes_in_cell(input, op));
         area.check_note(coll, coll.right(1), bytes_in_cell(input, op));
 
-        // A piece lies as far into its cell as its reader is from its writer. So two ranks write where they have read.
+        // The piece for the rank d places to the right is the d-th of the cell. So two ranks write where they have
+        // read.
         const Array own = parts.of(input, coll.rank()).part(first, step);
         const auto shown_by = [&](Rank rank) {
             const Count distance = (coll.rank() - rank + coll.size()) % coll.size();
@@ -243,7 +256,8 @@ Task reduce_huge_elements(Collective coll, Array input, Array result, Reduction 
     if (meeting == Meeting::flags && op.predefined() && bytes * coll.size() <= 32 * KiB)
         return in_shared_area(coll, bytes, reduce_whole, reduce_whole_by_messages, input, result, op, root);
     if (bytes == 0 || (bytes <= longest_combined_whole && may_follow_locality(coll, op))) {
-        return in_shared_area(coll, bytes, meeting == Meeting::counter ? reduce_once : reduce_in_tree,
+        const auto by_last_rank = op.predefined() ? reduce_once : reduce_once_with_callback;
+        return in_shared_area(coll, bytes, meeting == Meeting::counter ? by_last_rank : reduce_in_tree,
                               reduce_whole_by_messages, input, result, op, root);
     }
     auto algorithm = teams_for_slices(coll, op).size() > 1 ? reduce_by_domain : reduce_slices;

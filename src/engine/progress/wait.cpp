@@ -101,7 +101,8 @@ void Waiter::spin_or_arm() {
     if (waited > tuning.longest_before_stall) begin_stall();
     spinning_ = waited < tuning.spin_time;
     if (spinning_) return;
-    if (waited < tuning.spin_time + tuning.yield_time && worker_.yields.advisable(time))
+    const Nanoseconds yield_time = empty_polls_ > Tuning::few_yields ? tuning.turns_time : tuning.yield_time;
+    if (waited < tuning.spin_time + yield_time && worker_.yields.advisable(time))
         return yield_and_record(worker_, time);
     // The caller now looks at its condition and polls once more, holding the lock, before the next step sleeps.
     begin_stall();

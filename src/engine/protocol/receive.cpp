@@ -88,7 +88,9 @@ void Receive::accept(const Message& message) {
     }
     const Count prefix = rts.prefix > 0 && rts.prefix < size ? rts.prefix : 0;
     token_ = worker_.receives.issue(*this);
-    rendezvous_ = {&sender, size, rts.token};
+    senders_token_ = rts.token;
+    sender_ = &sender;
+    missing_ = size;
     if (rts.key != RemoteMemory::no_key) {
         const RemoteMemory data{reinterpret_cast<std::uint64_t>(rts.data), rts.key};
         return sender.fetch(data, size, frame(MessageFrame::chunk, token_), frame(MessageFrame::fin, rts.token));
@@ -100,7 +102,7 @@ void Receive::accept(const Message& message) {
 void Receive::on_prefix(Worker& worker, const Arrival& arrival) {
     Endpoint& sender = worker.endpoints[arrival.from];
     Receive* receive = std::exchange(sender.awaits_prefix, nullptr);
-    if (receive == nullptr || receive->rendezvous_.senders_token != arrival.frame.token) return;
+    if (receive == nullptr || receive->senders_token_ != arrival.frame.token) return;
     named_part(receive->buffer_, 0, arrival.size).unpack(arrival.payload);
     receive->arrived(arrival.size);
 }
@@ -128,14 +130,14 @@ void Receive::on_aborted(Worker& worker, const Arrival& arrival) {
 }
 
 void Receive::arrived(Count bytes) {
-    rendezvous_.missing -= bytes;
-    if (rendezvous_.missing > 0) return;
+    missing_ -= bytes;
+    if (missing_ > 0) return;
     worker_.receives.retire(leave_rendezvous());
     finish();
 }
 
 Token Receive::leave_rendezvous() {
-    if (rendezvous_.sender->awaits_prefix == this) rendezvous_.sender->awaits_prefix = nullptr;
+    if (sender_->awaits_prefix == this) sender_->awaits_prefix = nullptr;
     return std::exchange(token_, 0);
 }
 
@@ -152,7 +154,7 @@ void Receive::stop() {
     if (token_ == 0) return finish();
     // The sender is not told. It sends the rest, which is dropped, and so completes as usual.
     worker_.receives.revoke(leave_rendezvous());
-    rendezvous_.sender->finish_when_released(*this);
+    sender_->finish_when_released(*this);
 }
 
 }  // namespace chorus

@@ -46,13 +46,6 @@ public:
     std::uint64_t sequence = 0;
 
 private:
-    /// Set only while it awaits data, which spares short messages the stores.
-    struct Rendezvous {
-        Endpoint* sender;
-        Count missing;
-        Token senders_token;
-    };
-
     void accept_or_post();
     void fetch(const Message& rts);
     void arrived(Count bytes);
@@ -63,7 +56,11 @@ private:
     Buffer buffer_;
     Count least_;
     Token token_ = 0;
-    Rendezvous rendezvous_;
+
+    // These are set only while it awaits data, which spares short messages the stores.
+    Token senders_token_;
+    Endpoint* sender_;
+    Count missing_;
 };
 
 }  // namespace chorus

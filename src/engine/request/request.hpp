@@ -121,20 +121,31 @@ private:
     Send send_;
 };
 
-class ReceiveRequest final : public Request {
+class ReceiveRequest : public Request {
 public:
-    /// With a `matched` message, it receives that one.
-    ReceiveRequest(Worker& worker, ErrorScope& scope, const Datatype& type, Envelope wanted, const Buffer& buffer,
-                   Unexpected::Owned matched = {})
-        : Request(&scope, receive_), type_(type), matched_(std::move(matched)), receive_(worker, wanted, buffer) {}
-    void cancel() override { receive_.cancel(); }
+    ReceiveRequest(Worker& worker, ErrorScope& scope, const Datatype& type, Envelope wanted, const Buffer& buffer)
+        : Request(&scope, receive_), type_(type), receive_(worker, wanted, buffer) {}
+    void cancel() final { receive_.cancel(); }
 
 private:
-    void launch() override { matched_ ? receive_.accept(*std::exchange(matched_, {})) : receive_.start(); }
-    [[nodiscard]] bool open_ended() const override { return receive_.awaits_match(); }
+    friend class MatchedReceiveRequest;
+
+    void launch() override { receive_.start(); }
+    [[nodiscard]] bool open_ended() const final { return receive_.awaits_match(); }
     Ref<const Datatype> type_;
-    Unexpected::Owned matched_;
     Receive receive_;
+};
+
+/// For a message that a probe has matched.
+class MatchedReceiveRequest final : public ReceiveRequest {
+public:
+    MatchedReceiveRequest(Worker& worker, ErrorScope& scope, const Datatype& type, Envelope wanted,
+                          const Buffer& buffer, Unexpected::Owned matched)
+        : ReceiveRequest(worker, scope, type, wanted, buffer), matched_(std::move(matched)) {}
+
+private:
+    void launch() override { receive_.accept(*std::exchange(matched_, {})); }
+    Unexpected::Owned matched_;
 };
 
 /// Runs `make_task(schedule)` at each start. What `make_task` has captured lives as long as the request.

@@ -29,7 +29,7 @@ void Schedule::after(Operation& part) {
     if (part.owned_by_schedule_) delete &part;
     if (--pending_ != resume_at_) return;
     resume_at_ = never;
-    wake();
+    task_.handle_ || aborted() ? wake() : finish();  // A plain function has left nothing to resume or destroy.
 }
 
 /// The task must not go on, or it would pass on data that never came, and other ranks would take that for a result.

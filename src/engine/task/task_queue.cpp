@@ -8,6 +8,7 @@ namespace chorus {
 
 /// Unattended tasks stand first, where they are found at once.
 void TaskQueue::add_ready(Schedule& schedule) {
+    if (List<Schedule>::is_listed(schedule)) return;  // It has been woken by an abort, and now by its Sequencer.
     schedule.unattended ? ready_.push_front(schedule) : ready_.push(schedule);
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "coll/relay.hpp"
 #include "coll/select/selection.hpp"
 #include "engine/progress/call.hpp"
 #include "os/processes.hpp"
@@ -136,10 +137,11 @@ bool is_open_generalized(const Request* request) {
     return dynamic_cast<const GeneralizedRequest*>(request) != nullptr && !request->done();
 }
 
-std::string doubt_about(const Worker& worker, int stalled_threads) {
+std::string doubt_about(Worker& worker, int stalled_threads) {
     if (const char* reason = ExternalWait::reason_now()) return reason;
     if (!worker.peers.connected_guests.empty()) return "is connected to another job";
-    if (!worker.endpoints.all_sent()) return "has messages that are yet to leave";
+    if (!worker.endpoints.all_sent() || worker.service<Relay>().holds_blocks())
+        return "has messages that are yet to leave";
     if (std::ranges::any_of(Object::all<Request>(), is_open_generalized)) return "has an open generalized request";
     // Each session may have a thread of its own.
     const bool threads_may_call = process.lifecycle.any_thread_may_call || process.lifecycle.users > 1;
@@ -161,7 +163,7 @@ WaitingCall describe_wait(const Worker& worker, Subject subject) {
     return wait;
 }
 
-void describe_rank(const Worker& worker, RankAnswer& answer, int stalled_threads) {
+void describe_rank(Worker& worker, RankAnswer& answer, int stalled_threads) {
     answer.doubt = doubt_about(worker, stalled_threads);
     const std::map<Context, Comm*> comms = known_comms();
     for (const auto& [context, comm] : comms) {

@@ -11,6 +11,6 @@ WaitingCall describe_wait(const Worker& worker, Subject subject);
 
 /// Adds what is not about any one thread: why the rank might go on unaided, its collectives and its unreceived
 /// messages.
-void describe_rank(const Worker& worker, RankAnswer& answer, int stalled_threads);
+void describe_rank(Worker& worker, RankAnswer& answer, int stalled_threads);
 
 }  // namespace chorus::tools

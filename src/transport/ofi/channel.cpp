@@ -247,7 +247,7 @@ bool Channel::retry() {
     in_to_retry_ = false;
     const bool advanced = advance();
     if (pace_ == Pace::direct) return advanced;
-    // A pause ends as work, so that the worker polls again, and offers its frames first.
+    // The end of a pause is reported as progress, so that the worker polls again and first offers the frames it holds.
     if (pace_ == Pace::paused) {
         set_pace(Pace::bundling);
         return true;

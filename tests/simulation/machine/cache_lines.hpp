@@ -1,7 +1,8 @@
 // How cache lines move between a node's cores while its ranks meet in a shared area.
 //
 // A line is transferred to a core that reads it without a valid copy, or writes it after another core has. A core waits
-// for one transfer at a time, and a line makes one at a time. Invalidating the readers' copies moves no data, and is free.
+// for one transfer at a time, and a line makes one at a time. Invalidating the readers' copies moves no data, and is
+// free.
 #pragma once
 
 #include <set>
