@@ -1,18 +1,7 @@
-// How many ranks meet at a shared area's barrier: by a counter, or in a tree.
+// The parts of a shared area's barrier that are not inline: waking the others, and meeting in a tree.
 #include "coll/shm/shared_area.hpp"
 
 namespace chorus {
-
-bool SharedArea::count_in() {
-    observe(&head(round_, rank_), 1, Access::write);
-    observe(&header().arrivals, 1, Access::write);
-    return header().arrivals.fetch_add(1) + 1 == round_ * size_;
-}
-
-bool SharedArea::counted_out() const {
-    observe(&header().rounds_complete, 1, Access::read);
-    return header().rounds_complete.load() == round_;
-}
 
 void SharedArea::after_release() const {
     if (meeting == Meeting::flags) {

@@ -135,15 +135,22 @@ public:
     /// The steps of a barrier without a tree. With a counter, the last to arrive can read every cell and write the
     /// summary before it releases the others, who read that until the next barrier. With flags, each rank releases.
     bool arrive(Count note) {
-        head(++round_, rank_).note = note;
-        return meeting == Meeting::flags || count_in();
+        SmallCell& own = head(++round_, rank_);
+        own.note = note;
+        if (meeting == Meeting::flags) return true;
+        observe(&own, 1, Access::write);
+        observe(&header().arrivals, 1, Access::write);
+        return header().arrivals.fetch_add(1) + 1 == round_ * size_;
     }
     void release() {
         (meeting == Meeting::flags ? head(round_, rank_).round : header().rounds_complete).store(round_);
         after_release();
     }
     bool holds() override {
-        if (meeting != Meeting::flags) return counted_out();
+        if (meeting != Meeting::flags) {
+            observe(&header().rounds_complete, 1, Access::read);
+            return header().rounds_complete.load() == round_;
+        }
         for (Rank rank = 0; rank < size_; ++rank) {
             if (rank != rank_ && head(round_, rank).round.load() != round_) return false;
         }
@@ -160,8 +167,8 @@ public:
 
     using Access = SharedMemoryObserver::Access;
     void observe(const void* address, Count bytes, Access access) const {
-        if (SharedMemoryObserver* observer = group_.worker.observers.shared_memory) [[unlikely]]
-            observer->accessed(address, bytes, access);
+        if (observer_ != nullptr) [[unlikely]]
+            observer_->accessed(address, bytes, access);
     }
 
     const Meeting meeting;
@@ -214,14 +221,13 @@ private:
     Task take_large_cells(Collective coll, Count bytes);
     void return_loan();
 
-    bool count_in();
-    [[nodiscard]] bool counted_out() const;
     void after_release() const;
 
     class Flags;
     void raise(SmallCell& flag, const Ranks& watchers, std::size_t count) const;
 
     const Group& group_;
+    SharedMemoryObserver* const observer_ = group_.worker.observers.shared_memory;
     Rank rank_;
     int size_;
     PoolVector<Doorbell*> doorbells_;  ///< Of all its ranks, once it has memory.

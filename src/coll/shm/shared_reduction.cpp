@@ -84,7 +84,7 @@ Task reduce_in_tree(Collective coll, Array input, Array result, Reduction op, Ra
         combine_into_summary(area, op, input);
         area.release();
     }
-    return after_barrier(coll, [=] {
+    return after_barrier(coll, [=]() __attribute__((flatten)) {
         if (!wants_result(coll, root)) return;
         coll.area().check_note(coll, coll.right(1), bytes);
         take(op, coll.area().summary(bytes), result);
@@ -270,8 +270,10 @@ Task reduce_huge_elements(Collective coll, Array input, Array result, Reduction 
 /// The shortest reductions are inlined, because passing on their arguments would be a fifth of the work.
 [[gnu::flatten]] Task reduce_shared(Collective coll, Array input, Array result, Reduction op, Rank root) {
     const Count bytes = input.count * input.type->extent();
-    if (!op.predefined() || bytes > SharedArea::small_cell || coll.area().meeting != Meeting::flags)
+    if (!op.predefined() || bytes > SharedArea::small_cell || coll.area().meeting == Meeting::tree)
         return reduce_any(coll, input, result, op, root);
+    if (coll.area().meeting == Meeting::counter)
+        return in_shared_area(coll, bytes, reduce_once, reduce_whole_by_messages, input, result, op, root);
     return in_shared_area(coll, bytes, reduce_whole, reduce_whole_by_messages, input, result, op, root);
 }
 
