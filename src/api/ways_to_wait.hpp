@@ -14,7 +14,9 @@ namespace chorus::api {
 
 struct ByWaiting {
     bool operator()(auto done, const auto& subject) const {
-        wait_until(worker(), done, subject);
+        Count more_frames = 0;
+        if constexpr (std::is_same_v<decltype(subject), const Request&>) more_frames = subject.collective ? 16 : 0;
+        wait_until(worker(), done, subject, more_frames);
         return true;
     }
     static bool expired() { return false; }

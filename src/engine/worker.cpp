@@ -147,6 +147,14 @@ bool Worker::progress() noexcept {
     return poll(Scope::everything);
 }
 
+void Worker::deliver_awaited(Count most) noexcept {
+    try {
+        for (; most > 0 && !posted.empty() && poll_shared_memory(); --most) stir();
+    } catch (const std::exception& exception) {
+        give_up(exception);
+    }
+}
+
 bool Worker::catch_up() {
     int steps = 0;
     while (steps < tuning.frames_per_catch_up && progress()) ++steps;

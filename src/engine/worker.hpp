@@ -64,6 +64,9 @@ public:
     /// its receive is posted.
     bool progress() noexcept;
 
+    /// Only delivers frames from shared memory, which takes fewer steps: up to `most`, while any receive is posted.
+    void deliver_awaited(Count most) noexcept;
+
     /// Catches up with what has arrived, but returns even under a flood.
     bool catch_up();
 

@@ -38,8 +38,10 @@ private:
 
     [[gnu::noinline]] static void drop(Item* item) {
         while (item != nullptr) {
-            const Item dropped = std::move(*item);
-            process.pool.release(std::exchange(item, dropped.before), dropped.size);
+            Item* const dropped = std::exchange(item, item->before);
+            const std::size_t size = dropped->size;
+            std::destroy_at(dropped);
+            process.pool.release(dropped, size);
         }
     }
 

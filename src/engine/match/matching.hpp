@@ -25,6 +25,7 @@ public:
 
     Node* take_match(Envelope message) { return with_wildcards_ == 0 ? queues_.pop(message) : take_oldest(message); }
 
+    [[nodiscard]] bool empty() const { return queues_.empty(); }
     void for_each(auto visit) const { queues_.for_each(visit); }
 
 private:

@@ -17,8 +17,9 @@ public:
 
     /// Works if there is work, else passes some time. The caller checks `done` between steps.
     template <class Condition, class What>
-    void step(const Condition& done, const What& subject) {
+    void step(const Condition& done, const What& subject, Count more_frames) {
         if (worker_.progress()) {
+            if (more_frames > 0) worker_.deliver_awaited(more_frames);
             if (stalled_) end_stall();
             empty_polls_ = 0;
             if (!process.lock.biased()) let_others_in();  // Under a flood of frames there would be no other chance.
@@ -63,14 +64,15 @@ private:
 
 /// Other threads call `done` while this one sleeps, so it must be quick, and neither fail nor change anything that
 /// matters. It may depend only on what the worker does, or on what is followed by a ring of its doorbell. Anything
-/// else that can end the wait needs an ExternalWait. `subject` is what reports say of it: see Subject.
+/// else that can end the wait needs an ExternalWait. `subject` is what reports say of it: see Subject. A wait for
+/// several messages may take `more_frames` at each step; see Worker::deliver_awaited.
 template <class Condition, class What = Unspecified>
-void wait_until(Worker& worker, Condition done, const What& subject = {}) {
+void wait_until(Worker& worker, Condition done, const What& subject = {}, Count more_frames = 0) {
     if (done()) return;
     const InProgress in_progress(worker);
     Waiter waiter(worker);
     do {
-        waiter.step(done, subject);
+        waiter.step(done, subject, more_frames);
     } while (!done());
 }
 

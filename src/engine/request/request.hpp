@@ -152,7 +152,7 @@ private:
 template <class MakeTask>
 class TaskRequest final : public Request {
 public:
-    TaskRequest(Worker& worker, ErrorScope* scope, MakeTask make_task)
+    TaskRequest(Worker& worker, ErrorScope* scope, MakeTask&& make_task)
         : Request(scope, schedule_), make_task_(std::move(make_task)), schedule_(worker) {}
     void cancel() override { schedule_.cancel(); }
 
@@ -165,8 +165,8 @@ private:
 };
 
 template <class MakeTask>
-Ref<Request> make_task_request(Worker& worker, ErrorScope* scope, MakeTask make_task) {
-    return new TaskRequest<MakeTask>(worker, scope, std::move(make_task));
+Ref<Request> make_task_request(Worker& worker, ErrorScope* scope, MakeTask&& make_task) {
+    return new TaskRequest<MakeTask>(worker, scope, std::forward<MakeTask>(make_task));
 }
 
 /// A request whose work the program does itself. The binding wraps the program's callbacks.
