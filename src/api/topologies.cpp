@@ -3,6 +3,7 @@
 
 #include "api/entry.hpp"
 #include "construct/reordering.hpp"
+#include "process/log.hpp"
 #include "process/parameters.hpp"
 
 namespace chorus::api {
@@ -108,6 +109,14 @@ void cart_coords(const Comm& comm, Named<Rank> rank, int room, Span<int> coordin
     if (room < grid.dimension_count())
         fail(Err::arg, "maxdims is {}, but the grid has {} dimensions", room, grid.dimension_count());
     write(grid.coordinates_of(partner(rank, comm)), coordinates);
+    // The other MPIs never reorder a grid, so some programs allow it and then go on with their old ranks.
+    if (std::exchange(comm.topology->former_rank, undefined) == rank.value) {
+        say(
+            text("warning: MPI_Cart_coords is asked first about rank {}, which this process was before MPI_Cart_create "
+                 "made it rank {}; if it means itself, take the rank from the new communicator, or set "
+                 "CHORUS_REORDER=never",
+                 rank.value, comm.rank()));
+    }
 }
 
 void cart_get(const Comm& comm, int room, Span<int> sizes, Span<int> periods, Span<int> coordinates) {

@@ -9,9 +9,11 @@ enum class RelayFrame : std::uint8_t {
     /// The call's envelope with the node as its source, and the number of contributors as the token; pieces.
     contribution = first_frame_of(ServiceId::relay),
     bundle,  ///< The call's envelope; pieces.
+    probe,   ///< The rank of the job that asks for credit.
+    answer,  ///< Whether it gets any.
 };
 
-/// Followed by the block.
+/// Followed by the block. One with no block is a probe, and its source a rank of the job.
 struct Piece {
     PeerId to;  ///< A rank of this job.
     Rank source;
@@ -46,9 +48,10 @@ void Relay::send(const Collective& coll, const RelayPlan::Route& route, const Bl
     for (auto first = route.edges.begin(), last = first; first != route.edges.end(); first = last) {
         const Rank to = destinations[*first];
         Count bytes = 0;
-        for (; last != route.edges.end() && destinations[*last] == to; ++last)
-            bytes += Count{sizeof(Piece)} + blocks[*last].size();
-        const bool straight = bytes > longest_block + Count{sizeof(Piece)} || std::ssize(pieces) + bytes > max_payload;
+        for (; last != route.edges.end() && destinations[*last] == to; ++last) bytes += blocks[*last].size();
+        const Count end = std::ssize(pieces) + bytes + (last - first + 1) * Count{sizeof(Piece)};
+        const bool straight =
+            bytes == 0 || bytes > longest_block || end > max_payload || !spend_credit((*comm.group)[to], pieces);
         for (const int edge : std::span(first, last)) {
             const Buffer block = blocks[edge];
             if (straight || block.empty()) {
@@ -70,10 +73,37 @@ void Relay::send(const Collective& coll, const RelayPlan::Route& route, const Bl
     outgoing_ = std::move(pieces);
 }
 
+/// A probe goes ahead of the blocks, so the rank that is to answer it is still there.
+bool Relay::spend_credit(PeerId to, PoolVector<std::byte>& pieces) {
+    Credit& credit = credits_[to];
+    if (credit.calls < 0) {
+        ++credit.calls;
+        return false;
+    }
+    if (credit.calls == 0 && credit.probing) return false;
+    if (credit.calls <= Credit::grant && !std::exchange(credit.probing, true)) {
+        append(pieces, bytes_of(Piece{to, worker_.job.rank, 0}));
+        ++unanswered_;
+    }
+    credit.calls = std::max(credit.calls - 1, 0);
+    return true;
+}
+
+void Relay::take_answer(const Arrival& answer) {
+    Credit& credit = credits_[answer.from];
+    if (!std::exchange(credit.probing, false)) refuse_frame(answer);
+    credit.calls = amount_in(answer.frame) != 0 ? credit.calls + Credit::grant : -Credit::grant;
+    --unanswered_;
+}
+
 void Relay::deliver(const Arrival& arrival) {
     switch (static_cast<RelayFrame>(arrival.frame.kind)) {
         case RelayFrame::contribution: return contribute(arrival.frame, Buffer(arrival.payload, arrival.size));
         case RelayFrame::bundle: return pass_on(arrival);
+        case RelayFrame::probe:
+            return worker_.endpoints[static_cast<PeerId>(amount_in(arrival.frame))].send(
+                frame(RelayFrame::answer, 0, worker_.unexpected.past_limit() ? 0 : 1));
+        case RelayFrame::answer: return take_answer(arrival);
     }
     refuse_frame(arrival);
 }
@@ -108,14 +138,16 @@ void Relay::dispatch(Bundle& bundle, Envelope call) {
         if (preference(piece.to) > preference(recipient)) recipient = piece.to;
     });
     worker_.endpoints[recipient].send(frame(RelayFrame::bundle, 0, call), bytes_of_all(bundle.pieces));
-    bundle.pieces.clear();
+    bundle.pieces = PoolVector<std::byte>();  // The bundle may have long to wait for a slow rank.
 }
 
 void Relay::pass_on(const Arrival& bundle) {
     const Envelope call = envelope_in(bundle.frame);
     for_each_piece(Buffer(bundle.payload, bundle.size), [&](const Piece& piece, const Buffer& block) {
         if (piece.to < 0 || piece.to >= worker_.job.size) refuse_frame(bundle);
-        worker_.endpoints[piece.to].send(frame(MessageFrame::eager, 0, {call.context, piece.source, call.tag}), block);
+        const Frame passed = block.empty() ? frame(RelayFrame::probe, 0, piece.source)
+                                           : frame(MessageFrame::eager, 0, {call.context, piece.source, call.tag});
+        worker_.endpoints[piece.to].send(passed, block);
     });
 }
 

@@ -8,10 +8,14 @@
 // A slow rank must not hold up those that need nothing from it. So an agent waits for the other contributions only
 // briefly, and agents and recipients do their part as soon as a frame comes: outside the collective, and on the
 // progress thread if the program is away.
+//
+// Flow control is by credit, which comes in answer to probes that take the same way as the blocks. Without credit a
+// rank sends straight, where a receiver that has fallen behind can throttle it.
 #pragma once
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "coll/collective.hpp"
 
@@ -45,8 +49,8 @@ public:
     /// Sends the blocks of a route's edges: the short ones through its agent, and the others straight.
     void send(const Collective& coll, const RelayPlan::Route& route, const Blocks& blocks);
 
-    /// Whether all contributions have come that this rank expects. Until then it must not exit.
-    [[nodiscard]] bool idle() const { return bundles_.empty(); }
+    /// Whether all contributions and answers have come that this rank expects. Until then it must not exit.
+    [[nodiscard]] bool idle() const { return bundles_.empty() && unanswered_ == 0; }
 
     /// Whether any blocks wait here for those of slower ranks.
     [[nodiscard]] bool holds_blocks() const {
@@ -63,6 +67,16 @@ private:
         std::shared_ptr<const RelayPlan> plan;  ///< Keeps the agent on duty, even if the communicator is freed.
     };
 
+    /// Of the calls whose blocks for one rank may go through the relay.
+    struct Credit {
+        static constexpr int grant = 128;
+
+        int calls = 2 * grant;  ///< If negative, so many go straight before the next probe.
+        bool probing = false;
+    };
+
+    bool spend_credit(PeerId to, PoolVector<std::byte>& pieces);
+    void take_answer(const Arrival& answer);
     void deliver(const Arrival& arrival) override;
     void contribute(const Frame& frame, const Buffer& pieces, const std::shared_ptr<const RelayPlan>& own_plan = {});
     void dispatch(Bundle& bundle, Envelope call);
@@ -70,6 +84,8 @@ private:
 
     Worker& worker_;
     std::map<std::tuple<Context, int, int>, Bundle> bundles_;  ///< By the call's context and tag, and the node.
+    std::unordered_map<PeerId, Credit> credits_;
+    int unanswered_ = 0;
     PoolVector<std::byte> outgoing_;
 };
 

@@ -57,6 +57,9 @@ struct Topology {
     Adjacency destinations;
     bool weighted = false;
 
+    /// This process's rank before a grid was reordered, if that differs. Kept until the first MPI_Cart_coords.
+    mutable Rank former_rank = undefined;
+
     /// How the neighbourhood collectives bundle blocks by node, if they do. Set once, by the constructor's last step.
     mutable std::shared_ptr<const RelayPlan> relay_plan;
 };

@@ -58,7 +58,9 @@ Ref<Comm> with_vertex(Comm& parent, Vertex vertex, bool reorder) {
 
 Ref<Comm> create_grid(Comm& parent, Grid grid, int size, bool reorder) {
     const RangeList order = agree_to_reorder(parent, reorder) ? order_for_grid(parent, grid, size) : RangeList(0, size);
-    return with_shape(parent, order, std::move(grid));
+    Ref<Comm> comm = with_shape(parent, order, std::move(grid));
+    if (comm && comm->rank() != parent.rank()) comm->topology->former_rank = parent.rank();
+    return comm;
 }
 
 Ref<Comm> create_subgrid(Comm& parent, const std::vector<bool>& kept_dimensions) {

@@ -182,13 +182,8 @@ protected:
 };
 
 TEST_F(Neighbours, ShortBlocksAreOneMessageForEachPairOfNodes) {
-    std::multiset<Count> counts;
-    for (int call = 0; call < 9; ++call) {
-        stage.reset_counts();
-        stage.on_all([&](Comm& world) { exchange(world.rank()); });
-        counts.insert(messages_between_nodes(stage));
-    }
-    EXPECT_GE(counts.count(4 * 3), 7);  // Now and then, a call goes straight.
+    run_and_count(stage, [&](Comm& world) { exchange(world.rank()); });
+    EXPECT_EQ(messages_between_nodes(stage), 4 * 3);
 }
 
 TEST_F(Neighbours, AnAgentThatFreesItsCommunicatorStillSendsWhatItHolds) {
@@ -208,6 +203,30 @@ TEST_F(Neighbours, AnAgentThatFreesItsCommunicatorStillSendsWhatItHolds) {
             if (rank == agent) self.compute(100 * millisecond);
         });
     }
+}
+
+TEST(Locality, ARankThatOnlySendsThroughTheRelayCannotRunFarAhead) {
+    Simulation({.shape = Shape::even(2, 2),
+                .seed = one_seed(),
+                .parameters = {{"coll_relay_degree", "1"}, {"unexpected_limit", "16KiB"}}})
+        .run([](Comm& world) {
+            const bool sends = world.rank() < 2;
+            const Adjacency others{sends ? std::vector{2, 3} : std::vector{0, 1}};
+            const Ref<Comm> comm = create_distributed_graph(world, sends ? Adjacency{} : others,
+                                                            sends ? others : Adjacency{}, false, false);
+            SimulatedRank& rank = SimulatedRank::of(world);
+            const Nanoseconds began = rank.now();
+            if (world.rank() == 3) rank.compute(second);
+            for (Count call = 0; call < 3000; ++call) {
+                std::array<Count, 2> heard{call, call};
+                run_blocking<Selection::blocking>(*comm, coll::neighbor_allgather, {},
+                                                  Blocks::repeating(bytes_of(call)),
+                                                  Blocks(bytes_of_all(heard), sizeof call));
+                ASSERT_EQ(heard, (std::array{call, call}));
+                if (sends) rank.compute(10 * microsecond);
+            }
+            EXPECT_GT(rank.now() - began, second);
+        });
 }
 
 /// Whatever its part in the relay is. Only the rank across the ring needs nothing from it.

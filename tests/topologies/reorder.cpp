@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/cases.hpp"
+#include "collectives/forcing.hpp"
 
 using namespace test;
 
@@ -140,3 +140,18 @@ CASE(the_vertices_of_a_graph_keep_their_edges) {
 }
 
 }  // namespace
+
+CASE(asking_for_the_coordinates_of_the_old_rank_draws_a_warning) {
+    for (const bool careless : {false, true}) {
+        MPI_Comm grid = MPI_COMM_NULL;
+        std::array<int, 2> coordinates{};
+        MPI_Cart_create(MPI_COMM_WORLD, 2, std::array{2, size / 2}.data(), std::array{0, 0}.data(), 1, &grid);
+        const std::string said =
+            standard_error_of([&] { MPI_Cart_coords(grid, careless ? rank : rank_on(grid), 2, coordinates.data()); });
+        CHECK_EQ(said.find("CHORUS_REORDER=never") != std::string::npos, careless && rank_on(grid) != rank);
+        int warnings = said.empty() ? 0 : 1;
+        MPI_Allreduce(MPI_IN_PLACE, &warnings, 1, MPI_INT, MPI_SUM, grid);
+        CHECK_EQ(warnings > 0, careless && !setting_is("never"));
+        MPI_Comm_free(&grid);
+    }
+}

@@ -25,11 +25,6 @@ void post_receives(const Collective& coll, const Blocks& receive) {
 /// The same, but short blocks cross the network as one message for each ordered pair of nodes.
 Task neighbor_by_node(Collective whole, Blocks send, Blocks receive) {
     const Collective coll = whole.apart_from_other_runs();
-    // Flow control: a receiver that falls behind can throttle only ranks that send straight to it. So one call in 256
-    // does that, chosen by a hash on which all ranks agree, whatever other collectives lie between the calls.
-    const Envelope call = coll.envelope_from(0);
-    if (mix(call.context, call.tag) % 256 == 0) return neighbor_linear(coll, send, receive);
-
     const Topology& topology = *coll.comm().topology;
     Relay& relay = coll.worker().service<Relay>();
     for (const RelayPlan::Route& route : topology.relay_plan->routes) relay.send(coll, route, send);

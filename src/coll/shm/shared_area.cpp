@@ -46,7 +46,8 @@ Task SharedArea::take_small_cells(Collective coll) {
     find_own_teams();
     for (Rank rank = 0; rank < size_; ++rank) doorbells_.push_back(&shm.doorbell(group_[rank]));
     Arena::Offset block = rank_ == 0 ? shm.arena().allocate(small_bytes()) : 0;
-    co_await coll::bcast_binomial(coll, bytes_of(block), 0);
+    // On a second channel, because a rank whose count is wrong may be sending its data on the first.
+    co_await coll::bcast_binomial(coll.local(), bytes_of(block), 0);
     co_await coll.wait();
     refused_ = block == 0;
     if (refused_) co_return log_shortage(coll);
@@ -54,7 +55,7 @@ Task SharedArea::take_small_cells(Collective coll) {
     if (meeting != Meeting::tree) co_return;
     // A page goes to the NUMA domain of the first rank to touch it, which must not be one that only watches a flag.
     for (SmallCell& own : seat(rank_).own) own.round.store(0);
-    co_await coll::barrier_dissemination(coll);
+    co_await coll::barrier_dissemination(coll.local());
 }
 
 Task SharedArea::take_large_cells(Collective coll, Count bytes) {

@@ -56,6 +56,7 @@ public:
     void keep(const Message& message);
 
     [[nodiscard]] bool empty() const { return messages_.empty(); }
+    [[nodiscard]] bool past_limit() const { return !throttled_.empty(); }
     void for_each(auto visit) const { messages_.for_each(visit); }
 
     /// The oldest that matches, or null. Taking it hides it from every later search.
