@@ -76,14 +76,13 @@ public:
 
     /// The message must fill the buffer, or stale bytes would be combined or passed on as data.
     void post_receive(const Buffer& buffer, Rank from) const {
-        if (!buffer.empty() && from != proc_null) schedule_->receive({context_, from, tag_}, buffer, buffer.size());
+        if (!buffer.empty() && from != proc_null) schedule_->receive({context_, from, tag_}, buffer, true);
     }
 
     /// For a block on its way straight from its owner to its place. Programs often give that more room than it needs.
     /// In a step the size has to be exact, because the block is passed on.
     void post_receive_up_to(const Buffer& room, Rank from) const {
-        if (!room.empty() && from != proc_null)
-            schedule_->receive({context_, from, tag_}, room, is_step_ ? room.size() : 0);
+        if (!room.empty() && from != proc_null) schedule_->receive({context_, from, tag_}, room, is_step_);
     }
 
     /// Completes the receive that this rank has posted for a message from `source`, whose data has come another way.

@@ -25,7 +25,7 @@ std::vector<Rank> ranks_shared(const Group& group, const Group& other) {
 
 }  // namespace
 
-Group::Group(Worker& worker, RangeList members, Ref<Session> session)
+[[gnu::flatten]] Group::Group(Worker& worker, RangeList members, Ref<Session> session)
     : Object(kind),
       worker(worker),
       members(std::move(members)),

@@ -12,7 +12,7 @@ struct Wish {
 };
 
 /// The members that wish for `color`, by key and then by rank.
-Ref<Group> group_of_color(const Group& group, std::span<const Wish> wishes, int color) {
+[[gnu::flatten]] Ref<Group> group_of_color(const Group& group, std::span<const Wish> wishes, int color) {
     PoolVector<Rank> ranks;
     ranks.reserve(wishes.size());
     for (Rank rank = 0; rank < group.size(); ++rank) {
@@ -56,7 +56,7 @@ Ref<Comm> duplicate(Comm& parent) {
     return copy;
 }
 
-Ref<Comm> split(Comm& parent, int color, int key) {
+[[gnu::flatten]] Ref<Comm> split(Comm& parent, int color, int key) {
     const Wish own{color, key};
     PoolVector<Wish> partners(parent.partners->size());
     run_blocking(parent, coll::allgather, {.bytes = sizeof own}, bytes_of(own),

@@ -43,8 +43,8 @@ bool read_by_cma(const Message& rts, const Buffer& place, const Endpoint& sender
 [[gnu::flatten]] void Receive::on_eager(Worker& worker, const Arrival& arrival) {
     const Envelope envelope = envelope_in(arrival.frame);
     Receive* match = worker.posted.take_match(envelope);
-    if (match == nullptr || arrival.size > match->buffer_.size() || arrival.size < match->least_ ||
-        !match->buffer_.contiguous() || arrival.frame.token != 0 || worker.observers.events != nullptr) [[unlikely]] {
+    if (match == nullptr || !match->fits(arrival.size) || !match->buffer_.contiguous() || arrival.frame.token != 0 ||
+        worker.observers.events != nullptr) [[unlikely]] {
         return accept_or_keep(worker, arrival, match);
     }
     match->status = {.source = envelope.source, .tag = envelope.tag, .bytes = arrival.size};
@@ -69,7 +69,7 @@ void Receive::on_rts(Worker& worker, const Arrival& arrival) {
 
 void Receive::accept(const Message& message) {
     status = message.status();
-    if (message.size > buffer_.size() || message.size < least_) [[unlikely]] {
+    if (!fits(message.size)) [[unlikely]] {
         status.bytes = std::min(message.size, buffer_.size());
         status.error = misfit(message, buffer_.size());
     }
@@ -89,8 +89,8 @@ void Receive::accept(const Message& message) {
     const Count prefix = rts.prefix > 0 && rts.prefix < size ? rts.prefix : 0;
     token_ = worker_.receives.issue(*this);
     senders_token_ = rts.token;
-    sender_ = &sender;
-    missing_ = size;
+    sender_ = rts.from;
+    missing = size;
     if (rts.key != RemoteMemory::no_key) {
         const RemoteMemory data{reinterpret_cast<std::uint64_t>(rts.data), rts.key};
         return sender.fetch(data, size, frame(MessageFrame::chunk, token_), frame(MessageFrame::fin, rts.token));
@@ -130,14 +130,14 @@ void Receive::on_aborted(Worker& worker, const Arrival& arrival) {
 }
 
 void Receive::arrived(Count bytes) {
-    missing_ -= bytes;
-    if (missing_ > 0) return;
+    missing -= bytes;
+    if (missing > 0) return;
     worker_.receives.retire(leave_rendezvous());
     finish();
 }
 
 Token Receive::leave_rendezvous() {
-    if (sender_->awaits_prefix == this) sender_->awaits_prefix = nullptr;
+    if (Endpoint& sender = worker_.endpoints[sender_]; sender.awaits_prefix == this) sender.awaits_prefix = nullptr;
     return std::exchange(token_, 0);
 }
 
@@ -154,7 +154,7 @@ void Receive::stop() {
     if (token_ == 0) return finish();
     // The sender is not told. It sends the rest, which is dropped, and so completes as usual.
     worker_.receives.revoke(leave_rendezvous());
-    sender_->finish_when_released(*this);
+    worker_.endpoints[sender_].finish_when_released(*this);
 }
 
 }  // namespace chorus

@@ -13,9 +13,9 @@ public:
         awaiting_data,  ///< It has sent a CTS, or its link is reading the data.
     };
 
-    /// A message of fewer than `least` bytes is received, but is an error.
-    Receive(Worker& worker, Envelope wanted, const Buffer& buffer, Count least = 0)
-        : envelope(wanted), worker_(worker), buffer_(buffer), least_(least) {}
+    /// With `must_fill`, a message that is shorter than the buffer is received, but is an error.
+    Receive(Worker& worker, Envelope wanted, const Buffer& buffer, bool must_fill = false)
+        : envelope(wanted), worker_(worker), buffer_(buffer), must_fill_(must_fill) {}
 
     void start();
 
@@ -43,9 +43,15 @@ public:
     // For the table of posted receives.
     const Envelope envelope;
     std::array<Neighbors<Receive>, 1> neighbors;
-    std::uint64_t sequence = 0;
+    union {
+        std::uint64_t sequence = 0;
+        Count missing;  ///< Once it has left that table. Every byte counts where thousands are posted.
+    };
 
 private:
+    [[nodiscard]] bool fits(Count size) const {
+        return size == buffer_.size() || (size < buffer_.size() && !must_fill_);
+    }
     void accept_or_post();
     void fetch(const Message& rts);
     void arrived(Count bytes);
@@ -54,13 +60,12 @@ private:
 
     Worker& worker_;
     Buffer buffer_;
-    Count least_;
+    bool must_fill_;
     Token token_ = 0;
 
     // These are set only while it awaits data, which spares short messages the stores.
     Token senders_token_;
-    Endpoint* sender_;
-    Count missing_;
+    PeerId sender_;
 };
 
 }  // namespace chorus

@@ -37,8 +37,8 @@ public:
         if (!Send::at_once(to, envelope, data)) adopt(new Send(to, envelope, data)).start();
     }
 
-    void receive(Envelope wanted, const Buffer& buffer, Count least = 0) {
-        adopt(new Receive(worker, wanted, buffer, least)).start();
+    void receive(Envelope wanted, const Buffer& buffer, bool must_fill = false) {
+        adopt(new Receive(worker, wanted, buffer, must_fill)).start();
     }
 
     /// The same, and the schedule reports that message's source, tag and size as its own.
