@@ -63,10 +63,12 @@ void Waiter::let_others_in() {
 void Waiter::pause() {
     if (Network* network = worker_.network_if_made()) network->hurry();
     if (!process.lock.biased()) let_others_in();
-    relax();
+    // The instruction takes longer than a poll, and a message that comes meanwhile has to wait for it.
+    constexpr int polls_per_relax = 4;
+    if (empty_polls_ % polls_per_relax == 0) relax();
 }
 
-bool Waiter::idle(Predicate done) {
+[[gnu::flatten]] bool Waiter::idle(Predicate done) {
     if (stalled_ && worker_.tasks.check_all_conditions()) return false;
     if (const auto duty = duty_to_answer(worker_, stalled_); duty != StallObserver::Duty::none)
         return duty == StallObserver::Duty::answer;
