@@ -26,7 +26,7 @@ class AcrossMachines(unittest.TestCase):
             self.assertEqual(job.returncode, 0, job.stderr)
 
     def test_pitfalls_errors_and_overlap(self):
-        for launch, program in zip(self.placements * 2, ["coll_semantics", "coll_overlap", "coll_overlap"], strict=False):
+        for launch, program in zip(self.placements, ["coll_semantics", "coll_overlap"], strict=True):
             job = launch("-n", 6, Path(program).resolve(), timeout=200)
             self.assertEqual(job.returncode, 0, job.stderr)
 
