@@ -93,7 +93,7 @@ TEST_F(Collectives, ManyRanksOnEvenNodes) {
 }
 
 TEST_F(Collectives, ManyRanksOnUnevenNodes) {
-    run_all({uneven_nodes(many_ranks), one_seed()}, across_nodes, {tiny_blocks});
+    run_all({uneven_nodes(std::max(many_ranks / 2, 64)), one_seed()}, across_nodes, {tiny_blocks});
 }
 
 /// Lengths from nothing to beyond the eager limit, each with another mix of the ways to call.

@@ -54,7 +54,18 @@ TEST(Locality, AGroupKnowsTheSmallestPartThatHoldsIt) {
 
 void expect_one_message_a_pair(int nodes, int ranks_per_node) {
     Stage stage({Shape::even(nodes, ranks_per_node), one_seed()});
-    run_and_count(stage, [](Comm& world) { expect_right(world, coll::alltoallv, {.empty_one_in = 4}); });
+    // A Trial would take gigabytes for its lists of blocks.
+    run_and_count(
+        stage,
+        [](Comm& world) {
+            std::vector<std::uint16_t> sent(world.size());
+            std::vector<std::uint16_t> received(world.size());
+            for (Rank to = 0; to < world.size(); ++to) sent[to] = static_cast<std::uint16_t>(mix(world.rank(), to));
+            run_blocking(world, coll::alltoallv, {}, Blocks(bytes_of_all(sent), 2), Blocks(bytes_of_all(received), 2));
+            for (Rank from = 0; from < world.size(); ++from)
+                ASSERT_EQ(received[from], static_cast<std::uint16_t>(mix(from, world.rank())));
+        },
+        0);
     EXPECT_EQ(messages_between_nodes(stage), nodes * (nodes - 1));
     for (Rank rank = 0; rank < stage.size(); ++rank)
         EXPECT_LE(stage.rank(rank).sent_on_network.messages, divide_up(nodes - 1, ranks_per_node));
