@@ -1,4 +1,6 @@
 // Broadcast.
+#include <ranges>
+
 #include "coll/algorithms/hierarchical.hpp"
 #include "coll/algorithms/trees.hpp"
 #include "coll/operations.hpp"
@@ -36,7 +38,7 @@ Task bcast_direct(Collective coll, Buffer data, Rank root) {
 Task bcast_knomial(Collective coll, Buffer data, Rank root) {
     const KnomialTree tree(coll, root);
     co_await coll.receive(data, tree.parent);
-    for (auto child = tree.children.rbegin(); child != tree.children.rend(); ++child) coll.post_send(data, *child);
+    for (const Rank child : std::views::reverse(tree.children)) coll.post_send(data, child);
 }
 
 /// The root deals out P pieces, which then go round a ring: P steps, and 2n bytes through each rank.

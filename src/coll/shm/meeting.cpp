@@ -1,4 +1,6 @@
 // The parts of a shared area's barrier that are not inline: waking the others, and meeting in a tree.
+#include <ranges>
+
 #include "coll/shm/shared_area.hpp"
 
 namespace chorus {
@@ -75,10 +77,10 @@ Task SharedArea::meet_in_tree(Collective coll, Count note, Count bytes, Combiner
         copy_bytes(total, total_for(last), bytes);
     }
 
-    for (auto team = led.rbegin(); team != led.rend(); ++team) {
-        observe(total_for(**team), bytes, Access::write);
-        if (combiner != nullptr) copy_bytes(total_for(**team), total, bytes);
-        raise(seat((**team)[1]).release, **team, (*team)->size());
+    for (const Ranks* team : std::views::reverse(led)) {
+        observe(total_for(*team), bytes, Access::write);
+        if (combiner != nullptr) copy_bytes(total_for(*team), total, bytes);
+        raise(seat((*team)[1]).release, *team, team->size());
     }
 }
 
