@@ -32,7 +32,7 @@ class AcrossMachines(unittest.TestCase):
 
     def test_neighbourhood_collectives_through_the_relay(self):
         for launch in self.placements:
-            variables = {"CHORUS_LOG": "coll", "CHORUS_COLL_RELAY_DEGREE": "1"}
+            variables = {"CHORUS_LOG": "coll", "CHORUS_COLL_RELAY_DEGREE": "1", "CHORUS_REORDER": "never"}
             job = launch("-n", 6, Path("../topologies/topologies").resolve(), env=variables, timeout=200)
             self.assertEqual(job.returncode, 0, job.stderr)
             self.assertRegex(job.stderr, "neighbor_alltoallv on .*: hierarchical from")
