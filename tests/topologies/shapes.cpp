@@ -131,7 +131,8 @@ CASE(a_subgrid_keeps_the_chosen_dimensions) {
             for (int i = 0; kept[d] != 0 && i < 3; ++i) expected[i].push_back(whole[i][d]);
         }
         CHECK(grid_of(part.comm) == expected);
-        int first = rank;
+        int first = -1;
+        MPI_Comm_rank(grid.comm, &first);
         MPI_Bcast(&first, 1, MPI_INT, 0, part.comm);
         CHECK_EQ(first, (kept[0] != 0 ? 0 : whole[2][0] * dims[2]) + (kept[2] != 0 ? 0 : whole[2][2]));
     }
@@ -222,14 +223,16 @@ CASE(any_rank_may_name_any_edge) {
         destinations.push_back((node + 1) % size);
     }
     const Ints degrees(sources.size(), 1);
-    const int before = (rank + size - 1) % size;
     for (const bool weighted : {true, false}) {
         const int* weights = !weighted ? MPI_UNWEIGHTED : sources.empty() ? MPI_WEIGHTS_EMPTY : sources.data();
         Made ring;
         MPI_Dist_graph_create(MPI_COMM_WORLD, static_cast<int>(sources.size()), sources.data(), degrees.data(),
                               destinations.data(), weights, MPI_INFO_NULL, 1, &ring.comm);
+        int node = -1;  // Reordering may have given this process another rank.
+        MPI_Comm_rank(ring.comm, &node);
+        const int before = (node + size - 1) % size;
         CHECK(edges_of(ring.comm, weighted) ==
-              std::vector<Ints>({{before}, {weighted ? before : -1}, {(rank + 1) % size}, {weighted ? rank : -1}}));
+              std::vector<Ints>({{before}, {weighted ? before : -1}, {(node + 1) % size}, {weighted ? node : -1}}));
     }
 }
 
