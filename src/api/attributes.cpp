@@ -3,8 +3,10 @@
 #include "api/entry.hpp"
 #include "api/state.hpp"
 #include "object/user_errors.hpp"
+#include "os/system.hpp"
 #include "process/parameters.hpp"
 #include "rma/window.hpp"
+#include "runtime/slot_variables.hpp"
 
 namespace chorus::api {
 namespace {
@@ -73,7 +75,10 @@ void delete_attr(T& owner, Named<int> keyval) {
 /// MPI_UNIVERSE_SIZE. Nothing limits spawning, but programs do not try unless this exceeds the size of their job.
 int expected_processes() {
     const auto given = static_cast<int>(parameter("universe_size").number);
-    return given != 0 ? std::max(given, process.job->size) : process.job->size + 1;
+    if (given != 0) return std::max(given, process.job->size);
+    // A program that a rank starts sees the variable too, but is a job of its own.
+    const Count slots = process.job->launcher ? parse_integer(value_of_variable(slots_variable)).value_or(0) : 0;
+    return std::max(static_cast<int>(slots), process.job->size + 1);
 }
 
 /// Null for a key that is not one of a communicator's own.

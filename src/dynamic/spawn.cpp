@@ -11,6 +11,7 @@
 #include "dynamic/state.hpp"
 #include "os/system.hpp"
 #include "process/parameters.hpp"
+#include "runtime/slot_variables.hpp"
 
 namespace chorus {
 namespace {
@@ -98,7 +99,10 @@ Bridge spawn(std::span<const Command> commands) {
     }
     if (words.empty()) fail(Err::spawn, "the job would have no processes");
 
-    Port port(std::ranges::any_of(commands, names_hosts) ? Reach::any_machine : Reach::this_machine);
+    // Without hosts of its own, the new job gets the free slots of this one.
+    const bool may_leave =
+        std::ranges::any_of(commands, names_hosts) || !value_of_variable(free_slots_variable).empty();
+    Port port(may_leave ? Reach::any_machine : Reach::this_machine);
     const std::shared_ptr<SpawnedJob> spawned = SpawnedJob::start(std::move(words), environment_with(port));
     const std::optional<Bridge> bridge = port.answer(spawned->end_signal());
     if (!bridge) fail(Err::spawn, "the job of '{}' {} before it called MPI_Init", commands[0].program, spawned->fate());

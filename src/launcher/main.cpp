@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/printable.hpp"
 #include "launcher/agent/agent.hpp"
@@ -32,6 +34,10 @@ int launch(const Words& arguments) {
     std::optional<Spawner> spawner;
     if (options.spawned_by != 0) spawner.emplace(options.spawned_by);
     JobMap map = map_job(options);
+    if (options.mapping.show_only) {
+        const auto show = [](const std::string& line) { return write_all(STDOUT_FILENO, line + "\n"); };
+        return std::ranges::all_of(options.remarks, show) && std::ranges::all_of(map.remarks, show) ? 0 : 1;
+    }
     run_kept([&] { return run_job(options, std::move(map), spawner); });
 }
 

@@ -11,6 +11,7 @@ struct Renaming {
 };
 
 constexpr Renaming renamings[] = {
+    {"btl_tcp_if_include", "tcp_interfaces"},
     {"coll_basic_crossover", "coll_crossover"},
     {"coll_basic_priority", "coll_general_priority"},
     {"mpi_preconnect_all", "preconnect"},
@@ -68,6 +69,7 @@ std::optional<Setting> translate_open_mpi_parameter(std::string_view name, std::
     for (const Renaming& renaming : renamings) {
         if (name == renaming.theirs) return Setting{std::string(renaming.ours), std::string(value)};
     }
+    if (name == "btl_tcp_if_exclude") return Setting{"tcp_interfaces", "^" + join(split(value, ','), ",^")};
     std::optional<Setting> setting;
     for (const TunedAlgorithm& algorithm : tuned_algorithms) {
         if (name != text("coll_tuned_{}_algorithm", algorithm.operation)) continue;

@@ -14,7 +14,7 @@ std::vector<Parameter> make_parameter_table() {
         {"log", choices, "", "Topics to explain on standard error.", "connect,coll"},
         {"initial_errhandler", choice, "mpi_errors_are_fatal", "The error handler before MPI_Init and after MPI_Finalize, and at first of the predefined communicators.", "mpi_errors_are_fatal,mpi_errors_abort,mpi_errors_return"},
         {"trace_events", integer, "500000", "How many calls `mpiexec --trace` keeps, shared equally among the ranks; the shortest make way.", {}, 1, 10'000'000},
-        {"universe_size", integer, "0", "The value of MPI_UNIVERSE_SIZE, by which programs decide how many processes to spawn; 0 is one more than the job has.", {}, 0, 1 << 30},
+        {"universe_size", integer, "0", "The value of MPI_UNIVERSE_SIZE, by which programs decide how many processes to spawn; 0 is the job's slots, and at least one more than its ranks.", {}, 0, 1 << 30},
         {"memory_alloc_kinds", text, "", "The kinds of memory to ask for, separated by commas; there are always mpi and system."},
         {"reorder", choice, "auto", "Which topologies get new ranks, so that neighbours share a node, where the program allows it: auto is all but those of MPI_Dist_graph_create_adjacent.", "auto,always,never"},
 
@@ -35,6 +35,7 @@ std::vector<Parameter> make_parameter_table() {
         {"pmix_library", text, "", "The PMIx client library to load; by default the launcher's own if that can be seen, or else libpmix.so.2."},
         {"transport", choice, "auto", "How ranks talk: auto is shared memory within a machine and, between machines, libfabric where RDMA hardware works, else TCP.", "auto,shm,tcp,ofi"},
         {"interfaces", text, "", "The network interfaces and RDMA devices to use: names (with wildcards), addresses or subnets, separated by commas; ^ before one leaves it out."},
+        {"tcp_interfaces", text, "", "The same for TCP alone, if `interfaces` is empty: what Open MPI's btl_tcp_if_include and Hydra's -iface set."},
         {"rma_offload", choice, "auto", "Whether accesses to windows on other machines are libfabric's RMA operations: auto is where the card does those without the target's CPU.", "auto,always,never"},
         {"preconnect", flag, "0", "Open every connection inside MPI_Init instead of on first use."},
         {"connect_timeout", duration, "20s", "How long each of a peer's addresses, or its RDMA device, has to answer, and a caller to prove the job's secret.", {}, 1'000'000},

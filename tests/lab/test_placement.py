@@ -10,7 +10,10 @@ import shell
 PATIENCE = 600
 GROUPS = Path("/sys/fs/cgroup")
 HYDRA = ("mpiexec.hydra", "-launcher", "fork", "-localhost", "127.0.0.1")
-PRINT_MASK = 'while read -r key mask; do [ "$key" != Cpus_allowed: ] || echo "$PMI_RANK $mask"; done </proc/self/status'
+OPEN_MPI = ("mpirun.openmpi", "--allow-run-as-root")
+PRINT_MASK = """while read -r key mask; do
+    [ "$key" != Cpus_allowed: ] || echo "${PMI_RANK:-$OMPI_COMM_WORLD_RANK} $mask"
+done </proc/self/status"""
 JOIN_GROUP = 'echo $$ >"$0/cgroup.procs" && exec "$@"'
 
 only_in_lab = unittest.skipUnless("IN_LAB" in os.environ, "it needs a kernel of its own, so only scripts/lab runs it")
@@ -55,6 +58,27 @@ class Bindings(unittest.TestCase):
         self.assert_binds("--map-by numa:PE=3", [sum(cores[0:3]), sum(cores[4:7])])
         allowed = cores[3:7]
         self.assert_binds("--map-by socket --bind-to core", allowed, before=("taskset", f"{sum(allowed):x}"))
+
+    def assert_binds_like(self, owner, flags):
+        with self.subTest(flags):
+            ours, theirs = (rows_of(*one, *flags.split(), "sh", "-c", PRINT_MASK) for one in ((shell.MPIEXEC,), owner))
+            self.assertGreater(len(set(map(tuple, theirs))), 1, "the owner did not bind")
+            self.assertEqual(ours, theirs)
+
+    def test_open_mpis_flags_give_its_cpus(self):
+        ranks = shell.scratch_folder(self.addCleanup) / "ranks"
+        ranks.write_text("rank 0=localhost slot=1:0-1\nrank 1=localhost slot=0:*\nrank 2=localhost slot=1-2\n")
+        for flags in (
+            "--map-by ppr:2:socket:PE=2",
+            "--map-by ppr:2:socket --bind-to core --rank-by socket",
+            "-n 5 --map-by socket --bind-to core --rank-by core",
+            f"-rf {ranks}",
+        ):
+            self.assert_binds_like(OPEN_MPI, flags)
+
+    def test_hydras_flags_give_its_cpus(self):
+        for flags in ("core:3", "numa:2", "hwthread:2 -map-by hwthread:4", "user:0+2,4-7+9"):
+            self.assert_binds_like(HYDRA, f"-n 4 -bind-to {flags}")
 
     def test_ranks_know_who_shares_their_parts(self):
         rows = rows_of(shell.MPIEXEC, "-n", 5, "--map-by", "numa", "--bind-to", "core", "./placed")

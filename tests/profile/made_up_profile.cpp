@@ -45,6 +45,7 @@ int main(int argc, char** argv) {
         report.add(rank, record);
     }
     EventLoop loop;
-    Console console(loop, Tags::none);
+    const JobMap no_ranks;
+    Console console(loop, {}, no_ranks);
     report.finish(console);
 }

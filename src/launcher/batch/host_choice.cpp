@@ -22,8 +22,8 @@ bool is_installed(const std::string& program) { return find_program({{program}},
 }  // namespace
 
 HostChoice::HostChoice(const Options& options, JobMap& map)
-    : map_(map),
-      launcher_is_given_(!options.launcher.empty()),
+    : options_(options),
+      map_(map),
       inside_a_job_(options.spawned_by != 0 || !value_of_variable(rank_variable).empty()) {
     const bool names_hosts =
         !options.hosts.empty() ||
@@ -38,7 +38,7 @@ HostChoice::HostChoice(const Options& options, JobMap& map)
     }
     for (const Allocation::Node& node : allocation_.nodes)
         nodes_.try_emplace(without_domain(lower_case(node.host.name)), &node);
-    map.method.launcher = launcher_is_given_ ? options.launcher : allocation_.launcher;
+    map.method.launcher = options.launcher.empty() ? allocation_.launcher : options.launcher;
     if (map.method.launcher.empty()) map.method.launcher = "ssh";
 }
 
@@ -67,8 +67,13 @@ bool HostChoice::is_this_machine(const std::string& name) const {
            own.starts_with(given + ".") || (node_named(name) != nullptr && given.starts_with(own + "."));
 }
 
+std::optional<int> HostChoice::known_number_of(std::string_view name) const {
+    const auto known = numbers_.find(name);
+    return known != numbers_.end() ? std::optional(known->second) : std::nullopt;
+}
+
 int HostChoice::number_of(std::string_view name) {
-    if (const auto known = numbers_.find(name); known != numbers_.end()) return known->second;
+    if (const auto known = known_number_of(name)) return *known;
     Destination host{std::string(name), static_cast<int>(map_.hosts.size())};
     const Allocation::Node* node = map_.method.launcher == allocation_.launcher ? node_named(host.name) : nullptr;
     if (node != nullptr) {
@@ -108,7 +113,7 @@ void HostChoice::fall_back_to_ssh_if_needed() {
         obstacle = text("{} is not in the allocation", outsider_);
     if (launcher != allocation_.launcher && agent_calls_back(launcher)) obstacle = "this is not one of its jobs";
     if (obstacle.empty()) return;
-    if (launcher_is_given_) fail(Err::arg, "cannot start agents through {}: {}", launcher, obstacle);
+    if (!options_.launcher.empty()) fail(Err::arg, "cannot start agents through {}: {}", launcher, obstacle);
     map_.remarks.push_back(text("starting agents through ssh, not {}: {}", launcher, obstacle));
     launcher = "ssh";
 }
@@ -126,6 +131,9 @@ void HostChoice::settle() {
     } else if (is_batch_system(method.launcher) && (map_.hosts.size() > 1 || map_.own_host < 0)) {
         fall_back_to_ssh_if_needed();
     }
+    if (is_batch_system(method.launcher) || method.launcher == "fork") return;
+    if ((method.launcher == "ssh" || method.launcher == "rsh") && !options_.ssh.empty()) method.launcher = options_.ssh;
+    if (!options_.ssh_arguments.empty()) method.launcher += " " + options_.ssh_arguments;
 }
 
 }  // namespace chorus::launcher

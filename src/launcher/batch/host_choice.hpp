@@ -17,20 +17,24 @@ public:
     /// None outside an allocation, and none for an mpiexec that a rank has started: the slots are taken.
     HostList allocated_slots();
 
+    [[nodiscard]] bool is_this_machine(const std::string& name) const;
+
     /// Adds the host to the map if it is new. A host may have several names.
     int number_of(std::string_view name);
+
+    /// Nothing if no rank has been placed there under this name.
+    [[nodiscard]] std::optional<int> known_number_of(std::string_view name) const;
 
     /// Completes the map, once it has the placements and the secret.
     void settle();
 
 private:
     [[nodiscard]] const Allocation::Node* node_named(const std::string& name) const;
-    [[nodiscard]] bool is_this_machine(const std::string& name) const;
     void choose_own_host_under_slurm();
     void fall_back_to_ssh_if_needed();
 
+    const Options& options_;
     JobMap& map_;
-    bool launcher_is_given_;
     bool inside_a_job_;
     Allocation allocation_;
     std::map<std::string, const Allocation::Node*> nodes_;  ///< By name in lower case, with and without the domain.

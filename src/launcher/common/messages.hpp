@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
-#include "os/cpus.hpp"
+#include "launcher/common/cpu_request.hpp"
 #include "runtime/job_page.hpp"
 #include "runtime/reports.hpp"
 
@@ -24,17 +24,6 @@ struct Program {
     std::string search_path;  ///< Tried before PATH.
     std::string architecture;
     auto fields() { return std::tie(command, environment, directory, search_path, architecture); }
-};
-
-struct Binding {
-    Level map_by = Level::unset;
-    Level bind_to = Level::unset;
-    int cores_per_rank = 0;  ///< 0 if not given.
-    bool report = false;
-    [[nodiscard]] bool is_default() const {
-        return bind_to == Level::unset && cores_per_rank == 0 && map_by <= Level::core;
-    }
-    auto fields() { return std::tie(map_by, bind_to, cores_per_rank, report); }
 };
 
 /// Where a rank runs, and what.
@@ -79,7 +68,8 @@ struct JobSpec {
     Words variables;                    ///< For all programs, unless their own environment differs.
     std::vector<Placement> placements;  ///< By rank.
     Binding binding;
-    Rank input_rank = 0;  ///< Negative for none.
+    bool merge_errors = false;  ///< Into each rank's output.
+    Rank input_rank = 0;        ///< Negative for none.
     Rank debugged_rank = -1;
     int other_ranks = 0;  ///< How many ranks of a parent job share the host's CPUs.
     Nanoseconds kill_delay = 0;
@@ -92,8 +82,8 @@ struct JobSpec {
     std::string host_name;
 
     auto fields() {
-        return std::tie(id, secret[0], secret[1], programs, variables, placements, binding, input_rank, debugged_rank,
-                        other_ranks, kill_delay, link_timeout, directory, environment);
+        return std::tie(id, secret[0], secret[1], programs, variables, placements, binding, merge_errors, input_rank,
+                        debugged_rank, other_ranks, kill_delay, link_timeout, directory, environment);
     }
 };
 

@@ -5,6 +5,44 @@
 #include "base/error.hpp"
 
 namespace chorus::launcher {
+namespace {
+
+Words words_of(std::string_view line) {
+    Words words;
+    for (bool after_blank = true; const char letter : line) {
+        const bool blank = letter == ' ' || letter == '\t';
+        if (!blank) {
+            if (words.empty() || (after_blank && letter != '=' && !words.back().ends_with('='))) words.emplace_back();
+            words.back() += letter;
+        }
+        after_blank = blank;
+    }
+    return words;
+}
+
+/// Whether they differ only in one letter, in two that are swapped, or, if long, in two neighbouring ones.
+bool is_close(std::string_view word, std::string_view other) {
+    constexpr std::size_t shortest = 4;
+    constexpr std::size_t shortest_long = 8;
+    const std::size_t length = std::min(word.size(), other.size());
+    const std::size_t start = std::ranges::mismatch(word, other).in1 - word.begin();
+    word.remove_prefix(start);
+    other.remove_prefix(start);
+    for (; !word.empty() && !other.empty() && word.back() == other.back(); other.remove_suffix(1))
+        word.remove_suffix(1);
+    const std::size_t differing = std::max(word.size(), other.size());
+    const bool swapped = differing == 2 && std::ranges::is_permutation(word, other);
+    return length >= shortest && (swapped || differing <= (length >= shortest_long ? 2U : 1U));
+}
+
+/// In lower case, without dashes before it, and with a dash for each underscore.
+std::string plain_spelling(std::string_view word) {
+    std::string plain = lower_case(word.substr(std::min(word.find_first_not_of('-'), word.size())));
+    std::ranges::replace(plain, '_', '-');
+    return plain;
+}
+
+}  // namespace
 
 Words split_words(std::string_view line) {
     Words words;
@@ -56,6 +94,26 @@ std::vector<std::string_view> lines_of(std::string_view content, std::string_vie
         content.remove_prefix(content.starts_with("\r\n") ? 2 : std::min<std::size_t>(content.size(), 1));
     }
     return lines;
+}
+
+void read_settings_lines(std::string_view content, std::string_view file_name,
+                         const std::function<void(const Words&)>& read) {
+    for (int number = 0; const std::string_view line : lines_of(content, file_name)) {
+        ++number;
+        try {
+            if (const Words words = words_of(line.substr(0, line.find('#'))); !words.empty()) read(words);
+        } catch (const Error& error) {
+            fail(Err::arg, "{}, line {}: {}\n  {}", file_name, number, error.what(), line);
+        }
+    }
+}
+
+std::string suggestion_for(std::string_view word, std::span<const std::string_view> candidates) {
+    const std::string plain = plain_spelling(word);
+    std::vector<std::string_view> close;
+    std::ranges::copy_if(candidates, std::back_inserter(close),
+                         [&](std::string_view other) { return is_close(plain, plain_spelling(other)); });
+    return close.empty() ? "" : text("; did you mean {}?", nearest(word, close));
 }
 
 int parse_count(std::string_view digits, std::string_view what, int least) {

@@ -1,6 +1,8 @@
 // Text as a shell would read and write it, and the lines of the files that users give to mpiexec.
 #pragma once
 
+#include <functional>
+#include <span>
 #include <string_view>
 
 #include "launcher/common/messages.hpp"
@@ -17,6 +19,14 @@ std::string command_line_of(const JobSpec& spec);
 
 /// Without a byte-order mark and line ends of any convention. Fails for UTF-16 and other binary data.
 std::vector<std::string_view> lines_of(std::string_view content, std::string_view file_name);
+
+/// Gives `read` the words of each line that has any, and adds the line and its number to the errors of that. Blanks
+/// separate words, but not around "=", and a # begins a comment.
+void read_settings_lines(std::string_view content, std::string_view file_name,
+                         const std::function<void(const Words&)>& read);
+
+/// "; did you mean X?" if a slip of the fingers could have made `word` of some candidate X; else empty.
+std::string suggestion_for(std::string_view word, std::span<const std::string_view> candidates);
 
 /// Fails, with `what` in the message, unless `digits` is a number from `least` to a million.
 int parse_count(std::string_view digits, std::string_view what, int least = 1);

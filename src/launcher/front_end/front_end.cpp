@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "launcher/batch/slurm_step.hpp"
 #include "launcher/common/verdict.hpp"
+#include "launcher/front_end/exit_codes.hpp"
 #include "launcher/front_end/input_relay.hpp"
 #include "launcher/front_end/status_desk.hpp"
 #include "launcher/front_end/tool_reports.hpp"
@@ -37,9 +38,10 @@ public:
         : map_(std::move(map)),
           spawner_(spawner),
           timeout_(options.timeout),
-          console_(loop_, options.tags),
+          console_(loop_, options.output, map_),
           tool_reports_(options, map_, console_, verdict_) {
         deadlock_watch_.after_report = [this] { tool_reports_.deadlock_reported(); };
+        if (options.list_exit_codes) exit_codes_.emplace();
         for (const std::string& remark : options.remarks) console_.say(remark);
         for (const std::string& remark : map_.remarks) console_.say(remark);
     }
@@ -91,6 +93,7 @@ private:
 
     void hear(const Exit& exit) {
         inquiry_.hear(exit);
+        if (exit_codes_) exit_codes_->hear(exit);
         verdict_.rank_exited(exit, map_.hosts[map_.spec.placements[exit.rank].host].name);
         if (++exits_ != map_.spec.placements.size()) return;
         deadlock_watch_.stop();
@@ -108,6 +111,7 @@ private:
 
     void hear(Done /*event*/) {
         done_ = true;
+        if (exit_codes_) console_.say(exit_codes_->list(map_));
         if (step_) step_->close();
     }
 
@@ -201,6 +205,7 @@ private:
     }
 
     void check_console() {
+        if (!console_.file_error().empty()) verdict_.end_job(1, console_.file_error());
         const int error = console_.outbox().error();
         if (error == EPIPE) {
             verdict_.end_job(status_for(SIGPIPE), "");  // As for any program before `| head`.
@@ -226,6 +231,7 @@ private:
     HostTree hosts_{loop_, [this](Event event) { std::visit([this](auto& which) { this->hear(which); }, event); },
                     LocalHost::InputFrom::own_input};
     std::optional<SlurmStep> step_;
+    std::optional<ExitCodes> exit_codes_;
     std::size_t exits_ = 0;
     bool quiet_ = false;
     bool done_ = false;

@@ -8,7 +8,6 @@
 #include "base/error.hpp"
 #include "base/printable.hpp"
 #include "launcher/host/helpers.hpp"
-#include "launcher/placement/binding.hpp"
 #include "launcher/processes/keeper.hpp"
 #include "launcher/processes/spawner.hpp"
 
@@ -52,8 +51,8 @@ void LocalHost::carry_out(JobSpec& spec) {
     const std::string host_name = spec.host_name;
     try {
         watch_.emplace(starter_.emplace(std::move(spec)));
-        if (const auto shortage = shortage_in(starter_->cpus(), starter_->spec().binding))
-            listener_(Remark{text("warning: on {}, {}", host_name, *shortage)});
+        for (const std::string& warning : starter_->binding().warnings())
+            listener_(Remark{text("warning: on {}, {}", host_name, warning)});
         const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
         for (int local_rank = 0; local_rank < std::ssize(starter_->ranks()); ++local_rank)
             start_rank(local_rank, *no_input);
@@ -74,11 +73,12 @@ void LocalHost::start_rank(int local_rank, int no_input) {
     }
     const bool on_terminal = rank == spec.debugged_rank && input_from_ == InputFrom::own_input;
     Pipe output = on_terminal ? Pipe{} : Pipe::from_child();
-    Pipe errors = on_terminal ? Pipe{} : Pipe::from_child();
+    Pipe errors = on_terminal || spec.merge_errors ? Pipe{} : Pipe::from_child();
     Pipe input = rank == spec.input_rank && input_from_ == InputFrom::orders ? Pipe::to_child() : Pipe{};
     const int source = rank != spec.input_rank ? no_input : input.theirs ? *input.theirs : STDIN_FILENO;
-    processes_.push_back({starter_->start(local_rank, {source, on_terminal ? STDOUT_FILENO : *output.theirs,
-                                                       on_terminal ? STDERR_FILENO : *errors.theirs})});
+    const int sink = on_terminal ? STDOUT_FILENO : *output.theirs;
+    const int error_sink = spec.merge_errors ? sink : on_terminal ? STDERR_FILENO : *errors.theirs;
+    processes_.push_back({starter_->start(local_rank, {source, sink, error_sink})});
     ++running_;
     readers_.emplace_back(loop_, std::move(output.ours), rank, STDOUT_FILENO, listener_);
     readers_.emplace_back(loop_, std::move(errors.ours), rank, STDERR_FILENO, listener_);

@@ -10,7 +10,6 @@
 #include "base/error.hpp"
 #include "base/printable.hpp"
 #include "launcher/drop_in/redirection.hpp"
-#include "launcher/placement/binding.hpp"
 #include "launcher/processes/rank_variables.hpp"
 #include "os/system.hpp"
 
@@ -60,8 +59,10 @@ RankStarter::RankStarter(JobSpec spec)
     : spec_(std::move(spec)),
       ranks_(ranks_on_host(spec_)),
       cpus_(arrange(allowed_cpus())),
-      memory_(create_job_memory(static_cast<int>(ranks_.size()),
-                                std::ssize(ranks_) + spec_.other_ranks > usable_cpus(static_cast<int>(cpus_.size())))),
+      binding_(cpus_, spec_.binding, ranks_),
+      memory_(create_job_memory(
+          static_cast<int>(ranks_.size()),
+          std::ssize(ranks_) + spec_.other_ranks > usable_cpus(static_cast<int>(binding_.cpus().size())))),
       directory_(make_directory(spec_, ranks_)),
       programs_(spec_.programs.size()) {
     memory_.page->id = spec_.id + spec_.host;
@@ -101,9 +102,9 @@ const std::string& RankStarter::file_for(int local_rank) const {
     return programs_[spec_.placements[ranks_[local_rank]].program]->file;
 }
 
-Cpus RankStarter::binding_of(int local_rank) const {
+const Cpus& RankStarter::binding_of(int local_rank) const {
     const int threads = programs_[spec_.placements[ranks_[local_rank]].program]->threads;
-    return cpus_for_rank(cpus_, spec_.binding, local_rank, static_cast<int>(ranks_.size()), threads);
+    return binding_.cpus_for(local_rank, threads);
 }
 
 std::vector<int> RankStarter::cpus_for(int local_rank) const {

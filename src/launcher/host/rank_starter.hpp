@@ -1,6 +1,7 @@
 // Starting one host's ranks: their shared memory, program, environment, directory and CPUs.
 #pragma once
 
+#include "launcher/placement/binding.hpp"
 #include "launcher/processes/child.hpp"
 #include "os/cpus.hpp"
 #include "runtime/job_directory.hpp"
@@ -19,7 +20,7 @@ public:
     /// This host's ranks. A rank's index here is its local rank.
     [[nodiscard]] const std::vector<Rank>& ranks() const { return ranks_; }
     [[nodiscard]] const JobSpec& spec() const { return spec_; }
-    [[nodiscard]] const Cpus& cpus() const { return cpus_; }
+    [[nodiscard]] const HostBinding& binding() const { return binding_; }
     [[nodiscard]] RankState& state(int local_rank) const { return memory_.page->state(local_rank); }
     [[nodiscard]] int memory_file() const { return *memory_.file; }
     [[nodiscard]] const JobDirectory& directory() const { return directory_; }
@@ -40,11 +41,12 @@ private:
     };
 
     [[nodiscard]] Prepared prepare(const Program& program) const;
-    [[nodiscard]] Cpus binding_of(int local_rank) const;
+    [[nodiscard]] const Cpus& binding_of(int local_rank) const;
 
     JobSpec spec_;
     std::vector<Rank> ranks_;
     Cpus cpus_;
+    HostBinding binding_;
     JobMemory memory_;
     JobDirectory directory_;
     Environment common_;                             ///< What the programs' environments start from.

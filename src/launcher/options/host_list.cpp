@@ -12,8 +12,8 @@ constexpr auto nowhere = std::string_view::npos;
 
 /// A name becomes an argument of ssh, so it must not pass for an option or mean anything to a shell.
 void check_name(std::string_view name, std::string_view punctuation) {
-    const auto allowed = [&](char report) {
-        return std::isalnum(static_cast<unsigned char>(report)) != 0 || punctuation.find(report) != nowhere;
+    const auto allowed = [&](char letter) {
+        return std::isalnum(static_cast<unsigned char>(letter)) != 0 || punctuation.find(letter) != nowhere;
     };
     if (name.empty() || name.front() == '-' || !std::ranges::all_of(name, allowed)) {
         fail(Err::arg, "'{}' is not a valid name", name);
@@ -65,22 +65,8 @@ void apply_setting(HostEntry& host, std::string_view word) {
         host.name.insert(0, user_prefix(value));
     } else if (key != "ifhn" && key != "binding") {  // Hydra's; every interface is tried, and --bind-to binds.
         constexpr std::string_view known[] = {"slots", "max_slots", "user"};
-        fail(Err::arg, "'{}' is not a setting; did you mean {}?", key, nearest(key, known));
+        fail(Err::arg, "'{}' is not one of the settings slots, max_slots and user{}", key, suggestion_for(key, known));
     }
-}
-
-/// Blanks separate words, but not around "=".
-Words words_of(std::string_view line) {
-    Words words;
-    for (bool after_blank = true; const char report : line) {
-        const bool blank = report == ' ' || report == '\t';
-        if (!blank) {
-            if (words.empty() || (after_blank && report != '=' && !words.back().ends_with('='))) words.emplace_back();
-            words.back() += report;
-        }
-        after_blank = blank;
-    }
-    return words;
 }
 
 void add_host(HostList& hosts, HostEntry host) {
@@ -129,16 +115,7 @@ HostList parse_host_list(std::string_view list) {
 
 HostList parse_host_file(std::string_view content, std::string_view file_name) {
     HostList hosts;
-    int number = 0;
-    for (const std::string_view line : lines_of(content, file_name)) {
-        ++number;
-        try {
-            const Words words = words_of(line.substr(0, line.find('#')));
-            if (!words.empty()) add_host(hosts, parse_line(words));
-        } catch (const Error& error) {
-            fail(Err::arg, "{}, line {}: {}\n  {}", file_name, number, error.what(), line);
-        }
-    }
+    read_settings_lines(content, file_name, [&](const Words& words) { add_host(hosts, parse_line(words)); });
     if (hosts.empty()) fail(Err::arg, "{} names no host", file_name);
     return hosts;
 }

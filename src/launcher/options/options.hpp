@@ -16,6 +16,28 @@ struct Section {
     HostList hosts;
 };
 
+/// How ranks go to hosts.
+enum class Spread : std::uint8_t {
+    fill,  ///< One host after the other.
+    node,  ///< A rank to each in turn.
+    span,  ///< To each in turn, a rank for each of its sockets, or whatever else they are mapped by.
+};
+
+struct Mapping {
+    int ranks_per_host = 0;
+    Spread spread = Spread::fill;     ///< This decides how many each host gets,
+    std::optional<Spread> numbering;  ///< and, unless this is given, which.
+    bool sequential = false;          ///< Each mention of a host is one slot.
+    bool may_oversubscribe = true;
+    bool avoids_own_host = false;
+    bool prefers_own_host = false;
+    Words host_of_rank;  ///< From a rank file, in place of all that. "+n2" is the third of the hosts.
+
+    bool show_slots = false;
+    bool show_ranks = false;
+    bool show_only = false;
+};
+
 struct Options {
     std::vector<Section> sections;
     Words environment;  ///< For all programs.
@@ -23,12 +45,15 @@ struct Options {
     Words remarks;
 
     HostList hosts;  ///< For the programs that name none.
-    int ranks_per_host = 0;
-    bool round_robin = false;
+    Mapping mapping;
     std::string launcher;
+    std::string ssh;            ///< What to run where the launcher is ssh or rsh, if not that.
+    std::string ssh_arguments;  ///< For any launcher that is used like ssh.
     Binding binding;
 
-    Tags tags = Tags::none;
+    OutputStyle output;
+    bool merge_errors = false;
+    bool list_exit_codes = false;
     Rank input_rank = 0;
     Rank debugged_rank = -1;
     Nanoseconds timeout = 0;
@@ -39,6 +64,7 @@ struct Options {
     std::string answer;  ///< To print instead of running anything.
 };
 
+/// Also reads the variables that stand for flags.
 Options parse_options(const Words& arguments);
 
 }  // namespace chorus::launcher

@@ -1,19 +1,35 @@
 // Which CPUs each of a host's ranks may run on.
 #pragma once
 
-#include <optional>
-#include <string>
+#include <span>
 
 #include "launcher/common/messages.hpp"
-#include "os/cpus.hpp"
 
 namespace chorus::launcher {
 
-/// The CPUs for the rank at `place` among the `ranks` of this host, which will start `threads` threads.
-/// `cpus` are those allowed, in topological order.
-Cpus cpus_for_rank(const Cpus& cpus, const Binding& binding, int place, int ranks, int threads);
+class HostBinding {
+public:
+    /// `allowed` is in topological order, and `ranks` are this host's. Fails if `binding` lists a CPU that is not
+    /// there.
+    HostBinding(const Cpus& allowed, const Binding& binding, std::span<const Rank> ranks);
 
-/// A warning, if `cpus` are too few for even one rank to get what `binding` asks for.
-std::optional<std::string> shortage_in(const Cpus& cpus, const Binding& binding);
+    /// Those that the ranks share.
+    [[nodiscard]] const Cpus& cpus() const { return cpus_; }
+
+    /// For a rank that will start so many threads.
+    [[nodiscard]] const Cpus& cpus_for(int local_rank, int threads) const;
+
+    /// On what this host cannot give.
+    [[nodiscard]] const Words& warnings() const { return warnings_; }
+
+private:
+    Cpus cpus_;
+    std::vector<Cpus> shares_;  ///< By local rank.
+    bool binds_regardless_;     ///< Of the ranks' threads.
+    Words warnings_;
+};
+
+/// How many parts of that level have CPUs that `binding` may use.
+int count_parts(const Cpus& allowed, const Binding& binding, Level level);
 
 }  // namespace chorus::launcher

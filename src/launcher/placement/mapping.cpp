@@ -1,14 +1,15 @@
 #include "launcher/placement/mapping.hpp"
 
 #include <algorithm>
-#include <map>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "base/raw_bytes.hpp"
 #include "base/soft_set.hpp"
 #include "launcher/batch/host_choice.hpp"
 #include "launcher/common/words.hpp"
+#include "launcher/placement/binding.hpp"
+#include "launcher/placement/slots.hpp"
+#include "launcher/placement/universe.hpp"
 #include "launcher/processes/environment.hpp"
 #include "os/cpus.hpp"
 #include "os/system.hpp"
@@ -17,89 +18,130 @@
 namespace chorus::launcher {
 namespace {
 
-HostList default_hosts(const Options& options, HostChoice& choice) {
-    if (!options.hosts.empty()) return options.hosts;
-    if (HostList allocated = choice.allocated_slots(); !allocated.empty()) return allocated;
-    const bool fills_machine = options.sections.size() == 1 && !options.sections[0].ranks;
-    return {{"localhost", fills_machine ? usable_cpus(static_cast<int>(allowed_cpus().size())) : 1}};
-}
-
 int soft_size(std::string_view set, int most) {
     const int largest = largest_in_set(set, most).value_or(0);
     if (largest == 0) fail(Err::arg, "-soft {} allows no number of ranks from 1 to {}", set, most);
     return largest;
 }
 
-/// Hands out the slots of a list of hosts in order, and starts over when they are used up.
-class Slots {
+/// Decides the host of each rank.
+class Mapper {
 public:
-    Slots(HostList hosts, const Options& options) : hosts_(std::move(hosts)), round_robin_(options.round_robin) {
-        std::erase_if(hosts_, [](const HostEntry& host) { return host.slots == 0; });
-        if (hosts_.empty()) fail(Err::arg, "none of the hosts has a slot");
-        if (options.ranks_per_host == 0) return;
-        std::map<std::string, int> mentions;
-        std::erase_if(hosts_, [&](const HostEntry& host) { return mentions[host.name]++ > 0; });
-        for (HostEntry& host : hosts_) host.slots = options.ranks_per_host;
+    Mapper(const Options& options, JobMap& map, HostChoice& choice)
+        : options_(options), mapping_(options.mapping), map_(map), choice_(choice) {}
+
+    /// Places the ranks of the programs from `first` up to `end`, which share their hosts.
+    void place_ranks(std::size_t first, std::size_t end) {
+        const HostList given = hosts_for(options_.sections[first]);
+        const Slots slots(given, ranks_per_host());
+        const HostList& counted = mapping_.may_oversubscribe && mapping_.ranks_per_host > 0 ? slots.hosts() : given;
+        hosts_.insert(hosts_.end(), counted.begin(), counted.end());
+
+        // Beside programs on other hosts, one that names none and has no allocation is a single rank here.
+        const bool fills = end - first == 1 && (options_.sections.size() == 1 || !is_machine_alone_ ||
+                                                !options_.sections[first].hosts.empty() || ranks_per_host() > 0);
+        const int listed = static_cast<int>(mapping_.host_of_rank.size() - map_.spec.placements.size());
+        const int room = mapping_.host_of_rank.empty() ? slots.total() : std::max(listed, 1);
+        const std::vector<int> programs = program_of_each_rank(first, end, fills ? room : 1);
+        const int ranks = static_cast<int>(programs.size());
+        const HostNames names = mapping_.host_of_rank.empty() ? deal(slots, ranks) : from_rank_file(given, ranks);
+        for (auto program = programs.begin(); const std::string_view name : names)
+            map_.spec.placements.push_back({choice_.number_of(name), *program++});
     }
 
-    [[nodiscard]] int total() const {
-        Count sum = 0;
-        for (const HostEntry& host : hosts_) sum += host.slots.value_or(1);
-        return static_cast<int>(std::min<Count>(sum, most_ranks));
-    }
-
-    /// The host of each of so many ranks.
-    [[nodiscard]] std::vector<std::string_view> deal(int ranks) const {
-        std::vector<std::string_view> dealt;
-        std::vector<int> taken(hosts_.size());
-        // Where no slots are given, neighbouring ranks stay together, since they tend to talk most.
-        const bool evenly = std::ranges::none_of(hosts_, [](const HostEntry& host) { return host.slots.has_value(); });
-        const int size = static_cast<int>(hosts_.size());
-        std::vector<int> unfilled(size);  // The hosts that have not reached their max_slots.
-        std::iota(unfilled.begin(), unfilled.end(), 0);
-        for (Count round = 1; std::ssize(dealt) < ranks; ++round) {
-            std::erase_if(unfilled, [&](int i) { return taken[i] == hosts_[i].max_slots; });
-            if (unfilled.empty())
-                fail(Err::arg, "{} ranks are asked for, but max_slots allows only {}", ranks, dealt.size());
-            const auto room_on = [&](int i) {
-                const int slots = evenly ? (ranks + size - 1 - i) / size : hosts_[i].slots.value_or(1);
-                const Count most = std::min<Count>(slots * round, hosts_[i].max_slots.value_or(most_ranks));
-                return std::min(most - taken[i], ranks - std::ssize(dealt));
-            };
-            // Full hosts drop out, so that many small ones are not visited again for each rank of a large one.
-            for (std::vector<int> free = unfilled; !free.empty();) {
-                for (const int i : free) {
-                    const Count count = round_robin_ ? std::min<Count>(room_on(i), 1) : room_on(i);
-                    dealt.insert(dealt.end(), count, hosts_[i].name);
-                    taken[i] += static_cast<int>(count);
-                }
-                std::erase_if(free, [&](int i) { return room_on(i) == 0; });
-            }
-        }
-        return dealt;
+    /// Each once, with its slots.
+    [[nodiscard]] HostList hosts() const {
+        // Where Open MPI is not told a host's slots, it allows a rank for each core.
+        return merged(hosts_, mapping_.may_oversubscribe ? 1 : own_slots());
     }
 
 private:
-    HostList hosts_;
-    bool round_robin_;
+    /// Other hosts are taken to be like this one.
+    [[nodiscard]] int parts_per_host(Level level) const {
+        return count_parts(arrange(allowed_cpus()), options_.binding, level);
+    }
+
+    [[nodiscard]] int own_slots() const {
+        const Binding& binding = options_.binding;
+        if (binding.cpu_set.ranges.empty()) return usable_cpus(static_cast<int>(allowed_cpus().size()));
+        const bool in_cores = binding.cpu_set.logical && binding.unit != Level::hwthread;
+        return parts_per_host(in_cores ? Level::core : Level::hwthread);
+    }
+
+    int ranks_per_host() {
+        Binding& binding = map_.spec.binding;
+        if (mapping_.ranks_per_host > 0 || binding.ranks_per_part == 0) return mapping_.ranks_per_host;
+        if (binding.parts_assumed == 0) binding.parts_assumed = parts_per_host(binding.map_by);
+        return static_cast<int>(std::min<Count>(Count{binding.parts_assumed} * binding.ranks_per_part, most_ranks));
+    }
+
+    HostList hosts_for(const Section& section) {
+        HostList hosts = section.hosts.empty() ? options_.hosts : section.hosts;
+        if (hosts.empty()) hosts = choice_.allocated_slots();
+        if (hosts.empty()) {
+            is_machine_alone_ = true;
+            hosts = {{"localhost", own_slots()}};
+        }
+        const auto is_own = [&](const HostEntry& host) { return choice_.is_this_machine(host.name); };
+        if (mapping_.avoids_own_host && std::erase_if(hosts, is_own) > 0 && hosts.empty())
+            fail(Err::arg, "no rank is to run on this host, but there is no other; name some with --host");
+        if (mapping_.prefers_own_host) std::ranges::stable_partition(hosts, is_own);
+        for (HostEntry& host : hosts) host.slots = mapping_.sequential ? 1 : host.slots;
+        return hosts;
+    }
+
+    [[nodiscard]] std::vector<int> program_of_each_rank(std::size_t first, std::size_t end, int by_default) const {
+        std::vector<int> programs;
+        for (std::size_t i = first; i < end; ++i) {
+            const Section& section = options_.sections[i];
+            const int most = section.ranks.value_or(by_default);
+            programs.insert(programs.end(), section.soft.empty() ? most : soft_size(section.soft, most),
+                            static_cast<int>(i));
+            if (map_.spec.placements.size() + programs.size() > most_ranks)
+                fail(Err::arg, "the programs have more than {} ranks together, which is the limit", most_ranks);
+        }
+        return programs;
+    }
+
+    [[nodiscard]] int per_turn(Spread spread) const {
+        if (spread != Spread::span) return spread == Spread::node ? 1 : most_ranks;
+        const Binding& binding = options_.binding;
+        return parts_per_host(binding.rank_by > Level::core ? binding.rank_by : std::max(binding.map_by, Level::core));
+    }
+
+    [[nodiscard]] HostNames deal(const Slots& slots, int ranks) const {
+        const HostNames dealt = slots.deal(ranks, per_turn(mapping_.spread));
+        return mapping_.numbering ? in_turns(dealt, per_turn(*mapping_.numbering)) : dealt;
+    }
+
+    /// The names stay valid until the next call.
+    HostNames from_rank_file(const HostList& given, int ranks) {
+        const std::size_t first = map_.spec.placements.size();
+        if (first + ranks > mapping_.host_of_rank.size()) {
+            fail(Err::arg, "the job has {} ranks, but the rank file places only {}", first + ranks,
+                 mapping_.host_of_rank.size());
+        }
+        numbered_hosts_ = merged(given, 1);
+        HostNames names;
+        for (const std::string_view name : std::span(mapping_.host_of_rank).subspan(first, ranks)) {
+            const auto number = name.starts_with("+n") ? parse_integer(name.substr(2)) : std::nullopt;
+            if (number >= std::ssize(numbered_hosts_))
+                fail(Err::arg, "the rank file names {}, but the hosts end at +n{}", name, numbered_hosts_.size() - 1);
+            names.push_back(number ? numbered_hosts_[*number].name : name);
+        }
+        return names;
+    }
+
+    const Options& options_;
+    const Mapping& mapping_;
+    JobMap& map_;
+    HostChoice& choice_;
+    HostList hosts_;  ///< Of all programs so far.
+    HostList numbered_hosts_;
+    bool is_machine_alone_ = false;  ///< The first programs have neither hosts nor an allocation.
 };
 
-/// Places the ranks of the programs from `first` up to `end`, which share their hosts.
-void place_ranks(const Options& options, std::size_t first, std::size_t end, JobMap& map, HostChoice& choice) {
-    const HostList& named = options.sections[first].hosts;
-    const Slots slots(named.empty() ? default_hosts(options, choice) : named, options);
-    std::vector<int> programs;
-    for (std::size_t i = first; i < end; ++i) {
-        const Section& section = options.sections[i];
-        const int most = section.ranks.value_or(end - first == 1 ? slots.total() : 1);
-        programs.insert(programs.end(), section.soft.empty() ? most : soft_size(section.soft, most),
-                        static_cast<int>(i));
-        if (map.spec.placements.size() + programs.size() > most_ranks)
-            fail(Err::arg, "the programs have more than {} ranks together, which is the limit", most_ranks);
-    }
-    for (auto program = programs.begin(); const std::string_view name : slots.deal(static_cast<int>(programs.size())))
-        map.spec.placements.push_back({choice.number_of(name), *program++});
-}
+void append(Words& to, const Words& more) { to.insert(to.end(), more.begin(), more.end()); }
 
 }  // namespace
 
@@ -137,13 +179,16 @@ JobMap map_job(const Options& options) {
     JobMap map;
     JobSpec& spec = map.spec;
     const std::vector<Section>& sections = options.sections;
+    spec.binding = options.binding;
     HostChoice choice(options, map);
+    Mapper mapper(options, map, choice);
     for (std::size_t first = 0, end = 0; first < sections.size(); first = end) {
         for (end = first + 1; end < sections.size() && sections[end].hosts.empty();) ++end;
-        place_ranks(options, first, end, map, choice);
+        mapper.place_ranks(first, end);
     }
     for (const Section& section : sections) spec.programs.push_back(section.program);
     spec.variables = options.environment;
+    spec.merge_errors = options.merge_errors;
     if (options.input_rank >= std::ssize(spec.placements)) {
         fail(Err::arg, "--stdin names rank {}, but the job has {} ranks", options.input_rank, spec.placements.size());
     }
@@ -153,7 +198,6 @@ JobMap map_job(const Options& options) {
     const auto random = draw_random<std::array<std::uint64_t, 3>>();
     spec.id = random[0];
     spec.secret = {random[1], random[2]};
-    spec.binding = options.binding;
     // A spawned job cannot know which CPUs its parent and siblings keep busy.
     if (options.spawned_by != 0 && spec.binding.bind_to == Level::unset) spec.binding.bind_to = Level::machine;
     spec.input_rank = options.spawned_by != 0 ? -1 : options.input_rank;
@@ -162,6 +206,12 @@ JobMap map_job(const Options& options) {
     spec.kill_delay = parameter("kill_delay").number;
     spec.link_timeout = parameter("link_timeout").number;
     choice.settle();
+
+    const Universe universe(mapper.hosts(), map, choice);
+    if (!options.mapping.may_oversubscribe) universe.refuse_oversubscription();
+    append(spec.variables, universe.variables(options.spawned_by != 0));
+    if (options.mapping.show_slots) append(map.remarks, universe.describe_slots());
+    if (options.mapping.show_ranks) append(map.remarks, describe_ranks(map));
     return map;
 }
 

@@ -69,7 +69,7 @@ const std::vector<Interface>& interfaces() {
 }
 
 /// `pattern` is a name, which may have wildcards, an address, or a subnet.
-bool matches(const Interface& interface, std::string_view pattern) {
+bool matches(const Interface& interface, std::string_view pattern, const Parameter& from) {
     const std::size_t slash = pattern.find('/');
     const std::optional<IpAddress> subnet = IpAddress::parse(pattern.substr(0, slash));
     if (slash == std::string_view::npos)
@@ -77,18 +77,18 @@ bool matches(const Interface& interface, std::string_view pattern) {
                       : fnmatch(std::string(pattern).c_str(), interface.name.c_str(), 0) == 0;
     const std::int64_t bits = parse_integer(pattern.substr(slash + 1)).value_or(-1);
     if (!subnet || bits < 0 || bits > (subnet->is_ipv4() ? 32 : 128))
-        fail(Err::other, "CHORUS_INTERFACES has '{}', which is not a subnet such as 10.1.0.0/16", pattern);
+        fail(Err::other, "{} has '{}', which is not a subnet such as 10.1.0.0/16", from.variable(), pattern);
     return common_prefix(*subnet, interface.address) >= bits + (subnet->is_ipv4() ? 96 : 0);
 }
 
 /// `aliases` are all the ways to name one network card.
-bool allowed(std::span<const Interface> aliases) {
+bool allowed(std::span<const Interface> aliases, const Parameter& choice) {
     const auto is_named_by = [&](std::string_view pattern) {
-        return std::ranges::any_of(aliases, [&](const Interface& alias) { return matches(alias, pattern); });
+        return std::ranges::any_of(aliases, [&](const Interface& alias) { return matches(alias, pattern, choice); });
     };
     bool any_named = false;
     bool named = false;
-    for (std::string_view pattern : split(parameter("interfaces").value, ',')) {
+    for (std::string_view pattern : split(choice.value, ',')) {
         pattern = trimmed(pattern);
         if (pattern.starts_with('^')) {
             if (is_named_by(pattern.substr(1))) return false;
@@ -159,14 +159,16 @@ bool IpAddress::is_loopback() const {
 std::vector<IpAddress> own_addresses() {
     std::vector<IpAddress> addresses;
     std::string present;
+    const bool for_tcp_alone = parameter("interfaces").value.empty();
+    const Parameter& choice = parameter(for_tcp_alone ? "tcp_interfaces" : "interfaces");
     for (const Interface& interface : interfaces()) {
-        if (allowed({&interface, 1})) addresses.push_back(interface.address);
+        if (allowed({&interface, 1}, choice)) addresses.push_back(interface.address);
         present += text("{}{} ({})", present.empty() ? "" : ", ", interface.name, interface.address.numeric());
     }
     if (present.empty()) fail(Err::other, "this machine has no network interface that is up, not even loopback");
     if (addresses.empty()) {
-        fail(Err::other, "CHORUS_INTERFACES={} allows none of this machine's interfaces: {}",
-             parameter("interfaces").value, present);
+        fail(Err::other, "{}={} allows none of this machine's interfaces: {}",
+             choice.origin.starts_with("OMPI_") ? choice.origin : choice.variable(), choice.value, present);
     }
     std::ranges::stable_sort(addresses, {}, &IpAddress::is_loopback);
     addresses.resize(std::min(addresses.size(), most_addresses));
@@ -181,7 +183,7 @@ bool is_allowed_card(std::span<const std::string> names, std::optional<IpAddress
         if (address ? interface.address == *address : std::ranges::count(names, interface.name) > 0)
             aliases.push_back(interface);
     }
-    return allowed(aliases);
+    return allowed(aliases, parameter("interfaces"));
 }
 
 bool is_on_subnet_of(IpAddress own, IpAddress other) {
