@@ -253,6 +253,13 @@ class Placement(JobTest):
         self.assertEqual(self.masks("-n", 2, env={"OMP_NUM_THREADS": "2"}), [first | second] * 2)
         self.assertEqual(self.masks("-n", 2, "-x", "OMP_NUM_THREADS=2", "--bind-to", "hwthread"), [first, second])
 
+    def test_lists_of_cpus_hold_for_ranks_and_count_as_the_jobs_cpus(self):
+        first, second = (1 << cpu for cpu in self.cpus)
+        self.assertEqual(self.masks("-n", 3, "-bind-to", f"user:{self.cpus[1]}"), [second] + [first | second] * 2)
+        only_second = ("--use-hwthread-cpus", "--cpu-set", 1)
+        self.assertEqual(self.masks(*only_second), [second])
+        self.assertTrue(self.members("-n", 2, *only_second)[0]["oversubscribed"])
+
     def test_ranks_that_share_a_cpu_may_leave_it_while_they_compute(self):
         lines = self.lines("-n", 4, PROBE, "roam", 10_000)
         self.assertEqual(lines, ["1 CPUs after talking"] * 4 + ["2 CPUs after computing"] * 4)

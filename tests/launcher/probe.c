@@ -105,6 +105,11 @@ int main(int argc, char** argv) {
         int found = 0;
         MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, (void*)&program, &found);
         printf("%d of %d in %d\n", rank, size, found ? *program : 0);
+    } else if (strcmp(mode, "universe") == 0) {
+        int* universe = NULL;
+        int found = 0;
+        MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, (void*)&universe, &found);
+        printf("%d\n", found ? *universe : 0);
     } else if (strcmp(mode, "spawn") == 0) {
         spawn(argv[0], argv + 2);
     } else if (strcmp(mode, "long") == 0) {

@@ -6,11 +6,13 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <numeric>
 #include <random>
 
 #include "base/error.hpp"
 #include "launcher/common/words.hpp"
-#include "launcher/options/host_list.hpp"
+#include "launcher/options/cpu_lists.hpp"
+#include "launcher/options/options.hpp"
 #include "launcher/placement/binding.hpp"
 #include "launcher/processes/child.hpp"
 #include "os/control_groups.hpp"
@@ -19,9 +21,10 @@
 namespace chorus::launcher {
 namespace {
 
+template <auto parse = parse_host_file>
 std::string refusal_of(std::string_view content) {
     try {
-        parse_host_file(content, "hosts");
+        parse(content, "hosts");
     } catch (const Error& error) {
         return error.what();
     }
@@ -93,6 +96,26 @@ TEST(HostFile, SurvivesFuzzing) {
     EXPECT_LT(accepted, rounds);
 }
 
+TEST(RankFile, IsReadAsPeopleSaveIt) {
+    const RankFile file = parse_rank_file(
+        "\xEF\xBB\xBF# ranks\r\nRank 2 = +n1\tSlot = 0:1, 3;4\r\n\r\n rank 0=Node slot=1:* # all\r\nrank 1=b slot=2-3",
+        "");
+    EXPECT_EQ(file.hosts, (Words{"node", "b", "+n1"}));
+    const std::vector<CpuList> expected{
+        {{{.package = 1}}, true}, {{{2, 3}}, true}, {{{1, 1, 0}, {3, 3, 0}, {4, 4}}, true}};
+    EXPECT_EQ(file.cpus, expected);
+}
+
+TEST(RankFile, RefusesWhatIsAmbiguousWithItsLine) {
+    for (const std::string line : {"rank 0=b slot=1", "rank 1=a slot=1 2", "rank 1=a slot=", "rank 1=a slot=2-1",
+                                   "rank 1=a slot=0:1:1", "rank 1=a,b slot=1", "rank 1=-oProxy slot=1",
+                                   "rank 1 a slot=1", "rank x=a slot=1", "rank 1=a cpu=1", "rank", "a:2"}) {
+        const std::string refusal = refusal_of<parse_rank_file>("rank 0=a slot=0\n" + line);
+        EXPECT_TRUE(refusal.starts_with("hosts, line 2: ") && refusal.ends_with(line)) << refusal;
+    }
+    EXPECT_EQ(refusal_of<parse_rank_file>("rank 1=a slot=0"), "hosts has no line for rank 0");
+}
+
 TEST(Slurm, ExpandsAnAllocation) {
     const HostList expected{{"n08", 4}, {"n09", 4}, {"n10", 4}, {"n7", 2}, {"r1x0", 1}, {"r2x0", 1}, {"Big", 3}};
     EXPECT_EQ(parse_slurm_allocation("n[08-10,7],r[1-2]x[0],Big", "4(x3),2,1(x2),3"), expected);
@@ -127,13 +150,19 @@ protected:
 
     std::string shares(int ranks, const Binding& binding = {}, int threads = 1,
                        const std::vector<int>& allowed = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}) {
+        std::vector<Rank> numbers(ranks);
+        std::iota(numbers.begin(), numbers.end(), 0);
+        const HostBinding host(arrange(allowed, root), binding, numbers);
         std::string all;
         for (int place = 0; place < ranks; ++place) {
-            for (const Cpu& cpu : cpus_for_rank(arrange(allowed, root), binding, place, ranks, threads))
-                all += text("{:x}", cpu.number());
+            for (const Cpu& cpu : host.cpus_for(place, threads)) all += text("{:x}", cpu.number());
             all += place + 1 < ranks ? " " : "";
         }
         return all;
+    }
+
+    std::string shares_for(int ranks, const std::string& flags) {
+        return shares(ranks, parse_options(split_words(flags + " program")).binding);
     }
 
     std::string root = testing::TempDir() + "machineXXXXXX";
@@ -157,7 +186,7 @@ TEST_F(Machine, MapsAndBindsAsAsked) {
     EXPECT_EQ(shares(3, {.bind_to = Level::hwthread}), "0 8 2");
     EXPECT_EQ(shares(3, {.map_by = Level::package}), "082a4c6e 193b5d7f 082a4c6e");
     EXPECT_EQ(shares(3, {.map_by = Level::package, .bind_to = Level::core}), "08 19 2a");
-    EXPECT_EQ(shares(3, {.map_by = Level::package, .cores_per_rank = 2}), "082a 193b 4c6e");
+    EXPECT_EQ(shares(3, {.map_by = Level::package, .units_per_rank = 2}), "082a 193b 4c6e");
     EXPECT_EQ(shares(2, {.map_by = Level::core, .bind_to = Level::package}), "082a4c6e 082a4c6e");
     EXPECT_EQ(shares(2, {.bind_to = Level::machine}, 1, {0, 1}), "01 01");
     write("node/online", "0-1");
@@ -182,17 +211,64 @@ TEST_F(FourDomains, AllGetRanksWhenSocketsAreDealt) {
 }
 
 TEST_F(FourDomains, AreJoinedForARankThatWantsMoreCores) {
-    EXPECT_EQ(shares(2, {.map_by = Level::numa, .cores_per_rank = 3}), "082a4c 193b5d");
-    EXPECT_EQ(shares(1, {.map_by = Level::numa, .cores_per_rank = 5}), "082a4c6e19");
+    EXPECT_EQ(shares(2, {.map_by = Level::numa, .units_per_rank = 3}), "082a4c 193b5d");
+    EXPECT_EQ(shares(1, {.map_by = Level::numa, .units_per_rank = 5}), "082a4c6e19");
     const Cpus cpus = arrange({0, 2, 8, 10}, root);
-    EXPECT_EQ(shortage_in(cpus, {.cores_per_rank = 3}), "PE asks for 3 cores a rank, but the job may use only 2");
-    EXPECT_EQ(shortage_in(cpus, {.bind_to = Level::hwthread, .cores_per_rank = 4}), std::nullopt);
+    EXPECT_EQ(HostBinding(cpus, {.units_per_rank = 3}, {}).warnings(),
+              Words{"each rank is to have 3 cores, but the job may use only 2"});
+    EXPECT_EQ(HostBinding(cpus, {.bind_to = Level::hwthread, .units_per_rank = 4}, {}).warnings(), Words{});
 }
 
 TEST_F(FourDomains, ThatAreFullArePassedOver) {
     const std::vector<int> allowed{0, 1, 3, 5, 7};
     EXPECT_EQ(shares(7, {.map_by = Level::package, .bind_to = Level::core}, 1, allowed), "0 1 3 5 7 0 1");
     EXPECT_EQ(shares(5, {.bind_to = Level::numa}, 1, allowed), "0 13 57 13 57");
+}
+
+TEST_F(FourDomains, GiveWhatOpenMpisFlagsAskFor) {
+    EXPECT_EQ(shares_for(3, "-npersocket 2"), "082a4c6e 082a4c6e 193b5d7f");
+    EXPECT_EQ(shares_for(5, "--map-by ppr:2:socket --bind-to core"), "08 2a 19 3b 4c");
+    EXPECT_EQ(shares_for(4, "--map-by ppr:2:socket:PE=2"), "082a 4c6e 193b 5d7f");
+    EXPECT_EQ(shares_for(4, "--map-by ppr:2:socket --bind-to core --rank-by socket"), "08 19 2a 3b");
+    EXPECT_EQ(shares_for(5, "--map-by package --bind-to core --rank-by fill"), "08 2a 4c 19 3b");
+    EXPECT_EQ(shares_for(2, "--map-by core"), "08 2a");
+    EXPECT_EQ(shares_for(3, "--map-by core --bind-to hwthread"), "0 2 4");
+    EXPECT_EQ(shares_for(2, "--map-by slot:PE=3 --use-hwthread-cpus"), "082 a4c");
+    EXPECT_EQ(shares_for(3, "--cpu-set 1,2,5 --bind-to core"), "2a 4c 3b");
+    EXPECT_EQ(shares_for(2, "--cpu-list 1,5"), "2a3b 2a3b");
+    EXPECT_EQ(shares_for(2, "--map-by pe-list=5,1"), "2a3b 2a3b");
+    EXPECT_EQ(shares_for(3, "--map-by pe-list=5,1:ordered"), "3b 2a 3b");
+    write("ranks", "rank 0=a slot=1:0-1\nrank 1=a slot=0:*\nrank 2=a slot=1,4");
+    EXPECT_EQ(shares_for(3, text("-rf {}/ranks", root)), "193b 082a4c6e 2a19");
+}
+
+TEST_F(FourDomains, GiveWhatHydrasAndCraysFlagsAskFor) {
+    EXPECT_EQ(shares_for(3, "-bind-to core:3"), "082a4c 6e193b 085d7f");
+    EXPECT_EQ(shares_for(2, "-bind-to numa:2"), "082a4c6e 193b5d7f");
+    EXPECT_EQ(shares_for(5, "-bind-to core -map-by core:2"), "08 4c 19 5d 2a");
+    EXPECT_EQ(shares_for(3, "-bind-to rr"), "0 1 2");
+    EXPECT_EQ(shares_for(2, "-bind-to user:0+2,3-5"), "02 435");
+    EXPECT_EQ(shares_for(2, "--depth=3 --cpu-bind depth"), "021 435");
+    EXPECT_EQ(shares_for(3, "--cpu-bind=list:0,8:1-2"), "08 21 08");
+    EXPECT_EQ(shares_for(2, "--cpu-bind mask:0x101:8000"), "08 f");
+}
+
+TEST_F(FourDomains, GiveWhatIntelsVariablesAskFor) {
+    EXPECT_EQ(shares_for(4, "-genv I_MPI_PIN_DOMAIN core"), "08 4c 19 5d");
+    EXPECT_EQ(shares_for(3, "-genv I_MPI_PIN_DOMAIN core -genv I_MPI_PIN_ORDER scatter"), "08 19 4c");
+    EXPECT_EQ(shares_for(4, "-genv I_MPI_PIN_DOMAIN core -genv I_MPI_PIN_ORDER compact"), "08 2a 4c 6e");
+    EXPECT_EQ(shares_for(2, "-genv I_MPI_PIN_DOMAIN omp -genv OMP_NUM_THREADS 4"), "082a 193b");
+    EXPECT_EQ(shares_for(2, "-genv I_MPI_PIN_DOMAIN [3,c00]"), "01 ab");
+    EXPECT_EQ(shares_for(4, "-env I_MPI_PIN_PROCESSOR_LIST 5,1-2"), "5 1 2 5");
+    EXPECT_EQ(shares_for(2, "-genv I_MPI_PIN_DOMAIN socket --bind-to core"), "08 2a");
+    EXPECT_EQ(shares_for(2, "-genv I_MPI_PIN_DOMAIN core -genv I_MPI_PIN off"), "082a4c6e193b5d7f 082a4c6e193b5d7f");
+}
+
+TEST_F(FourDomains, ThatWereCountedOnAnotherHostGetAWarning) {
+    const Binding binding{.map_by = Level::numa, .ranks_per_part = 3, .parts_assumed = 1};
+    EXPECT_EQ(
+        HostBinding(arrange({0, 4}, root), binding, {}).warnings(),
+        Words{"the job may use 2 NUMA domains, but the ranks were counted for the 1 of mpiexec's host; add -ppn 6"});
 }
 
 TEST_F(Machine, HasTheLimitsOfAControlGroupWithColonsInItsName) {

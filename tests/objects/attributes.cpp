@@ -168,7 +168,8 @@ CASE(builtin_attributes) {
     CHECK_EQ(builtin_attribute(MPI_APPNUM), 0);
     CHECK_EQ(builtin_attribute(MPI_LASTUSEDCODE), MPI_ERR_LASTCODE);
     const char* universe = std::getenv("CHORUS_UNIVERSE_SIZE");
-    CHECK_EQ(show(builtin_attribute(MPI_UNIVERSE_SIZE)), universe != nullptr ? universe : show(size + 1));
+    CHECK(builtin_attribute(MPI_UNIVERSE_SIZE) > size);
+    if (universe != nullptr) CHECK_EQ(show(builtin_attribute(MPI_UNIVERSE_SIZE)), universe);
 }
 
 CASE(names) {

@@ -34,6 +34,7 @@ struct Binding {
     Level map_by = Level::unset;  ///< The parts of a host that take turns to get a rank,
     int map_width = 1;            ///< how many neighbouring ones count as one,
     int ranks_per_part = 0;       ///< and, if not 0, how many ranks each gets in its turn.
+    bool scatters = false;        ///< Turns go from socket to socket, even if the parts are smaller.
     int parts_assumed = 0;        ///< If not 0, a host's number of ranks rests on its having this many.
 
     Level bind_to = Level::unset;
@@ -59,8 +60,8 @@ struct Binding {
     }
 
     auto fields() {
-        return std::tie(map_by, map_width, ranks_per_part, parts_assumed, bind_to, unit, units_per_rank, rank_by,
-                        cpu_set, ordered, lists, lists_are_by_rank, report);
+        return std::tie(map_by, map_width, ranks_per_part, scatters, parts_assumed, bind_to, unit, units_per_rank,
+                        rank_by, cpu_set, ordered, lists, lists_are_by_rank, report);
     }
 };
 

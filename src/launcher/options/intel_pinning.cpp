@@ -31,10 +31,11 @@ void pass_over(Parser& parser, std::string_view value) {
         text("{}={} has no effect in this form; use --bind-to and --map-by", parser.flag, value));
 }
 
-/// Intel's default is "bunch": each socket gets its share of the ranks, and those are consecutive.
+/// Intel's default is "bunch": each socket and NUMA domain gets its share of the ranks, and those are consecutive.
 void set_order(Binding& binding, std::string_view order) {
     if (order == "compact" || order == "range" || binding.bind_to == Level::machine) return;
-    binding.map_by = Level::package;
+    binding.map_by = std::max(binding.bind_to, Level::numa);
+    binding.scatters = true;
     if (order != "scatter") binding.rank_by = Level::core;
 }
 

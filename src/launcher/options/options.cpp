@@ -12,6 +12,9 @@ void reconcile(Options& options) {
     Binding& binding = options.binding;
     if (binding.ordered && binding.cpu_set.ranges.empty())
         fail(Err::arg, "the ranks are to take the CPUs of a list in order, but there is none; add --cpu-list");
+    const bool divides = binding.map_by != Level::unset || binding.units_per_rank > 0 || binding.ordered;
+    if (!binding.cpu_set.ranges.empty() && binding.bind_to == Level::unset && !divides)
+        binding.bind_to = Level::machine;
     if (options.mapping.numbering == Spread::span && binding.rank_by == Level::unset) binding.rank_by = binding.map_by;
     if (options.merge_errors) options.output.files[1].clear();
 }

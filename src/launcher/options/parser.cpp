@@ -12,12 +12,13 @@ namespace {
 
 std::string_view undashed(std::string_view name) { return name.substr(name.starts_with("--") ? 2 : 1); }
 
-template <class Row>
-const Row* row_for(std::string_view given, std::span<const Row> table) {
-    const auto found = std::ranges::find_if(table, [&](const Row& row) {
-        return std::ranges::count(split(row.names, ' '), undashed(given), undashed) > 0;
-    });
-    return found != table.end() ? &*found : nullptr;
+/// Without `split`, which would take most of the time for a configuration file with many flags.
+bool has_name(std::string_view names, std::string_view given) {
+    for (std::size_t start = 0, end = 0; start < names.size(); start = end + 1) {
+        end = std::min(names.find(' ', start), names.size());
+        if (undashed(names.substr(start, end - start)) == undashed(given)) return true;
+    }
+    return false;
 }
 
 [[noreturn]] void refuse_unknown(std::string_view given) {
@@ -112,8 +113,8 @@ void Parser::read_flag() {
     const std::string word = take();
     flag = word.substr(0, word.find('='));
     const auto try_table = [&](auto table) {
-        const auto* row = row_for(flag, table);
-        if (row == nullptr) return false;
+        const auto row = std::ranges::find_if(table, [&](const auto& one) { return has_name(one.names, flag); });
+        if (row == table.end()) return false;
         if (flag != word) {
             if constexpr (requires { row->value; }) {
                 if (row->value.empty()) fail(Err::arg, "{} takes no value", flag);

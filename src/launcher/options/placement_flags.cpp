@@ -142,7 +142,6 @@ void map_by(Parser& parser) {
         parser.options.mapping.sequential = true;
     } else if (kind.empty() || kind.find('=') != std::string::npos) {
         apply_modifier(parser, kind);
-        if (kind.starts_with("pe-list=") && binding.bind_to == Level::unset) binding.bind_to = Level::machine;
     } else if (kind != "rankfile") {
         map_by_level(parser, kind);
     }

@@ -46,22 +46,29 @@ std::vector<Turn> turns_of(const std::vector<Count>& room) {
     return turns;
 }
 
-/// The first element of each group, then the second of each, and so on.
+/// Reorders `all`, which is in topological order, so that the parts of that level take turns.
 template <class T>
-std::vector<T> interleaved(const std::vector<std::vector<T>>& groups) {
+std::vector<T> round_the_parts(const std::vector<T>& all, Level level, auto cpu_of) {
+    std::vector<std::vector<T>> groups;
+    for (const T& one : all) {
+        const bool joins = !groups.empty() && cpu_of(groups.back()[0]).part(level) == cpu_of(one).part(level);
+        (joins ? groups.back() : groups.emplace_back()).push_back(one);
+    }
     std::vector<Count> room(groups.size());
     std::ranges::transform(groups, room.begin(), [](const std::vector<T>& group) { return std::ssize(group); });
-    std::vector<T> all;
-    for (const Turn turn : turns_of(room)) all.push_back(groups[turn.taker][turn.round]);
-    return all;
+    std::vector<T> reordered;
+    for (const Turn turn : turns_of(room)) reordered.push_back(groups[turn.taker][turn.round]);
+    return reordered;
 }
 
 /// The options, with the defaults filled in.
 struct Dealing {
     explicit Dealing(const Binding& given)
-        : map_width(given.map_width), ranks_per_part(given.ranks_per_part), units_per_rank(given.units_per_rank) {
-        const Level smallest = std::min({either(given.map_by, Level::core), either(given.bind_to, Level::core)});
-        unit = std::min(smallest, Level::core);
+        : map_width(given.map_width),
+          ranks_per_part(given.ranks_per_part),
+          units_per_rank(given.units_per_rank),
+          scatters(given.scatters) {
+        unit = std::min({either(given.map_by, Level::core), either(given.bind_to, Level::core), Level::core});
         if (units_per_rank > 0) {
             unit = either(given.unit, unit);
         } else if (given.bind_to == Level::unset && map_width > 1) {
@@ -79,16 +86,15 @@ struct Dealing {
     Count map_width;
     Count ranks_per_part;
     Count units_per_rank;
+    bool scatters;
 };
 
 /// In the order in which ranks take them. Where a domain has several of the parts that ranks are bound to, such as the
 /// NUMA nodes of a socket, those take turns, or the last ones would stay idle.
 Parts units_of(const Cpus& domain, const Dealing& dealing) {
-    if (dealing.map_by <= Level::core || dealing.bind_to <= Level::core || dealing.units_per_rank > 1)
-        return parts_of(domain, dealing.unit);
-    std::vector<Parts> parts;
-    for (const Cpus& part : parts_of(domain, dealing.bind_to)) parts.push_back(parts_of(part, dealing.unit));
-    return interleaved(parts);
+    Parts units = parts_of(domain, dealing.unit);
+    if (dealing.map_by <= Level::core || dealing.bind_to <= Level::core || dealing.units_per_rank > 1) return units;
+    return round_the_parts(units, dealing.bind_to, [](const Cpus& unit) { return unit[0]; });
 }
 
 /// The units of each part that `map_by` names. One that is too small for a rank is joined with its neighbour.
@@ -105,7 +111,8 @@ std::vector<Parts> domains_of(const Cpus& cpus, const Dealing& dealing) {
         extend(domains[domains.size() - 2], domains.back());
         domains.pop_back();
     }
-    return domains;
+    if (!dealing.scatters) return domains;
+    return round_the_parts(domains, Level::package, [](const Parts& units) { return units[0][0]; });
 }
 
 /// So many of `units` from `first` on, starting over at their end.
@@ -165,13 +172,7 @@ Seats seats_in(const Cpus& cpus, const Binding& binding, int ranks) {
 void renumber(Seats& seats, Level rank_by) {
     if (rank_by == Level::unset || seats.empty()) return;
     std::ranges::stable_sort(seats, {}, [](const Seat& seat) { return seat.first.parts; });
-    if (rank_by <= Level::core) return;
-    std::vector<Seats> groups;
-    for (const Seat& seat : seats) {
-        const bool joins = !groups.empty() && groups.back()[0].first.part(rank_by) == seat.first.part(rank_by);
-        (joins ? groups.back() : groups.emplace_back()).push_back(seat);
-    }
-    seats = interleaved(groups);
+    if (rank_by > Level::core) seats = round_the_parts(seats, rank_by, [](const Seat& seat) { return seat.first; });
 }
 
 Cpus within_cpu_set(const Cpus& allowed, const Binding& binding) {
@@ -209,9 +210,7 @@ HostBinding::HostBinding(const Cpus& allowed, const Binding& binding, std::span<
     } else if (binding.ordered) {
         seats = ordered_seats(allowed, binding, count);
     } else {
-        Binding within = binding;
-        within.cpu_set = {};
-        seats = seats_in(cpus_, within, count);
+        seats = seats_in(cpus_, binding, count);
         renumber(seats, binding.rank_by);
     }
     for (Seat& seat : seats) shares_.push_back(std::move(seat.cpus));
