@@ -79,6 +79,13 @@ class OnThreeNodes(JobTest):
                 self.assert_shares(lines, "0,1", "0,1", "0,1")
                 self.assertEqual((self.folder / "output").stat().st_uid, 65534)
 
+    def test_a_spawned_job_gets_the_slots_that_are_free(self):
+        lines = self.batch(
+            "-N2 -n4 --ntasks-per-node=2",
+            (shell.MPIEXEC, "-n", 1, PROBE, "spawn", "system", "printenv SLURMD_NODENAME"),
+        )
+        self.assertEqual(lines, [self.slurm.nodes[0], self.slurm.nodes[1], self.slurm.nodes[1]])
+
     def test_nodes_may_have_different_numbers_of_gpus(self):
         count = ("sh", "-c", "echo $SLURMD_NODENAME $SLURM_GPUS_ON_NODE")
         for request in ("--gpus=5", "--gpus-per-task=1"):
