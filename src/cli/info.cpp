@@ -1,13 +1,15 @@
 // `chorus info`: the build, the parameters and the collective algorithms.
 #include <mpi.h>
+#include <unistd.h>
 
 #include "cli/commands.hpp"
 #include "cli/tune_options.hpp"
 #include "coll/select/selection.hpp"
-#include "os/system.hpp"
+#include "os/installation.hpp"
 #include "platform/linux/linux_platform.hpp"
 #include "process/log.hpp"
 #include "process/parameters.hpp"
+#include "process/settings.hpp"
 
 namespace chorus::cli {
 namespace {
@@ -16,7 +18,8 @@ constexpr std::string_view manual_introduction = R"(# Parameters
 
 <!-- Generated from src/process/parameter_table.cpp by: build/bin/chorus info --markdown > docs/parameters.md -->
 
-Set a parameter with a variable or a launcher flag. `chorus info` shows each value and where it came from.
+Set a parameter with a launcher flag, a variable or a [settings file](#settings-files), which win in that order.
+`chorus info` shows each value and where it came from.
 
 ```sh
 CHORUS_EAGER_LIMIT=8KiB mpiexec -n 4 ./program
@@ -29,6 +32,25 @@ counts as unset. A size takes `B`, `KiB`, `MiB` or `GiB`, and is in bytes withou
 
 | Parameter | Default | Takes | Meaning |
 |---|---|---|---|
+)";
+
+constexpr std::string_view manual_on_files = R"(
+## Settings files
+
+Chorus reads these if they exist, and later ones win: `/etc/chorus.conf`, `etc/chorus.conf` in the installation, and
+`~/.config/chorus.conf` (or in `$XDG_CONFIG_HOME`). `CHORUS_SETTINGS` names others in their place.
+
+```ini
+version = 1            # of the format; optional
+interfaces = ib0
+coll_rules = rules.json  # beside this file
+```
+
+- `mpiexec` reads them once, for all hosts. Under another launcher each rank reads its own host's.
+- A value may be in quotes. `#` begins a comment at the start of a line or after a space.
+- A line from a job script, such as `export CHORUS_TRANSPORT=tcp`, works too. Variables in it are not expanded.
+- A bad value or line stops the job, and an unknown name gets a warning; both give the file and line.
+- `cc`, `cxx` and `settings` can be set only by variables.
 )";
 
 std::string valid_values(const Parameter& row) {
@@ -60,7 +82,7 @@ std::string manual() {
                      row.default_value.empty() ? "" : text("`{}`", row.default_value), valid_values(row),
                      join(split(row.help, '|'), "\\|"));
     }
-    return page;
+    return page + std::string(manual_on_files);
 }
 
 std::string setting(const Parameter& row) {
@@ -80,11 +102,18 @@ std::string algorithms_by_provider(const AnyCatalog& operation) {
     return line;
 }
 
+std::string settings_files_in_words() {
+    std::string words;
+    for (const std::string& file : settings_files())
+        words += text("\n  {}{}", file, access(file.c_str(), F_OK) == 0 ? "" : " (absent)");
+    return words.empty() ? " none" : words;
+}
+
 std::string overview() {
-    const std::string path = own_executable();
     std::string page =
         text("Chorus {}: MPI {}.{}, standard ABI {}.{}\nBuild: {}\nInstalled in: {}\n", CHORUS_VERSION, MPI_VERSION,
-             MPI_SUBVERSION, MPI_ABI_VERSION, MPI_ABI_SUBVERSION, CHORUS_BUILD, path.substr(0, path.rfind("/bin/")));
+             MPI_SUBVERSION, MPI_ABI_VERSION, MPI_ABI_SUBVERSION, CHORUS_BUILD, installation_folder().value_or("?"));
+    page += text("Settings files, of which later ones win:{}\n", settings_files_in_words());
     page += "\nParameters, with value and origin (`chorus info NAME` explains one):\n";
     for (const Parameter& row : parameters()) page += "  " + setting(row);
     page += "\nCollective algorithms, by provider:\n";

@@ -13,6 +13,7 @@
 #include "dynamic/state.hpp"
 #include "engine/progress/wait.hpp"
 #include "os/background_thread.hpp"
+#include "os/installation.hpp"
 #include "os/system.hpp"
 #include "process/log.hpp"
 #include "process/process.hpp"
@@ -22,26 +23,11 @@ namespace {
 
 auto& on_record() { return process.dynamic->spawned; }
 
-/// The kernel's name for it. The loader may know it by that of the MPI whose place it has taken.
-std::string own_file() {
-    const auto here = reinterpret_cast<std::uintptr_t>(&own_file);
-    const std::string maps = read_file("/proc/self/maps").value_or("");
-    for (const std::string_view line : split(maps, '\n')) {
-        const auto address_at = [&](std::size_t place) {
-            return std::stoull(std::string(line.substr(place)), nullptr, 16);
-        };
-        if (!line.empty() && address_at(0) <= here && here < address_at(line.find('-') + 1))
-            return std::string(line.substr(line.find('/')));
-    }
-    fail(Err::spawn, "cannot find Chorus's library in /proc/self/maps, and so not its mpiexec");
-}
-
 /// Ours, whichever the search path has.
 std::string find_mpiexec() {
-    const std::string file = own_file();
-    const std::string_view folder = std::string_view(file).substr(0, file.rfind('/'));
-    const bool is_private = folder.ends_with("/lib/chorus/mpich") || folder.ends_with("/lib/chorus/openmpi");
-    return text("{}/{}bin/mpiexec", folder, is_private ? "../../../" : "../");
+    const auto folder = installation_folder();
+    if (!folder) fail(Err::spawn, "cannot find Chorus's library in /proc/self/maps, and so not its mpiexec");
+    return *folder + "/bin/mpiexec";
 }
 
 /// Returns 0 or an errno. The child leaves our standard input alone.

@@ -1,6 +1,7 @@
 # All but main is a library, for the tests to link. The tools' reports run in mpiexec, so they are part of it.
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp ../tools/*/report/*.cpp)
-add_library(chorus_launcher STATIC ${sources})
+add_library(chorus_launcher STATIC ${sources} debugger/mpir.c)
+set_source_files_properties(debugger/mpir.c PROPERTIES COMPILE_OPTIONS -g SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(chorus_launcher PUBLIC chorus_headers)
 target_precompile_headers(chorus_launcher REUSE_FROM chorus_base)
 
@@ -20,6 +21,7 @@ target_include_directories(chorus_launcher PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(chorus_launcher PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(mpiexec main.cpp)
+target_link_options(mpiexec PRIVATE -Wl,--export-dynamic-symbol=MPIR_*)
 target_link_libraries(mpiexec PRIVATE chorus_launcher chorus_base)
 add_dependencies(mpiexec chorus_redirect)
 chorus_link_lean(mpiexec)

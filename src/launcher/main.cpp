@@ -1,7 +1,7 @@
 // mpiexec. It reads the command line (options/) and any allocation (batch/), and maps ranks to hosts (placement/). The
 // front end (front_end/) then gives orders to a tree of hosts (tree/), and on each a LocalHost (host/) carries them
 // out: inside mpiexec for this machine, and inside an agent (agent/) for any other. processes/ starts and ends
-// children, drop_in/ deals with programs built for another MPI, and common/ has what all of these share with the tools'
+// children, drop_in/ deals with programs built for another MPI, debugger/ lets parallel debuggers attach, and common/ has what all of these share with the tools'
 // reports in tools/*/report/.
 #include <fcntl.h>
 #include <unistd.h>
@@ -32,7 +32,8 @@ int launch(const Words& arguments) {
     std::optional<Spawner> spawner;
     if (options.spawned_by != 0) spawner.emplace(options.spawned_by);
     JobMap map = map_job(options);
-    run_kept([&] { return run_job(options, std::move(map), spawner); });
+    ProcessTable processes(map);
+    run_kept([&] { return run_job(options, map, spawner, processes); }, [&] { processes.show(); });
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
 
 #include "base/text.hpp"
 #include "os/descriptor.hpp"
@@ -40,6 +42,12 @@ std::vector<ProcessStatus> processes_in(const std::string& folder) {
     }
     closedir(entries);
     return all;
+}
+
+std::optional<std::string> executable_of(pid_t pid) {
+    std::array<char, PATH_MAX> path{};
+    if (readlink(text("/proc/{}/exe", pid).c_str(), path.data(), path.size() - 1) < 0) return std::nullopt;
+    return path.data();
 }
 
 int own_thread_count() {

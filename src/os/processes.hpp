@@ -27,6 +27,8 @@ std::vector<ProcessStatus> processes_in(const std::string& folder);
 /// False from when all its threads have begun to exit. That is before its files close, and it ends only after that.
 bool is_running(pid_t pid);
 
+std::optional<std::string> executable_of(pid_t pid);
+
 /// 0 if /proc does not say.
 int own_thread_count();
 

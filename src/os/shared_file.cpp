@@ -15,6 +15,11 @@ Descriptor create_shared_file(const char* name) {
     return file;
 }
 
+void clear_shared_file(int file, Count offset) {
+    if (fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, Count{1} << 62) != 0)
+        fail_system("clear the job's shared memory");
+}
+
 void check_file_size_limit(Count size) {
     rlimit limit{};
     getrlimit(RLIMIT_FSIZE, &limit);

@@ -9,6 +9,9 @@ namespace chorus {
 /// An unnamed file that can grow but not shrink.
 Descriptor create_shared_file(const char* name);
 
+/// Gives back its memory from `offset` on, which then reads as zeroes.
+void clear_shared_file(int file, Count offset);
+
 /// Fails where growing a shared file to `size` would kill the process.
 void check_file_size_limit(Count size);
 

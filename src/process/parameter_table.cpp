@@ -11,6 +11,7 @@ std::vector<Parameter> make_parameter_table() {
     // clang-format off
     std::vector<Parameter> table{
         heading("general"),
+        {"settings", text, "", "The settings files to read in place of the usual ones, separated by colons; or none."},
         {"log", choices, "", "Topics to explain on standard error.", "connect,coll"},
         {"initial_errhandler", choice, "mpi_errors_are_fatal", "The error handler before MPI_Init and after MPI_Finalize, and at first of the predefined communicators.", "mpi_errors_are_fatal,mpi_errors_abort,mpi_errors_return"},
         {"trace_events", integer, "500000", "How many calls `mpiexec --trace` keeps, shared equally among the ranks; the shortest make way.", {}, 1, 10'000'000},

@@ -10,6 +10,7 @@
 #include "os/system.hpp"
 #include "process/open_mpi_parameters.hpp"
 #include "process/process.hpp"
+#include "process/settings.hpp"
 
 namespace chorus {
 namespace {
@@ -126,7 +127,42 @@ struct ParameterTable {
     }
 
     std::vector<Parameter> rows = make_parameter_table();
+    std::vector<std::pair<Parameter*, std::string>> from_files;  ///< With the origins that they were given.
 };
+
+namespace {
+
+/// An agent reads its own host's files before it has mpiexec's.
+void forget_settings() {
+    for (const auto& [row, origin] : std::exchange(process.parameters->from_files, {})) {
+        if (row->origin == origin) row->set(row->default_value, "default");
+    }
+}
+
+/// To the parameters that nothing else has set. The rest are checked all the same.
+void apply_settings(std::vector<std::string>& warnings) {
+    const std::vector<FileSetting> settings = read_settings();
+    std::vector<const Parameter*> decided;
+    for (const auto& [name, value, origin] : std::views::reverse(settings)) {
+        Parameter* row = find_parameter(name);
+        if (row == nullptr || row->name == "settings" || row->name == "cc" || row->name == "cxx") {
+            if (warnings.size() >= most_warnings) continue;
+            warnings.push_back(text("{}: {}", origin,
+                                    row == nullptr ? no_such_parameter(name)
+                                                   : text("{} can be set only by {}", name, row->variable())));
+            continue;
+        }
+        if (!value.empty()) Parameter(*row).set(value, origin);
+        if (std::ranges::count(decided, row) > 0) continue;
+        decided.push_back(row);
+        // An empty value brings back the default, over an earlier file's choice.
+        if (value.empty() || row->origin != "default") continue;
+        row->set(value, origin);
+        process.parameters->from_files.emplace_back(row, origin);
+    }
+}
+
+}  // namespace
 
 std::span<Parameter> parameters() { return process.parameters->rows; }
 
@@ -140,6 +176,7 @@ std::vector<std::string> read_parameters_from_environment() {
     const auto set_by_launcher = split(value_of_variable(set_by_launcher_variable), ',');
     std::vector<std::string> warnings;
     std::size_t unknown = 0;
+    forget_settings();
     for (const std::string_view assignment : own_environment()) {
         const std::string_view name = assignment.substr(0, assignment.find('='));
         const std::string_view value = assignment.substr(std::min(name.size() + 1, assignment.size()));
@@ -156,6 +193,7 @@ std::vector<std::string> read_parameters_from_environment() {
     }
     if (unknown > most_warnings)
         warnings.push_back(text("{} more {} variables are not parameters", unknown - most_warnings, variable_prefix));
+    apply_settings(warnings);
     return warnings;
 }
 

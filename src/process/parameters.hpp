@@ -26,7 +26,7 @@ struct Parameter {
 
     std::string value = {};   ///< As given; for a choice or choices, in lower case.
     std::int64_t number = 0;  ///< 0 or 1, the integer, bytes, or nanoseconds.
-    std::string origin = {};  ///< "default", the variable that set it, or the flag.
+    std::string origin = {};  ///< "default", or the variable, flag or line of a file that set it.
 
     [[nodiscard]] std::string variable() const;
 
@@ -67,8 +67,8 @@ std::span<Parameter> parameters();
 /// Takes the name in any case, with or without CHORUS_. Fails, naming the nearest parameter, if there is none.
 Parameter& parameter(std::string_view name);
 
-/// Reads the CHORUS_ variables, and those of Open MPI that we honour. Fails on a bad value.
-/// Returns a warning for each variable that names no parameter.
+/// Reads the CHORUS_ variables, those of Open MPI that we honour, and the settings files. Fails on a bad value.
+/// Returns a warning for each name that is no parameter's.
 std::vector<std::string> read_parameters_from_environment();
 
 /// Variables that begin so are the launcher's messages to its ranks, not parameters.

@@ -1,14 +1,12 @@
 #include "runtime/job_directory.hpp"
 
 #include <fcntl.h>
-#include <linux/futex.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 
 #include "base/encoding.hpp"
+#include "os/shared_file.hpp"
 #include "runtime/address_batch.hpp"
 
 namespace chorus {
@@ -66,17 +64,6 @@ std::string RankAssignment::spelling() const {
                 local_rank);
 }
 
-int JobDirectory::Counter::add(int step) {
-    const int sum = value += step;
-    syscall(SYS_futex, &value, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
-    return sum;
-}
-
-void JobDirectory::Counter::await(int least) const {
-    for (int seen = value; seen < least; seen = value)
-        syscall(SYS_futex, &value, FUTEX_WAIT, seen, nullptr, nullptr, 0);
-}
-
 Count JobDirectory::table_bytes(int size) {
     return Count{sizeof(Shared)} + size * Count{sizeof(Place) + sizeof(Rank) + sizeof(int)};
 }
@@ -95,6 +82,15 @@ JobDirectory::JobDirectory(Descriptor file) : JobDirectory(std::move(file), 0) {
 
 JobDirectory::JobDirectory(const Head& head, std::span<const Rank> members)
     : JobDirectory(create_shared_file("chorus-directory"), head.size) {
+    begin(head, members);
+}
+
+void JobDirectory::begin_again(const Head& head, std::span<const Rank> members) const {
+    clear_shared_file(*file_, 0);
+    begin(head, members);
+}
+
+void JobDirectory::begin(const Head& head, std::span<const Rank> members) const {
     shared_->head = head;
     shared_->first = members.front();
     shared_->members = static_cast<int>(members.size());

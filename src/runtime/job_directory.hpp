@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/basics.hpp"
+#include "os/shared_counter.hpp"
 #include "runtime/mapping.hpp"
 
 namespace chorus {
@@ -56,6 +57,9 @@ public:
     /// A new one, for the node that has these ranks, in rising order.
     JobDirectory(const Head& head, std::span<const Rank> members);
     explicit JobDirectory(Descriptor file);
+
+    /// Makes it as new, in the same file. No rank may be using it.
+    void begin_again(const Head& head, std::span<const Rank> members) const;
 
     [[nodiscard]] int file() const { return *file_; }
     [[nodiscard]] const Head& head() const { return shared_->head; }
@@ -109,13 +113,6 @@ public:
     static constexpr Count page_bytes = 4 * KiB;
 
 private:
-    /// It only rises, and processes can wait for it to.
-    struct Counter {
-        int add(int step);
-        void await(int least) const;
-        std::atomic<int> value;
-    };
-
     struct Shared {
         Head head;
         Rank first;
@@ -123,12 +120,13 @@ private:
         std::atomic<Count> end;  ///< Of the texts and reports, which follow the tables.
         std::atomic<int> placed;
         std::atomic<bool> under_way;
-        Counter all_placed, published_here, published, all_published;
+        SharedCounter all_placed, published_here, published, all_published;
     };
 
     using Place = std::atomic<Count>;  ///< Of a text in the file, once it is there.
 
     JobDirectory(Descriptor file, int size);
+    void begin(const Head& head, std::span<const Rank> members) const;
     static Count table_bytes(int size);
     void write(Place& place, std::string_view bytes) const;
     [[nodiscard]] std::string read(const Place& place) const;

@@ -9,12 +9,13 @@
 
 #include "base/basics.hpp"
 #include "os/cpus.hpp"
+#include "os/shared_counter.hpp"
 #include "os/shared_file.hpp"
 
 namespace chorus {
 
 /// Changes with the layout of anything that processes share.
-inline constexpr std::uint32_t protocol_version = 6;
+inline constexpr std::uint32_t protocol_version = 7;
 
 /// What /proc calls a job's memory.
 inline constexpr const char* job_memory_name = "chorus-job";
@@ -27,6 +28,8 @@ struct alignas(cache_line) RankState {
     int app_number;          ///< Which of the launcher's programs the rank runs.
     std::atomic<pid_t> pid;  ///< The process that has taken this rank, which may be a descendant of the launched one.
     std::atomic<bool> launcher_sees_pid;  ///< False in a container with process numbers of its own.
+    std::atomic<bool> has_joined;         ///< The process has written the two above.
+    std::atomic<pid_t> successor;         ///< The next MPI program of the rank's script, while it waits for its turn.
     bool debugged;                        ///< It runs under gdb.
     bool shares_cpu;  ///< By mpiexec's choice, not the user's, it is bound to `cpu` with other ranks.
     int cpu;
@@ -54,6 +57,11 @@ struct alignas(cache_line) JobPage {
     bool oversubscribed;                         ///< There are more ranks than usable CPUs.
     std::atomic<std::uint32_t> inbox_slots = 0;  ///< Settled by the ranks.
     std::atomic<Count> allocated_bytes = 0;      ///< How much has gone to MPI_Alloc_mem.
+
+    /// Ranks that are scripts may run several MPI programs, one in each turn, and mpiexec clears the memory in between.
+    /// The first turn is 1, and begins at once unless a debugger wants to attach first.
+    SharedCounter turn{};
+    std::atomic<bool> turns_are_over = false;  ///< A rank has ended.
 
     /// The states follow the page, by local rank.
     RankState& state(int local_rank) { return reinterpret_cast<RankState*>(this + 1)[local_rank]; }

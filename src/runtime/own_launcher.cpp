@@ -79,6 +79,25 @@ void buffer_output_by_line() {
     static_cast<void>(std::fflush(stdout));
 }
 
+/// The rank's script has run another MPI program before this one. The job begins anew once all ranks have come so far.
+void succeed(pid_t holder, JobPage& page, RankState& state, Rank rank) {
+    const int turn = page.turn.value;
+    const bool vacant = state.phase == RankState::Phase::finished && !(state.launcher_sees_pid && is_running(holder));
+    if (pid_t rival = 0; !vacant || !state.successor.compare_exchange_strong(rival, getpid())) {
+        fail(Err::other, "process {} has not finished as rank {} of this job, and a rank runs one MPI program at a time",
+             vacant ? rival : holder, rank);
+    }
+    state.launcher_sees_pid = descends_from(page.launcher);
+    if (state.launcher_sees_pid) kill(page.launcher, news_signal);
+    if (!page.turns_are_over) page.turn.await(turn + 1);
+    if (state.successor.exchange(0) != 0) {
+        fail(Err::other,
+             "rank {} has started another MPI program, but not all ranks have, and one has ended; to run a program by "
+             "itself, start it with `mpiexec -n 1`",
+             rank);
+    }
+}
+
 }  // namespace
 
 std::optional<Job> join_own_launcher() {
@@ -89,14 +108,15 @@ std::optional<Job> join_own_launcher() {
     Job joined;
     joined.memory = open_job_memory(find_file(assigned.launcher, assigned.memory));
     JobPage& page = *joined.memory.page;
-    JobDirectory directory(find_file(assigned.launcher, assigned.directory));
     RankState& state = page.state(assigned.local_rank);
     if (pid_t holder = 0; !state.pid.compare_exchange_strong(holder, getpid())) {
         if (descends_from(holder)) return std::nullopt;  // It kept a copy of its environment, as Python does.
-        fail(Err::other, "process {} has been rank {} of this job already; start each MPI program with its own mpiexec",
-             holder, assigned.rank);
+        succeed(holder, page, state, assigned.rank);
     }
     state.launcher_sees_pid = descends_from(assigned.launcher);
+    state.has_joined = true;
+    page.turn.await(1);
+    JobDirectory directory(find_file(assigned.launcher, assigned.directory));
 
     joined.id = directory.head().id;
     joined.rank = assigned.rank;

@@ -18,6 +18,9 @@ from cluster import wait_until
 PROBE = Path("launcher_probe").resolve()
 MEMBER = Path("launcher_member").resolve()
 
+# Three hosts with an agent each, all on this machine.
+FORKED = ("--launcher", "fork", "-hosts", "node1,node2,node3", "-x", "CHORUS_INTERFACES=lo")
+
 
 def stat_of(pid):
     """The fields after the name: state, parent and so on."""

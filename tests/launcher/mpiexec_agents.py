@@ -7,11 +7,11 @@ import signal
 import unittest
 
 import shell
-from jobs import PROBE, WAITER, AgentBehaviour, JobTest, parent_of
+from jobs import FORKED, PROBE, WAITER, AgentBehaviour, JobTest, parent_of
 
 
 class Forked(AgentBehaviour, JobTest):
-    launch = (shell.MPIEXEC, "--launcher", "fork", "-hosts", "node1,node2,node3", "-x", "CHORUS_INTERFACES=lo")
+    launch = (shell.MPIEXEC, *FORKED)
 
     def test_this_machine_may_be_one_of_the_hosts(self):
         members = self.members("--host", "node1:2,localhost:3")

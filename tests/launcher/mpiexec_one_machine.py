@@ -151,11 +151,6 @@ class Descendants(JobTest):
         self.assertIn("pipe:", listing)
         self.assertNotIn("chorus", listing.replace(os.getcwd(), ""))
 
-    def test_a_second_program_in_one_script_is_refused(self):
-        result = self.mpiexec("-n", 2, "sh", "-c", f"{PROBE} hello; {PROBE} hello")
-        self.assertNotEqual(result.returncode, 0)
-        self.assertIn("of this job already", result.stderr)
-
     def test_mpiexec_nests(self):
         inner = f"{shell.MPIEXEC} -n 2 {PROBE} hello"
         self.assertEqual(self.lines("-n", 2, PROBE, "system", inner), sorted(PAIR * 2))

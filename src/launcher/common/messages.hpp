@@ -81,6 +81,7 @@ struct JobSpec {
     Binding binding;
     Rank input_rank = 0;  ///< Negative for none.
     Rank debugged_rank = -1;
+    bool awaits_debugger = false;  ///< The ranks wait in MPI_Init, until Resume.
     int other_ranks = 0;  ///< How many ranks of a parent job share the host's CPUs.
     Nanoseconds kill_delay = 0;
     Nanoseconds link_timeout = 0;
@@ -93,7 +94,7 @@ struct JobSpec {
 
     auto fields() {
         return std::tie(id, secret[0], secret[1], programs, variables, placements, binding, input_rank, debugged_rank,
-                        other_ranks, kill_delay, link_timeout, directory, environment);
+                        awaits_debugger, other_ranks, kill_delay, link_timeout, directory, environment);
     }
 };
 
@@ -147,12 +148,19 @@ struct NameHelpers {
     auto fields() { return std::tie(most_hosts); }
 };
 
+/// Lets the programs in that wait for their turn (see JobPage), or turns them away for good.
+struct NextTurn {
+    bool possible;
+    auto fields() { return std::tie(possible); }
+};
+
 struct Bare {
     static auto fields() { return std::tie(); }
 };
 struct Release : Bare {};  ///< The job has succeeded, so leave alone what its ranks have left running.
+struct Resume : Bare {};   ///< The debugger has attached.
 
-using Order = std::variant<Subtree, JobSpec, Signal, End, Input, HoldOutput, Addresses, Question, NameHelpers, Release>;
+using Order = std::variant<Subtree, JobSpec, Signal, End, Input, HoldOutput, Addresses, Question, NameHelpers, NextTurn, Release, Resume>;
 
 // Events, from a host to the front end. A tree of hosts merges them, and speaks as one host.
 
@@ -195,6 +203,20 @@ struct StatusSamples {
     auto fields() { return std::tie(question, samples); }
 };
 
+/// A rank's script has started its next MPI program.
+struct Successor {
+    Rank rank;
+    auto fields() { return std::tie(rank); }
+};
+
+/// For debuggers: the processes of those ranks of a host that run one file.
+struct Processes {
+    std::string file;
+    std::vector<Rank> ranks;
+    std::vector<pid_t> pids;
+    auto fields() { return std::tie(file, ranks, pids); }
+};
+
 /// For the user to read.
 struct Remark {
     std::string line;
@@ -214,6 +236,6 @@ struct Quiet : Bare {};  ///< The ranks have ended and their output is closed. T
 struct Done : Bare {};   ///< The last event.
 
 using Event = std::variant<Output, Report, Exit, Quiescence, StatusSamples, Remark, Failure, Addresses, UsesMpi,
-                           InputTaken, Quiet, Done>;
+                           InputTaken, Successor, Processes, Quiet, Done>;
 
 }  // namespace chorus::launcher

@@ -1,9 +1,10 @@
-// Text as a shell would read and write it, and the lines of the files that users give to mpiexec.
+// Text as a shell would read and write it.
 #pragma once
 
 #include <string_view>
 
 #include "launcher/common/messages.hpp"
+#include "os/users_file.hpp"
 
 namespace chorus::launcher {
 
@@ -14,9 +15,6 @@ std::string quoted_for_shell(std::string_view word);
 
 /// For people to read: the job's programs and their arguments, with colons between.
 std::string command_line_of(const JobSpec& spec);
-
-/// Without a byte-order mark and line ends of any convention. Fails for UTF-16 and other binary data.
-std::vector<std::string_view> lines_of(std::string_view content, std::string_view file_name);
 
 /// Fails, with `what` in the message, unless `digits` is a number from `least` to a million.
 int parse_count(std::string_view digits, std::string_view what, int least = 1);

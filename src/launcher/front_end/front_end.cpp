@@ -11,6 +11,7 @@
 #include "launcher/front_end/input_relay.hpp"
 #include "launcher/front_end/status_desk.hpp"
 #include "launcher/front_end/tool_reports.hpp"
+#include "launcher/front_end/turns.hpp"
 #include "launcher/processes/keeper.hpp"
 #include "launcher/tree/host_tree.hpp"
 #include "launcher/tree/logins.hpp"
@@ -33,12 +34,13 @@ constexpr int most_hosts_named = 4;
 
 class FrontEnd : Pinned {
 public:
-    FrontEnd(const Options& options, JobMap map, const std::optional<Spawner>& spawner)
-        : map_(std::move(map)),
+    FrontEnd(const Options& options, const JobMap& map, const std::optional<Spawner>& spawner, ProcessTable& processes)
+        : map_(map),
           spawner_(spawner),
           timeout_(options.timeout),
           console_(loop_, options.tags),
-          tool_reports_(options, map_, console_, verdict_) {
+          tool_reports_(options, map_, console_, verdict_),
+          processes_(processes, loop_, [this] { hosts_.obey(Resume{}); }) {
         deadlock_watch_.after_report = [this] { tool_reports_.deadlock_reported(); };
         for (const std::string& remark : options.remarks) console_.say(remark);
         for (const std::string& remark : map_.remarks) console_.say(remark);
@@ -85,12 +87,15 @@ private:
     void hear(const Remark& remark) { console_.say(remark.line); }
     void hear(const Failure& failure) { verdict_.end_job(failure.status, failure.why); }
     void hear(UsesMpi /*event*/) { verdict_.mpi_is_in_use(); }
+    void hear(Successor successor) { turns_.hear(successor); }
+    void hear(Processes& processes) { processes_.hear(std::move(processes)); }
     void hear(InputTaken /*event*/) {
         if (input_) input_->read_next();
     }
 
     void hear(const Exit& exit) {
         inquiry_.hear(exit);
+        turns_.rank_ended();
         verdict_.rank_exited(exit, map_.hosts[map_.spec.placements[exit.rank].host].name);
         if (++exits_ != map_.spec.placements.size()) return;
         deadlock_watch_.stop();
@@ -129,7 +134,7 @@ private:
     /// Output that is still to be written may yet fail the job.
     [[nodiscard]] bool release_due() { return !released_ && quiet_ && succeeds() && console_.outbox().empty(); }
 
-    [[nodiscard]] bool orders_due() { return end_due() || release_due() || !addresses_.batches.empty(); }
+    [[nodiscard]] bool orders_due() { return end_due() || release_due() || !addresses_.batches.empty() || turns_.order_due(); }
 
     void give_orders() {
         if (end_due()) {
@@ -141,6 +146,10 @@ private:
             hosts_.obey(Release{});
         }
         if (!addresses_.batches.empty()) hosts_.obey(std::exchange(addresses_, {}));
+        if (turns_.order_due()) {
+            processes_.begin_again();
+            hosts_.obey(turns_.take_order());
+        }
         if (console_.outbox().full() != holding_output_) hosts_.obey(HoldOutput{holding_output_ = !holding_output_});
     }
 
@@ -211,7 +220,7 @@ private:
 
     static constexpr Nanoseconds never = INT64_MAX;
 
-    JobMap map_;
+    const JobMap& map_;
     const std::optional<Spawner>& spawner_;
     Nanoseconds timeout_;
     EventLoop loop_;
@@ -226,12 +235,14 @@ private:
     HostTree hosts_{loop_, [this](Event event) { std::visit([this](auto& which) { this->hear(which); }, event); },
                     LocalHost::InputFrom::own_input};
     std::optional<SlurmStep> step_;
+    Turns turns_{loop_, console_, std::ssize(map_.spec.placements)};
+    ProcessTable::Writer processes_;
     std::size_t exits_ = 0;
     bool quiet_ = false;
     bool done_ = false;
 
     Inquiry inquiry_{loop_, host_of_each_rank(), [this](Question question) { hosts_.obey(question); }};
-    DeadlockWatch deadlock_watch_{loop_, map_.spec.debugged_rank >= 0, inquiry_, verdict_, console_};
+    DeadlockWatch deadlock_watch_{loop_, map_.spec.debugged_rank >= 0 || map_.spec.awaits_debugger, inquiry_, verdict_, console_};
     std::optional<InputRelay> input_;
     std::optional<StatusDesk> status_desk_{std::in_place, loop_, map_.spec, inquiry_};
 
@@ -251,8 +262,8 @@ private:
 
 }  // namespace
 
-Outcome run_job(const Options& options, JobMap map, const std::optional<Spawner>& spawner) {
-    return FrontEnd(options, std::move(map), spawner).run();
+Outcome run_job(const Options& options, const JobMap& map, const std::optional<Spawner>& spawner, ProcessTable& processes) {
+    return FrontEnd(options, map, spawner, processes).run();
 }
 
 }  // namespace chorus::launcher

@@ -162,6 +162,23 @@ void LocalHost::carry_out(NameHelpers /*order*/) {
                     starter_->spec().host_name, helpers.empty() ? "an unknown process" : helpers_in_words(helpers))});
 }
 
+void LocalHost::carry_out(NextTurn turn) {
+    if (!watch_) return;
+    if (turn.possible) {
+        starter_->begin_again();
+        watch_->forget_addresses();
+        for (RankProcess& process : processes_) process.turn = {};
+        turn_ = {};
+    } else {
+        starter_->page().turns_are_over = true;
+    }
+    starter_->page().turn.add(1);
+}
+
+void LocalHost::carry_out(Resume /*order*/) {
+    if (starter_) starter_->page().turn.add(1);
+}
+
 void LocalHost::advance() {
     // Also for ranks that have ended, which may have needed no more than the others' addresses.
     if (starter_ && (running_ == 0 || starter_->directory().published_here() == std::ssize(starter_->ranks())))
@@ -170,7 +187,14 @@ void LocalHost::advance() {
     if (quiet_ || done_) return;
     acknowledge_input();
     if (watch_) watch_->announce_addresses();
-    for (int local_rank = 0; local_rank < std::ssize(processes_); ++local_rank) pass_on_reports(local_rank);
+    for (int local_rank = 0; local_rank < std::ssize(processes_); ++local_rank) {
+        // Looked at first, so that all that the program before it has left is passed on before it.
+        const bool succeeded = starter_->state(local_rank).successor != 0;
+        pass_on_reports(local_rank);
+        if (!succeeded || std::exchange(processes_[local_rank].turn.told_of_successor, true)) continue;
+        offer_addresses();
+        listener_(Successor{starter_->ranks()[local_rank]});
+    }
 }
 
 void LocalHost::acknowledge_input() {
@@ -182,14 +206,14 @@ void LocalHost::acknowledge_input() {
 
 void LocalHost::offer_addresses() {
     const int published = starter_->directory().published_here();
-    if (published == addresses_offered_ || starter_->ranks().size() == starter_->spec().placements.size()) return;
-    const int added = published - std::exchange(addresses_offered_, published);
+    if (published == turn_.addresses_offered || starter_->ranks().size() == starter_->spec().placements.size()) return;
+    const int added = published - std::exchange(turn_.addresses_offered, published);
     listener_(Addresses{{{starter_->ranks().front(), starter_->directory().own_batch(), added}}});
 }
 
 void LocalHost::pass_on_reports(int local_rank) {
     for (Report& report : collect_reports(starter_->directory(), starter_->ranks()[local_rank],
-                                          starter_->state(local_rank), processes_[local_rank].last_report)) {
+                                          starter_->state(local_rank), processes_[local_rank].turn.last_report)) {
         listener_(std::move(report));
     }
 }
@@ -213,10 +237,19 @@ void LocalHost::look_at_ranks() {
     }
     // MPI_Session_init waits for no other rank, and some may never call it. So a pause brings a partial batch.
     const int published = starter_->directory().published_here();
-    if (std::exchange(published_at_look_, published) == published && starter_->directory().has_rank_under_way())
+    if (std::exchange(turn_.published_at_look, published) == published && starter_->directory().has_rank_under_way())
         offer_addresses();
     if (const auto quiescence = watch_->look()) listener_(*quiescence);
     look_for_foreign_mpi();
+    if (!turn_.told_of_processes) tell_of_processes();
+}
+
+void LocalHost::tell_of_processes() {
+    if (processes_.size() < starter_->ranks().size()) return;
+    for (Processes& some : watch_->processes([this](int local_rank) { return processes_[local_rank].pid; })) {
+        turn_.told_of_processes = true;
+        listener_(std::move(some));
+    }
 }
 
 /// Rank 0 stands for all. If only some ranks run on Chorus, the job fails for want of the others.
@@ -238,7 +271,7 @@ void LocalHost::look_behind_wrapper(int local_rank) {
     const Phase phase = state.phase;  // Read second, or a program that finalizes and exits in between would count.
     RankProcess& wrapper = processes_[local_rank];
     const bool died = gone && phase != Phase::finished;
-    if (is_abort(phase) || (died && (wrapper.pid == 0 || ++wrapper.looks_since_death > looks_to_wait_for_wrapper)))
+    if (is_abort(phase) || (died && (wrapper.pid == 0 || ++wrapper.turn.looks_since_death > looks_to_wait_for_wrapper)))
         report_exit(local_rank, 0, 0);
 }
 

@@ -25,12 +25,23 @@ public:
     void child_ended(const Ending& child) override;
 
 private:
+    // These two are about the MPI program whose turn it is.
+    struct Turn {
+        int addresses_offered = 0;
+        int published_at_look = 0;
+        bool told_of_processes = false;
+    };
+    struct RankTurn {
+        int looks_since_death = 0;  ///< Of the program, if a wrapper has started it.
+        Count last_report = 0;
+        bool told_of_successor = false;
+    };
+
     struct RankProcess {
         pid_t pid;                  ///< 0 once it has ended.
         bool reported = false;      ///< Its Exit has been told.
         bool left_early = false;    ///< It ended before an MPI program took its place, which one may still do.
-        int looks_since_death = 0;  ///< Of the MPI program that it, a wrapper, has started.
-        Count last_report = 0;
+        RankTurn turn{};
     };
 
     static void carry_out(const Subtree& /*for_the_agent*/) {}
@@ -42,12 +53,15 @@ private:
     void carry_out(const Addresses& news);
     void carry_out(Question question);
     void carry_out(NameHelpers order);
+    void carry_out(NextTurn turn);
+    void carry_out(Resume order);
     void carry_out(Release /*order*/) { released_ = true; }
 
     void start_rank(int local_rank, int no_input);
     void signal_ranks(Signal signal);
     void look_again_later();
     void look_at_ranks();
+    void tell_of_processes();
     void look_for_foreign_mpi();
     void look_behind_wrapper(int local_rank);
     void offer_addresses();
@@ -75,8 +89,7 @@ private:
 
     bool holding_output_ = false;
     bool told_of_mpi_ = false;
-    int addresses_offered_ = 0;
-    int published_at_look_ = 0;
+    Turn turn_;
     bool quiet_ = false;
     bool released_ = false;
     bool ending_ = false;

@@ -25,14 +25,16 @@ std::vector<Rank> ranks_on_host(const JobSpec& spec) {
     return ranks;
 }
 
-JobDirectory make_directory(const JobSpec& spec, const std::vector<Rank>& own_ranks) {
-    JobDirectory directory({spec.id, spec.secret, static_cast<int>(spec.placements.size())}, own_ranks);
+JobDirectory::Head head_for(const JobSpec& spec) {
+    return {spec.id, spec.secret, static_cast<int>(spec.placements.size())};
+}
+
+void add_other_hosts(const JobDirectory& directory, const JobSpec& spec) {
     std::map<int, std::vector<Rank>> other_hosts;
     for (Rank rank = 0; rank < std::ssize(spec.placements); ++rank) {
         if (spec.placements[rank].host != spec.host) other_hosts[spec.placements[rank].host].push_back(rank);
     }
     for (const auto& [host, ranks] : other_hosts) directory.add_node(ranks);
-    return directory;
 }
 
 InheritedFile identify(int descriptor) {
@@ -62,9 +64,11 @@ RankStarter::RankStarter(JobSpec spec)
       cpus_(arrange(allowed_cpus())),
       memory_(create_job_memory(static_cast<int>(ranks_.size()),
                                 std::ssize(ranks_) + spec_.other_ranks > usable_cpus(static_cast<int>(cpus_.size())))),
-      directory_(make_directory(spec_, ranks_)),
+      directory_(head_for(spec_), ranks_),
       programs_(spec_.programs.size()) {
+    add_other_hosts(directory_, spec_);
     memory_.page->id = spec_.id + spec_.host;
+    memory_.page->turn.value = spec_.awaits_debugger ? 0 : 1;
     forget_outer_job(common_);
     for (const std::string& assignment : spec_.variables) common_.set(assignment);
     for (const Rank rank : ranks_) {
@@ -95,6 +99,26 @@ RankStarter::Prepared RankStarter::prepare(const Program& program) const {
     prepared.file = *file;
     for (const std::string& setting : redirection_for(*file, prepared.environment)) prepared.environment.set(setting);
     return prepared;
+}
+
+void RankStarter::begin_again() {
+    JobPage& page = *memory_.page;
+    spec_.id = mix(spec_.id, page.turn.value);  // Other jobs may remember the last one.
+    directory_.begin_again(head_for(spec_), ranks_);
+    add_other_hosts(directory_, spec_);
+    clear_shared_file(*memory_.file, JobPage::bytes_for(page.size));
+    page.id = spec_.id + spec_.host;
+    page.inbox_slots = 0;
+    page.allocated_bytes = 0;
+    for (int local_rank = 0; local_rank < page.size; ++local_rank) {
+        const RankState& old = state(local_rank);
+        const pid_t successor = old.successor;
+        const bool seen = old.launcher_sees_pid;
+        const auto [app_number, debugged, shares_cpu, cpu, place] =
+            std::tuple(old.app_number, old.debugged, old.shares_cpu, old.cpu, old.place);
+        new (&state(local_rank)) RankState{.app_number = app_number, .pid = successor, .launcher_sees_pid = seen,
+            .debugged = debugged, .shares_cpu = shares_cpu, .cpu = cpu, .place = place};
+    }
 }
 
 const std::string& RankStarter::file_for(int local_rank) const {

@@ -21,6 +21,7 @@ public:
     [[nodiscard]] const JobSpec& spec() const { return spec_; }
     [[nodiscard]] const Cpus& cpus() const { return cpus_; }
     [[nodiscard]] RankState& state(int local_rank) const { return memory_.page->state(local_rank); }
+    [[nodiscard]] JobPage& page() const { return *memory_.page; }
     [[nodiscard]] int memory_file() const { return *memory_.file; }
     [[nodiscard]] const JobDirectory& directory() const { return directory_; }
 
@@ -29,6 +30,9 @@ public:
 
     /// May throw CannotStart too.
     pid_t start(int local_rank, std::array<int, 3> streams);
+
+    /// Clears the job's memory and directory, and gives each rank to its successor.
+    void begin_again();
 
 private:
     struct Prepared {

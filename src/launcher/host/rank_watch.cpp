@@ -40,6 +40,23 @@ void RankWatch::announce_addresses() {
     for (int local_rank = 0; local_rank < std::ssize(stalls_); ++local_rank) wake(starter_.state(local_rank));
 }
 
+std::vector<Processes> RankWatch::processes(const std::function<pid_t(int)>& launched) const {
+    for (int local_rank = 0; local_rank < std::ssize(stalls_); ++local_rank) {
+        const RankState& state = starter_.state(local_rank);
+        if (state.successor != 0 || (!state.has_joined && launched(local_rank) != 0)) return {};
+    }
+    std::vector<Processes> by_file;
+    for (int local_rank = 0; local_rank < std::ssize(stalls_); ++local_rank) {
+        const RankState& state = starter_.state(local_rank);
+        const pid_t pid = state.launcher_sees_pid ? state.pid.load() : launched(local_rank);
+        const std::string file = executable_of(pid).value_or(starter_.file_for(local_rank));
+        if (by_file.empty() || by_file.back().file != file) by_file.push_back({file});
+        by_file.back().ranks.push_back(starter_.ranks()[local_rank]);
+        by_file.back().pids.push_back(pid);
+    }
+    return by_file;
+}
+
 void RankWatch::wake(const RankState& state) {
     const Count offset = state.doorbell;
     const Count end = offset + Count{sizeof(Doorbell)};

@@ -23,6 +23,10 @@ public:
 
     /// Wakes the ranks if addresses have come that some may be waiting for.
     void announce_addresses();
+    void forget_addresses() { addresses_announced_ = 0; }
+
+    /// Nothing until every rank that still runs has started MPI, since until then a script may stand in its place.
+    [[nodiscard]] std::vector<Processes> processes(const std::function<pid_t(int local_rank)>& launched) const;
 
 private:
     void wake(const RankState& state);

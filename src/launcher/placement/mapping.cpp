@@ -13,6 +13,7 @@
 #include "os/cpus.hpp"
 #include "os/system.hpp"
 #include "process/parameters.hpp"
+#include "process/settings.hpp"
 
 namespace chorus::launcher {
 namespace {
@@ -118,6 +119,7 @@ void apply_parameters(const Options& options) {
     }
     if (!names.empty()) environment.set(set_by_launcher_variable, join(names, ","));
     environment.install();
+    pass_on_settings();
     read_parameters_from_environment();  // Rank 0 prints the warnings, as it does under any launcher.
     for (const Section& section : options.sections) {
         for (const std::string_view assignment : section.program.environment) {

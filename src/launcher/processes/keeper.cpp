@@ -17,6 +17,10 @@ namespace {
 
 sigset_t inherited_mask;
 rlimit inherited_descriptor_limit;
+pid_t keeper = 0;
+
+/// Such a signal is queued, so none from elsewhere can hide it.
+int call_signal() { return SIGRTMIN; }
 
 /// Kills children until there are none. Theirs become ours in turn, and a pid that is ours to reap cannot be reused.
 void kill_descendants(std::span<const ProcessStatus> spared) {
@@ -42,13 +46,17 @@ void suffer(int signal) {
     sigprocmask(SIG_BLOCK, &only, nullptr);
 }
 
-[[noreturn]] void keep(pid_t child, std::span<const ProcessStatus> inherited_children) {
+[[noreturn]] void keep(pid_t child, std::span<const ProcessStatus> inherited_children, const std::function<void()>& on_call) {
     bool interrupted = false;
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t cause{};
         const int signal = sigwaitinfo(&handled_signals(), &cause);
         if (signal < 0 || signal == SIGCHLD) continue;
+        if (signal == call_signal() && cause.si_pid == child) {
+            on_call();
+            continue;
+        }
         if (!is_from_terminal(signal, cause.si_code)) kill(child, signal);
         interrupted |= signal == SIGINT;
         if (signal == SIGTSTP) {
@@ -69,7 +77,7 @@ const sigset_t& handled_signals() {
         sigset_t set;
         sigemptyset(&set);
         for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGURG,
-                                 keeper_died_signal}) {
+                                 keeper_died_signal, call_signal()}) {
             sigaddset(&set, signal);
         }
         struct sigaction hangup{};
@@ -80,7 +88,7 @@ const sigset_t& handled_signals() {
     return handled;
 }
 
-void run_kept(const std::function<Outcome()>& work) {
+void run_kept(const std::function<Outcome()>& work, const std::function<void()>& on_call) {
     sigset_t blocked = handled_signals();
     // With these blocked, reads and writes fail instead of stopping or killing us.
     for (const int signal : {SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ}) sigaddset(&blocked, signal);
@@ -92,11 +100,11 @@ void run_kept(const std::function<Outcome()>& work) {
     setrlimit(RLIMIT_NOFILE, &raised);
 
     const auto inherited_children = own_descendants();  // A shell that became mpiexec by exec may have had children.
-    const pid_t keeper = getpid();
+    keeper = getpid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     const pid_t child = fork();
     if (child < 0) fail_system("start a process");
-    if (child > 0) keep(child, inherited_children);
+    if (child > 0) keep(child, inherited_children, on_call);
 
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, keeper_died_signal);
@@ -109,6 +117,10 @@ void run_kept(const std::function<Outcome()>& work) {
     }
     if (!outcome.spares_descendants) kill_descendants({});
     _exit(outcome.status);
+}
+
+void call_keeper() {
+    if (getppid() == keeper) kill(keeper, call_signal());
 }
 
 void restore_inheritance() {

@@ -24,7 +24,10 @@ struct Outcome {
 };
 
 /// Runs `work` in a child with handled_signals() blocked, kills what that does not spare, and exits with its status.
-[[noreturn]] void run_kept(const std::function<Outcome()>& work);
+[[noreturn]] void run_kept(const std::function<Outcome()>& work, const std::function<void()>& on_call = {});
+
+/// In that child: has the keeper run `on_call`.
+void call_keeper();
 
 const sigset_t& handled_signals();
 

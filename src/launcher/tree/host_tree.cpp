@@ -32,11 +32,19 @@ void HostTree::merge(Branch& /*branch*/, Addresses& event) {
 /// What comes within a short time is passed on together. Waiting for all would let a silent host hold up the rest.
 void HostTree::pass_on_soon() {
     if (pass_on_.is_set()) return;
-    loop_.set(pass_on_, now() + static_cast<Nanoseconds>(branches_.size() - 1) * time_to_gather_a_branch, [this] {
-        for (auto& [question, samples] : std::exchange(samples_, {}))
-            listener_(StatusSamples{question, std::move(samples)});
-        if (!addresses_.batches.empty()) listener_(std::exchange(addresses_, {}));
-    });
+    loop_.set(pass_on_, now() + static_cast<Nanoseconds>(branches_.size() - 1) * time_to_gather_a_branch, [this] { pass_on(); });
+}
+
+void HostTree::pass_on() {
+    for (auto& [question, samples] : std::exchange(samples_, {}))
+        listener_(StatusSamples{question, std::move(samples)});
+    if (!addresses_.batches.empty()) listener_(std::exchange(addresses_, {}));
+}
+
+/// The addresses of one turn must not arrive in the next.
+void HostTree::merge(Branch& /*branch*/, Successor& event) {
+    pass_on();
+    listener_(event);
 }
 
 /// Only the first cause is told, since the rest mostly follow from it.

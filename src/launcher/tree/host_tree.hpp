@@ -47,10 +47,12 @@ private:
     void merge(Branch& branch, StatusSamples& event);
     void merge(Branch& branch, Failure& event);
     void merge(Branch& branch, Addresses& event);
+    void merge(Branch& branch, Successor& event);
     void merge(Branch& branch, UsesMpi& event);
     void merge(Branch& branch, Quiet& event);
     void merge(Branch& branch, Done& event);
     void pass_on_soon();
+    void pass_on();
 
     EventLoop& loop_;
     Listener listener_;
