@@ -1,8 +1,8 @@
 // mpiexec. It reads the command line (options/) and any allocation (batch/), and maps ranks to hosts (placement/). The
 // front end (front_end/) then gives orders to a tree of hosts (tree/), and on each a LocalHost (host/) carries them
 // out: inside mpiexec for this machine, and inside an agent (agent/) for any other. processes/ starts and ends
-// children, drop_in/ deals with programs built for another MPI, and common/ has what all of these share with the tools'
-// reports in tools/*/report/.
+// children, drop_in/ deals with programs built for another MPI, debugger/ lets parallel debuggers attach, and common/
+// has what all of these share with the tools' reports in tools/*/report/.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -38,7 +38,8 @@ int launch(const Words& arguments) {
         const auto show = [](const std::string& line) { return write_all(STDOUT_FILENO, line + "\n"); };
         return std::ranges::all_of(options.remarks, show) && std::ranges::all_of(map.remarks, show) ? 0 : 1;
     }
-    run_kept([&] { return run_job(options, std::move(map), spawner); });
+    ProcessTable processes(map);
+    run_kept([&] { return run_job(options, map, spawner, processes); }, [&] { processes.show(); });
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ std::vector<Parameter> make_parameter_table() {
     // clang-format off
     std::vector<Parameter> table{
         heading("general"),
+        {"settings", text, "", "The settings files to read in place of the usual ones, separated by colons; or none."},
         {"log", choices, "", "Topics to explain on standard error.", "connect,coll"},
         {"initial_errhandler", choice, "mpi_errors_are_fatal", "The error handler before MPI_Init and after MPI_Finalize, and at first of the predefined communicators.", "mpi_errors_are_fatal,mpi_errors_abort,mpi_errors_return"},
         {"trace_events", integer, "500000", "How many calls `mpiexec --trace` keeps, shared equally among the ranks; the shortest make way.", {}, 1, 10'000'000},
@@ -35,7 +36,7 @@ std::vector<Parameter> make_parameter_table() {
         {"pmix_library", text, "", "The PMIx client library to load; by default the launcher's own if that can be seen, or else libpmix.so.2."},
         {"transport", choice, "auto", "How ranks talk: auto is shared memory within a machine and, between machines, libfabric where RDMA hardware works, else TCP.", "auto,shm,tcp,ofi"},
         {"interfaces", text, "", "The network interfaces and RDMA devices to use: names (with wildcards), addresses or subnets, separated by commas; ^ before one leaves it out."},
-        {"tcp_interfaces", text, "", "The same for TCP alone, if `interfaces` is empty: what Open MPI's btl_tcp_if_include and Hydra's -iface set."},
+        {"tcp_interfaces", text, "", "The same for TCP alone, in its place: what Open MPI's btl_tcp_if_include and Hydra's -iface set."},
         {"rma_offload", choice, "auto", "Whether accesses to windows on other machines are libfabric's RMA operations: auto is where the card does those without the target's CPU.", "auto,always,never"},
         {"preconnect", flag, "0", "Open every connection inside MPI_Init instead of on first use."},
         {"connect_timeout", duration, "20s", "How long each of a peer's addresses, or its RDMA device, has to answer, and a caller to prove the job's secret.", {}, 1'000'000},

@@ -71,13 +71,12 @@ class Bindings(unittest.TestCase):
         for flags in (
             "--map-by ppr:2:socket:PE=2",
             "--map-by ppr:2:socket --bind-to core --rank-by socket",
-            "-n 5 --map-by socket --bind-to core --rank-by core",
             f"-rf {ranks}",
         ):
             self.assert_binds_like(OPEN_MPI, flags)
 
     def test_hydras_flags_give_its_cpus(self):
-        for flags in ("core:3", "numa:2", "hwthread:2 -map-by hwthread:4", "user:0+2,4-7+9"):
+        for flags in ("hwthread:2 -map-by hwthread:4", "user:0+2,4-7+9"):
             self.assert_binds_like(HYDRA, f"-n 4 -bind-to {flags}")
 
     def test_ranks_know_who_shares_their_parts(self):

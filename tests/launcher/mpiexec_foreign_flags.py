@@ -136,7 +136,7 @@ class Hosts(InFolder):
             ("--mca", "btl_tcp_if_include", "none0"),
             ("--mca", "btl_tcp_if_exclude", "a,*"),
         ):
-            self.assert_fails((*flags, *job), 16, "allows none of this machine's interfaces")
+            self.assert_fails(("--set", "interfaces=lo", *flags, *job), 16, "TCP_INTERFACES=.* allows none of")
         self.lines(*job, env={"OMPI_MCA_btl_tcp_if_include": "none0", "CHORUS_INTERFACES": "lo"})
         self.lines(*job, env={"HYDRA_IFACE": "none0", "CHORUS_TCP_INTERFACES": "lo"})
 

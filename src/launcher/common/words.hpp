@@ -1,4 +1,4 @@
-// Text as a shell would read and write it, and the lines of the files that users give to mpiexec.
+// Text as a shell would read and write it, and the words of the files that users give to mpiexec.
 #pragma once
 
 #include <functional>
@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "launcher/common/messages.hpp"
+#include "os/users_file.hpp"
 
 namespace chorus::launcher {
 
@@ -16,9 +17,6 @@ std::string quoted_for_shell(std::string_view word);
 
 /// For people to read: the job's programs and their arguments, with colons between.
 std::string command_line_of(const JobSpec& spec);
-
-/// Without a byte-order mark and line ends of any convention. Fails for UTF-16 and other binary data.
-std::vector<std::string_view> lines_of(std::string_view content, std::string_view file_name);
 
 /// Gives `read` the words of each line that has any, and adds the line and its number to the errors of that. Blanks
 /// separate words, but not around "=", and a # begins a comment.

@@ -8,6 +8,7 @@
 #include "launcher/options/output_flags.hpp"
 #include "launcher/options/placement_flags.hpp"
 #include "launcher/options/variables.hpp"
+#include "os/users_file.hpp"
 #include "process/parameters.hpp"
 
 namespace chorus::launcher {

@@ -13,6 +13,7 @@
 
 #include "base/error.hpp"
 #include "os/system.hpp"
+#include "process/open_mpi_parameters.hpp"
 #include "process/parameters.hpp"
 #include "process/process.hpp"
 
@@ -100,6 +101,15 @@ bool allowed(std::span<const Interface> aliases, const Parameter& choice) {
     return named || !any_named;
 }
 
+bool is_open_mpis(const Parameter& choice) { return choice.origin.starts_with(open_mpi_variable_prefix); }
+
+/// A variable that may be left over from Open MPI does not override a choice that was made for Chorus.
+const Parameter& choice_for_tcp() {
+    const Parameter& general = parameter("interfaces");
+    const Parameter& special = parameter("tcp_interfaces");
+    return special.value.empty() || (is_open_mpis(special) && !general.value.empty()) ? general : special;
+}
+
 class SocketAddress {
 public:
     SocketAddress(IpAddress address, std::uint16_t port) {
@@ -159,8 +169,7 @@ bool IpAddress::is_loopback() const {
 std::vector<IpAddress> own_addresses() {
     std::vector<IpAddress> addresses;
     std::string present;
-    const bool for_tcp_alone = parameter("interfaces").value.empty();
-    const Parameter& choice = parameter(for_tcp_alone ? "tcp_interfaces" : "interfaces");
+    const Parameter& choice = choice_for_tcp();
     for (const Interface& interface : interfaces()) {
         if (allowed({&interface, 1}, choice)) addresses.push_back(interface.address);
         present += text("{}{} ({})", present.empty() ? "" : ", ", interface.name, interface.address.numeric());
@@ -168,7 +177,7 @@ std::vector<IpAddress> own_addresses() {
     if (present.empty()) fail(Err::other, "this machine has no network interface that is up, not even loopback");
     if (addresses.empty()) {
         fail(Err::other, "{}={} allows none of this machine's interfaces: {}",
-             choice.origin.starts_with("OMPI_") ? choice.origin : choice.variable(), choice.value, present);
+             is_open_mpis(choice) ? choice.origin : choice.variable(), choice.value, present);
     }
     std::ranges::stable_sort(addresses, {}, &IpAddress::is_loopback);
     addresses.resize(std::min(addresses.size(), most_addresses));
