@@ -1,5 +1,6 @@
 #include "api/arguments.hpp"
 
+#include "api/mixed_interfaces.hpp"
 #include "api/state.hpp"
 #include "startup/lifecycle.hpp"
 
@@ -22,7 +23,8 @@ void refuse_handle(Name name, Kind kind, Number number, std::uintptr_t value, bo
         fail(error_class, "{} is {}, which is not part of MPI 5.0, and Chorus lacks it", name.spelled(), lacking);
     if (Object::was_issued(number, kind))
         fail(error_class, "{} is {:#x}, but that {} has been freed", name.spelled(), value, noun_for(kind));
-    fail(error_class, "{} is {:#x}, which is no {}'s handle", name.spelled(), value, noun_for(kind));
+    fail(error_class, "{} is {:#x}, which is no {}'s handle{}", name.spelled(), value, noun_for(kind),
+         advice_on_foreign_handle(kind, value));
 }
 
 void refuse_negative(Count value, Name name, Err error_class) {

@@ -4,6 +4,7 @@
 
 #include "api/alignment.hpp"
 #include "api/entry.hpp"
+#include "api/mixed_interfaces.hpp"
 #include "base/clock.hpp"
 #include "dynamic/connection.hpp"
 #include "dynamic/spawn.hpp"
@@ -16,6 +17,7 @@ namespace {
 
 void start_world(ThreadLevel level) {
     initialize_world(level);
+    if (predefined_comm(comm_world)->rank() == 0) warn_of_mixed_interfaces();
     meet_parents(*predefined_comm(comm_world));
 }
 

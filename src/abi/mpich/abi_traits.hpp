@@ -19,6 +19,7 @@ struct HandleCoding {
 };
 
 struct Abi : VendorHandles<HandleCoding> {
+    static constexpr std::string_view name = "mpich";
     static constexpr int version = MPI_ABI_VERSION;
     static constexpr int subversion = MPI_ABI_SUBVERSION;
 

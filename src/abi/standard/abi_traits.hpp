@@ -10,6 +10,7 @@
 namespace chorus::api {
 
 struct Abi {
+    static constexpr std::string_view name = "standard";
     static constexpr int version = MPI_ABI_VERSION;
     static constexpr int subversion = MPI_ABI_SUBVERSION;
 
