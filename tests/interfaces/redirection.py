@@ -109,7 +109,7 @@ class Others(unittest.TestCase):
             self.assertEqual(output_of(MPIEXEC, "-n", 2, "env", program), ON_CHORUS)
 
     def test_crays_names_on_stand_ins_for_its_libraries(self):
-        names = ["libmpi_gnu_123.so.12", "libmpi_gnu_91.so.12", "libmpi_nvidia.so.12"]
+        names = ["libmpi_gnu_123.so.12", "libmpi_gnu_142.so.12", "libmpi_nvidia.so.12"]
         if (PREFIX / "bin/mpifort").exists():
             names.append("libmpifort_gnu_123.so.12")
         for name in names:

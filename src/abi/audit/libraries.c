@@ -27,10 +27,17 @@ static char* stand_in_for(const char* name) {
     // The file libmpi.so.40.30.4 has the soname libmpi.so.40.
     const char* version = strstr(name, ".so.");
     if (version == NULL) return NULL;
-    const int name_length = (int)(strchrnul(version + strlen(".so."), '.') - name);
+    const int version_length = (int)(strchrnul(version + strlen(".so."), '.') - version);
+
+    // Cray puts GCC's release into the name, as in libmpi_gnu_123.so.12. Any release will do.
+    const char* gnu = strstr(name, "_gnu_");
+    const char* release = gnu != NULL ? gnu + strlen("_gnu_") : name;
+    const bool has_release = gnu != NULL && release + strspn(release, "0123456789") == version;
+    const int stem_length = (int)((has_release ? release - 1 : version) - name);
 
     for (size_t i = 0; i < sizeof interfaces / sizeof *interfaces; ++i) {
-        snprintf(path, sizeof path, "%.*s%s/%.*s", folder_length, module.dli_fname, interfaces[i], name_length, name);
+        snprintf(path, sizeof path, "%.*s%s/%.*s%.*s", folder_length, module.dli_fname, interfaces[i], stem_length,
+                 name, version_length, version);
         if (access(path, R_OK) == 0) return path;
     }
     return NULL;
