@@ -7,13 +7,17 @@ set(share ${PROJECT_BINARY_DIR}/share)
 configure_file(ChorusConfig.cmake.in ${lib}/cmake/Chorus/ChorusConfig.cmake @ONLY)
 write_basic_package_version_file(${lib}/cmake/Chorus/ChorusConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 
+# Older releases of Meson ask pkg-config for Open MPI before they look at the PATH, so its names are answered too.
 function(chorus_pkg_config name languages libraries flags)
     configure_file(chorus.pc.in ${lib}/pkgconfig/${name}.pc @ONLY)
+    foreach(other IN LISTS ARGN)
+        chorus_alias(lib/pkgconfig ${other}.pc ${name}.pc)
+    endforeach()
 endfunction()
 
-chorus_pkg_config(chorus "C and C++" -lmpi_abi "")
+chorus_pkg_config(chorus "C and C++" -lmpi_abi "" ompi-c ompi-cxx)
 if(TARGET mpifort_abi)
-    chorus_pkg_config(chorus-fort Fortran "-lmpifort_abi -lmpi_abi" "${CHORUS_MPIF_FLAGS}")
+    chorus_pkg_config(chorus-fort Fortran "-lmpifort_abi -lmpi_abi" "${CHORUS_MPIF_FLAGS}" ompi-fort)
 endif()
 install(DIRECTORY ${lib}/cmake ${lib}/pkgconfig DESTINATION lib)
 

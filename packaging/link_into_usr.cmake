@@ -12,7 +12,7 @@ foreach(file IN LISTS files ITEMS share/doc/chorus)
 endforeach()
 
 # pkg-config would take the folder of a link for the installation's. CMake looks in /opt by itself.
-file(GLOB files RELATIVE ${staged} ${staged}/lib/pkgconfig/*)
+file(GLOB files RELATIVE ${staged} ${staged}/lib/pkgconfig/chorus*)
 foreach(file IN LISTS files)
     file(READ ${staged}/${file} content)
     string(REPLACE "\${pcfiledir}/../.." ${prefix} content "${content}")

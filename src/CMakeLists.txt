@@ -11,7 +11,6 @@ file(GLOB_RECURSE generator_inputs CONFIGURE_DEPENDS ../spec/*.txt ../tools/gene
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_inputs})
 execute_process(COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/tools/generate.py ${generated}
                 COMMAND_ERROR_IS_FATAL ANY)
-configure_file(${generated}/standard/mpi.h ${PROJECT_BINARY_DIR}/include/mpi.h COPYONLY)
 
 add_library(chorus_headers INTERFACE)
 target_include_directories(chorus_headers INTERFACE . ${generated})

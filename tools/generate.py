@@ -9,7 +9,7 @@ from generator.c_header import mpi_header
 from generator.core_constants import core_header
 from generator.entry_points import entry_points
 from generator.fortran_modules import fortran_source
-from generator.fortran_procedures import fortran_procedures
+from generator.fortran_symbols import fortran_symbols
 from generator.spec import Family, Function, SpecError, read_constants, read_functions, read_kinds
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -24,9 +24,9 @@ def write(path: Path, content: str) -> None:
 
 def template(folder: str, interface: str) -> str:
     content = (ROOT / f"src/abi/{folder}/mpi.h.in").read_text()
-    for mark, part in (("@TYPES@\n", f"{interface}/types.h.in"), ("@COMMON_TYPES@\n", "common_types.h.in")):
-        if mark in content:
-            content = content.replace(mark, (ROOT / "src/abi" / part).read_text())
+    for part in (f"{interface}/types", "common_types", "removed_names"):
+        if (mark := f"@{Path(part).name.upper()}@\n") in content:
+            content = content.replace(mark, (ROOT / f"src/abi/{part}.h.in").read_text())
     return content
 
 
@@ -43,14 +43,16 @@ def generate_vendor(output: Path, interface: str, families: list[Family], functi
 
 
 def generate_fortran(
-    output: Path, families: list[Family], functions: list[Function], callbacks: list[Function]
+    output: Path, interface: str, families: list[Family], functions: list[Function], callbacks: list[Function]
 ) -> None:
     families = [family for family in families if "extension" not in family.options]
     functions = [function for function in functions if not function.extension]
-    for name, content in fortran_procedures(functions).items():
-        write(output / f"generated/fortran_{name}.inc", content)
-    for path in ROOT.glob("src/fortran/standard/*.in"):
-        write(output / "fortran" / path.stem, fortran_source(path.read_text(), families, functions, callbacks))
+    names = dict(vendors.read_names(ROOT / "spec/vendors/names.txt", interface))
+    write(output / "procedures.inc", fortran_symbols(interface, families, functions, names))
+    # An interface's own template takes the place of the common one.
+    templates = {p.stem: p for folder in ("modules", interface) for p in ROOT.glob(f"src/fortran/{folder}/*.in")}
+    for name, path in templates.items():
+        write(output / name, fortran_source(path.read_text(), interface, families, functions, callbacks))
 
 
 def generate(output: Path) -> None:
@@ -63,7 +65,9 @@ def generate(output: Path) -> None:
     for name, chapter in chapters.items():
         write(output / f"generated/{name}.inc", entry_points(name, chapter))
     write(output / "standard/mpi.h", mpi_header(template("standard", "standard"), families, functions, "standard"))
-    generate_fortran(output, families, functions, read_functions(kinds, ROOT / "spec/fortran_callbacks.txt"))
+    callbacks = read_functions(kinds, ROOT / "spec/fortran_callbacks.txt")
+    for interface in ("standard", "mpich", "openmpi"):
+        generate_fortran(output / interface / "fortran", interface, families, functions, callbacks)
 
     vendor_functions = read_functions(kinds, ROOT / "spec/vendors/functions.txt")
     write(output / "generated/vendor_functions.inc", entry_points("../vendors/functions", vendor_functions))

@@ -25,6 +25,14 @@ function(chorus_interface interface target exports)
     endif()
 endfunction()
 
+function(chorus_headers_for interface folder)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+    foreach(header ${generated}/${interface}/mpi.h ${CMAKE_CURRENT_SOURCE_DIR}/abi/mpi-ext.h)
+        configure_file(${header} ${PROJECT_BINARY_DIR}/${folder}/ COPYONLY)
+        install(FILES ${header} DESTINATION ${folder})
+    endforeach()
+endfunction()
+
 # chorus_vendor_interface(INTERFACE SOVERSION OTHER_NAME...). Its folder is private, so it shadows no installed MPI.
 function(chorus_vendor_interface interface soversion)
     if(NOT interface IN_LIST CHORUS_INTERFACES)
@@ -38,6 +46,7 @@ function(chorus_vendor_interface interface soversion)
     file(GLOB sources CONFIGURE_DEPENDS abi/vendor/*.cpp abi/${interface}/*.cpp)
     target_sources(${target} PRIVATE ${sources})
     target_include_directories(${target} PRIVATE abi/${interface} PUBLIC ${generated}/${interface})
+    target_compile_definitions(chorus_api_${interface} PUBLIC CHORUS_LIBRARY)
     target_link_options(${target} PRIVATE ${generated}/${interface}/aliases.ld)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME mpi SUFFIX .so.${soversion}
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder} LINK_DEPENDS ${generated}/${interface}/aliases.ld)
@@ -45,14 +54,16 @@ function(chorus_vendor_interface interface soversion)
     foreach(name IN LISTS ARGN)
         chorus_alias(${folder} ${name}.so.${soversion} libmpi.so.${soversion})
     endforeach()
+    # For mpicc --abi. It is not libmpi.so, which programs try to open in order to learn which MPI there is.
+    chorus_alias(${folder} libchorus.so libmpi.so.${soversion})
+    chorus_headers_for(${interface} include/chorus/${interface})
 endfunction()
 
 chorus_interface(standard mpi_abi abi/standard/exports.map)
 target_include_directories(mpi_abi INTERFACE ${PROJECT_BINARY_DIR}/include)
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1)
 install(TARGETS mpi_abi LIBRARY DESTINATION lib)
-configure_file(abi/standard/mpi-ext.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h COPYONLY)
-install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h DESTINATION include)
+chorus_headers_for(standard include)
 # Programs linked with early builds of MPICH 5.0 ask for this name.
 chorus_alias(lib libmpi_abi.so.0 libmpi_abi.so.1)
 # For redirection, which must not put all of lib/ on the search path.

@@ -294,7 +294,8 @@ void chorus_stage_request(int request, chorus::Staging* staging) {
     using namespace chorus;
     const Call call(__func__);
     std::unique_ptr<Staging> owned(staging);
-    Request& owner = *Object::find<Request>(request);
+    const auto handle = api::Abi::from_int<Kind::request, MPI_Request>(request);
+    Request& owner = *Object::find<Request>(api::Abi::number_of<Kind::request>(handle));
     // Sends that were complete when they started share one request, so that cannot own anything.
     if (owner.active() && owner.done()) return owned->write_back();
     owner.staging = std::move(owned);

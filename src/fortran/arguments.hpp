@@ -96,7 +96,8 @@ public:
     Detached(void* destination, bool written)
         : destination_(written ? static_cast<const void**>(destination) : nullptr) {}
     ~Detached() {
-        if (destination_ != nullptr) *destination_ = in_c_ == MPI_BUFFER_AUTOMATIC ? sentinel::buffer_automatic : in_c_;
+        if (destination_ != nullptr)
+            *destination_ = in_c_ == MPI_BUFFER_AUTOMATIC ? sentinel::f08_buffer_automatic : in_c_;
     }
     void* data() { return &in_c_; }
 

@@ -23,6 +23,7 @@ namespace chorus::fortran::sentinel {
 constexpr const void* bottom = &mpi_fortran_bottom_;
 constexpr const void* in_place = &mpi_fortran_in_place_;
 constexpr const void* buffer_automatic = &mpi_fortran_buffer_automatic_;
+constexpr const void* f08_buffer_automatic = buffer_automatic;
 constexpr const void* status_ignore = &mpi_fortran_status_ignore_;
 constexpr const void* statuses_ignore = &mpi_fortran_statuses_ignore_;
 constexpr const void* errcodes_ignore = &mpi_fortran_errcodes_ignore_;

@@ -11,6 +11,9 @@
 // Only their addresses matter.
 extern "C" [[gnu::visibility("default")]] void mpi_conversion_fn_null_() {}
 extern "C" [[gnu::visibility("default")]] void mpi_conversion_fn_null_c_() {}
+// Only the vendors' interfaces have these.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __mpi_f08_callbacks_MOD_mpi_conversion_fn_null();
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c();
 
 namespace chorus::fortran {
 namespace {
@@ -86,7 +89,9 @@ int start_grequest(decltype(PMPI_Grequest_start) start, Procedure query, Procedu
 }
 
 bool converts_nothing(Procedure conversion) {
-    return conversion == mpi_conversion_fn_null_ || conversion == mpi_conversion_fn_null_c_;
+    return conversion == mpi_conversion_fn_null_ || conversion == mpi_conversion_fn_null_c_ ||
+           conversion == __mpi_f08_callbacks_MOD_mpi_conversion_fn_null ||
+           conversion == __mpi_f08_callbacks_MOD_mpi_conversion_fn_null_c;
 }
 
 int datarep_extent(MPI_Datatype datatype, MPI_Aint* extent, void* closure) {

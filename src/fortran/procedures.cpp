@@ -1,6 +1,7 @@
 // The procedures that Fortran calls: those generated from spec/, and the few that C has no function for.
 #include "fortran/attributes.hpp"
 #include "fortran/errors.hpp"
+#include "fortran/sections/sections.hpp"
 #include "fortran/spawn.hpp"
 
 using namespace chorus::fortran;
@@ -11,6 +12,8 @@ extern "C" {
 /// The compiler must assume that this has read and written its argument.
 void pmpi_f_sync_reg_(void* /*buffer*/) {}
 CHORUS_ALIAS(mpi_f_sync_reg_, pmpi_f_sync_reg_);
+CHORUS_ALIAS(mpi_f_sync_reg_f08ts_, pmpi_f_sync_reg_);
+CHORUS_ALIAS(pmpi_f_sync_reg_f08ts_, pmpi_f_sync_reg_);
 
 /// The two kinds of status have one layout.
 void pmpi_status_f2f08_(const Status* from, Status* to, MPI_Fint* ierror) {
@@ -48,9 +51,16 @@ void mpi_comm_dup_fn_(void*, void*, void*, const MPI_Aint* in, MPI_Aint* out, MP
 CHORUS_ALIAS(mpi_type_dup_fn_, mpi_comm_dup_fn_);
 CHORUS_ALIAS(mpi_win_dup_fn_, mpi_comm_dup_fn_);
 
-#include "generated/fortran_older.inc"
+#include <fortran/procedures.inc>
 }
 #pragma GCC visibility pop
 
-// What the binary interface adds. It is here because an alias must be in the file of its original.
+// What a vendor's interface adds. It is here because an alias must be in the file of its original.
+#if __has_include(<more_procedures.hpp>)
 #include <more_procedures.hpp>
+#endif
+
+extern "C" void chorus_tell_properties();
+
+/// So that the MPI_Abi_ queries have their answers in every language, even before MPI starts.
+[[gnu::constructor]] static void tell_properties() { chorus_tell_properties(); }

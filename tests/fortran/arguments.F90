@@ -111,9 +111,12 @@ contains
         name = repeat('x', len(name))
         call MPI_Comm_get_name(MPI_COMM_SELF, name, length, ierror)
         CHECK(name == ' my own' .and. length == 7)
+#if !(defined(MPICH) && defined(F08))
+        ! MPICH 4's mpi_f08 has C's limits, which count the terminator.
         call MPI_Comm_set_name(MPI_COMM_SELF, repeat('y', len(name)), ierror)
         call MPI_Comm_get_name(MPI_COMM_SELF, name, length, ierror)
         CHECK(name == repeat('y', len(name)))
+#endif
 
         call MPI_Info_create(info, ierror)
         call MPI_Info_set(info, '  colour ', '  deep red  ', ierror)

@@ -48,6 +48,17 @@ class Tools(unittest.TestCase):
             self.assertEqual(compile_text(source, "-ffree-form", "-std=f2008").returncode, 0)
             self.assertNotEqual(compile_text(source.replace("=i", "=x"), "-ffree-form").returncode, 0)
 
+    def test_a_profiler_for_c_sees_each_call_but_not_its_twin(self):
+        folder = scratch_folder(self.addCleanup)
+        profiler = PROJECT.parents[1] / "install/project/profiler.c"
+        output_of(PREFIX / "bin/mpicc", "-shared", "-fPIC", profiler, "-o", folder / "profiler.so")
+        calls = ["Barrier(MPI_COMM_WORLD, i)", "Reduce(1, n, 1, MPI_INTEGER, MPI_SUM, 0, MPI_COMM_WORLD, i)"]
+        body = "".join(f"call {prefix}MPI_{call}\n" for call in calls for prefix in ("", "P"))
+        for module in ("mpi", "mpi_f08"):
+            (folder / "calls.f90").write_text(f"use {module}\ncall MPI_Init(i)\n{body}call MPI_Finalize(i)\nend\n")
+            output_of(MPIFORT, "calls.f90", "-Wl,--no-as-needed", folder / "profiler.so", cwd=folder)
+            self.assertEqual(output_of(folder / "a.out"), "1 reductions, 1 barriers\n")
+
     def test_exports_are_mpi_names_with_profiling_twins(self):
         exported = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only", LIBRARY).splitlines()}
         self.assertEqual([name for name in exported if not name.startswith(("mpi_", "pmpi_", "__mpi_"))], [])

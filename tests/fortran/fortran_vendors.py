@@ -1,11 +1,13 @@
-"""Fortran programs that were built with MPICH or Open MPI run on our libraries, which agree with their headers."""
+"""Fortran programs that were built with MPICH or Open MPI run on our libraries, which agree with their headers.
+So do the header and modules that mpifort --abi builds with."""
 
+import os
 import re
 import shutil
 import unittest
 from pathlib import Path
 
-from shell import MPIEXEC, PREFIX, SANITIZE, output_of, scratch_folder
+from shell import MPIEXEC, PREFIX, SANITIZE, mpiexec, output_of, scratch_folder
 
 HERE = Path(__file__).parent
 SOURCES = [HERE / name for name in ("support.F90", "arguments.F90", "callbacks.F90", "main.F90")]
@@ -13,6 +15,13 @@ FLAGS = ["-w", "-fallow-argument-mismatch", "-ffree-line-length-none", *[f"-fsan
 
 # Chorus gives the version that it implements. Debian's MPICH lacks MPI_INTEGER16, and calls it null.
 OUR_OWN = {"MPI_VERSION", "MPI_SUBVERSION", "MPI_INTEGER16"}
+REMOVED = re.compile(r"MPI_COMBINER_\w+_INTEGER")
+# Extensions, datatypes that only one vendor has, what only the vendor's own procedures use, and a misspelling.
+NOT_OURS = re.compile(
+    r"mpix|_delete_error_|_mpi_(2complex|2double_complex|cxx_complex)$|_mpi_c_interface|_assign_|_(c2f|f2c)$"
+    r"|Status_(c2f08|f082c)|ompi_buffer_detach|iso_c_binding|_MOD_stream|ineighbor_alltoallv_init",
+    re.IGNORECASE,
+)
 KEYS = "TAG_UB|HOST|IO|WTIME_IS_GLOBAL|APPNUM|LASTUSEDCODE|UNIVERSE_SIZE|WIN_(BASE|SIZE|DISP_UNIT|CREATE_FLAVOR|MODEL)"
 
 
@@ -31,17 +40,41 @@ class Vendor:
         cls.folder = scratch_folder(cls.addClassCleanup)
         cls.ours = PREFIX / "lib/chorus" / cls.interface / cls.library
 
-    def build(self, *arguments):
-        output_of(self.compiler, *FLAGS, *arguments, "-o", "program", cwd=self.folder, timeout=200)
+    def wrapper(self, ours):
+        return [PREFIX / "bin/mpifort", f"--abi={self.interface}"] if ours else [self.compiler]
+
+    def build(self, *arguments, ours=False):
+        output_of(*self.wrapper(ours), *FLAGS, *arguments, "-o", "program", cwd=self.folder, timeout=200)
         return self.folder / "program"
 
     def test_programs(self):
-        for binding in ("F77", "F90"):
+        for binding in ("F77", "F90", "F08"):
             with self.subTest(binding):
                 program = self.build("-DVENDOR", f"-D{self.interface.upper()}", f"-D{binding}", *SOURCES)
                 output_of(MPIEXEC, "-n", 2, program, cwd=self.folder)
                 output_of(MPIEXEC, "-n", 1, program, "spawn", cwd=self.folder)
         output_of(MPIEXEC, "-n", 2, self.build(HERE / "legacy.f"))
+
+    def test_rest_of_the_f08_module(self):
+        flags = ["-DF08", f"-D{self.interface.upper()}", "-no-pie", "-fno-pie", "-Wl,-z,now"]
+        result = mpiexec("-n", 1, self.build(*flags, SOURCES[0], HERE / "vendor_module.F90"), cwd=self.folder)
+        self.assertEqual((result.returncode, result.stdout, result.stderr), (0, "", ""))
+
+    def test_programs_built_with_our_wrapper(self):
+        output_of(MPIEXEC, "-n", 2, self.build("-DF08", *SOURCES, ours=True), cwd=self.folder)
+        output_of(self.build("-DF08", SOURCES[0], HERE / "sections.F90", ours=True))
+        output_of(MPIEXEC, "-n", 2, self.build(HERE / "legacy.f", ours=True))
+
+    def test_f08_symbols(self):
+        """MORE_VENDORS may list, separated by colons, the prefixes of other installations, such as conda's."""
+        name, other_name = self.f08_libraries
+        prefixes = filter(None, os.environ.get("MORE_VENDORS", "").split(":"))
+        others = [path for prefix in prefixes for path in Path(prefix, "lib").glob(other_name)]
+        ours = symbols(self.ours, "-D")
+        for library in (output_of("cc", f"-print-file-name={name}").strip(), *others):
+            theirs = {name for name in symbols(library, "-D") if re.search("_f08|_MOD_", name, re.IGNORECASE)}
+            self.assertGreater(len(theirs), 900)
+            self.assertEqual([name for name in sorted(theirs - ours.keys()) if not NOT_OURS.search(name)], [])
 
     def test_common_blocks(self):
         (self.folder / "blocks.f90").write_text("subroutine s\ninclude 'mpif.h'\nend\n")
@@ -49,6 +82,7 @@ class Vendor:
         self.assertGreater(len(theirs), 4)
         ours = symbols(self.ours, "-D")
         self.assertEqual({name: ours.get(name) for name in theirs}, theirs)
+        self.assertLessEqual(theirs.items(), symbols(self.build("-c", "blocks.f90", ours=True)).items())
 
     def test_procedures(self):
         linked = output_of("ldd", self.build(HERE / "legacy.f"))
@@ -57,15 +91,18 @@ class Vendor:
         self.assertGreater(len(theirs), 300)
         self.assertEqual(theirs - symbols(self.ours, "-D").keys(), set())
 
-    def test_constants(self):
+    def constants(self, ours):
         (self.folder / "constants.f90").write_text("include 'mpif.h'\nend\n")
-        dump = output_of(self.compiler, "-fsyntax-only", "-fdump-fortran-original", "constants.f90", cwd=self.folder)
-        found = re.findall(r"symbol: '(mpi_\w+)'\s+type spec : \(INTEGER \d\)\s+.*PARAMETER.*\s+value: (-?\d+)", dump)
-        theirs = {name.upper(): int(value) for name, value in found}
-        ours = self.our_constants()
-        shared = (theirs.keys() & ours.keys()) - OUR_OWN
-        self.assertGreater(len(shared), 200)
-        self.assertEqual({name: ours[name] for name in shared}, {name: theirs[name] for name in shared})
+        command = [*self.wrapper(ours), "-fsyntax-only", "-fdump-fortran-original", "constants.f90"]
+        pattern = r"symbol: '(mpi_\w+)'\s+type spec : \(INTEGER \d\)\s+.*PARAMETER.*\s+value: (-?\d+)"
+        return {name.upper(): int(value) for name, value in re.findall(pattern, output_of(*command, cwd=self.folder))}
+
+    def test_constants(self):
+        theirs = self.constants(ours=False)
+        for ours in (self.our_constants(), self.constants(ours=True)):
+            shared = {name for name in (theirs.keys() & ours.keys()) - OUR_OWN if not REMOVED.fullmatch(name)}
+            self.assertGreater(len(shared), 200)
+            self.assertEqual({name: ours[name] for name in shared}, {name: theirs[name] for name in shared})
 
     def our_constants(self):
         """What our library takes each name to be in Fortran."""
@@ -86,7 +123,7 @@ class Vendor:
         source = f"#include <stdio.h>\n#include <interface.hpp>\nint main() {{\n{prints}}}\n"
         code = HERE.parent.parent / "src"
         includes = [f"-I{folder}" for folder in (header.parent, code, code / "fortran" / self.interface)]
-        libraries = [self.ours.parent / self.c_library, f"-Wl,-rpath,{self.ours.parent}", *FLAGS[3:]]
+        libraries = [self.ours, self.ours.parent / self.c_library, f"-Wl,-rpath,{self.ours.parent}", *FLAGS[3:]]
         program = self.folder / "constants"
         output_of("c++", "-std=c++17", *includes, "-xc++", "-", "-xnone", *libraries, "-o", program, input=source)
         return {name: int(value) for name, value in map(str.split, output_of(program).splitlines())}
@@ -94,10 +131,15 @@ class Vendor:
 
 class Mpich(Vendor, unittest.TestCase):
     interface, library, c_library = "mpich", "libmpichfort.so.12", "libmpi.so.12"
+    f08_libraries = "libmpichfort.so.12", "libmpifort.so.12"
+
+    def test_array_sections(self):
+        output_of(MPIEXEC, "-n", 3, self.build("-DVENDOR", "-DF08", SOURCES[0], HERE / "sections.F90"))
 
 
 class OpenMpi(Vendor, unittest.TestCase):
     interface, library, c_library = "openmpi", "libmpi_mpifh.so.40", "libmpi.so.40"
+    f08_libraries = "libmpi_usempif08.so.40", "libmpi_usempif08.so.40"
 
 
 if __name__ == "__main__":

@@ -219,10 +219,12 @@ contains
         call MPI_Get_count(status, MPI_INTEGER, size)
         CHECK(size == 5 .and. all(to(2, :, 1) == from(1, :, 1)))
 
+#ifndef VENDOR
         call MPI_Op_create_c(subtract, .false., op)
         call MPI_Reduce_local(from(2, :, 1), to(2, :, 1), five, MPI_INTEGER, op)
         CHECK(all(to(2, :, 1) == 1))
         call MPI_Op_free(op)
+#endif
     end subroutine
 
 end program

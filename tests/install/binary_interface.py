@@ -9,6 +9,7 @@ from shell import MPIEXEC, PREFIX, output_of, scratch_folder
 PROJECT = Path(__file__).parent / "project"
 MPICC = PREFIX / "bin/mpicc"
 LIBRARY = PREFIX / "lib/libmpi_abi.so.1"
+VENDORS = [folder.name for folder in PREFIX.glob("include/chorus/*")]
 HEADER = (PREFIX / "include/mpi.h").read_text()
 
 
@@ -19,9 +20,23 @@ class Header(unittest.TestCase):
         uses = "".join(f"(void){name};\n" for name in [*constants, "OMPI_HAVE_MPI_EXT_CONTINUE"])
         source = f"#include <mpi-ext.h>\n#include <mpi.h>\nint main(void) {{\n{uses}return 0;\n}}\n"
         strict = ["-pedantic-errors", "-Wall", "-Wextra", "-Wshadow", "-Wundef", "-Wconversion", "-Werror", *warnings]
-        for standard in standards:
-            with self.subTest(standard):
-                output_of(MPICC, f"-std={standard}", *strict, "-fsyntax-only", "-x", language, "-", input=source)
+        builds = [(standard, "standard") for standard in standards] + [(standards[0], name) for name in VENDORS]
+        for standard, interface in builds:
+            with self.subTest(standard, interface=interface):
+                flags = [f"--abi={interface}", f"-std={standard}", *strict]
+                output_of(MPICC, *flags, "-fsyntax-only", "-x", language, "-", input=source)
+
+    def test_sentinels_are_not_taken_for_empty_arrays(self):
+        source = """#include <mpi.h>
+            void f(MPI_Comm comm, MPI_Request* requests, int* n) {
+                MPI_Waitall(*n, requests, MPI_STATUSES_IGNORE);
+                MPI_Testsome(*n, requests, n, n, MPI_STATUSES_IGNORE);
+                MPI_Dist_graph_neighbors(comm, *n, n, MPI_UNWEIGHTED, *n, n, MPI_WEIGHTS_EMPTY);
+                MPI_Dist_graph_create(comm, *n, n, n, n, MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &comm);
+            }"""
+        for interface in ("standard", *VENDORS):
+            flags = [f"--abi={interface}", "-O2", "-Wall", "-Wextra", "-Werror"]
+            output_of(MPICC, *flags, "-S", "-o", "-", "-xc", "-", input=source)
 
     def test_c(self):
         self.check("c", ["c89", "c99", "c11", "c17", "c2x"], ["-Wstrict-prototypes"])

@@ -7,11 +7,11 @@ from shell import PREFIX, SANITIZE, output_of
 
 LIBRARIES = sorted(path for path in (PREFIX / "lib").rglob("*.so*") if not path.is_symlink())
 
-C = r"P?MPIX?_\w+"
+C = r"P?MPIX?_\w+|chorus_stage_request"  # The last is for the Fortran library.
 # Procedures and common blocks, and the members of gfortran's modules.
-FORTRAN = r"p?mpi_\w+|__mpi\w*_MOD_\w+"
+FORTRAN = r"p?mpix?r?_\w+|__mpi\w*_MOD_\w+"
 BY_FOLDER = {
-    "lib": [C, FORTRAN, "chorus_stage_request"],  # The last is for the Fortran library.
+    "lib": [C, FORTRAN],
     "mpich": [C, FORTRAN, r"MPIR_\w+", r"mpipriv[12c]_|mpifcmb\w_"],
     "openmpi": [C, FORTRAN, r"ompi_\w+|OMPI_\w+", r"_ZN3MPI\w+"],
     "chorus": [r"la_\w+"],  # What the loader calls in the module that redirects programs.

@@ -46,7 +46,8 @@ class MovedInstallation(Installed, unittest.TestCase):
     def test_meson(self):
         self.shell("meson", "setup", ".", PROJECT, f"-Db_sanitize={SANITIZE or 'none'}")
         self.shell("meson", "compile")
-        self.check_program()
+        for program in ("./by_default", "./by_wrapper"):
+            self.check_program(program)
 
     def test_autoconf(self):
         shutil.copy(PROJECT / "configure.ac", self.work)

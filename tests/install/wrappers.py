@@ -48,6 +48,17 @@ class Wrappers(unittest.TestCase):
         self.assertEqual((result.returncode, result.stdout), (2, ""))
         self.assertIn("--showme:lnik is unknown", result.stderr)
 
+    def test_choice_of_interface(self):
+        for vendor in (name for name in ("mpich", "openmpi") if (ROOT / "lib/chorus" / name).exists()):
+            expected = [*BUILT_WITH, f"-I{ROOT}/include/chorus/{vendor}"]
+            self.assertEqual(passed(f"--abi={vendor}", "-c", "a.c"), [*expected, "-c", "a.c"])
+            self.assertEqual(shown("--showme:compile", env={"MPICC_ABI": vendor}), expected)
+            self.assertEqual(shown("--showme:compile", "--abi=standard", env={"MPICC_ABI": vendor}), COMPILE)
+        for flag, words in (("--abi=ompi", "must be standard, openmpi or mpich"), ("--abi", "--abi=openmpi")):
+            result = run(MPICC, flag, "a.c")
+            self.assertEqual(result.returncode, 2)
+            self.assertIn(words, result.stderr)
+
     def test_arguments_stay_whole(self):
         self.assertEqual(passed(*AWKWARD), COMPILE + AWKWARD + LINK)
         self.assertEqual(shown("-show", *AWKWARD), ["cc", *COMPILE, *AWKWARD, *LINK])
@@ -85,6 +96,10 @@ class Wrappers(unittest.TestCase):
             (prefix / folder).symlink_to(ROOT / folder)
         output_of(shutil.copy(MPICC, prefix / "bin"), Path(__file__).parent / "project/ranks.c", "-o", prefix / "ranks")
         self.assertEqual(output_of(prefix / "ranks"), "1 ranks\n")
+
+    def test_interface_that_was_not_built(self):
+        (folder := scratch_folder(self.addCleanup) / "bin").mkdir()
+        self.assertIn("built without the interface mpich", run(shutil.copy(MPICC, folder), "--abi=mpich").stderr)
 
 
 if __name__ == "__main__":

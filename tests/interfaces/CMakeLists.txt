@@ -10,6 +10,7 @@ endif()
 
 chorus_script_test(vendor_values.py)
 chorus_script_test(redirection.py)
+chorus_script_test(vendor_libraries.py)
 
 # Other areas' cases in which constants and handles pass in and out, compiled with each vendor's own header.
 set(borrowed_cases

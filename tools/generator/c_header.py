@@ -19,6 +19,9 @@ def declaration(parameter: Parameter, large: bool) -> str:
         return c_type
     if parameter.length is not None:
         const = "const " if reads and not bracket else ""
+        # A sentinel is a small number. GCC takes that for an array of no elements, and warns if it goes to an array.
+        if kind.name in ("status", "weight"):
+            return f"{const}{c_type}* {c_name(parameter)}"
         return f"{const}{c_type} {c_name(parameter)}[]{bracket}{inner_length}"
     if c_type in ("void", "char", "MPI_Status"):
         return f"{'const ' if reads else ''}{c_type}* {c_name(parameter)}"

@@ -1,7 +1,7 @@
 """What the functions of spec/ are in Fortran: which exist, under what names, and with what arguments."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .spec import Function, Parameter
 
@@ -11,6 +11,7 @@ HANDLE_TYPES = tuple(f"MPI_{handle}" for handle in HANDLES)
 C_ONLY = r"T_\w+|\w+_(toint|fromint|c2f|f2c|c2f08|f082c|f2f08|f082f)"
 # With default INTEGERs for attributes. mpi_f08 leaves them out.
 FIRST_ATTRIBUTES = r"Attr_\w+|Keyval_\w+"
+PARTITIONED = r"Psend_init|Precv_init"
 COMMAND_LINE = r"Init|Init_thread|Info_create_env"
 
 # The types that MPI_SIZEOF takes, and their sizes, by Open MPI's names for them.
@@ -30,6 +31,8 @@ def rank_name(rank: int) -> str:
 @dataclass(frozen=True)
 class Procedure:
     function: Function
+    f08_stem: str | None = None  # Where mpi_f08 does not name it after the C function.
+    extra_ierror: bool = False  # Where the standard has none.
 
     @property
     def name(self) -> str:
@@ -50,7 +53,7 @@ class Procedure:
 
     @property
     def has_ierror(self) -> bool:
-        return self.function.result is None and self.name != "Pcontrol"
+        return self.extra_ierror or (self.function.result is None and self.name != "Pcontrol")
 
     @property
     def buffers(self) -> list[Parameter]:
@@ -64,7 +67,7 @@ class Procedure:
 
     @property
     def f08_name(self) -> str:
-        return f"{self.function.name}_f08{'ts' if self.buffers else ''}"
+        return f"{self.f08_stem or self.function.name}_f08{'ts' if self.buffers else ''}"
 
     def c_type(self, parameter: Parameter) -> str:
         """The C type of what Fortran passes by reference, with handles and LOGICALs told from integers."""
@@ -91,4 +94,15 @@ def procedures(functions: list[Function]) -> list[Procedure]:
 
 def older_procedures(functions: list[Function]) -> list[Procedure]:
     """For mpif.h and the mpi module, which have no large forms but those that MPI 4 gave as the only forms."""
-    return [p for p in procedures(functions) if not p.function.large or p.matches("Psend_init|Precv_init")]
+    return [p for p in procedures(functions) if not p.function.large or p.matches(PARTITIONED)]
+
+
+def f08_procedures(functions: list[Function], interface: str) -> list[Procedure]:
+    """In a vendor's interface, a procedure that has one of the vendor's names takes the vendor's arguments."""
+
+    def adapted(procedure: Procedure) -> Procedure:
+        if interface != "standard" and procedure.matches(PARTITIONED):
+            return replace(procedure, f08_stem=procedure.name + ("" if procedure.function.large else "_int"))
+        return replace(procedure, extra_ierror=interface == "mpich" and procedure.name == "Pcontrol")
+
+    return [adapted(procedure) for procedure in procedures(functions) if not procedure.matches(FIRST_ATTRIBUTES)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from .fortran import FIRST_ATTRIBUTES, HANDLE_TYPES, SIZED_TYPES, Procedure, older_procedures, procedures, rank_name
+from .fortran import HANDLE_TYPES, SIZED_TYPES, Procedure, f08_procedures, older_procedures, rank_name
 from .spec import Family, Function, Parameter
 
 TYPES = {
@@ -85,9 +85,8 @@ def f08_generic(procedure: Procedure) -> str:
     return procedure.function.name if procedure.matches("Op_create|Register_datarep") else procedure.name
 
 
-def f08_interfaces(functions: list[Function]) -> Iterator[str]:
-    modern = (procedure for procedure in procedures(functions) if not procedure.matches(FIRST_ATTRIBUTES))
-    for generic, forms in groupby(sorted(modern, key=f08_generic), key=f08_generic):
+def f08_interfaces(functions: list[Function], interface: str) -> Iterator[str]:
+    for generic, forms in groupby(sorted(f08_procedures(functions, interface), key=f08_generic), key=f08_generic):
         yield from with_twins(f"MPI_{generic}", {p.f08_name: body_for(p, p.f08_name, f08=True) for p in forms})
 
 
@@ -105,23 +104,32 @@ def sizeof_interfaces(shapes: dict[str, str]) -> Iterator[str]:
             yield f"integer :: size\ninteger{', optional' if shape == '(..)' else ''} :: ierror\nend subroutine"
 
 
-def integer_constants(families: list[Family]) -> Iterator[str]:
+def fortran_constant(family: Family, name: str, interface: str) -> tuple[str, int]:
+    """The name and value that Fortran has for a constant of C's."""
+    value = family.values[name][interface]
+    if name.startswith("MPI_F_"):  # The size of a status, and the places in it, which Fortran counts from 1.
+        return name.replace("_F_", "_"), value if name.endswith("_SIZE") else value + 1
+    if name.startswith("MPI_MAX_"):  # A string needs no room for a terminator.
+        return name, value - 1
+    is_key = family.options.get("enum") == "BuiltinKey" and name != "MPI_KEYVAL_INVALID"
+    return name, value + 1 if is_key and interface == "mpich" else value
+
+
+def integer_constants(families: list[Family], interface: str) -> Iterator[str]:
     for family in (family for family in families if family.c_type in TYPES.keys() - SHAPES.keys()):
-        for name, values in family.values.items():
-            if "standard" in values and not name.startswith(("MPI_T_", "MPI_F_")):
-                # A Fortran string needs no room for a terminator.
-                value = values["standard"] - 1 if name.startswith("MPI_MAX_") else values["standard"]
-                yield f"{TYPES[family.c_type]} {name}\nparameter ({name} = {value})"
+        for c_name in (name for name in family.values if not name.startswith("MPI_T_")):
+            name, value = fortran_constant(family, c_name, interface)
+            yield f"{TYPES[family.c_type]} {name}\nparameter ({name} = {value})"
 
 
-def handle_constants(families: list[Family], f08: bool) -> Iterator[str]:
+def handle_constants(families: list[Family], interface: str, f08: bool) -> Iterator[str]:
     for family in (family for family in families if family.c_type in HANDLE_TYPES):
         form = (
             f"type({family.c_type}), parameter :: {{}} = {family.c_type}({{}})"
             if f08
             else "integer, parameter :: {} = {}"
         )
-        yield from (form.format(name, by["standard"]) for name, by in family.values.items() if "standard" in by)
+        yield from (form.format(name, by[interface]) for name, by in family.values.items())
 
 
 def for_each_handle(template: str) -> str:
@@ -132,21 +140,24 @@ def for_each_handle(template: str) -> str:
     return "\n\n".join(paragraphs)
 
 
-def fortran_source(template: str, families: list[Family], functions: list[Function], callbacks: list[Function]) -> str:
+def fortran_source(
+    template: str, interface: str, families: list[Family], functions: list[Function], callbacks: list[Function]
+) -> str:
     """Replaces each line that holds only the name of a part, and keeps its indentation."""
     fixed_ranks = {rank_name(rank): f"({'1,' * (rank - 1)}*)" if rank else "" for rank in range(8)}
     parts: dict[str, Iterable[str]] = {
-        "INTEGERS": integer_constants(families),
-        "INTEGER_HANDLES": handle_constants(families, f08=False),
-        "F08_HANDLES": handle_constants(families, f08=True),
+        "INTEGERS": integer_constants(families, interface),
+        "INTEGER_HANDLES": handle_constants(families, interface, f08=False),
+        "F08_HANDLES": handle_constants(families, interface, f08=True),
         "SIZEOF_EACH_RANK": sizeof_interfaces(fixed_ranks),
         "SIZEOF_ANY_RANK": sizeof_interfaces({"any": "(..)"}),
         "CALLBACKS": callback_interfaces(callbacks),
         "MPI_PROCEDURES": mpi_interfaces(functions),
-        "F08_PROCEDURES": f08_interfaces(functions),
+        "F08_PROCEDURES": f08_interfaces(functions, interface),
     }
 
     def part(line: re.Match[str]) -> str:
         return "\n".join(line[1] + text for text in "\n".join(parts[line[2]]).splitlines())
 
+    template = template.replace("@VENDOR_TYPES@", "mpi_constants" if interface == "mpich" else "mpi_types")
     return re.sub(r"^( *)@(\w+)@$", part, for_each_handle(template), flags=re.MULTILINE)

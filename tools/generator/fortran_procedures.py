@@ -1,10 +1,9 @@
-"""Writes the C++ functions that Fortran calls. Each converts its arguments with src/fortran/ and calls PMPI_."""
-
-from collections.abc import Iterator
+"""Writes the bodies of the Fortran procedures. Each converts its arguments with src/fortran/, and calls the C function
+that it is given."""
 
 from .c_header import c_name
-from .fortran import FIRST_ATTRIBUTES, HANDLE_TYPES, SIZED_TYPES, Procedure, older_procedures, procedures, rank_name
-from .spec import Function, Parameter
+from .fortran import HANDLE_TYPES, Procedure
+from .spec import Parameter
 
 # Where converting each argument alone will not do, one of these gets the C function and the arguments.
 ADAPTERS = {
@@ -89,22 +88,28 @@ def formals(procedure: Procedure) -> dict[str, str]:
     return types | ({"ierror": "MPI_Fint*"} if procedure.has_ierror else {}) | lengths
 
 
-def definition(procedure: Procedure, symbol: str, statements: list[str]) -> str:
+def definition(procedure: Procedure, symbol: str, statements: list[str], *first: str) -> str:
     result = procedure.function.result
-    declarations = ", ".join(f"{c_type} {name}" for name, c_type in formals(procedure).items())
-    body = "".join(f"    {statement};\n" for statement in statements)
-    return f"{result.c_type if result else 'void'} {symbol}({declarations}) {{\n{body}}}\n"
+    declarations = ", ".join([*first, *(f"{c_type} {name}" for name, c_type in formals(procedure).items())])
+    lines = "".join(f"    {statement};\n" for statement in statements)
+    return f"{result.c_type if result else 'void'} {symbol}({declarations}) {{\n{lines}}}\n"
+
+
+def body(procedure: Procedure, symbol: str, statements: list[str]) -> str:
+    """A procedure and its profiling twin share it."""
+    callee = f"decltype(PMPI_{procedure.function.name})* c_function"
+    return f"[[gnu::noinline]] static {definition(procedure, symbol, statements, callee)}"
 
 
 def converting(procedure: Procedure, symbol: str, f08: bool) -> str:
-    callee = f"PMPI_{procedure.function.name}"
+    callee = "c_function"
     arguments = [argument(procedure, parameter, f08) for parameter in procedure.c_parameters]
     if adapter := choose(ADAPTERS, procedure):
         callee, arguments = adapter.format(owner=procedure.name.partition("_")[0]), [callee, *arguments]
     call = f"{callee}({', '.join(arguments)})"
     if procedure.function.result:
-        return definition(procedure, symbol, [f"return {call}"])
-    return definition(procedure, symbol, [f"report(ierror, {call})" if procedure.has_ierror else call])
+        return body(procedure, symbol, [f"return {call}"])
+    return body(procedure, symbol, [f"report(ierror, {call})" if procedure.has_ierror else call])
 
 
 def section(procedure: Procedure, buffer: Parameter) -> str:
@@ -137,51 +142,6 @@ def taking_sections(procedure: Procedure, symbol: str, converter: str) -> str:
         f'Sections sections("MPI_{procedure.name}", {until})',
         *(f"{buffer.name} = {section(procedure, buffer)}" for buffer in procedure.buffers),
         f"if (sections.error() != MPI_SUCCESS) return report(ierror, raise_error(sections.error(){handler}))",
-        f"{converter}({', '.join(names)})",
+        f"{converter}(c_function, {', '.join(names)})",
     ]
-    return definition(procedure, symbol, statements)
-
-
-def symbol_for(name: str) -> str:
-    return f"pmpi_{name.lower()}_"
-
-
-def aliases(original: str, *names: str) -> Iterator[str]:
-    """The MPI_ and PMPI_ symbols of each name."""
-    symbols = (symbol for name in names for symbol in (symbol_for(name), symbol_for(name)[1:]))
-    return (f"CHORUS_ALIAS({symbol}, {original});\n" for symbol in symbols if symbol != original)
-
-
-def older_symbols(functions: list[Function]) -> Iterator[str]:
-    for procedure in older_procedures(functions):
-        name = procedure.function.name
-        yield converting(procedure, symbol_for(name), f08=False)
-        yield from aliases(symbol_for(name), name, *[f"{name}_cptr"] * ("baseptr" in formals(procedure)))
-    for name, (_, size) in SIZED_TYPES.items():
-        symbol = symbol_for(f"sizeof_{name}_any")
-        yield f"void {symbol}(void*, MPI_Fint* size, MPI_Fint* ierror) {{ *size = {size}; report(ierror, 0); }}\n"
-        yield from aliases(symbol, *(f"sizeof_{name}_{rank}" for rank in ("any", *map(rank_name, range(16)))))
-
-
-def f08_symbols(functions: list[Function]) -> Iterator[str]:
-    """A handle of mpi_f08 is passed as an INTEGER is, so most procedures are the older ones under another name."""
-    for procedure in procedures(functions):
-        if procedure.matches(FIRST_ATTRIBUTES):
-            continue
-        symbol, older = symbol_for(procedure.f08_name), symbol_for(procedure.function.name)
-        if procedure.buffers:
-            if procedure.function.large:
-                older = f"converting_{procedure.function.name}"
-                yield "static " + converting(procedure, older, f08=True)
-            yield taking_sections(procedure, symbol, older)
-        elif procedure.function.large or "buffer_addr" in formals(procedure):
-            yield converting(procedure, symbol, f08=True)
-        else:
-            symbol = older
-        yield from aliases(symbol, procedure.f08_name)
-
-
-def fortran_procedures(functions: list[Function]) -> dict[str, str]:
-    """The contents of files, by name."""
-    head = "// Generated from spec/functions/.\n"
-    return {"older": "".join([head, *older_symbols(functions)]), "f08": "".join([head, *f08_symbols(functions)])}
+    return body(procedure, symbol, statements)

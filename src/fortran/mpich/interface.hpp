@@ -35,18 +35,43 @@ CHORUS_COMMON_BLOCK MPI_Fint mpifcmba_;
 }
 // NOLINTEND(misc-definitions-in-headers)
 
+// mpi_f08_link_constants.f90 defines these.
+#pragma GCC visibility push(default)
+extern "C" {
+extern MPI_Fint MPIR_F08_MPI_BOTTOM;
+extern MPI_Fint MPIR_F08_MPI_IN_PLACE;
+extern Status MPIR_F08_MPI_STATUS_IGNORE_OBJ;
+extern Status MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
+extern MPI_Fint __mpi_f08_link_constants_MOD_mpi_buffer_automatic;
+extern MPI_Fint __mpi_f08_link_constants_MOD_mpi_errcodes_ignore;
+extern MPI_Fint __mpi_f08_link_constants_MOD_mpi_unweighted;
+extern MPI_Fint __mpi_f08_link_constants_MOD_mpi_weights_empty;
+extern char __mpi_f08_link_constants_MOD_mpi_argv_null;
+extern char __mpi_f08_link_constants_MOD_mpi_argvs_null;
+}
+#pragma GCC visibility pop
+
+/// mpi_f08 has variables of its own, and shares its procedures with the other bindings.
+struct Sentinel {
+    const void* older;
+    const void* f08;
+
+    bool operator==(const void* address) const { return address == older || address == f08; }
+};
+
 namespace sentinel {
 
-constexpr const void* bottom = &mpipriv1_.bottom;
-constexpr const void* in_place = &mpipriv1_.in_place;
-constexpr const void* buffer_automatic = &mpifcmba_;
-constexpr const void* status_ignore = &mpipriv1_.status_ignore;
-constexpr const void* statuses_ignore = &mpipriv2_.statuses_ignore;
-constexpr const void* errcodes_ignore = &mpipriv2_.errcodes_ignore;
-constexpr const void* unweighted = &mpifcmb5_;
-constexpr const void* weights_empty = &mpifcmb9_;
-constexpr const void* argv_null = &mpiprivc_.argv_null;
-constexpr const void* argvs_null = &mpiprivc_.argvs_null;
+constexpr Sentinel bottom{&mpipriv1_.bottom, &MPIR_F08_MPI_BOTTOM};
+constexpr Sentinel in_place{&mpipriv1_.in_place, &MPIR_F08_MPI_IN_PLACE};
+constexpr Sentinel buffer_automatic{&mpifcmba_, &__mpi_f08_link_constants_MOD_mpi_buffer_automatic};
+constexpr const void* f08_buffer_automatic = buffer_automatic.f08;
+constexpr Sentinel status_ignore{&mpipriv1_.status_ignore, &MPIR_F08_MPI_STATUS_IGNORE_OBJ};
+constexpr Sentinel statuses_ignore{&mpipriv2_.statuses_ignore, &MPIR_F08_MPI_STATUSES_IGNORE_OBJ};
+constexpr Sentinel errcodes_ignore{&mpipriv2_.errcodes_ignore, &__mpi_f08_link_constants_MOD_mpi_errcodes_ignore};
+constexpr Sentinel unweighted{&mpifcmb5_, &__mpi_f08_link_constants_MOD_mpi_unweighted};
+constexpr Sentinel weights_empty{&mpifcmb9_, &__mpi_f08_link_constants_MOD_mpi_weights_empty};
+constexpr Sentinel argv_null{&mpiprivc_.argv_null, &__mpi_f08_link_constants_MOD_mpi_argv_null};
+constexpr Sentinel argvs_null{&mpiprivc_.argvs_null, &__mpi_f08_link_constants_MOD_mpi_argvs_null};
 
 }  // namespace sentinel
 }  // namespace chorus::fortran

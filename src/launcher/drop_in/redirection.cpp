@@ -66,7 +66,10 @@ Words redirection_for(const std::string& file, const Environment& environment) {
 
     const bool built_here = needed == Words{all.front()} && !linkage.folders.empty() && linkage.folders.front() == lib;
     if (built_here && (linkage.folders_come_first || !environment.get("LD_LIBRARY_PATH"))) return {};
-    if (!needed.empty() && !linkage.folders_come_first) return {with_first(needed, "LD_LIBRARY_PATH", environment)};
+    // mpicc --abi gives a program a DT_RPATH that leads to the same place.
+    const bool misled =
+        linkage.folders_come_first && (linkage.folders.empty() || needed != Words{linkage.folders.front()});
+    if (!needed.empty() && !misled) return {with_first(needed, "LD_LIBRARY_PATH", environment)};
     const std::string module = lib + "/chorus/redirect.so";
     if (mode == "path" || !exists(module)) return {with_first(all, "LD_LIBRARY_PATH", environment)};
     return {with_first({module}, "LD_AUDIT", environment)};

@@ -1,2 +1,4 @@
-project('ranks', 'c')
-executable('ranks', 'ranks.c', dependencies: dependency('mpi', language: 'c', method: 'config-tool'))
+project('ranks', 'c', 'cpp')
+executable('by_default', 'ranks.c', dependencies: dependency('mpi', language: 'c'))
+# For C++ Meson tries the most names of wrappers.
+executable('by_wrapper', 'ranks.c', dependencies: dependency('mpi', language: 'cpp', method: 'config-tool'))

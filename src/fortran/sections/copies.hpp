@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "fortran/arguments.hpp"
-#include "fortran/standard/section_shape.hpp"
+#include "fortran/sections/section_shape.hpp"
 
 namespace chorus::fortran {
 

@@ -1,4 +1,4 @@
-#include "fortran/standard/sections.hpp"
+#include "fortran/sections/sections.hpp"
 
 #include "fortran/errors.hpp"
 

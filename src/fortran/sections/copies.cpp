@@ -1,4 +1,4 @@
-#include "fortran/standard/copies.hpp"
+#include "fortran/sections/copies.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "fortran/standard/copies.hpp"
+#include "fortran/sections/copies.hpp"
 
 namespace chorus::fortran {
 

@@ -1,4 +1,4 @@
-#include "fortran/standard/section_shape.hpp"
+#include "fortran/sections/section_shape.hpp"
 
 #include <ISO_Fortran_binding.h>
 
