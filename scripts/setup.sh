@@ -12,7 +12,7 @@ test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev gdb make meson a
 test_packages+=(gfortran groff-base spin valgrind)
 # shellcheck disable=SC2034
 quick_prebuilt_packages=(mpich openmpi-bin netpipe-mpich2 netpipe-openmpi scalapack-mpi-test libhdf5-mpich-dev
-    libhdf5-openmpi-dev mumps-test)
+    libhdf5-openmpi-dev mumps-test mpgrafic)
 
 # Where it cannot install, it says what is needed and returns, because the user may have it from elsewhere.
 install_packages() {

@@ -70,6 +70,18 @@ def silicon_is_right(output):
     return energies == {-8.76799221} and "etot is converged" in output and "mpi_procs: 4" in output
 
 
+def mpgrafic_is_right(output):
+    """The density's and the six velocities' spreads are what Open MPI gives."""
+    sampled = re.findall(r"Mean sigma, sampled sigma, maximum= +\S+ +(\S+)", output)
+    return sampled == ["0.25947", "0.37462", "0.38770", "0.42794", "0.37455", "0.38763", "0.42787"]
+
+
+def water_is_right(output):
+    """The energy is what MPICH gives."""
+    energies = [round(float(energy), 8) for energy in re.findall(r"Total FORCE_EVAL .* (\S+)$", output, re.MULTILINE)]
+    return energies == [-17.15831115] and "mpi_f08" in output and bool(re.search(r"passing processes +4\n", output))
+
+
 def data_match(output):
     return "the data match on 4 ranks" in output
 
@@ -118,6 +130,8 @@ def open_mpi_programs():
         report="silicon.abo",
         quick=False,
     )
+    example = Path("/usr/share/doc/mpgrafic/examples/Input.stdin")
+    yield Program("mpgrafic", "openmpi", [["mpgrafic", "--np=32"]], mpgrafic_is_right, input=example)
     mumps = Path("/usr/lib/mumps")
     yield Program(
         "MUMPS dsimpletest", "openmpi", [[mumps / "dsimpletest"]], mumps_is_right, input=mumps / "input_simpletest_real"
@@ -128,21 +142,35 @@ def open_mpi_programs():
     yield Program("OpenCoarrays", "openmpi", tests, lambda output: "test passed" in output.lower(), quick=False)
 
 
-def conda_program(name, vendor, prefix, packages, script):
+def conda_program(name, vendor, prefix, packages, command, is_right):
     def install(_folder):
-        if not (prefix / "bin/python").exists():
-            command = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "python=3.12", vendor]
-            subprocess.run([*command, *packages], check=True)
+        if not (prefix / "bin/mpiexec").exists():
+            subprocess.run(
+                ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", vendor, *packages], check=True
+            )
 
+    return Program(name, vendor, [command], is_right, install, quick=False, conda=prefix)
+
+
+def python_program(name, vendor, prefix, packages, script):
     command = [prefix / "bin/python", HERE / script]
-    return Program(name, vendor, [command], data_match, install, quick=False, conda=prefix)
+    return conda_program(name, vendor, prefix, ["python=3.12", *packages], command, data_match)
+
+
+def cp2k(prefix):
+    """The package of 2026.2 needs AVX-512. This one needs glibc 2.38 and libxc 7.0 without saying so."""
+    packages = ["cp2k=2026.1=mpi_mpich*", "libxc=7.0", "libxc-c=7.0", "sysroot_linux-64=2.39"]
+    glibc = prefix / "x86_64-conda-linux-gnu/sysroot/lib64"
+    command = [glibc / "ld-linux-x86-64.so.2", "--library-path", glibc, prefix / "bin/cp2k.psmp", HERE / "water.inp"]
+    return conda_program("CP2K", "mpich", prefix, packages, command, water_is_right)
 
 
 def conda_programs(environments):
     for vendor in VENDORS:
         packages = ["mpi4py", f"h5py=*=mpi_{vendor}*"]
-        yield conda_program("mpi4py and h5py", vendor, environments / f"conda-{vendor}", packages, "h5py_chunks.py")
-    yield conda_program("FEniCSx", "mpich", environments / "conda-fenicsx", ["fenics-dolfinx"], "fenicsx_meshes.py")
+        yield python_program("mpi4py and h5py", vendor, environments / f"conda-{vendor}", packages, "h5py_chunks.py")
+    yield python_program("FEniCSx", "mpich", environments / "conda-fenicsx", ["fenics-dolfinx"], "fenicsx_meshes.py")
+    yield cp2k(environments / "conda-cp2k")
 
 
 def all_programs(environments):
