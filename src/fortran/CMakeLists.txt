@@ -7,6 +7,10 @@ set(modules mpi mpi_f08 mpi_f08_link_constants mpi_f08_types)
 # The header's own folder holds the compiler's other headers too, which would clash with those of a second compiler.
 configure_file(${CHORUS_FORTRAN_DESCRIPTORS} descriptors/ISO_Fortran_binding.h COPYONLY)
 
+if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
+    set_source_files_properties(sections/section_shape.cpp PROPERTIES COMPILE_DEFINITIONS CHORUS_GFORTRAN)
+endif()
+
 # Its modules and mpif.h go into the folder `include`, in both trees.
 function(chorus_fortran_library target interface c_library include)
     set(written ${generated}/${interface}/fortran)

@@ -133,6 +133,20 @@ class Mpich(Vendor, unittest.TestCase):
     interface, library, c_library = "mpich", "libmpichfort.so.12", "libmpi.so.12"
     f08_libraries = "libmpichfort.so.12", "libmpifort.so.12"
 
+    def test_a_descriptor_like_intels_is_refused(self):
+        """Its words are an address, a size, an offset, flags, a rank, a spare, and three for each dimension."""
+        (self.folder / "intel.f90").write_text("""include 'mpif.h'
+            integer :: values(4)
+            call MPI_Init(i)
+            call MPI_Send_f08ts([integer(8) :: loc(values), 4, 0, 1, 1, 0, 2, 8, 1], &
+                2, MPI_INTEGER, MPI_PROC_NULL, 0, MPI_COMM_SELF, i)
+            call MPI_Finalize(i)
+            end
+        """)
+        result = mpiexec("-n", 1, self.build("intel.f90"))
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("was not compiled by gfortran", result.stderr)
+
     def test_array_sections(self):
         output_of(MPIEXEC, "-n", 3, self.build("-DVENDOR", "-DF08", SOURCES[0], HERE / "sections.F90"))
 

@@ -2,6 +2,8 @@
 
 #include <ISO_Fortran_binding.h>
 
+#include <cstdio>
+#include <cstring>
 #include <vector>
 
 using chorus::fortran::SectionShape;
@@ -28,7 +30,31 @@ extern "C" void chorus_read_descriptor(const CFI_cdesc_t* array, SectionShape* s
 
 namespace chorus::fortran {
 
+#ifdef CHORUS_GFORTRAN
+/// A program that Intel's compiler built for MPICH's interface calls the same symbols, with a descriptor that would be
+/// misread. It has flags where gfortran has a version and then a type, and gfortran never sets the one without the
+/// other.
+static void require_own_descriptor(const void* descriptor) {
+    struct {
+        std::size_t before[3];
+        int version;
+        char rank;
+        char type;
+    } head{};
+    std::memcpy(&head, descriptor, sizeof head);
+    if (head.version == 0 || head.type != 0) return;
+    std::fputs(
+        "chorus: this program uses mpi_f08 but was not compiled by gfortran, so its buffers cannot be read; "
+        "rebuild it with Chorus's mpifort\n",
+        stderr);
+    PMPI_Abort(MPI_COMM_WORLD, 1);
+}
+#endif
+
 SectionShape SectionShape::of(void* descriptor) {
+#ifdef CHORUS_GFORTRAN
+    require_own_descriptor(descriptor);
+#endif
     SectionShape shape;
     chorus_describe_(descriptor, &shape);
     return shape;
