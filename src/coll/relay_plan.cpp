@@ -2,6 +2,7 @@
 #include <set>
 
 #include "coll/algorithms/steps.hpp"
+#include "coll/combine.hpp"
 #include "coll/relay.hpp"
 
 namespace chorus {
@@ -21,13 +22,6 @@ EdgesByNode edges_that_leave(const Comm& comm) {
     }
     for (auto& [node, list] : edges) std::ranges::stable_sort(list, {}, [&](int edge) { return destinations[edge]; });
     return edges;
-}
-
-int most_on_any_rank(Comm& comm, int number) {
-    const Array array{bytes_of(number).data(), 1, &datatype(Basic::int32_t)};
-    const Reduction most(*Object::find<Op>(static_cast<Number>(OpKind::max)), *array.type);
-    run_blocking(comm, coll::allreduce, {.bytes = sizeof number}, array, array, most);
-    return number;
 }
 
 /// Every local rank's list, each filled up with `undefined` to the length of `own`.
@@ -58,11 +52,11 @@ void plan_relay(Comm& comm) {
         nodes.push_back(node);
         for (const int edge : edges) far_ranks.insert(topology.destinations.ranks[edge]);
     }
-    const int most = most_on_any_rank(comm, static_cast<int>(far_ranks.size()));
+    const Count most = combine_number(comm, OpKind::max, std::ssize(far_ranks));
     if (most < worthwhile) return;
 
     const NodeLayout& layout = comm.group->layout();
-    nodes.resize(std::min(most, layout.node_count()), undefined);
+    nodes.resize(std::min<Count>(most, layout.node_count()), undefined);
     const std::vector<int> all = lists_on_node(comm, nodes);
     std::map<int, std::vector<int>> contributors;
     for (std::size_t i = 0; i < all.size(); ++i) {

@@ -1,5 +1,6 @@
 #include "construct/reordering.hpp"
 
+#include "coll/combine.hpp"
 #include "coll/operations.hpp"
 #include "coll/select/selection.hpp"
 #include "comm/node_layout.hpp"
@@ -77,11 +78,7 @@ bool agree_to_reorder(Comm& parent, bool asked, Count edges) {
         return false;
     }
     // A rank that does not ask makes the total too large.
-    std::uint64_t total = asked ? edges : most_edges_to_reorder + 1;
-    const Array array{bytes_of(total).data(), 1, &datatype(Basic::uint64_t)};
-    const Reduction sum(*Object::find<Op>(static_cast<Number>(OpKind::sum)), *array.type);
-    run_blocking(parent, coll::allreduce, {.bytes = sizeof total}, array, array, sum);
-    return total <= most_edges_to_reorder;
+    return combine_number(parent, OpKind::sum, asked ? edges : most_edges_to_reorder + 1) <= most_edges_to_reorder;
 }
 
 }  // namespace chorus

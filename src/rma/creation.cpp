@@ -4,6 +4,7 @@
 #include <climits>
 #include <system_error>
 
+#include "coll/combine.hpp"
 #include "coll/operations.hpp"
 #include "coll/select/selection.hpp"
 #include "construct/communicators.hpp"
@@ -28,18 +29,9 @@ struct Description {
 
 constexpr Count nobody = INT_MAX;
 
-/// Collective. Replaces each number by its least value among the ranks.
-void take_minima(Comm& comm, std::span<Count> numbers) {
-    const Array array{reinterpret_cast<std::byte*>(numbers.data()), std::ssize(numbers), &datatype(Basic::int64_t)};
-    const Reduction least(*Object::find<Op>(static_cast<Number>(OpKind::min)), *array.type);
-    run_blocking(comm, coll::allreduce, {.bytes = Count(numbers.size_bytes()), .in_place = true}, array, array, least);
-}
-
 /// Collective. The first rank for which `holds` is true, or `nobody`.
 Count first_rank_where(Comm& comm, bool holds) {
-    Count first = holds ? comm.rank() : nobody;
-    take_minima(comm, {&first, 1});
-    return first;
+    return combine_number(comm, OpKind::min, holds ? comm.rank() : nobody);
 }
 
 /// A shared window is mapped by all its ranks, even if they are of different jobs or talk over a network.
@@ -107,7 +99,7 @@ Count survey_nodes(Window& window, const Hints& hints, Count first_without_memor
     // A card knows only the ranks of its own job.
     const Count job = wants_card_atomics(window, hints) ? static_cast<Count>(window.worker.job.id / 2 | 1) : 0;
     std::array least{size, -size, unit, -unit, first_without_memory, job, -job};
-    take_minima(*window.comm, least);
+    combine_numbers(*window.comm, OpKind::min, least);
     window.card_atomics = least[5] != 0 && least[5] == -least[6];
     if (least[2] == -least[3]) {
         window.least_extent = {least[0], least[2]};

@@ -11,6 +11,8 @@
 #include <fstream>
 #include <string>
 
+#include "../support/members.hpp"
+
 namespace {
 
 void await(const std::string& file) {
@@ -18,15 +20,6 @@ void await(const std::string& file) {
         if (waited == 20'000) MPI_Abort(MPI_COMM_SELF, 3);
         usleep(1000);
     }
-}
-
-int count_members(MPI_Group group) {
-    MPI_Comm comm = MPI_COMM_NULL;
-    MPI_Comm_create_from_group(group, "straggler", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
-    int members = 1;
-    MPI_Allreduce(MPI_IN_PLACE, &members, 1, MPI_INT, MPI_SUM, comm);
-    MPI_Comm_free(&comm);
-    return members;
 }
 
 /// It must neither hang nor speak to the launcher in its parent's place.

@@ -9,18 +9,7 @@
 #include <fstream>
 #include <string>
 
-namespace {
-
-int count_members(MPI_Group group) {
-    MPI_Comm comm = MPI_COMM_NULL;
-    MPI_Comm_create_from_group(group, "late", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
-    int members = 1;
-    MPI_Allreduce(MPI_IN_PLACE, &members, 1, MPI_INT, MPI_SUM, comm);
-    MPI_Comm_free(&comm);
-    return members;
-}
-
-}  // namespace
+#include "../support/members.hpp"
 
 int main(int argc, char** argv) {
     constexpr int late = 1;
