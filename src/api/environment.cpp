@@ -10,6 +10,7 @@
 #include "os/system.hpp"
 #include "process/log.hpp"
 #include "rma/allocations.hpp"
+#include "tools/check/memory_uses.hpp"
 
 namespace chorus::api {
 namespace {
@@ -71,6 +72,7 @@ double wtick() {
 void alloc_mem(Aint size, const Hints& hints, void*& base) {
     void* block = rma::allocate_block(not_negative(size, "size", Err::size), alignment_in(hints));
     if (block == nullptr) fail(Err::no_mem, "size is {}, which is more memory than there is", size);
+    if (process.checking) tools::note_allocation(block, size);
     base = block;
 }
 
@@ -79,6 +81,7 @@ void free_mem(Memory base) {
         fail(Err::base, "base is {}, which is not from MPI_Alloc_mem, or has been freed",
              static_cast<void*>(base.address));
     }
+    if (process.checking) tools::note_deallocation(base.address);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Reading and writing files.
 #include "api/file_handles.hpp"
 #include "io/access.hpp"
+#include "tools/check/memory_uses.hpp"
 
 namespace chorus::api {
 namespace {
@@ -10,10 +11,14 @@ void report_access(const Status& status, StatusOut out) {
     if (status.error != 0) throw error_with(status.error);
 }
 
-Array array_of(const Data& data) { return {data.memory.address, data.count.value, data.checked().type.get()}; }
-
 /// The last argument tells the forms apart: a status blocks, a request does not, and none begins a split collective.
 struct Accessor : AccessForm {
+    [[nodiscard]] Array array_of(const Data& data) const {
+        const Typed typed = data.checked();
+        if (process.checking && direction == Direction::read) tools::check_receive_buffer(typed.buffer);
+        return {data.memory.address, data.count.value, typed.type.get()};
+    }
+
     void operator()(File& file, Count offset, const Data& data, StatusOut status) const {
         report_access(access_now(file, *this, offset, array_of(data)), status);
     }

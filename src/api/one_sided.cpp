@@ -1,4 +1,6 @@
 // One-sided transfers.
+#include "tools/check/one_sided.hpp"
+
 #include "api/entry.hpp"
 #include "datatype/constructors.hpp"
 #include "rma/access.hpp"
@@ -41,7 +43,7 @@ struct Shortcut {
         if (type == nullptr || type->basic() == nullptr || origin.type.value != target.datatype.value ||
             origin.count.value != target.count || __builtin_mul_overflow(target.count, type->size(), &bytes) ||
             !ordinary(origin.memory) || target.rank.value < 0 || target.rank.value >= target.window.size() ||
-            process.profiling) {
+            process.watching) {
             return;
         }
         const rma::Target& known = target.window.target(target.rank.value);
@@ -71,9 +73,17 @@ Buffer filled(const Buffer& room, const char* receiver, const Buffer& data, cons
     return room.first(data.size());
 }
 
-Ref<Request> perform_counted(Window& window, const rma::Access& access) {
-    if (process.profiling) [[unlikely]]
+/// `operands` are the program's own buffers that the access reads.
+[[gnu::cold, gnu::noinline]] Ref<Request> perform_watched(Window& window, const rma::Access& access,
+                                                          std::span<const Buffer> operands) {
+    if (process.profiling)
         tools::record_access((*window.comm->group)[access.rank], access.operand.size(), access.result.size());
+    return process.checking ? tools::checked_access(window, access, operands) : rma::perform(window, access);
+}
+
+Ref<Request> perform_counted(Window& window, const rma::Access& access) {
+    if (process.watching) [[unlikely]]
+        return perform_watched(window, access, {&access.operand, 1});
     return rma::perform(window, access);
 }
 
@@ -227,7 +237,15 @@ void compare_and_swap(Memory origin, Memory compare, Memory result, TargetType g
     copy_bytes(values.data() + type.size(), compare.array(1, type).base, type.size());
     const Buffer place = Remote{rank, disp, 1, given, window}.locate(type);
     const Buffer operand(values.data(), 2 * type.size());
-    perform_counted(window, {Action::update, rank.value, place, operand, result.array(1, type), {}, false, swap});
+    const rma::Access access(Action::update, rank.value, place, operand, result.array(1, type), {}, false, swap);
+    if (process.watching) [[unlikely]] {
+        // MPI asks only that the origin and the result be apart.
+        const Count compared = compare.address != result.address ? type.size() : 0;
+        perform_watched(window, access,
+                        std::array{Buffer(origin.address, type.size()), Buffer(compare.address, compared)});
+    } else {
+        rma::perform(window, access);
+    }
 }
 
 }  // namespace

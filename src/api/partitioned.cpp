@@ -3,6 +3,7 @@
 
 #include "api/entry.hpp"
 #include "engine/progress/wait.hpp"
+#include "tools/check/memory_uses.hpp"
 
 namespace chorus::api {
 namespace {
@@ -35,6 +36,7 @@ void precv_init(Memory memory, int partitions, Named<CountType> count, Named<MPI
                 Named<int> tag, Comm& comm, const Hints& /*hints*/, HandleOut<Request> request) {
     const Typed room = checked(memory, partitions, count, type);
     const Envelope envelope = match(Side::receive, source, tag, comm);
+    if (process.checking) tools::check_receive_buffer(room.buffer);
     request.set(make<PartitionedReceive>(comm.worker, comm, *room.type, room.buffer, partitions, envelope,
                                          source.value != proc_null ? (*comm.partners)[source.value] : 0));
 }

@@ -295,8 +295,9 @@ void chorus_stage_request(int request, chorus::Staging* staging) {
     const Call call(__func__);
     std::unique_ptr<Staging> owned(staging);
     Request& owner = *Object::find<Request>(request);
-    // Sends that were complete when they started share one request, so that cannot own anything.
-    if (owner.active() && owner.done()) return owned->write_back();
+    // Sends that were complete when they started share one request, so that cannot own anything. Under --check
+    // they do not, and the copy is looked at again when the program completes the request.
+    if (owner.active() && owner.done() && !process.checking) return owned->write_back();
     owner.staging = std::move(owned);
 }
 

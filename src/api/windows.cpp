@@ -4,6 +4,8 @@
 #include "comm/memory_kinds.hpp"
 #include "rma/creation.hpp"
 #include "rma/epochs.hpp"
+#include "tools/check/memory_uses.hpp"
+#include "tools/check/one_sided.hpp"
 
 namespace chorus::api {
 namespace {
@@ -15,7 +17,9 @@ Ref<Window> create(Comm& comm, WindowFlavor flavor, const rma::Exposure& exposur
     require_intra(comm, "comm");
     not_negative(exposure.size, "size", Err::size);
     if (exposure.unit <= 0) fail(Err::disp, "disp_unit is {}, but must be positive", exposure.unit);
-    return rma::create_window(comm, flavor, exposure, hints);
+    Ref<Window> window = rma::create_window(comm, flavor, exposure, hints);
+    if (process.checking) tools::note_window(*window);
+    return window;
 }
 
 void require_memory(Memory base, Aint size) {
@@ -44,7 +48,9 @@ constexpr auto win_allocate_shared = allocate<WindowFlavor::shared>;
 void win_free(HandleInOut<Window> handle) {
     const Ref<Window> window = *handle;
     rma::require_no_epoch(*window);
+    if (process.checking) tools::check_end_of_window(*window);  // First, because a callback may free its memory.
     window->attributes.clear(*window);
+    announce_construction(*window->comm, undefined, true);
     rma::retire(*window);
     handle.close();
     rma::report_failure(*window);
@@ -59,6 +65,7 @@ void win_attach(Window& window, Memory base, Aint size) {
     require_dynamic(window);
     require_memory(base, not_negative(size, "size", Err::size));
     window.regions.add(reinterpret_cast<Aint>(base.address), size);
+    if (process.checking) tools::note_attachment(window, base.address, size);
 }
 
 void win_detach(Window& window, Memory base) {
@@ -67,6 +74,7 @@ void win_detach(Window& window, Memory base) {
         fail(Err::rma_range, "base is {}, where no memory that is attached to {} begins",
              static_cast<void*>(base.address), window.label());
     }
+    if (process.checking) tools::note_detachment(window, base.address);
 }
 
 Rank member(Named<Rank> rank, const Window& window) {
@@ -89,7 +97,11 @@ void win_shared_query(Window& window, Named<Rank> rank, Aint& size, auto& unit, 
 }
 
 void win_get_group(const Window& window, HandleOut<Group> group) { group.set(window.comm->group); }
-void win_set_info(Window& window, const Hints& hints) { rma::set_hints(window, hints); }
+void win_set_info(Window& window, const Hints& hints) {
+    announce_construction(*window.comm, undefined, true);
+    rma::set_hints(window, hints);
+    if (process.checking) tools::note_window_hints(window);
+}
 
 void win_get_info(const Window& window, HandleOut<Info> result) {
     const Ref<Info> info = make<Info>(window.hints);
@@ -105,6 +117,21 @@ bool asserts(int assertion, int mode) {
     return (assertion & mode) != 0;
 }
 
+tools::Assertions for_check(int assertion) {
+    return {asserts(assertion, MPI_MODE_NOCHECK), asserts(assertion, MPI_MODE_NOPRECEDE),
+            asserts(assertion, MPI_MODE_NOPUT), asserts(assertion, MPI_MODE_NOSUCCEED)};
+}
+
+void announce_completion(Window& window, Rank target, Completion completion) {
+    if (process.checking) [[unlikely]]
+        tools::check_completion(window, target, completion);
+}
+
+void announce_lock(Window& window) {
+    if (process.checking) [[unlikely]]
+        tools::note_lock(window);
+}
+
 std::vector<Rank> members(const Group& group, int assertion, const Window& window) {
     asserts(assertion, 0);
     std::vector<Rank> ranks;
@@ -114,44 +141,80 @@ std::vector<Rank> members(const Group& group, int assertion, const Window& windo
     return ranks;
 }
 
-void win_fence(int assertion, Window& window) { rma::fence(window, !asserts(assertion, MPI_MODE_NOSUCCEED)); }
-void win_post(const Group& group, int assertion, Window& window) {
-    rma::post(window, members(group, assertion, window));
+void win_fence(int assertion, Window& window) {
+    if (process.checking) tools::check_fence(window, for_check(assertion));
+    rma::fence(window, !asserts(assertion, MPI_MODE_NOSUCCEED));
 }
+
+void win_post(const Group& group, int assertion, Window& window) {
+    const std::vector<Rank> origins = members(group, assertion, window);
+    rma::post(window, origins);
+    if (process.checking) tools::note_post(window, origins, for_check(assertion));
+}
+
 void win_start(const Group& group, int assertion, Window& window) {
     rma::start(window, members(group, assertion, window));
+    if (process.checking) tools::note_start(window, for_check(assertion));
 }
-void win_complete(Window& window) { rma::end_access(window); }
-void win_wait(Window& window) { rma::wait_for_origins(window); }
-void win_test(Window& window, int& flag) { flag = rma::test_for_origins(window); }
+
+void win_complete(Window& window) {
+    if (process.checking) tools::check_end_of_access(window);
+    rma::end_access(window);
+}
+
+void win_wait(Window& window) {
+    rma::wait_for_origins(window);
+    if (process.checking) tools::note_end_of_exposure(window);
+}
+
+void win_test(Window& window, int& flag) {
+    flag = rma::test_for_origins(window);
+    if (process.checking && flag != 0) tools::note_end_of_exposure(window);
+}
 
 void win_lock(Named<int> type, Named<Rank> rank, int assertion, Window& window) {
     if (type.value != MPI_LOCK_SHARED && type.value != MPI_LOCK_EXCLUSIVE)
         fail(Err::locktype, "lock_type is {}, but must be MPI_LOCK_SHARED or MPI_LOCK_EXCLUSIVE", type.value);
     const Claim checked = type.value == MPI_LOCK_SHARED ? Claim::shared : Claim::exclusive;
     const Claim claim = asserts(assertion, MPI_MODE_NOCHECK) ? Claim::unchecked : checked;
-    if (rank.value != proc_null) rma::lock(window, member(rank, window), claim);
+    if (rank.value == proc_null) return;
+    rma::lock(window, member(rank, window), claim);
+    announce_lock(window);
 }
 
 void win_unlock(Named<Rank> rank, Window& window) {
-    if (rank.value != proc_null) rma::unlock(window, member(rank, window));
+    if (rank.value == proc_null) return;
+    announce_completion(window, member(rank, window), Completion::remote);
+    rma::unlock(window, rank.value);
 }
 
 void win_lock_all(int assertion, Window& window) {
     rma::lock_all(window, asserts(assertion, MPI_MODE_NOCHECK) ? Claim::unchecked : Claim::shared);
+    announce_lock(window);
 }
 
-void win_unlock_all(Window& window) { rma::unlock_all(window); }
+void win_unlock_all(Window& window) {
+    announce_completion(window, any_source, Completion::remote);
+    rma::unlock_all(window);
+}
 
 template <Completion completion>
 void flush(Named<Rank> rank, Window& window) {
-    if (rank.value != proc_null) rma::flush(window, member(rank, window), completion);
+    if (rank.value == proc_null) return;
+    announce_completion(window, member(rank, window), completion);
+    rma::flush(window, rank.value, completion);
+}
+
+template <Completion completion>
+void flush_all(Window& window) {
+    announce_completion(window, any_source, completion);
+    rma::flush_all(window, completion);
 }
 
 constexpr auto win_flush = flush<Completion::remote>;
 constexpr auto win_flush_local = flush<Completion::local>;
-void win_flush_all(Window& window) { rma::flush_all(window, Completion::remote); }
-void win_flush_local_all(Window& window) { rma::flush_all(window, Completion::local); }
+constexpr auto win_flush_all = flush_all<Completion::remote>;
+constexpr auto win_flush_local_all = flush_all<Completion::local>;
 void win_sync(Window& window) { rma::sync(window); }
 
 }  // namespace

@@ -59,11 +59,15 @@ public:
         if (done() || !made_synchronous(to_, mode_)) return;
         const std::string deed =
             text("cannot send {} until its receive is posted", Signature(*type_, data_.size()).spelled());
-        report({Severity::suspicion, "the program depends on send buffering", {own_part(*site_, deed)}});
+        report({Mistake::buffering,
+                Severity::suspicion,
+                "the program depends on send buffering",
+                {own_part(*site_, deed)}});
     }
 
 private:
     void launch() override {
+        if (process.checking) const BufferClaim for_a_moment(data_, *site_, BufferClaim::Use::send);
         if (guarded_) seal_.set(data_, *site_);
         if (checks_with(to_)) Notes::send(to_, envelope_, *site_, *type_, data_.size(), made_synchronous(to_, mode_));
         if (mode_ == SendMode::buffered) {
@@ -105,7 +109,9 @@ public:
           buffer_(buffer),
           site_(current_site()),
           matched_(std::move(matched)),
-          receive_(comm.worker, wanted, buffer) {}
+          receive_(comm.worker, wanted, buffer) {
+        check_written_once({&buffer, 1});
+    }
 
     Status peek() override {
         settle();
@@ -117,16 +123,27 @@ public:
         return Request::collect();
     }
 
-    void cancel() override { receive_.cancel(); }
+    void cancel() override {
+        given_up_ = true;
+        receive_.cancel();
+    }
 
-    /// The program has its own way to learn when the buffer is free again.
+    /// MPI allows this, and the program may have its own way to learn when the buffer is free again.
     void abandon(Worker& worker) override {
+        if (claim_ && !given_up_) {
+            report_once({Mistake::freed_receive,
+                         Severity::warning,
+                         "receives are freed while they are active",
+                         {own_part(site_, text("is to fill {} bytes", buffer_.size())),
+                          own_part(current_site(), "frees it, so no call can tell when they have come")}});
+        }
         claim_.reset();
         Request::abandon(worker);
     }
 
 private:
     void launch() override {
+        given_up_ = false;
         claim_.emplace(buffer_, site_);
         reader_.emplace(comm_.worker.service<Notes>(), receive_,
                         Expectation{&comm_, type_.get(), buffer_.size(), &site_}, matched_.get());
@@ -150,6 +167,7 @@ private:
     const Site& site_;
     Unexpected::Owned matched_;
     Receive receive_;
+    bool given_up_ = false;  ///< The program has asked to cancel it.
     std::optional<BufferClaim> claim_;
     std::optional<NoteReader> reader_;
 };

@@ -48,15 +48,25 @@ Task compare_statements(Collective coll, const Statement* statement, bool* doome
     *doomed = pass_verdict(*statement, all);
 }
 
-bool all_of_this_job(const Group& group) {
-    return std::ranges::all_of(group.members, [&](PeerId member) { return !group.worker.peers.is_guest(member); });
-}
-
 }  // namespace
 
-void check_collective(Comm& comm, const CollectiveCall& call, bool blocking) {
-    if (!all_of_this_job(*comm.group) || (comm.inter() && !all_of_this_job(*comm.partners))) return;
-    Statement statement(comm, call);
+bool all_of_this_job(const Comm& comm) {
+    const auto is_guest = [&](PeerId member) { return comm.worker.peers.is_guest(member); };
+    return std::ranges::none_of(comm.group->members, is_guest) &&
+           (!comm.inter() || std::ranges::none_of(comm.partners->members, is_guest));
+}
+
+bool holds_on_all_ranks(Comm& comm, bool holds) {
+    if (!all_of_this_job(comm)) return false;
+    Tally own{.call = Vote::on(holds ? 1 : 0)};
+    Tally all;
+    run_blocking(comm, [&](const Collective& coll) { return add_up(coll, own, all); });
+    return holds && !all.call.split();
+}
+
+void check_collective(Comm& comm, const CollectiveCall& call, bool blocking, const char* assertions) {
+    if (!all_of_this_job(comm)) return;
+    Statement statement(comm, call, assertions);
     bool doomed = false;
     if (blocking) {
         // In one lane whatever the call, so that different calls meet and can be told apart.

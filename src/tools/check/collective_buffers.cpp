@@ -31,6 +31,20 @@ void BufferGuard::end(const Call& call) {
     claims.clear();
 }
 
+void check_received_blocks(const Comm& comm, const CollectiveCall& call) {
+    using Shape = CollectiveCall::Shape;
+    std::vector<Buffer> blocks;
+    if (call.shape == Shape::none) blocks.push_back(call.received.blocks[0]);
+    call.for_each_block(comm, false, [&](int index, Rank partner) {
+        const Buffer block = call.received.blocks[index];
+        const bool own = call.shape != Shape::neighbors && !comm.inter() && partner == comm.rank();
+        const bool stays_in_place = own && call.op == nullptr && call.sent.blocks[partner] == block;
+        // A reduction has one result for all its partners.
+        if (!stays_in_place && (call.op == nullptr || blocks.empty())) blocks.push_back(block);
+    });
+    check_written_once(blocks);
+}
+
 void note_buffers(const Comm& comm, const CollectiveCall& call) {
     process.check->noted_guards[pthread_self()] = std::make_unique<BufferGuard>(
         BufferGuard{&current_site(), call.in_place ? std::vector<Buffer>() : buffers_of(comm, call, true),

@@ -24,6 +24,9 @@ struct BufferGuard {
     std::list<BufferClaim> claims = {};
 };
 
+/// Reports it if the blocks that the call in progress is to fill overlap themselves or each other.
+void check_received_blocks(const Comm& comm, const CollectiveCall& call);
+
 /// These belong to the request that this call goes on to make.
 void note_buffers(const Comm& comm, const CollectiveCall& call);
 void guard_noted_buffers(const Request& request);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "tools/check/notes.hpp"
+#include "tools/check/one_sided.hpp"
 #include "tools/check/reporting.hpp"
 #include "tools/check/state.hpp"
 
@@ -22,13 +23,15 @@ void remember_origin(const Object& object, bool (*still_held)(Number)) {
 }
 
 void report_leftovers(Worker& worker) {
+    report_open_epochs();
     worker.service<Notes>().report_unreceived_messages();
     std::map<std::pair<std::string, const Site*>, Count> counts;
     for (const auto& [number, origin] : std::exchange(process.check->origins, {})) {
         if (origin.still_held(number)) ++counts[{headline_for(number, origin.kind), origin.site}];
     }
     for (const auto& [leak, count] : counts)
-        report({Severity::warning, leak.first, {own_part(*leak.second, text("makes {} of them", count))}});
+        report(
+            {Mistake::leak, Severity::warning, leak.first, {own_part(*leak.second, text("makes {} of them", count))}});
 }
 
 }  // namespace chorus::tools

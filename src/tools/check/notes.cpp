@@ -9,6 +9,7 @@ namespace {
 enum class NoteFrame : std::uint8_t {
     note = first_frame_of(Notes::id),  ///< Envelope; a Header and the call site.
     retraction,                        ///< Envelope.
+    log,  ///< The window as an envelope, and in the token whether more follows; a part of an AccessLog.
 };
 
 }  // namespace
@@ -22,9 +23,27 @@ void Notes::send(Endpoint& to, Envelope envelope, const Site& site, const Dataty
 
 void Notes::retract(Endpoint& to, Envelope envelope) { to.send(frame(NoteFrame::retraction, 0, envelope)); }
 
+void Notes::send_log(Endpoint& to, Context window, std::string_view log) {
+    for (Buffer rest = bytes_of_all(log); !rest.empty(); rest = rest.after(max_payload))
+        to.send(frame(NoteFrame::log, rest.size() > max_payload ? 1 : 0, Envelope{window, 0, 0}),
+                rest.first(max_payload));
+}
+
+std::optional<std::string> Notes::take_log(PeerId origin, Context window) {
+    const auto first = logs_.lower_bound({origin, window});
+    if (first == logs_.end() || first->first != std::pair(origin, window)) return {};
+    return std::move(logs_.extract(first).mapped());
+}
+
 void Notes::deliver(const Arrival& arrival) {
     const auto kind = static_cast<NoteFrame>(arrival.frame.kind);
     const Envelope envelope = envelope_in(arrival.frame);
+    if (kind == NoteFrame::log) {
+        const std::pair key(arrival.from, envelope.context);
+        unfinished_logs_[key].append(reinterpret_cast<const char*>(arrival.payload), arrival.size);
+        if (arrival.frame.token == 0) logs_.insert(unfinished_logs_.extract(key));
+        return;
+    }
     if (kind == NoteFrame::retraction) {
         retracted_.insert(key_of(envelope));
         unread_.erase(key_of(envelope));
@@ -75,14 +94,15 @@ void Notes::compare(Note& note, const Expectation& expected) const {
     if (fits && (sent.fingerprint() == received.fingerprint() || sent.untyped() || received.untyped())) return;
     const Signature room(*expected.type, expected.bytes);
     report_once(
-        {.headline = text("a message on {} {}", label_of(*expected.comm),
+        {.mistake = fits ? Mistake::types : Mistake::truncation,
+         .headline = text("a message on {} {}", label_of(*expected.comm),
                           fits ? "is received as other types than it is sent" : "is longer than its receive buffer"),
          .parties = {sender_of(note), own_part(*expected.site, "expects " + room.spelled())}});
 }
 
 void Notes::report_unreceived(Note& note) const {
     if (!std::exchange(note.reported, true))
-        report_once({Severity::warning, "messages are never received", {sender_of(note)}});
+        report_once({Mistake::unreceived, Severity::warning, "messages are never received", {sender_of(note)}});
 }
 
 void Notes::report_unreceived_messages() {

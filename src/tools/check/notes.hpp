@@ -62,6 +62,10 @@ public:
     /// For a message that may not follow its note after all. None with that envelope is checked any more.
     static void retract(Endpoint& to, Envelope envelope);
 
+    /// An origin's log of an epoch that MPI_Win_start has opened goes the same way. They are taken in the order sent.
+    static void send_log(Endpoint& to, Context window, std::string_view log);
+    std::optional<std::string> take_log(PeerId origin, Context window);
+
     void deliver(const Arrival& arrival) override;
 
     /// Keeps the note of a message that a matched probe has taken, until it is received.
@@ -121,6 +125,8 @@ private:
     std::uint64_t readers_ever_ = 0;
     bool discarding_ = false;
     std::list<Discard> discards_;
+    std::map<std::pair<PeerId, Context>, std::string> unfinished_logs_;
+    std::multimap<std::pair<PeerId, Context>, std::string> logs_;
 };
 
 }  // namespace chorus::tools

@@ -1,6 +1,8 @@
 // What ranks report to mpiexec for --check. Ranks are those of MPI_COMM_WORLD.
 #pragma once
 
+#include <array>
+#include <string_view>
 #include <vector>
 
 #include "base/basics.hpp"
@@ -15,6 +17,31 @@ struct Party {
     std::string deed;  ///< Follows the call's name: "sends 4 MPI_INT to rank 1".
     auto fields() { return std::tie(rank, site, deed); }
 };
+
+/// The kinds of finding, which a suppressions file calls by their `mistake_names`.
+enum class Mistake : std::uint8_t {
+    collective,
+    types,
+    truncation,
+    buffering,
+    changed_buffer,
+    overlap,
+    self_overlap,
+    freed_receive,
+    conflict,
+    epoch,
+    assertion,
+    window_memory,
+    leak,
+    unreceived,
+};
+
+inline constexpr auto mistake_names = std::to_array<std::string_view>(
+    {"collective", "types", "truncation", "buffering", "changed-buffer", "overlap", "self-overlap", "freed-receive",
+     "conflict", "epoch", "assertion", "window-memory", "leak", "unreceived"});
+static_assert(mistake_names.size() == static_cast<std::size_t>(Mistake::unreceived) + 1);
+
+inline std::string_view name_of(Mistake mistake) { return mistake_names.at(static_cast<std::size_t>(mistake)); }
 
 enum class Severity : std::uint8_t {
     warning,
@@ -34,6 +61,7 @@ struct Flow {
 };
 
 struct Finding {
+    Mistake mistake = Mistake::collective;
     Severity severity = Severity::error;
     std::string headline;
     std::vector<Party> parties;
@@ -43,7 +71,7 @@ struct Finding {
     int members = 1;
     std::vector<Flow> flows;  ///< If it is about these, of which mpiexec finds one whose ends differ.
 
-    auto fields() { return std::tie(severity, headline, parties, collective, members, flows); }
+    auto fields() { return std::tie(mistake, severity, headline, parties, collective, members, flows); }
 };
 
 }  // namespace chorus

@@ -23,7 +23,8 @@ void report_once(Finding finding) {
 }
 
 std::string label_of(const Comm& comm) {
-    if (!comm.name.empty()) return comm.name.starts_with("MPI_COMM_") ? comm.name : text("'{}'", comm.name);
+    const bool our_name = comm.name.starts_with("MPI_COMM_") || comm.name == "a window";
+    if (!comm.name.empty()) return our_name ? comm.name : text("'{}'", comm.name);
     if (comm.inter()) return "an intercommunicator";
     return text("a communicator of {} rank{}", comm.size(), comm.size() == 1 ? "" : "s");
 }

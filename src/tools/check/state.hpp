@@ -5,9 +5,12 @@
 
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "tools/check/collective_buffers.hpp"
+#include "tools/check/exposed_memory.hpp"
 #include "tools/check/leftovers.hpp"
+#include "tools/check/window_state.hpp"
 
 namespace chorus::tools {
 
@@ -15,8 +18,13 @@ struct CheckState {
     /// Numbers are reused, so this does not grow with the number of handles ever made.
     std::unordered_map<Number, HandleOrigin> origins;
 
-    BufferClaim::Index claims;  ///< By their lowest address.
-    Aint widest_claim = 0;      ///< None of those spans more.
+    struct {
+        BufferClaim::Index receives, origins, results;
+    } claims;
+    std::unordered_set<std::uint64_t> layouts_without_overlap;  ///< Their hashes.
+
+    std::map<Context, WindowState> windows;
+    ExposedMemory exposed;
 
     std::vector<std::unique_ptr<BufferGuard>> guards;
 

@@ -24,13 +24,14 @@ std::string spelled_root(Rank root) {
 
 }  // namespace
 
-Statement::Statement(const Comm& comm, const CollectiveCall& call)
-    : comm_(comm), site_(current_site()), root_(call.root) {
+Statement::Statement(const Comm& comm, const CollectiveCall& call, const char* assertions)
+    : comm_(comm), site_(current_site()), root_(call.root), assertions_(assertions) {
     // The root alone decides whether a group accepts or connects, so a mix of the two does work.
     const std::string_view name = without_large_suffix(site_.where.call);
     tally_.call = Vote::on(fingerprint_of(name == "MPI_Comm_connect" ? "MPI_Comm_accept" : name));
     tally_.role = Vote::on(fingerprint_of(name));
     tally_.sites = mix(comm_.worker.job.rank, site_.index);
+    if (assertions != nullptr) tally_.assertions = Vote::on(fingerprint_of(assertions));
     if (comm.inter() && root_ == proc_null) return;
 
     if (root_ != undefined) {
@@ -86,27 +87,34 @@ void Statement::add_blocks(const CollectiveCall& call, bool sent) {
 
 std::optional<Finding> Statement::judge(const Tally& all) const {
     using enum Severity;
+    using enum Mistake;
     const auto with = [&](std::string_view what) {
         return root_ != proc_null ? text("with {}", what) : "takes no part";
     };
-    if (all.call.split()) return finding(all, fatal, "which collective comes next", "");
-    if (all.root.split()) return finding(all, fatal, "the root", "with root " + spelled_root(root_));
-    if (all.op.split()) return finding(all, fatal, "the operation", with(op_ != nullptr ? op_ : ""));
-    if (all.bytes.split()) return finding(all, fatal, "the size", with(signature_.spelled()));
+    if (all.call.split()) return finding(all, collective, fatal, "which collective comes next", "");
+    if (all.root.split()) return finding(all, collective, fatal, "the root", "with root " + spelled_root(root_));
+    if (all.op.split()) return finding(all, collective, fatal, "the operation", with(op_ != nullptr ? op_ : ""));
+    if (all.bytes.split()) return finding(all, collective, fatal, "the size", with(signature_.spelled()));
     if (all.parts.split()) {
         std::string counts = "the counts";
         for (const Count count : counts_) counts += text(" {}", count);
-        return finding(all, fatal, "the size", with(counts));
+        return finding(all, collective, fatal, "the size", with(counts));
     }
     if (all.block_bytes != 0) return finding_in_blocks(all, false);
-    if (all.untyped == 0 && all.types.split()) return finding(all, error, "the types", with(signature_.spelled()));
+    if (all.untyped == 0 && all.types.split())
+        return finding(all, types, error, "the types", with(signature_.spelled()));
     if (all.untyped == 0 && all.block_types != 0) return finding_in_blocks(all, true);
-    if (all.role.split()) return finding(all, warning, "whether to accept or connect, so the root decides", "");
+    if (all.assertions.split())
+        return finding(all, assertion, error, "MPI_MODE_NOPRECEDE or MPI_MODE_NOSUCCEED", with(assertions_));
+    if (all.role.split())
+        return finding(all, collective, warning, "whether to accept or connect, so the root decides", "");
     return {};
 }
 
-Finding Statement::finding(const Tally& all, Severity severity, std::string_view about, std::string deed) const {
-    return {.severity = severity,
+Finding Statement::finding(const Tally& all, Mistake mistake, Severity severity, std::string_view about,
+                           std::string deed) const {
+    return {.mistake = mistake,
+            .severity = severity,
             .headline = text("the ranks of {} disagree on {}", label_of(comm_), about),
             .parties = {own_part(site_, std::move(deed))},
             .collective = mix(mix(all.sites, comm_.context(Channel::collective)), fingerprint_of(about)),
@@ -114,7 +122,8 @@ Finding Statement::finding(const Tally& all, Severity severity, std::string_view
 }
 
 Finding Statement::finding_in_blocks(const Tally& all, bool types) const {
-    Finding found = finding(all, types ? Severity::error : Severity::fatal, types ? "the types" : "the size", "");
+    Finding found = types ? finding(all, Mistake::types, Severity::error, "the types", "")
+                          : finding(all, Mistake::collective, Severity::fatal, "the size", "");
     for (const auto& [key, sent, partner, signature] : blocks_) {
         found.flows.push_back({key, types ? signature.fingerprint() : static_cast<std::uint64_t>(signature.bytes()),
                                sent, partner, signature.spelled()});

@@ -21,7 +21,7 @@ struct Vote {
 };
 
 struct Tally {
-    Vote call, role, root, op, bytes, types, parts;
+    Vote call, role, root, op, bytes, types, parts, assertions;
     /// A block's sender adds a hash of it, which its receiver takes away.
     std::uint64_t block_bytes = 0;
     std::uint64_t block_types = 0;
@@ -31,7 +31,7 @@ struct Tally {
 
 class Statement {
 public:
-    Statement(const Comm& comm, const CollectiveCall& call);
+    Statement(const Comm& comm, const CollectiveCall& call, const char* assertions);
 
     [[nodiscard]] const Tally& tally() const { return tally_; }
 
@@ -47,12 +47,14 @@ private:
     };
 
     void add_blocks(const CollectiveCall& call, bool sent);
-    [[nodiscard]] Finding finding(const Tally& all, Severity severity, std::string_view about, std::string deed) const;
+    [[nodiscard]] Finding finding(const Tally& all, Mistake mistake, Severity severity, std::string_view about,
+                                  std::string deed) const;
     [[nodiscard]] Finding finding_in_blocks(const Tally& all, bool types) const;
 
     const Comm& comm_;
     const Site& site_;
     Rank root_;
+    const char* assertions_;
     const char* op_ = nullptr;
     Signature signature_;
     std::vector<Count> counts_;

@@ -47,7 +47,7 @@ std::vector<Party> in_rank_order(std::vector<Party> parties) {
 }
 
 Finding merged(const std::vector<Finding>& parts) {
-    Finding whole{parts.front().severity, parts.front().headline, ends_of_bad_flow(parts)};
+    Finding whole{parts.front().mistake, parts.front().severity, parts.front().headline, ends_of_bad_flow(parts)};
     if (!whole.parties.empty()) return whole;
     for (const Finding& part : parts)
         whole.parties.insert(whole.parties.end(), part.parties.begin(), part.parties.end());
