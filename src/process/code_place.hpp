@@ -5,25 +5,36 @@
 #include <cstdint>
 #include <string>
 #include <tuple>
+#include <vector>
 
 namespace chorus {
 
+/// In machine code, or on a line of a Python script.
 struct CodePlace {
-    std::string module;        ///< The path of an executable or library; empty if the place is not known.
-    std::uint64_t offset = 0;  ///< An address in that file, within the call instruction.
+    std::string module;        ///< The path of an executable, library or script; empty if the place is not known.
+    std::uint64_t offset = 0;  ///< An address in that file, within the call instruction; in a script, the line.
+    std::string function;      ///< Empty for machine code, whose file has the names.
 
     auto operator<=>(const CodePlace&) const = default;
-    auto fields() { return std::tie(module, offset); }
+    auto fields() { return std::tie(module, offset, function); }
 };
 
-CodePlace place_of(const void* return_address);
+/// The innermost call comes first. One that is too deep ends with a place that has only the function "...".
+using CallStack = std::vector<CodePlace>;
 
-/// Where this thread's stack first leaves the MPI libraries. Unwinding takes a microsecond or more.
-const void* return_address_of_caller();
-inline CodePlace place_of_caller() { return place_of(return_address_of_caller()); }
+/// A call, as the source shows it. The words are the program's: see printable().
+struct SourceFrame {
+    std::string function;      ///< Without parameters or template arguments; empty without symbols.
+    std::string file;          ///< The source's path; empty without debug information.
+    int line = 0;              ///< In `file`.
+    std::string module;        ///< As in CodePlace,
+    std::uint64_t offset = 0;  ///< as is this.
+};
 
-/// "solve (solver.c:212)"; without debug information "solve (libsolver.so)"; without symbols "libsolver.so+0x1a2b".
-/// Loads libdw the first time, and does without it if need be. The words are the program's: see printable().
-std::string in_words(const CodePlace& place);
+/// One frame, and one more for each function that was inlined there, the innermost first. Loads libdw the first time,
+/// and does without it if need be. Each place is looked up only once.
+const std::vector<SourceFrame>& frames_at(const CodePlace& place);
+
+inline std::string_view file_name_in(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 }  // namespace chorus

@@ -8,6 +8,7 @@
 #include <ctime>
 
 #include "base/encoding.hpp"
+#include "process/call_stack.hpp"
 #include "process/log.hpp"
 #include "process/process.hpp"
 #include "runtime/last_words.hpp"
@@ -35,7 +36,7 @@ Launcher* listening_launcher() {
 void say_last_words(std::string_view why, bool cut_off, bool name_caller) {
     const bool debugged = is_debugged();
     try {
-        const LastWords words{std::string(why), name_caller && !cut_off ? place_of_caller() : CodePlace{}, cut_off};
+        const LastWords words{std::string(why), name_caller && !cut_off ? stack_of_caller() : CallStack{}, cut_off};
         if (debugged || !report_to_launcher(Topic::last_words, encoded(words))) print_line(words.spelled());
     } catch (const std::bad_alloc&) {
         write_all(STDERR_FILENO, why);

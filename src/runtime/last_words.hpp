@@ -6,20 +6,18 @@
 
 #include "base/printable.hpp"
 #include "base/text.hpp"
-#include "process/code_place.hpp"
+#include "process/stack_words.hpp"
 
 namespace chorus {
 
 struct LastWords {
     std::string why;
-    CodePlace place;  ///< Of the call that has failed, if there is one.
+    CallStack stack;  ///< Of the call that has failed, if there is one.
     bool cut_off = false;
 
-    auto fields() { return std::tie(why, place, cut_off); }
+    auto fields() { return std::tie(why, stack, cut_off); }
 
-    [[nodiscard]] std::string spelled() const {
-        return printable(why) + (place.module.empty() ? "" : text("\n  at {}", printable(in_words(place))));
-    }
+    [[nodiscard]] std::string spelled() const { return printable(why) + stack_in_lines(stack, "  "); }
 };
 
 }  // namespace chorus

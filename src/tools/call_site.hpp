@@ -4,7 +4,7 @@
 #include <string>
 #include <tuple>
 
-#include "process/code_place.hpp"
+#include "process/stack_words.hpp"
 
 namespace chorus {
 
@@ -13,8 +13,8 @@ inline constexpr const char* watch_variable = "CHORUS_JOB_WATCH";
 
 struct CallSite {
     std::string call;
-    CodePlace place;
-    auto fields() { return std::tie(call, place); }
+    CallStack stack;
+    auto fields() { return std::tie(call, stack); }
 };
 
 }  // namespace chorus

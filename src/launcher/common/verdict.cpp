@@ -50,7 +50,7 @@ bool Verdict::show_last_words(Rank rank) {
     if (found == last_words_.end()) return false;
     const LastWords& words = found->second;
     const std::string speaker = text("rank {}: ", rank);
-    if (!shown_.emplace(words.place, words.why.substr(words.why.starts_with(speaker) ? speaker.size() : 0)).second)
+    if (!shown_.emplace(words.stack, words.why.substr(words.why.starts_with(speaker) ? speaker.size() : 0)).second)
         return false;
     console_.show({rank, STDERR_FILENO, text("chorus: {}\n", words.spelled())});
     return true;

@@ -45,7 +45,7 @@ private:
     /// only if the job ends with no better cause.
     std::optional<std::pair<Exit, std::string>> cut_off_;
     std::map<Rank, LastWords> last_words_;
-    std::set<std::pair<CodePlace, std::string>> shown_;
+    std::set<std::pair<CallStack, std::string>> shown_;
 };
 
 }  // namespace chorus::launcher

@@ -67,7 +67,7 @@ std::string ranks_in_words(std::vector<Rank> ranks) {
 }
 
 std::string call_in_words(const WaitingCall& wait) {
-    return printable(text("{} at {}", wait.call, in_words(wait.place)));
+    return printable(text("{} at {}", wait.call, in_words(wait.stack)));
 }
 
 std::vector<std::string> needs_in_words(const WaitingCall& wait, const std::function<std::string(Rank)>& name_peer) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/basics.hpp"
-#include "process/code_place.hpp"
+#include "process/stack_words.hpp"
 
 namespace chorus {
 
@@ -43,13 +43,13 @@ struct WaitingCall {
     static constexpr std::size_t most_needs = 64;
 
     std::string call;
-    CodePlace place;
+    CallStack stack;
     bool polling = false;  ///< The call returns whether or not its needs are met.
     bool one_is_enough = false;
     std::vector<Need> needs;
     Count needs_left_out = 0;
 
-    auto fields() { return std::tie(call, place, polling, one_is_enough, needs, needs_left_out); }
+    auto fields() { return std::tie(call, stack, polling, one_is_enough, needs, needs_left_out); }
 };
 
 /// A communicator's collectives are counted in this many separate sequences. A tag modulo this says which.

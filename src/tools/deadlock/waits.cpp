@@ -9,6 +9,7 @@
 #include "coll/select/selection.hpp"
 #include "engine/progress/call.hpp"
 #include "os/processes.hpp"
+#include "process/call_stack.hpp"
 #include "tools/check/reporting.hpp"
 
 namespace chorus::tools {
@@ -154,7 +155,7 @@ std::string doubt_about(Worker& worker, int stalled_threads) {
 
 WaitingCall describe_wait(const Worker& worker, Subject subject) {
     if (!Call::in_program()) return {};
-    WaitingCall wait{.call = Call::current()->name(), .place = place_of_caller()};
+    WaitingCall wait{.call = Call::current()->name(), .stack = stack_of_caller()};
     wait.polling =
         std::ranges::any_of(polling_calls, [&](std::string_view start) { return wait.call.starts_with(start); });
     Collector needs(worker, wait);

@@ -117,7 +117,7 @@ void Findings::show(std::string_view label, std::string_view headline, const std
     std::string report = text("check: {}: {}", label, printable(headline));
     for (const auto& [site, deed, ranks] : entries) {
         report += text("\n  {}: {}{}{}\n    at {}", ranks_in_words(ranks), printable(site->call),
-                       deed.empty() ? "" : " ", printable(deed), printable(in_words(site->place)));
+                       deed.empty() ? "" : " ", printable(deed), printable(in_words(site->stack)));
     }
     console_.say(report);
 }

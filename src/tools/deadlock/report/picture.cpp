@@ -110,7 +110,7 @@ private:
         if (!state.answer || state.answer->waits.empty()) return state_of_silent(state);
         std::set<std::string> threads;
         for (const WaitingCall& wait : state.answer->waits) {
-            std::string& call = calls_[{wait.call, wait.place}];
+            std::string& call = calls_[{wait.call, wait.stack}];
             if (call.empty()) call = call_in_words(wait);
             std::string thread = call;
             if (with_needs) {
@@ -132,7 +132,7 @@ private:
 
     const Snapshot& snapshot_;
     bool with_pids_;
-    std::map<std::pair<std::string, CodePlace>, std::string> calls_;  ///< Looking up a source line is slow.
+    std::map<std::pair<std::string, CallStack>, std::string> calls_;  ///< Looking up a source line is slow.
     std::vector<std::pair<Ranks, std::string>> entries_;
 };
 

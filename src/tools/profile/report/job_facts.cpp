@@ -4,9 +4,9 @@
 
 namespace chorus::launcher {
 
-const std::string& JobFacts::words_for(const CodePlace& place) {
-    const auto [entry, is_new] = words_.try_emplace(place);
-    if (is_new) entry->second = in_words(place);
+const std::string& JobFacts::words_for(const CallStack& stack) {
+    const auto [entry, is_new] = words_.try_emplace(stack);
+    if (is_new) entry->second = in_words(stack);
     return entry->second;
 }
 

@@ -20,11 +20,11 @@ public:
     [[nodiscard]] std::string command() const { return command_line_of(map_.spec); }
 
     /// in_words(), once for all ranks.
-    const std::string& words_for(const CodePlace& place);
+    const std::string& words_for(const CallStack& stack);
 
 private:
     const JobMap& map_;
-    std::map<CodePlace, std::string> words_;
+    std::map<CallStack, std::string> words_;
 };
 
 /// "1.25 s", "830 us"

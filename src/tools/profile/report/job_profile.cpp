@@ -27,7 +27,7 @@ void JobProfile::add(Rank rank, const RankProfile& profile) {
         if (totals.calls == 0) continue;
         times.in_mpi += totals.time;
         times.waiting += totals.waiting;
-        const auto key = std::tie(profile.sites[i].call, profile.sites[i].place);
+        const auto key = std::tie(profile.sites[i].call, profile.sites[i].stack);
         auto site = sites.find(key);  // Without copying the key, since nearly all ranks have the same sites.
         if (site == sites.end()) site = sites.try_emplace(key).first;
         site->second[group_of(rank)].add(totals);

@@ -29,7 +29,7 @@ struct JobProfile {
 
     int group_size;
     std::map<Rank, RankTimes> ranks;  ///< Those that have reported.
-    std::map<std::tuple<std::string, CodePlace>, ByGroup<SiteTotals>, std::less<>> sites;
+    std::map<std::tuple<std::string, CallStack>, ByGroup<SiteTotals>, std::less<>> sites;
     ByGroup<ByGroup<Traffic>> traffic;  ///< From, and to.
     std::vector<Count> message_sizes;
     std::vector<Count> collective_sizes;

@@ -36,7 +36,7 @@ void TraceFile::add(Rank rank, const RankTrace& trace) {
                          {"cat", "mpi"},
                          {"pid", rank + 1},
                          {"name", printable(site.call)},
-                         {"args", {{"at", printable(job_.words_for(site.place))}}}});
+                         {"args", {{"at", printable(job_.words_for(site.stack))}}}});
     }
     std::vector<std::string> comms;
     comms.reserve(trace.comms.size());
