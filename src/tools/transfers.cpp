@@ -16,9 +16,6 @@ namespace {
 /// A process of another job may not be checked, so it gets no notes and is not waited for.
 bool checks_with(const Endpoint& peer) { return process.checking && peer.id < peer.worker.job.size; }
 
-/// MPI may buffer a standard send or not. A program that needs it to will deadlock.
-bool made_synchronous(const Endpoint& to, SendMode mode) { return mode == SendMode::standard && checks_with(to); }
-
 class WatchedSend final : public Request {
 public:
     WatchedSend(Comm& comm, const Datatype& type, Endpoint& to, Envelope envelope, const Buffer& data, SendMode mode,
@@ -32,7 +29,8 @@ public:
           mode_(mode),
           guarded_(process.checking && !blocking),
           site_(process.checking ? &current_site() : nullptr),
-          send_(to, envelope, data, mode == SendMode::synchronous || made_synchronous(to, mode)) {}
+          made_synchronous_(mode == SendMode::standard && checks_with(to) && !may_buffer(*site_)),
+          send_(to, envelope, data, mode == SendMode::synchronous || made_synchronous_) {}
 
     Status peek() override {
         seal_.verify(*Call::current());
@@ -56,7 +54,7 @@ public:
 
     void describe(Needs& needs) const override {
         Request::describe(needs);
-        if (done() || !made_synchronous(to_, mode_)) return;
+        if (done() || !made_synchronous_) return;
         const std::string deed =
             text("cannot send {} until its receive is posted", Signature(*type_, data_.size()).spelled());
         report({Mistake::buffering,
@@ -69,7 +67,7 @@ private:
     void launch() override {
         if (process.checking) const BufferClaim for_a_moment(data_, *site_, BufferClaim::Use::send);
         if (guarded_) seal_.set(data_, *site_);
-        if (checks_with(to_)) Notes::send(to_, envelope_, *site_, *type_, data_.size(), made_synchronous(to_, mode_));
+        if (checks_with(to_)) Notes::send(to_, envelope_, *site_, *type_, data_.size(), made_synchronous_);
         if (mode_ == SendMode::buffered) {
             copy_to_buffer();
         } else {
@@ -96,6 +94,7 @@ private:
     SendMode mode_;
     bool guarded_;
     const Site* site_;
+    bool made_synchronous_;  ///< MPI may buffer a standard send or not. A program that needs it to will deadlock.
     Seal seal_;
     Send send_;
 };

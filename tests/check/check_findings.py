@@ -2,34 +2,14 @@
 
 import re
 import unittest
-from pathlib import Path
 
 import shell
+from findings import TWO_MACHINES, FindingsTest
 
-SOURCE = (Path(__file__).parent / "mistakes.c").read_text().splitlines()
-MARKS = {number: line.split("// @")[1] for number, line in enumerate(SOURCE, 1) if "// @" in line}
 WORLD_DISAGREES = "error 1: the ranks of MPI_COMM_WORLD disagree on"
 
 
-class OneMachine(unittest.TestCase):
-    flags = ()
-
-    def check(self, mistake, ranks=4):
-        """The result, in whose `report` each source line is replaced by its mark."""
-        result = shell.mpiexec(*self.flags, "--check", "-n", ranks, "./mistakes", mistake)
-        place = r"\n    at \w+ \(mistakes\.c:(\d+)\)"
-        result.report = re.sub(place, lambda at: f" @{MARKS.get(int(at[1]))}", result.stderr)
-        return result
-
-    def assert_finding(self, result, headline, *parties):
-        self.assertRegex(result.report, re.escape("\n  ".join([f"mpiexec: check: {headline}", *parties])) + r"\n(?! )")
-
-    def fails(self, mistake, headline, *parties, ranks=4):
-        result = self.check(mistake, ranks)
-        self.assert_finding(result, headline, *parties)
-        self.assertNotEqual(result.returncode, 0)
-        return result
-
+class OneMachine(FindingsTest):
     def test_correct_program(self):
         result = shell.mpiexec(*self.flags, "--check", "-n", 3, "./innocent")
         self.assertEqual((result.returncode, result.stderr), (0, "mpiexec: check: no errors, no warnings\n"))
@@ -154,6 +134,44 @@ class OneMachine(unittest.TestCase):
         )
         self.assertRegex(report, r"in flight\n  rank 0: MPI_Iallreduce starts to send 8 bytes @summing\n.* @summed\n")
 
+    def test_buffers_that_overlap_themselves(self) -> None:
+        report = self.check("self_overlap", 2).report
+        self.assertEqual(
+            re.findall(r"overlaps itself\n  rank 1: (\w+) would write byte (.) of its receive buffer twice @(.*)", report),
+            [
+                ("MPI_Recv", "0", "recv twice"),
+                ("MPI_Bcast", "0", "bcast twice"),
+                ("MPI_Gatherv", "4", "gather twice"),
+                ("MPI_File_read", "0", "read twice"),
+                ("MPI_Precv_init", "0", "precv twice"),
+            ],
+        )
+        self.assertRegex(report, "twice\nmpiexec: check: 5 errors, no warnings\n$")
+
+    def test_freed_receive(self) -> None:
+        result = self.check("freed_receive")
+        self.assert_finding(
+            result,
+            "warning: receives are freed while they are active",
+            "ranks 0-3: MPI_Irecv is to fill 16 bytes @irecv to free",
+            "ranks 0-3: MPI_Request_free frees it, so no call can tell when they have come @free",
+        )
+        self.assertEqual(result.returncode, 0)
+
+    def test_stacks_are_merged_into_a_tree(self) -> None:
+        self.assertEqual(
+            re.sub(r" \(\w+\.c:\d+\)", "", self.check("store", 2).stderr).splitlines()[1:8],
+            [
+                "  in main",
+                "  in make_if_named",
+                "    rank 1: MPI_Get reads bytes 0 to 7 of rank 0",
+                "      at store",
+                "    in store",
+                "      rank 0: MPI_Win_fence ends the epoch, and finds other values there",
+                "        at close_fence",
+            ],
+        )
+
     def test_leftovers_are_warnings(self):
         result = self.check("leaks")
         for headline, party in {
@@ -183,7 +201,7 @@ class OneMachine(unittest.TestCase):
 
 
 class TwoMachines(OneMachine):
-    flags = ("--launcher", "fork", "-hosts", "node1,node2", "-x", "CHORUS_INTERFACES=lo")
+    flags = TWO_MACHINES
 
 
 if __name__ == "__main__":

@@ -1,15 +1,13 @@
 // Correct uses of MPI that look like mistakes. It needs two to eight ranks, and leaves nothing behind.
-#include <mpi.h>
+#include "innocent.h"
+
 #include <stdio.h>
 
-#define WORLD MPI_COMM_WORLD
-#define EXPECT(condition) expect(condition, #condition)
-
-static int rank, size, right, left;
+int rank, size, right, left;
 static int ints[256], more_ints[256];
 static double doubles[64];
 
-static void expect(int holds, const char* condition) {
+void expect(int holds, const char* condition) {
     if (holds) return;
     fprintf(stderr, "rank %d: expected %s\n", rank, condition);
     MPI_Abort(WORLD, 1);
@@ -141,6 +139,37 @@ static void buffers(void) {
     MPI_Barrier(WORLD);
 }
 
+static void layouts(void) {
+    MPI_Datatype column, transposed, backwards, twice;
+    MPI_Type_vector(4, 1, 4, MPI_INT, &column);
+    MPI_Type_create_resized(column, 0, sizeof(int), &transposed);
+    MPI_Type_create_indexed_block(3, 2, (int[]){4, 2, 0}, MPI_INT, &backwards);
+    MPI_Type_create_indexed_block(2, 1, (int[]){0, 0}, MPI_INT, &twice);
+    pass(ints, 16, MPI_INT, 4, committed(&transposed));
+    pass(ints, 6, MPI_INT, 1, committed(&backwards));
+
+    // What is only read may overlap itself, and what is not significant may be anything.
+    pass(ints, 1, committed(&twice), 2, MPI_INT);
+    MPI_Bcast(ints, rank == 0 ? 1 : 2, rank == 0 ? twice : MPI_INT, 0, WORLD);
+    MPI_Gather(ints, 4, MPI_INT, more_ints, 1, rank == 0 ? transposed : twice, 0, WORLD);
+    const int ones[8] = {1, 1, 1, 1, 1, 1, 1, 1}, zeros[8] = {0};
+    MPI_Scatterv(ints, ones, zeros, MPI_INT, more_ints, 1, MPI_INT, 0, WORLD);
+    MPI_Allgatherv(ints, 1, MPI_INT, more_ints, ones, (int[]){7, 6, 5, 4, 3, 2, 1, 0}, MPI_INT, WORLD);
+    MPI_Datatype* const types[] = {&column, &transposed, &backwards, &twice};
+    for (int i = 0; i < 4; ++i) MPI_Type_free(types[i]);
+}
+
+static void freed_receives(void) {
+    MPI_Request request;
+    MPI_Irecv(more_ints, 1, MPI_INT, left, 11, WORLD, &request);
+    MPI_Cancel(&request);
+    MPI_Request_free(&request);
+    MPI_Irecv(more_ints, 1, MPI_INT, left, 12, WORLD, &request);
+    MPI_Send(ints, 1, MPI_INT, right, 12, WORLD);
+    for (int done = 0; !done;) MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+}
+
 static void add(void* in, void* inout, int* count, MPI_Datatype* type) {
     for (int i = 0; i < *count && *type == MPI_INT; ++i) ((int*)inout)[i] += ((int*)in)[i];
 }
@@ -247,8 +276,10 @@ int main(int argc, char** argv) {
     MPI_Comm_size(WORLD, &size);
     right = (rank + 1) % size;
     left = (rank + size - 1) % size;
-    void (*const parts[])(void) = {
-        signatures, orders, cancels, send_modes, buffers, collectives, nonblocking_collectives, intercommunicators};
+    void (*const parts[])(void) = {signatures,         orders,      cancels,
+                                   send_modes,         buffers,     layouts,
+                                   freed_receives,     collectives, nonblocking_collectives,
+                                   intercommunicators, windows};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; ++i) {
         parts[i]();
         MPI_Barrier(WORLD);

@@ -1,11 +1,10 @@
 // Usage: mistakes NAME. Makes the named mistake. Comments that begin with @ mark the lines that findings should name.
-#include <mpi.h>
+#include "mistakes.h"
+
 #include <stdio.h>
 #include <string.h>
 
-#define WORLD MPI_COMM_WORLD
-
-static int rank, size;
+int rank, size;
 static int ints[64], more_ints[64];
 
 static void order(void) {
@@ -174,40 +173,76 @@ static void accept_and_connect(void) {
     MPI_Comm_free(&half);
 }
 
+MPI_Datatype overlapping_type(void) {
+    MPI_Datatype type;
+    MPI_Type_create_indexed_block(3, 1, (int[]){0, 2, 0}, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    return type;
+}
+
+static void self_overlap(void) {
+    MPI_Datatype twice = overlapping_type();
+    MPI_File file;
+    MPI_Request request;
+    if (rank == 0) MPI_Send(ints, 1, MPI_INT, 1, 0, WORLD);
+    if (rank == 1) MPI_Recv(ints, 1, twice, 0, 0, WORLD, MPI_STATUS_IGNORE);                    // @recv twice
+    MPI_Bcast(ints, 1, twice, 0, WORLD);                                                        // @bcast twice
+    MPI_Gatherv(ints, 2, MPI_INT, more_ints, (int[]){2, 2}, (int[]){0, 1}, MPI_INT, 1, WORLD);  // @gather twice
+    if (rank == 1) {
+        MPI_File_open(MPI_COMM_SELF, "/proc/self/exe", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+        MPI_File_read(file, ints, 1, twice, MPI_STATUS_IGNORE);  // @read twice
+        MPI_File_close(&file);
+        MPI_Precv_init(ints, 1, 1, twice, MPI_PROC_NULL, 0, WORLD, MPI_INFO_NULL, &request);  // @precv twice
+        MPI_Request_free(&request);
+    }
+    MPI_Type_free(&twice);
+}
+
+static void freed_receive(void) {
+    MPI_Request request;
+    MPI_Irecv(more_ints, 4, MPI_INT, rank ^ 1, 0, WORLD, &request);  // @irecv to free
+    MPI_Request_free(&request);                                      // @free
+    MPI_Send(ints, 4, MPI_INT, rank ^ 1, 0, WORLD);
+}
+
+static void make_if_named(const struct Mistake* table, const char* name) {
+    for (; table->name != NULL; ++table) {
+        if (strcmp(name, table->name) == 0) table->make();
+    }
+}
+
 int main(int argc, char** argv) {
-#define MISTAKE(name) {#name, name}
-    const struct {
-        const char* name;
-        void (*make)(void);
-    } mistakes[] = {MISTAKE(order),
-                    MISTAKE(skipped),
-                    MISTAKE(constructor),
-                    MISTAKE(root),
-                    MISTAKE(operation),
-                    MISTAKE(nonblocking),
-                    MISTAKE(persistent),
-                    MISTAKE(length),
-                    MISTAKE(block),
-                    MISTAKE(shares),
-                    MISTAKE(collective_types),
-                    MISTAKE(neighbors),
-                    MISTAKE(across),
-                    MISTAKE(types),
-                    MISTAKE(swapped_members),
-                    MISTAKE(too_long),
-                    MISTAKE(buffering),
-                    MISTAKE(hasty_bcast),
-                    MISTAKE(changed),
-                    MISTAKE(overlap),
-                    MISTAKE(collective_buffers),
-                    MISTAKE(leaks),
-                    MISTAKE(accept_and_connect)};
+    const struct Mistake mistakes[] = {MISTAKE(order),
+                                       MISTAKE(skipped),
+                                       MISTAKE(constructor),
+                                       MISTAKE(root),
+                                       MISTAKE(operation),
+                                       MISTAKE(nonblocking),
+                                       MISTAKE(persistent),
+                                       MISTAKE(length),
+                                       MISTAKE(block),
+                                       MISTAKE(shares),
+                                       MISTAKE(collective_types),
+                                       MISTAKE(neighbors),
+                                       MISTAKE(across),
+                                       MISTAKE(types),
+                                       MISTAKE(swapped_members),
+                                       MISTAKE(too_long),
+                                       MISTAKE(buffering),
+                                       MISTAKE(hasty_bcast),
+                                       MISTAKE(changed),
+                                       MISTAKE(overlap),
+                                       MISTAKE(collective_buffers),
+                                       MISTAKE(leaks),
+                                       MISTAKE(accept_and_connect),
+                                       MISTAKE(self_overlap),
+                                       MISTAKE(freed_receive),
+                                       {NULL, NULL}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
-    for (size_t i = 0; i < sizeof mistakes / sizeof *mistakes; ++i) {
-        if (argc == 2 && strcmp(argv[1], mistakes[i].name) == 0) mistakes[i].make();
-    }
+    if (argc == 2) make_if_named(mistakes, argv[1]);
+    if (argc == 2) make_if_named(window_mistakes, argv[1]);
     MPI_Finalize();  // @finalize
     if (rank == 0) puts("finished");
 }

@@ -4,14 +4,16 @@
 
 #include "base/encoding.hpp"
 #include "os/system.hpp"
+#include "tools/check/report/suppressions_file.hpp"
 
 namespace chorus::launcher {
 
 ToolReports::ToolReports(const Options& options, const JobMap& map, Console& console, Verdict& verdict)
     : console_(console), verdict_(verdict), job_(map) {
+    if (options.check) load_suppressions(options.suppressions);
     // A spawned job is checked if its parent is. Its profile would have no file to go to.
     if (options.check || (options.spawned_by != 0 && value_of_variable(watch_variable).starts_with("check")))
-        findings_.emplace(console, verdict);
+        findings_.emplace(console, verdict, options.gen_suppressions);
     if (!options.profile.empty()) profile_.emplace(options.profile, job_);
     if (!options.trace.empty()) trace_.emplace(options.trace, job_);
     if (profile_ && trace_ && profile_->file.is_same_as(trace_->file))

@@ -235,6 +235,8 @@ constexpr Flag flags[] = {
     {"--on-deadlock", "abort|report|ignore", "What to do about a deadlock; abort by default.", [](Parser& p) { p.options.settings.push_back({"on_deadlock", p.take()}); }},
     {"--gdb", "RANK", "Run that rank under gdb.", [](Parser& p) { p.options.debugged_rank = p.take_count(0); }},
     {"--check", "", "Look for mistakes in the program's use of MPI.", [](Parser& p) { p.options.check = true; }},
+    {"--suppressions", "FILE", "Check, and silence the findings that the file lists.", [](Parser& p) { p.options.check = true; p.options.suppressions.push_back(p.take()); }},
+    {"--gen-suppressions", "", "Check, and print with each finding an entry that silences it.", [](Parser& p) { p.options.check = p.options.gen_suppressions = true; }},
     {"--profile", "FILE.html", "Write a page on where the time in MPI goes.", [](Parser& p) { p.options.profile = p.take_file_name(); }},
     {"--trace", "FILE.json", "Write a timeline of MPI calls, for Perfetto.", [](Parser& p) { p.options.trace = p.take_file_name(); }},
     {"--spawned-by", "PID", "Run the job for that process's MPI_Comm_spawn.", spawned_by},

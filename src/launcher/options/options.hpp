@@ -33,6 +33,8 @@ struct Options {
     Rank debugged_rank = -1;
     Nanoseconds timeout = 0;
     bool check = false;
+    Words suppressions;  ///< Their files.
+    bool gen_suppressions = false;
     std::string profile;  ///< The files to write, if any.
     std::string trace;
     pid_t spawned_by = 0;

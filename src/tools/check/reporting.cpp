@@ -22,6 +22,12 @@ void report_once(Finding finding) {
     if (process.check->findings.insert(std::move(gist)).second) report(std::move(finding));
 }
 
+bool may_buffer(const Site& site) {
+    const auto [known, is_new] = process.check->sends_may_buffer.try_emplace(&site);
+    if (is_new) known->second = process.check->suppressions.silence(Mistake::buffering, site.where);
+    return known->second;
+}
+
 std::string label_of(const Comm& comm) {
     const bool our_name = comm.name.starts_with("MPI_COMM_") || comm.name == "a window";
     if (!comm.name.empty()) return our_name ? comm.name : text("'{}'", comm.name);

@@ -14,6 +14,9 @@ void report(Finding finding);
 /// The same, unless this rank has made that finding about those ranks and lines before.
 void report_once(Finding finding);
 
+/// Whether an entry of a suppressions file lets sends from there depend on buffering.
+bool may_buffer(const Site& site);
+
 /// "MPI_COMM_WORLD", "'rows'" or "a communicator of 4 ranks".
 std::string label_of(const Comm& comm);
 

@@ -10,6 +10,7 @@
 #include "tools/check/collective_buffers.hpp"
 #include "tools/check/exposed_memory.hpp"
 #include "tools/check/leftovers.hpp"
+#include "tools/check/suppression.hpp"
 #include "tools/check/window_state.hpp"
 
 namespace chorus::tools {
@@ -31,6 +32,9 @@ struct CheckState {
     /// From when a thread's call notes its buffers until it has made its request. It may run a reduction operation in
     /// between, and so let other threads in.
     std::map<pthread_t, std::unique_ptr<BufferGuard>> noted_guards;
+
+    Suppressions suppressions;
+    std::unordered_map<const Site*, bool> sends_may_buffer;  ///< What those say about each site that has sent.
 
     // What has been reported already.
     std::set<std::string> findings;

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
+#include <span>
 
 #include "base/encoding.hpp"
 #include "base/printable.hpp"
+#include "tools/check/report/suppressions_file.hpp"
 #include "tools/deadlock/answer.hpp"
 
 namespace chorus::launcher {
@@ -55,6 +56,54 @@ Finding merged(const std::vector<Finding>& parts) {
     return whole;
 }
 
+/// The same for the same mistake on the same call paths, whichever ranks make it.
+std::string gist_of(const Finding& finding) {
+    std::set<std::string> sites;
+    for (const Party& party : finding.parties) sites.insert(encoded(party.site));
+    std::string gist = finding.headline;
+    for (const std::string& site : sites) gist += site;
+    return gist;
+}
+
+/// One for all the ranks that do the same at the same site.
+std::vector<StackLeaf> leaves_of(const std::vector<Party>& parties) {
+    struct Entry {
+        const CallSite* site;
+        std::string deed;
+        std::set<Rank> ranks = {};
+    };
+    std::vector<Entry> entries;
+    std::map<std::string, std::map<std::string, std::size_t>> places;  // Of the entries, by site and deed.
+    for (const Party& party : parties) {
+        auto& deeds = places[encoded(party.site)];
+        const bool has_room = deeds.size() < most_entries_a_site || deeds.contains(party.deed);
+        const auto [place, is_new] = deeds.try_emplace(has_room ? party.deed : "does much the same", entries.size());
+        if (is_new) entries.push_back({&party.site, place->first});
+        entries[place->second].ranks.insert(party.rank);
+    }
+    std::vector<StackLeaf> leaves;
+    leaves.reserve(entries.size());
+    for (const auto& [site, deed, ranks] : entries) {
+        leaves.push_back(
+            {site->stack,
+             text("{}: {}{}{}\n  at {}", ranks_in_words(std::vector(ranks.begin(), ranks.end())), printable(site->call),
+                  deed.empty() ? "" : " ", printable(deed), printable(in_words(site->stack)))});
+    }
+    return leaves;
+}
+
+std::string how_to_silence(const Finding& finding) {
+    if (finding.severity == Severity::fatal) return "\n  # This cannot be silenced, because the job cannot go on.";
+    // An error is one mistake, and any of its parties stands for it. The others may list many.
+    const std::size_t parties = finding.severity == Severity::error ? 1 : finding.parties.size();
+    std::set<std::string> entries;
+    for (const Party& party : std::span(finding.parties).first(parties))
+        entries.insert(suppression_for(finding.mistake, party.site));
+    std::string lines = "\n  # To silence this, add to a file for --suppressions:";
+    for (const std::string& entry : entries) lines += "\n  " + entry;
+    return lines;
+}
+
 }  // namespace
 
 void Findings::add(Rank from, Finding finding) {
@@ -78,9 +127,11 @@ void Findings::deadlock_reported() {
 }
 
 void Findings::conclude(const Finding& finding) {
+    if (finding.severity != Severity::fatal && silence(finding)) return;
     if (finding.severity == Severity::warning) {
-        std::vector<Party>& parties = warnings_[finding.headline];
-        parties.insert(parties.end(), finding.parties.begin(), finding.parties.end());
+        const auto [entry, is_new] = warnings_.try_emplace(finding.headline, finding);
+        std::vector<Party>& parties = entry->second.parties;
+        if (!is_new) parties.insert(parties.end(), finding.parties.begin(), finding.parties.end());
         return;
     }
     show_error(finding);
@@ -88,43 +139,32 @@ void Findings::conclude(const Finding& finding) {
         verdict_.end_job(status_for_errors, "check: ending the job, because that collective cannot work");
 }
 
-void Findings::show_error(const Finding& finding) {
-    std::set<std::string> sites;
-    for (const Party& party : finding.parties) sites.insert(encoded(party.site));
-    std::string gist = finding.headline;
-    for (const std::string& site : sites) gist += site;
-    const auto [entry, is_new] = errors_.try_emplace(gist, Known{static_cast<int>(errors_.size()) + 1});
-    Known& known = entry->second;
-    for (const Party& party : finding.parties) known.involved[party.rank] |= is_new;
-    if (is_new) show(text("error {}", known.number), finding.headline, finding.parties);
+/// Says whether it has.
+bool Findings::silence(const Finding& finding) {
+    const auto fits = [&](const Party& party) { return suppressions_.silence(finding.mistake, party.site); };
+    if (std::ranges::none_of(finding.parties, fits)) return false;
+    silenced_.insert(gist_of(finding));
+    return true;
 }
 
-void Findings::show(std::string_view label, std::string_view headline, const std::vector<Party>& parties) {
-    struct Entry {
-        const CallSite* site;
-        std::string deed;
-        std::vector<Rank> ranks = {};
-    };
-    std::vector<Entry> entries;
-    std::map<std::string, std::map<std::string, std::size_t>> places;  // Of the entries, by site and deed.
-    for (const Party& party : parties) {
-        auto& deeds = places[encoded(party.site)];
-        const bool has_room = deeds.size() < most_entries_a_site || deeds.contains(party.deed);
-        const auto [place, is_new] = deeds.try_emplace(has_room ? party.deed : "does much the same", entries.size());
-        if (is_new) entries.push_back({&party.site, place->first});
-        entries[place->second].ranks.push_back(party.rank);
-    }
-    std::string report = text("check: {}: {}", label, printable(headline));
-    for (const auto& [site, deed, ranks] : entries) {
-        report += text("\n  {}: {}{}{}\n    at {}", ranks_in_words(ranks), printable(site->call),
-                       deed.empty() ? "" : " ", printable(deed), printable(in_words(site->stack)));
-    }
-    console_.say(report);
+void Findings::show_error(const Finding& finding) {
+    const auto [entry, is_new] = errors_.try_emplace(gist_of(finding), Known{static_cast<int>(errors_.size()) + 1});
+    Known& known = entry->second;
+    for (const Party& party : finding.parties) known.involved[party.rank] |= is_new;
+    if (is_new) show(text("error {}", known.number), finding);
+}
+
+void Findings::show(std::string_view label, const Finding& finding) {
+    console_.say(text("check: {}: {}{}{}", label, printable(finding.headline),
+                      tree_of(leaves_of(finding.parties), "  "), shows_entries_ ? how_to_silence(finding) : ""));
 }
 
 void Findings::finish() {
     for (const auto& [collective, parts] : std::exchange(incomplete_, {})) conclude(merged(parts));
-    for (const auto& [headline, parties] : warnings_) show("warning", headline, in_rank_order(parties));
+    for (auto& [headline, warning] : warnings_) {
+        warning.parties = in_rank_order(std::move(warning.parties));
+        show("warning", warning);
+    }
     std::map<int, std::vector<Rank>> unnamed;
     for (const auto& [gist, known] : errors_) {
         for (const auto& [rank, named] : known.involved) {
@@ -133,7 +173,8 @@ void Findings::finish() {
     }
     for (const auto& [number, ranks] : unnamed)
         console_.say(text("check: error {} also involves {}", number, ranks_in_words(ranks)));
-    console_.say(text("check: {}, {}", counted(errors_.size(), "error"), counted(warnings_.size(), "warning")));
+    console_.say(text("check: {}, {}{}", counted(errors_.size(), "error"), counted(warnings_.size(), "warning"),
+                      silenced_.empty() ? "" : text(", {} silenced", counted(silenced_.size(), "finding"))));
     if (!errors_.empty()) verdict_.end_job(status_for_errors, "");
 }
 

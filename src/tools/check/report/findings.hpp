@@ -2,15 +2,18 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "launcher/common/verdict.hpp"
-#include "tools/check/records.hpp"
+#include "tools/check/suppression.hpp"
 
 namespace chorus::launcher {
 
 class Findings {
 public:
-    Findings(Console& console, Verdict& verdict) : console_(console), verdict_(verdict) {}
+    /// The job's suppressions have been loaded. With `shows_entries`, each finding comes with one that silences it.
+    Findings(Console& console, Verdict& verdict, bool shows_entries)
+        : console_(console), verdict_(verdict), shows_entries_(shows_entries) {}
 
     void add(Rank from, Finding finding);
 
@@ -28,14 +31,18 @@ private:
     };
 
     void conclude(const Finding& finding);
+    bool silence(const Finding& finding);
     void show_error(const Finding& finding);
-    void show(std::string_view label, std::string_view headline, const std::vector<Party>& parties);
+    void show(std::string_view label, const Finding& finding);
 
     Console& console_;
     Verdict& verdict_;
+    bool shows_entries_;
+    Suppressions suppressions_;
+    std::set<std::string> silenced_;
     std::map<std::uint64_t, std::vector<Finding>> incomplete_;  ///< By collective.
     std::map<std::string, Known> errors_;
-    std::map<std::string, std::vector<Party>> warnings_;  ///< By headline.
+    std::map<std::string, Finding> warnings_;  ///< By headline.
     std::map<Rank, std::vector<Finding>> fresh_suspicions_;
     std::map<Rank, std::vector<Finding>> suspicions_;
 };
