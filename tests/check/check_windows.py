@@ -10,15 +10,17 @@ FOUND_CHANGED = "completes the access, and finds them changed"
 SHARED = "a one-sided access shares its buffer with another pending transfer"
 CONFLICT = "one-sided accesses to the same bytes conflict, with nothing to order them"
 UNFENCED = "a one-sided access is never completed by a fence"
-FREED = "a window's memory is freed before the window"
+FREED = "warning: a window's memory is freed before the window"
 
 
-class Accesses(FindingsTest):
+class WindowTest(FindingsTest):
     def only_error(self, mistake: str, headline: str, *parties: str, ranks: int = 2) -> None:
         result = self.fails(mistake, f"error 1: {headline}", *parties, ranks=ranks)
         self.assertIn("check: 1 error, no warnings\n", result.report)
         self.assertEqual(result.stdout, "finished\n")
 
+
+class Accesses(WindowTest):
     def test_changed_buffers(self) -> None:
         for mistake, access, completion in (
             ("changed_origin", "MPI_Put is to read 16 bytes @put values", "MPI_Win_fence {} @closing fence"),
@@ -91,9 +93,7 @@ class TwoMachines(Accesses):
     flags = TWO_MACHINES
 
 
-class Others(FindingsTest):
-    only_error = Accesses.only_error
-
+class Others(WindowTest):
     def test_the_same_values_are_a_warning(self) -> None:
         result = self.check("same_puts")
         headline = "warning: one-sided accesses put the same values into the same bytes with nothing to order them"
@@ -157,7 +157,20 @@ class Others(FindingsTest):
             found = "MPI_Win_free finds that they were variables of a function that has returned @free returned"
             cases.append(("returned", "256 bytes @create on stack", found))
         for mistake, exposed, end in cases:
-            self.only_error(mistake, FREED, f"rank 0: MPI_Win_create exposes {exposed}", f"rank 0: {end}", ranks=1)
+            result = self.check(mistake, 1)
+            self.assert_finding(result, FREED, f"rank 0: MPI_Win_create exposes {exposed}", f"rank 0: {end}")
+            self.assertIn("check: no errors, 1 warning\n", result.report)
+
+    def test_missing_memory(self) -> None:
+        self.fails(
+            "used_after_free",
+            "error 1: a window is used after its memory is freed",
+            "rank 0: MPI_Win_create exposes 64 bytes @create in window",
+            "rank 0: MPI_Win_free frees their memory @free owner",
+            ranks=1,
+        )
+        party = "rank 0: MPI_Win_create exposes 64 bytes @create on nothing"
+        self.only_error("no_memory", "a window is given memory that does not exist", party, ranks=1)
 
     def test_overlaps(self) -> None:
         result = self.fails(

@@ -151,7 +151,7 @@ static void layouts(void) {
     // What is only read may overlap itself, and what is not significant may be anything.
     pass(ints, 1, committed(&twice), 2, MPI_INT);
     MPI_Bcast(ints, rank == 0 ? 1 : 2, rank == 0 ? twice : MPI_INT, 0, WORLD);
-    MPI_Gather(ints, 4, MPI_INT, more_ints, 1, rank == 0 ? transposed : twice, 0, WORLD);
+    MPI_Gather(ints, 4, MPI_INT, more_ints, 1, rank == 0 ? committed(&column) : twice, 0, WORLD);
     const int ones[8] = {1, 1, 1, 1, 1, 1, 1, 1}, zeros[8] = {0};
     MPI_Scatterv(ints, ones, zeros, MPI_INT, more_ints, 1, MPI_INT, 0, WORLD);
     MPI_Allgatherv(ints, 1, MPI_INT, more_ints, ones, (int[]){7, 6, 5, 4, 3, 2, 1, 0}, MPI_INT, WORLD);

@@ -217,6 +217,20 @@ static void freed_memory(void) {
     MPI_Win_free(&win);
 }
 
+static void used_after_free(void) {
+    char* block;
+    MPI_Win owner;
+    MPI_Win_allocate(64, 1, MPI_INFO_NULL, WORLD, &block, &owner);
+    MPI_Win_create(block, 64, 1, MPI_INFO_NULL, WORLD, &win);  // @create in window
+    MPI_Win_free(&owner);                                      // @free owner
+    close_fence();
+}
+
+static void no_memory(void) {
+    MPI_Win_create((void*)4096, 64, 1, MPI_INFO_NULL, WORLD, &win);  // @create on nothing
+    MPI_Win_free(&win);
+}
+
 static void unmapped_memory(void) {
     char* pages = mmap(NULL, 1 << 17, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     MPI_Win_create(pages, 1 << 17, 1, MPI_INFO_NULL, WORLD, &win);  // @create on pages
@@ -267,6 +281,8 @@ const struct Mistake window_mistakes[] = {MISTAKE(changed_origin),
                                           MISTAKE(lone_nocheck),
                                           MISTAKE(no_locks),
                                           MISTAKE(freed_memory),
+                                          MISTAKE(used_after_free),
+                                          MISTAKE(no_memory),
                                           MISTAKE(unmapped_memory),
                                           MISTAKE(returned),
                                           MISTAKE(overlapping_windows),

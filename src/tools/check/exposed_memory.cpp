@@ -9,6 +9,9 @@
 namespace chorus::tools {
 namespace {
 
+/// MPI forbids it, but many programs do it once the last epoch is over, and come to no harm.
+constexpr const char* freed_early = "a window's memory is freed before the window";
+
 AddressRange stack_of_this_thread() {
     pthread_attr_t attributes;
     if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
@@ -74,10 +77,13 @@ void ExposedMemory::add_window(const Window& window) {
 }
 
 void ExposedMemory::remove_window(const Window& window) {
-    verify(window);
     attached_.erase(&window);
-    const auto region = windows_.extract(&window);
-    if (region && window.flavor != WindowFlavor::create) report_if_exposed(region.mapped().memory);
+    const auto entry = windows_.extract(&window);
+    if (!entry || entry.mapped().freed != nullptr) return;
+    const Region& region = entry.mapped();
+    if (window.flavor != WindowFlavor::create) return report_if_exposed(region.memory);
+    if (const auto loss = witness_of_loss(region))
+        report_memory(Severity::warning, freed_early, {exposing(*region.site, region.memory), *loss});
 }
 
 void ExposedMemory::attach(const Window& window, AddressRange memory) {
@@ -99,31 +105,38 @@ void ExposedMemory::remove_block(Aint start) {
     if (const auto block = blocks_.extract(~start)) report_if_exposed({start, start + block.mapped()});
 }
 
-void ExposedMemory::report_if_exposed(AddressRange freed) const {
-    const auto report = [](Severity severity, const char* headline, const Region& region) {
-        report_memory(severity, headline,
-                      {exposing(*region.site, region.memory), own_part(current_site(), "frees their memory")});
+void ExposedMemory::report_if_exposed(AddressRange freed) {
+    const auto freeing = [](const Region& region) -> std::vector<Party> {
+        return {exposing(*region.site, region.memory), own_part(current_site(), "frees their memory")};
     };
-    for (const auto& [window, region] : windows_) {
-        if (region.memory.shared_with(freed).size() > 0)
-            report(Severity::error, "a window's memory is freed before the window", region);
+    for (auto& [window, region] : windows_) {
+        if (region.freed != nullptr || region.memory.shared_with(freed).size() <= 0) continue;
+        region.freed = &current_site();
+        report_memory(Severity::warning, freed_early, freeing(region));
     }
     for (const auto& [window, regions] : attached_) {
         if (const Region* region = overlapping(regions, freed))
-            report(Severity::warning, "memory is freed while it is attached to a window", *region);
+            report_memory(Severity::warning, "memory is freed while it is attached to a window", freeing(*region));
     }
+}
+
+/// The call in progress, if it finds that the program has given up the memory without telling MPI.
+std::optional<Party> ExposedMemory::witness_of_loss(const Region& region) {
+    const Aint top = region.stack.size() > 0 ? callers_stack_pointer() : 0;
+    if (top > region.memory.start && top <= region.stack.end)
+        return own_part(current_site(), "finds that they were variables of a function that has returned");
+    if (!is_mapped(region.memory)) return own_part(current_site(), "finds them gone");
+    return {};
 }
 
 void ExposedMemory::verify(const Window& window) const {
     const auto found = windows_.find(&window);
     if (found == windows_.end() || window.flavor != WindowFlavor::create) return;
-    const auto& [memory, site, stack] = found->second;
-    const Aint top = stack.size() > 0 ? callers_stack_pointer() : 0;
-    const bool returned = top > memory.start && top <= stack.end;
-    if (!returned && is_mapped(memory)) return;
-    const char* deed = returned ? "finds that they were variables of a function that has returned" : "finds them gone";
-    report_memory(Severity::error, "a window's memory is freed before the window",
-                  {exposing(*site, memory), own_part(current_site(), deed)});
+    const Region& region = found->second;
+    const auto loss = region.freed != nullptr ? own_part(*region.freed, "frees their memory") : witness_of_loss(region);
+    if (!loss) return;
+    report_memory(Severity::error, "a window is used after its memory is freed",
+                  {exposing(*region.site, region.memory), *loss});
 }
 
 }  // namespace chorus::tools

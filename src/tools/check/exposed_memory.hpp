@@ -2,8 +2,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "tools/check/footprint.hpp"
+#include "tools/check/records.hpp"
 #include "tools/sites.hpp"
 
 namespace chorus {
@@ -25,17 +27,19 @@ public:
     void add_block(AddressRange block) { blocks_[~block.start] = block.size(); }
     void remove_block(Aint start);
 
-    /// Looks whether the program has given up a window's memory without telling MPI.
+    /// For a window that is about to be used: looks whether the program has given up its memory.
     void verify(const Window& window) const;
 
 private:
     struct Region {
         AddressRange memory;
         const Site* site;
-        AddressRange stack = {};  ///< The thread's stack that it lies in, if any.
+        AddressRange stack = {};      ///< The thread's stack that it lies in, if any.
+        const Site* freed = nullptr;  ///< The MPI call that has freed it, if any.
     };
 
-    void report_if_exposed(AddressRange freed) const;
+    static std::optional<Party> witness_of_loss(const Region& region);
+    void report_if_exposed(AddressRange freed);
 
     std::map<const Window*, Region> windows_;
     std::map<const Window*, std::map<Aint, Region>> attached_;  ///< By their starts. They do not overlap.
