@@ -137,7 +137,9 @@ class OneMachine(FindingsTest):
     def test_buffers_that_overlap_themselves(self) -> None:
         report = self.check("self_overlap", 2).report
         self.assertEqual(
-            re.findall(r"overlaps itself\n  rank 1: (\w+) would write byte (.) of its receive buffer twice @(.*)", report),
+            re.findall(
+                r"overlaps itself\n  rank 1: (\w+) would write byte (.) of its receive buffer twice @(.*)", report
+            ),
             [
                 ("MPI_Recv", "0", "recv twice"),
                 ("MPI_Bcast", "0", "bcast twice"),
@@ -160,10 +162,9 @@ class OneMachine(FindingsTest):
 
     def test_stacks_are_merged_into_a_tree(self) -> None:
         self.assertEqual(
-            re.sub(r" \(\w+\.c:\d+\)", "", self.check("store", 2).stderr).splitlines()[1:8],
+            re.sub(r" \(\w+\.c:\d+\)", "", self.check("store", 2).stderr).splitlines()[1:7],
             [
                 "  in main",
-                "  in make_if_named",
                 "    rank 1: MPI_Get reads bytes 0 to 7 of rank 0",
                 "      at store",
                 "    in store",

@@ -79,7 +79,9 @@ class Suppressions(unittest.TestCase):
         self.assertRegex(result.stderr, "(?s)disagree on the size.*This cannot be silenced")
 
     def test_files_as_people_save_them(self) -> None:
-        content = "\ufeffVersion 1\r\n\r\n# Ours\r\n\tLEAK\tFunction='library_start'  # why\r\ntypes call=\"MPI_Bcast\" "
+        content = (
+            "\ufeffVersion 1\r\n\r\n# Ours\r\n\tLEAK\tFunction='library_start'  # why\r\ntypes call=\"MPI_Bcast\" "
+        )
         self.assert_all_silenced(self.check("set_up leak", *self.file(content)), "2 findings")
 
     def test_bad_files_are_refused_before_the_job_starts(self) -> None:

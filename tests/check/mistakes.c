@@ -205,12 +205,6 @@ static void freed_receive(void) {
     MPI_Send(ints, 4, MPI_INT, rank ^ 1, 0, WORLD);
 }
 
-static void make_if_named(const struct Mistake* table, const char* name) {
-    for (; table->name != NULL; ++table) {
-        if (strcmp(name, table->name) == 0) table->make();
-    }
-}
-
 int main(int argc, char** argv) {
     const struct Mistake mistakes[] = {MISTAKE(order),
                                        MISTAKE(skipped),
@@ -241,8 +235,11 @@ int main(int argc, char** argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
-    if (argc == 2) make_if_named(mistakes, argv[1]);
-    if (argc == 2) make_if_named(window_mistakes, argv[1]);
+    for (int table = 0; table < 2 && argc == 2; ++table) {
+        for (const struct Mistake* row = table == 0 ? mistakes : window_mistakes; row->name != NULL; ++row) {
+            if (strcmp(argv[1], row->name) == 0) row->make();
+        }
+    }
     MPI_Finalize();  // @finalize
     if (rank == 0) puts("finished");
 }

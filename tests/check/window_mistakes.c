@@ -78,7 +78,8 @@ static void flushed_another(void) {
 
 static void unmapped_origin(void) {
     const int bytes = 1 << 17;
-    char *base, *data = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *base, *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    data[0] = 1;
     MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, WORLD, &base, &win);
     MPI_Win_fence(0, win);
     if (rank == 0) MPI_Put(data, bytes, MPI_CHAR, 0, 0, bytes, MPI_CHAR, win);  // @put pages
