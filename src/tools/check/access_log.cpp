@@ -91,7 +91,7 @@ std::string deed_of(const LoggedAccess& access, AddressRange range, const Window
                                   ? text("{} bytes at {:#x}", range.size(), range.start)
                                   : text("bytes {} to {}", range.start, range.end - 1);
     const char* verb = access.effect == Effect::put ? "writes" : access.writes() ? "updates" : "reads";
-    const std::string deed = text("{} {} of rank {}", verb, place, (*window.comm->group)[target]);
+    std::string deed = text("{} {} of rank {}", verb, place, (*window.comm->group)[target]);
     if (!access.atomic()) return deed;
     const auto op = static_cast<OpKind>(access.update.op);
     return text("{} as {}{}{}", deed, access.update.index != 0 ? "pairs with " : "",
