@@ -5,9 +5,13 @@
 
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "tools/check/collective_buffers.hpp"
+#include "tools/check/exposed_memory.hpp"
 #include "tools/check/leftovers.hpp"
+#include "tools/check/suppression.hpp"
+#include "tools/check/window_state.hpp"
 
 namespace chorus::tools {
 
@@ -15,14 +19,22 @@ struct CheckState {
     /// Numbers are reused, so this does not grow with the number of handles ever made.
     std::unordered_map<Number, HandleOrigin> origins;
 
-    BufferClaim::Index claims;  ///< By their lowest address.
-    Aint widest_claim = 0;      ///< None of those spans more.
+    struct {
+        BufferClaim::Index receives, origins, results;
+    } claims;
+    std::unordered_set<std::uint64_t> layouts_without_overlap;  ///< Their hashes.
+
+    std::map<Context, WindowState> windows;
+    ExposedMemory exposed;
 
     std::vector<std::unique_ptr<BufferGuard>> guards;
 
     /// From when a thread's call notes its buffers until it has made its request. It may run a reduction operation in
     /// between, and so let other threads in.
     std::map<pthread_t, std::unique_ptr<BufferGuard>> noted_guards;
+
+    Suppressions suppressions;
+    std::unordered_map<const Site*, bool> sends_may_buffer;  ///< What those say about each site that has sent.
 
     // What has been reported already.
     std::set<std::string> findings;
