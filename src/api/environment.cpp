@@ -4,18 +4,21 @@
 
 #include "api/alignment.hpp"
 #include "api/entry.hpp"
+#include "api/mixed_interfaces.hpp"
 #include "base/clock.hpp"
 #include "dynamic/connection.hpp"
 #include "dynamic/spawn.hpp"
 #include "os/system.hpp"
 #include "process/log.hpp"
 #include "rma/allocations.hpp"
+#include "tools/check/memory_uses.hpp"
 
 namespace chorus::api {
 namespace {
 
 void start_world(ThreadLevel level) {
     initialize_world(level);
+    if (predefined_comm(comm_world)->rank() == 0) warn_of_mixed_interfaces();
     meet_parents(*predefined_comm(comm_world));
 }
 
@@ -71,6 +74,7 @@ double wtick() {
 void alloc_mem(Aint size, const Hints& hints, void*& base) {
     void* block = rma::allocate_block(not_negative(size, "size", Err::size), alignment_in(hints));
     if (block == nullptr) fail(Err::no_mem, "size is {}, which is more memory than there is", size);
+    if (process.checking) tools::note_allocation(block, size);
     base = block;
 }
 
@@ -79,6 +83,7 @@ void free_mem(Memory base) {
         fail(Err::base, "base is {}, which is not from MPI_Alloc_mem, or has been freed",
              static_cast<void*>(base.address));
     }
+    if (process.checking) tools::note_deallocation(base.address);
 }
 
 }  // namespace
