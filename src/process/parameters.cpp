@@ -147,9 +147,9 @@ void apply_settings(std::vector<std::string>& warnings) {
         Parameter* row = find_parameter(name);
         if (row == nullptr || row->name == "settings" || row->name == "cc" || row->name == "cxx") {
             if (warnings.size() >= most_warnings) continue;
-            warnings.push_back(text("{}: {}", origin,
-                                    row == nullptr ? no_such_parameter(name)
-                                                   : text("{} can be set only by {}", name, row->variable())));
+            warnings.push_back(text(
+                "{}: {}", origin,
+                row == nullptr ? no_such_parameter(name) : text("{} can be set only by {}", name, row->variable())));
             continue;
         }
         if (!value.empty()) Parameter(*row).set(value, origin);

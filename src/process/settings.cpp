@@ -93,7 +93,8 @@ std::vector<std::string> settings_files() {
 
 std::vector<FileSetting> read_settings() {
     std::vector<FileSetting> settings;
-    if (const auto words = split(value_of_variable(passed_variable), '\n'); !words.empty() && words.back() == passed_ending()) {
+    if (const auto words = split(value_of_variable(passed_variable), '\n');
+        !words.empty() && words.back() == passed_ending()) {
         for (std::size_t i = 0; i + 3 < words.size(); i += 3)
             settings.push_back({std::string(words[i]), std::string(words[i + 1]), std::string(words[i + 2])});
         return settings;

@@ -84,7 +84,8 @@ void succeed(pid_t holder, JobPage& page, RankState& state, Rank rank) {
     const int turn = page.turn.value;
     const bool vacant = state.phase == RankState::Phase::finished && !(state.launcher_sees_pid && is_running(holder));
     if (pid_t rival = 0; !vacant || !state.successor.compare_exchange_strong(rival, getpid())) {
-        fail(Err::other, "process {} has not finished as rank {} of this job, and a rank runs one MPI program at a time",
+        fail(Err::other,
+             "process {} has not finished as rank {} of this job, and a rank runs one MPI program at a time",
              vacant ? rival : holder, rank);
     }
     state.launcher_sees_pid = descends_from(page.launcher);

@@ -46,7 +46,8 @@ void suffer(int signal) {
     sigprocmask(SIG_BLOCK, &only, nullptr);
 }
 
-[[noreturn]] void keep(pid_t child, std::span<const ProcessStatus> inherited_children, const std::function<void()>& on_call) {
+[[noreturn]] void keep(pid_t child, std::span<const ProcessStatus> inherited_children,
+                       const std::function<void()>& on_call) {
     bool interrupted = false;
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {

@@ -32,7 +32,8 @@ void HostTree::merge(Branch& /*branch*/, Addresses& event) {
 /// What comes within a short time is passed on together. Waiting for all would let a silent host hold up the rest.
 void HostTree::pass_on_soon() {
     if (pass_on_.is_set()) return;
-    loop_.set(pass_on_, now() + static_cast<Nanoseconds>(branches_.size() - 1) * time_to_gather_a_branch, [this] { pass_on(); });
+    loop_.set(pass_on_, now() + static_cast<Nanoseconds>(branches_.size() - 1) * time_to_gather_a_branch,
+              [this] { pass_on(); });
 }
 
 void HostTree::pass_on() {
