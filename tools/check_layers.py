@@ -20,6 +20,7 @@ REPORTS = [f"tools/{tool}/report" for tool in ("deadlock", "check", "profile")]
 # What mpiexec shares with the library: whole rooms, and the files that say what ranks tell it and how to wake one.
 SHARED = ["base", "os", "process", "runtime", "platform/doorbell.hpp", "platform/linux/wake.hpp", "tools/call_site.hpp"]
 SHARED += ["tools/deadlock/answer.hpp", "tools/check/records.hpp", "tools/profile/records.hpp"]
+SHARED += ["tools/profile/packed_sites.hpp"]
 SHARED += ["transport/address.hpp", "transport/tcp/sockets.hpp"]  # For links between agents.
 MAY_INCLUDE = {
     **{room: CORE[: place + 1] for place, room in enumerate(CORE)},

@@ -56,6 +56,7 @@ public:
     virtual void report(Subject subject) noexcept = 0;
 
     std::uint32_t answered = 0;
+    std::uint64_t activity = 0;  ///< Counts the calls of note_activity().
 
 protected:
     ~StallObserver() = default;

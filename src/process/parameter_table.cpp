@@ -27,6 +27,7 @@ std::vector<Parameter> make_parameter_table() {
         {"inbox_slots", integer, "1024", "How many frames a rank's shared-memory inbox holds, rounded up to a power of two.", {}, 8, 65536},
         {"spin_time", duration, "50us", "How long a waiting rank with a CPU of its own polls before it yields."},
         {"yield_time", duration, "2ms", "How long a waiting rank then yields before it sleeps. By default, ranks that share CPUs stop after 400us and four yields."},
+        {"backtrace", flag, "1", "Whether a rank that crashes reports its call stack, for which it handles the fatal signals that the program does not."},
         {"stall_report", duration, "0", "How long a rank is blocked before it says what it waits for, under any launcher; 0 is never."},
         {"progress_thread", flag, "0", "Keep nonblocking operations going while the program is outside MPI, with a thread that sleeps when idle."},
 
@@ -59,7 +60,7 @@ std::vector<Parameter> make_parameter_table() {
         {"redirect", choice, "auto", "How mpiexec makes programs that were built with another MPI load Chorus: path uses only LD_LIBRARY_PATH, and auto also an LD_AUDIT module where that may not be enough.", "auto,path,off"},
         {"kill_delay", duration, "1s", "How long mpiexec lets the processes of a failed job finish, or handle the signal that ends it, before it kills them.", {}, 0, 36'000'000'000'000},
         {"on_deadlock", choice, "abort", "What mpiexec does about a deadlock: report it and end the job, only report it, or not look for one.", "abort,report,ignore"},
-        {"possible_deadlock_after", duration, "30s", "How long all ranks must be blocked before mpiexec reports a deadlock that it cannot prove; 0 is never."},
+        {"possible_deadlock_after", duration, "30s", "How long all ranks must be blocked, or poll in vain, before mpiexec reports a deadlock that it cannot prove; 0 is never."},
         {"launch_timeout", duration, "60s", "How long mpiexec waits for its agent on another host to start.", {}, 1'000'000, 36'000'000'000'000},
         {"launch_fanout", integer, "64", "How many agents mpiexec, and each agent, starts or connects to itself. They reach the other hosts, in a tree.", {}, 1, 1'000'000},
     };

@@ -39,6 +39,7 @@ struct Updates;
 }  // namespace rma
 namespace tools {
 struct CheckState;
+struct CrashState;
 struct MpiTState;
 struct ProfileState;
 struct Sites;
@@ -115,6 +116,7 @@ struct Process : Pinned {
     Lazy<FileState> files;
     Lazy<tools::CheckState> check;
     Lazy<tools::ProfileState> profile;
+    Lazy<tools::CrashState> crash;  ///< Made before its signal handler is installed, which takes no lock.
     Lazy<tools::MpiTState> mpi_t;
     Lazy<StartupState> startup;
     Lazy<ApiState> api;

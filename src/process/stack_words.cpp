@@ -49,7 +49,8 @@ std::string run_in_lines(std::span<const std::string> frames, std::string_view i
         const std::size_t repeats = repeats_of(frames, period) < 3 ? 1 : repeats_of(frames, period);
         for (const std::string& frame : frames.first(period))
             lines.push_back(text("{} {}", lines.empty() ? first_word : later_word, frame));
-        if (repeats > 1) lines.back() += text(", {}{} times", period > 1 ? text("these {} ", period) : "", repeats);
+        if (repeats > 1)
+            lines.back() += text(", {}{} times", period > 1 ? text("the last {} frames ", period) : "", repeats);
         frames = frames.subspan(period * repeats);
     }
     if (lines.size() > 2 * frames_at_each_end + 1) {

@@ -44,6 +44,13 @@ struct alignas(cache_line) RankState {
 
     /// What the rank has sent to the job's ranks over a network, less what it has received from them that way.
     std::atomic<Count> balance;
+
+    /// A rank only polls if the first of these grows and the second, a count of its other work as of its latest empty
+    /// test, stays the same.
+    std::atomic<std::uint32_t> empty_tests;
+    std::atomic<std::uint32_t> work_done;
+
+    std::atomic<std::uint32_t> records_wanted;  ///< A futex: mpiexec is about to end the job, and wants the profile.
 };
 
 struct alignas(cache_line) JobPage {

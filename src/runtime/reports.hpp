@@ -20,6 +20,8 @@ enum class Topic : std::uint8_t {
     check,
     profile,
     trace,
+    last_records_sent,  ///< Follows the profile and the trace that RankState::records_wanted has asked for.
+    crash,
 };
 
 struct Report {

@@ -15,6 +15,7 @@
 #include "startup/lifecycle.hpp"
 #include "startup/state.hpp"
 #include "tools/check/check.hpp"
+#include "tools/crash/backtrace.hpp"
 #include "tools/mpi_t/state.hpp"
 #include "tools/profile/recorder.hpp"
 
@@ -54,6 +55,7 @@ void start_worker(Job& job) {
     worker.observers = {.events = tools::event_listener(),
                         .idling = process.profiling ? &tools::idle_time_counter() : nullptr,
                         .stalls = made.stall_reporter.get()};
+    tools::catch_crashes();
     set_up_selection(worker);
     if (process.checking) tools::start_checking(worker);
     worker.start();

@@ -105,10 +105,23 @@ std::vector<Sites::Word> words_outside(const Call& call, const ReturnAddresses& 
     return words;
 }
 
+/// A signal may have interrupted anything, malloc included. So a handler's calls have one site, and allocate only once.
+const Site& site_in_handler(const Call& call, const ReturnAddresses& returns) {
+    std::vector<Sites::Path>& paths = process.sites->paths[{nullptr, call.return_address(), call.name(), 0}];
+    if (paths.empty()) {
+        CallStack stack = returns.places();
+        stack.resize(std::min<std::size_t>(stack.size(), 1));
+        paths.push_back({.site = &site_with(call.name(), std::move(stack))});
+    }
+    return *paths[0].site;
+}
+
 [[gnu::noinline]] const Site& find_by_unwinding(const Call& call, const Sites::Key& key) {
     Sites& all = *process.sites;
     ReturnAddresses returns;
     returns.unwind();
+    if (std::ranges::any_of(returns.all(), &ReturnAddresses::Return::interrupted))
+        return site_in_handler(call, returns);
     const Site& site = site_with(call.name(), returns.places());
     std::vector<Sites::Word> words = words_outside(call, returns);
     if (words.empty()) return site;

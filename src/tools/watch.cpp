@@ -28,7 +28,7 @@ bool has_stopped_mpi(std::string_view call) {
     const bool in_callback = outermost.call != nullptr && std::less()(depth, outermost.depth);
     if (call.outer() != nullptr || in_callback) return;
     outermost = {&call, depth};
-    if (process.profiling) begin_call();
+    if (process.profiling) begin_call(call);
 }
 
 void CallWatcher::leaving(const Call& call) {

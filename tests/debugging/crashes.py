@@ -16,6 +16,7 @@ class Crashes(StuckTest):
                 self.start("bad_rank", *route, ranks=6).ends_with(6),
                 r"\Achorus: rank (\d): MPI_Send: dest is 6.*\(MPI_ERR_RANK\)\n"
                 rf"  at bad_rank \({line('bad rank')}\)\n"
+                rf"  from main \({line('run')}\)\n"
                 r"mpiexec: rank \1 on \S+ aborted the job with status 6\n\Z",
             )
 
@@ -27,6 +28,7 @@ class Crashes(StuckTest):
             self.start("abort_last", *HOSTS).ends_with(9),
             "chorus: rank 1: MPI_Abort was called with error code 9\n"
             f"  at abort_last ({line('abort')})\n"
+            f"  from main ({line('run')})\n"
             "mpiexec: rank 1 on node2 aborted the job with status 9\n",
         )
 

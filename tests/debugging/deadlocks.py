@@ -23,8 +23,10 @@ class Deadlocks(StuckTest):
             f"{HEADING}"
             f"  rank 0: MPI_Finalize at main ({line('finalize')})\n"
             "    waits for a collective on MPI_COMM_WORLD\n"
-            f"  rank 1: {RECEIVE}\n"
-            "    waits for a message from rank 0 with tag 42 on MPI_COMM_WORLD\n"
+            f"  in main ({line('run')})\n"
+            f"  in wrong_tag ({line('wrong tag')})\n"
+            f"    rank 1: {RECEIVE}\n"
+            "      waits for a message from rank 0 with tag 42 on MPI_COMM_WORLD\n"
             "  dead end: rank 1 waits for rank 0, which has called MPI_Finalize\n"
             "  near miss: rank 0 sent tag 41, rank 1 waits for tag 42\n",
         )
@@ -141,9 +143,11 @@ class Deadlocks(StuckTest):
     def test_a_rank_can_report_its_own_stall(self):
         alone = Job(self, ("env", "CHORUS_STALL_REPORT=50ms", STUCK, "ring"))
         self.assertEqual(
-            alone.says("WORLD\n"),
+            alone.says("from main"),
             f"chorus: rank 0: blocked for 50ms in {RECEIVE}\n"
-            "    waits for a message from rank 0 with tag 7 on MPI_COMM_WORLD\n",
+            "    waits for a message from rank 0 with tag 7 on MPI_COMM_WORLD\n"
+            f"    from ring ({line('ring')})\n"
+            f"    from main ({line('run')})\n",
         )
         slow = self.start("slow", "--set", "stall_report=50ms", *TCP)
         slow.says("chorus: rank 1: blocked for 50ms in MPI_Barrier at slow")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import shell
 from cluster import wait_until
-from stuck_jobs import DEADLOCKED, HOSTS, MULTIPLE, STUCK, TCP, Job, StuckTest, stat_of
+from stuck_jobs import DEADLOCKED, HOSTS, MULTIPLE, STUCK, TCP, Job, StuckTest, line, stat_of
 
 SUSPICIOUS = ("--set", "possible_deadlock_after=500ms")
 
@@ -68,6 +68,31 @@ class NoVerdict(StuckTest):
         self.assert_only_possible(generalized)
         self.assertIn("mpiexec: deadlock", ending.ends_with(DEADLOCKED))
 
+    def test_ranks_that_only_poll(self):
+        working = self.start("poll_between_work", *SUSPICIOUS, ranks=1)
+        working.ready(1)
+        jobs = [self.start("poll_in_vain", *SUSPICIOUS, *route, ranks=3) for route in ((), HOSTS)]
+        for job in jobs:
+            self.assert_holds(
+                job.says("no proof: each of ranks 0-1 polls, and may stop doing so\n"),
+                "mpiexec: possible deadlock: every rank has only polled in vain, or been blocked, for 0.5 s",
+                f"MPI_Iprobe at probe_once ({line('iprobe')})\n  polls for a message from rank 0 with tag 9",
+                "missing: MPI_Barrier on MPI_COMM_WORLD has not been called by ranks 0-1\n",
+            )
+        self.release()
+        for job in jobs:
+            self.assertEqual(job.ends_with(0).count("deadlock"), 1)
+        self.assertEqual(working.ends_with(0), "")
+
+    def test_ranks_that_poll_while_messages_move(self):
+        jobs = [self.start("poll_beside_traffic", *SUSPICIOUS, *route) for route in ((), TCP)]
+        for job in jobs:
+            job.ready(2)
+        self.start("poll_in_vain", *SUSPICIOUS, ranks=1).says("possible deadlock")
+        self.release()
+        for job in jobs:
+            self.assertEqual(job.ends_with(0), "")
+
     def test_ports_and_other_jobs(self):
         port = self.start("open_port", *SUSPICIOUS, "--set", "interfaces=lo")
         parent = self.start("spawn_slow_child", *SUSPICIOUS)
@@ -102,7 +127,7 @@ class NoVerdict(StuckTest):
         status = Path(f"/proc/{job.ready(2)[1]}/status")
 
         def switches():
-            return [line for line in status.read_text().splitlines() if "ctxt_switches" in line]
+            return [entry for entry in status.read_text().splitlines() if "ctxt_switches" in entry]
 
         wait_until(lambda: switches() == (time.sleep(0.1) or switches()), "the rank to sleep")
         before = switches()

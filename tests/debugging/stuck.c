@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 static int rank;
@@ -34,7 +35,7 @@ static void await_release(void) {
 
 /* Deadlocks. */
 
-static void ring(void) { receive(left(), 7, MPI_COMM_WORLD); }
+static void ring(void) { receive(left(), 7, MPI_COMM_WORLD); /* ring */ }
 
 static void ring_after_traffic(void) {
     for (int bytes = 0; bytes <= (int)sizeof big; bytes = 4 * bytes + 1) {
@@ -48,7 +49,9 @@ static void own_tags(void) { receive(left(), rank, MPI_COMM_WORLD); }
 
 static void long_sends(void) { MPI_Send(big, sizeof big, MPI_BYTE, right(), 3, MPI_COMM_WORLD); /* send */ }
 
-static void wrong_tag(void) { rank == 0 ? send_short(1, 41, MPI_COMM_WORLD) : receive(0, 42, MPI_COMM_WORLD); }
+static void wrong_tag(void) {
+    rank == 0 ? send_short(1, 41, MPI_COMM_WORLD) : receive(0, 42, MPI_COMM_WORLD); /* wrong tag */
+}
 
 static void wrong_rank(void) {
     if (rank == 0) send_short(2, 5, MPI_COMM_WORLD);
@@ -241,6 +244,43 @@ static void assorted(void) {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+static void probe_once(void) {
+    int found = 0;
+    MPI_Iprobe(left(), 9, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE); /* iprobe */
+}
+
+/* Rank 0 polls without a pause and rank 1 with one, while the others block. */
+static void poll_in_vain(void) {
+    while (rank < 2 && !released()) {
+        for (int i = 0; i < (rank == 0 ? 1000 : 1); ++i) probe_once();
+        if (rank == 1) usleep(10000);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* Rank 0 only polls and sends, until it tells rank 1, which only polls and receives, to stop. */
+static void poll_beside_traffic(void) {
+    say_ready();
+    for (int stop = 0, found = 0; !stop; usleep(1000)) {
+        probe_once();
+        if (rank == 0) {
+            stop = released();
+            MPI_Send(&stop, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+        } else {
+            MPI_Iprobe(0, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+            if (found) MPI_Recv(&stop, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        }
+    }
+}
+
+static void poll_between_work(void) {
+    say_ready();
+    while (!released()) {
+        for (const clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 200;) {}
+        probe_once();
+    }
+}
+
 /* Failures. */
 
 static void bad_rank(void) { MPI_Send(&rank, 1, MPI_INT, size, 0, MPI_COMM_WORLD); /* bad rank */ }
@@ -289,22 +329,40 @@ static const struct {
     const char* name;
     void (*run)(void);
 } modes[] = {
-    MODE(ring),           MODE(ring_after_traffic),
-    MODE(own_tags),       MODE(long_sends),
-    MODE(wrong_tag),      MODE(wrong_rank),
-    MODE(wrong_comm),     MODE(missing),
-    MODE(two_roots),      MODE(requests),
-    MODE(probe),          MODE(idle_thread),
-    MODE(blocked_thread), MODE(ending_thread),
-    MODE(sending_thread), MODE(slow),
-    MODE(relay),          MODE(generalized),
-    MODE(open_port),      MODE(spawn_slow_child),
-    MODE(child),          MODE(ring_after_spawning),
-    MODE(token),          MODE(assorted),
-    MODE(bad_rank),       MODE(abort_last),
-    MODE(crash),          MODE(crossed_locks),
-    MODE(lone_fence),     MODE(lone_write),
+    MODE(ring),
+    MODE(ring_after_traffic),
+    MODE(own_tags),
+    MODE(long_sends),
+    MODE(wrong_tag),
+    MODE(wrong_rank),
+    MODE(wrong_comm),
+    MODE(missing),
+    MODE(two_roots),
+    MODE(requests),
+    MODE(probe),
+    MODE(idle_thread),
+    MODE(blocked_thread),
+    MODE(ending_thread),
+    MODE(sending_thread),
+    MODE(slow),
+    MODE(relay),
+    MODE(generalized),
+    MODE(open_port),
+    MODE(spawn_slow_child),
+    MODE(child),
+    MODE(ring_after_spawning),
+    MODE(token),
+    MODE(assorted),
+    MODE(bad_rank),
+    MODE(abort_last),
+    MODE(crash),
+    MODE(crossed_locks),
+    MODE(lone_fence),
+    MODE(lone_write),
     MODE(slow_write),
+    MODE(poll_in_vain),
+    MODE(poll_beside_traffic),
+    MODE(poll_between_work),
 };
 
 int main(int argc, char** argv) {
@@ -317,7 +375,7 @@ int main(int argc, char** argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     for (size_t i = 0; i < sizeof modes / sizeof modes[0]; ++i) {
-        if (strcmp(argv[1], modes[i].name) == 0) modes[i].run();
+        if (strcmp(argv[1], modes[i].name) == 0) modes[i].run(); /* run */
     }
     MPI_Finalize(); /* finalize */
     return 0;

@@ -1,6 +1,7 @@
 """Running stuck.c. Most of these tests wait on mpiexec's clocks, so each starts its jobs side by side."""
 
 import os
+import re
 import select
 import subprocess
 import unittest
@@ -18,11 +19,11 @@ TCP = ("--set", "transport=tcp", "--set", "interfaces=lo")
 MULTIPLE = ("-x", "MULTIPLE=1")
 
 
-def line(comment):
+def line(comment, source=SOURCE):
     """Where that comment is in the program, as reports give it."""
-    lines = SOURCE.read_text().splitlines()
+    lines = source.read_text(encoding="utf-8").splitlines()
     (number,) = (number for number, text in enumerate(lines, 1) if f"/* {comment} */" in text)
-    return f"stuck.c:{number}"
+    return f"{source.name}:{number}"
 
 
 RECEIVE = f"MPI_Recv at receive ({line('receive')})"
@@ -84,5 +85,6 @@ class StuckTest(unittest.TestCase):
         return Job(self, (shell.MPIEXEC, *flags, "-n", ranks, program, mode, argument or self.gate))
 
     def assert_holds(self, text, *parts):
+        """Lines may be indented by any amount, which depends on their place in a tree of calls."""
         for part in parts:
-            self.assertIn(part, text)
+            self.assertIn(re.sub(r"(^|\n) +", r"\1", part), re.sub(r"\n +", "\n", text))

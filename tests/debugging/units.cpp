@@ -61,6 +61,46 @@ TEST(Proof, FailsOnAnyOneRank) {
     EXPECT_FALSE(looks_deadlocked({{.exit = Exit{}}}));
 }
 
+TEST(Polling, IsToldFromComputingByTheTimeForEachTest) {
+    const auto only_polls_with = [](std::uint32_t tests, Nanoseconds cpu_time) {
+        Snapshot earlier = ring(2);
+        earlier[0].answer = {.empty_tests = UINT32_MAX};
+        Snapshot later = earlier;
+        later[0].answer = {.empty_tests = tests - 1, .cpu_time = cpu_time};
+        return only_polls(earlier, later, second);
+    };
+    EXPECT_TRUE(only_polls_with(1'000'000, second));
+    EXPECT_TRUE(only_polls_with(10, millisecond));
+    EXPECT_FALSE(only_polls_with(10'000, second));
+    EXPECT_FALSE(only_polls_with(10, 50 * millisecond));
+    EXPECT_FALSE(only_polls_with(0, 0));
+    EXPECT_FALSE(only_polls(ring(2), ring(2), second));
+}
+
+/// The innermost first, all on line 1 of a script.
+CallStack stack_through(std::string_view functions) {
+    CallStack stack;
+    for (const char function : functions) stack.push_back({"/s.py", 1, std::string(1, function)});
+    return stack;
+}
+
+TEST(Stacks, AreFoldedWhereTheyRecurOrAreLong) {
+    EXPECT_EQ(stack_in_lines(stack_through("abbbcdcdcdee"), ""),
+              "\nat a (s.py:1)\nfrom b (s.py:1), 3 times\nfrom c (s.py:1)\nfrom d (s.py:1), the last 2 frames 3 times"
+              "\nfrom e (s.py:1)\nfrom e (s.py:1)");
+    const std::string long_one = stack_in_lines(stack_through("abcdefghijklmnopqrstuvwxyz"), "");
+    EXPECT_NE(long_one.find("from j (s.py:1)\n... 6 more\nfrom q"), std::string::npos) << long_one;
+}
+
+TEST(Stacks, AreMergedFromTheOutside) {
+    const std::vector<StackLeaf> leaves{{stack_through("xbam"), "one"},
+                                        {{}, "two"},
+                                        {stack_through("xam"), "three\n  more"},
+                                        {stack_through("ybam"), "four"}};
+    EXPECT_EQ(tree_of(leaves, ""),
+              "\nin m (s.py:1)\nin a (s.py:1)\n  in b (s.py:1)\n    one\n    four\n  three\n    more\ntwo");
+}
+
 TEST(Picture, OfManyRanksFitsOnAScreen) {
     Snapshot snapshot = ring(256);
     EXPECT_EQ(

@@ -15,11 +15,13 @@ constexpr int call_sites = 600;
 /// The numbers have as many digits as those of a run of a day.
 RankProfile made_up_record() {
     RankProfile record{.elapsed = 86'400 * second, .message_sizes = {0, 1}, .collective_sizes = {1}};
+    std::vector<CallSite> sites;
     for (int site = 1; site <= call_sites; ++site) {
-        record.sites.push_back({text("MPI_Made_up_{}", site), {}});
+        sites.push_back({text("MPI_Made_up_{}", site), {}});
         const Nanoseconds time = site * 200 * millisecond;
         record.totals.push_back({1'000'000, time, time / 2, time / 4, 1024 * MiB});
     }
+    record.sites = PackedSites(sites);
     const int group = profile_group_size(job_size);
     for (Rank to = 0; to < job_size; to += group)
         record.traffic.push_back({to, 1'000'000, 1024 * MiB, 1024 * MiB, 1024 * MiB, 1024 * MiB});

@@ -18,6 +18,12 @@ def totals(profile, call):
     return {entry[0]: Totals(*entry) for entry in site["ranks"]}
 
 
+def names_on(profile, path):
+    """From the outermost function on."""
+    callers = names_on(profile, profile["paths"][path["caller"]]) if path["caller"] >= 0 else ()
+    return (*callers, path["function"])
+
+
 class Files(unittest.TestCase):
     def setUp(self):
         folder = shell.scratch_folder(self.addCleanup)
@@ -100,6 +106,41 @@ class OneMachine(Files):
         _, _, events = self.record("-n", 1, "./profiled", "threads")
         self.assertEqual(sorted(collections.Counter(event["tid"] for event in events).values()), [5000, 5005])
 
+    def test_time_by_call_path(self):
+        profile, _, _ = self.record("-n", 2, "./profiled", "steps")
+        paths = [(names_on(profile, path), path) for path in profile["paths"]]
+        self.assertEqual(
+            sorted((names, path["total"][0]) for names, path in paths if names[-1] == "MPI_Barrier"),
+            [
+                (("main", "steps", "assemble", "wrapper", "MPI_Barrier"), 6),
+                (("main", "steps", "solve", "wrapper", "MPI_Barrier"), 2),
+                (("main", "steps", "solve", "wrapper", "MPI_Barrier"), 6),
+            ],
+        )
+        (steps,) = (path for names, path in paths if names == ("main", "steps"))
+        self.assertEqual([Totals(*entry) for entry in steps["ranks"]], list(totals(profile, "MPI_Barrier").values()))
+        self.assertRegex(steps["called_at"], r"^profiled.c:\d+$")
+
+    def test_a_job_that_a_deadlock_ends(self):
+        result = shell.mpiexec(*self.flags, "--profile", self.page, "--trace", self.trace, "-n", 2, "./profiled", "deadlock")
+        self.assertEqual(result.returncode, 123, result.stderr)
+        profile = data_in(self.page)
+        self.assertEqual([rank["finalized"] for rank in profile["ranks"]], [False, False])
+        self.assertEqual([own.calls for own in totals(profile, "MPI_Sendrecv").values()], [3, 3])
+        self.assertEqual([(own.calls, own.waiting > 0) for own in totals(profile, "MPI_Probe").values()], [(1, True)] * 2)
+        self.assertEqual([event["name"] for event in json.loads(self.trace.read_text())["traceEvents"]].count("MPI_Probe"), 2)
+
+    def test_a_job_that_its_time_limit_ends(self):
+        """Ranks may not have started by any limit, so the limit is raised until they have."""
+        for limit in ("500ms", "3s", "30s"):
+            result = shell.mpiexec(*self.flags, "--profile", self.page, "--timeout", limit, "-n", 2, "./profiled", "endless")
+            self.assertEqual(result.returncode, 124, result.stderr)
+            if "MPI_Probe" in result.stderr:
+                break
+        profile = data_in(self.page)
+        self.assertEqual([own.calls for own in totals(profile, "MPI_Sendrecv").values()], [3, 3])
+        self.assertEqual(list(totals(profile, "MPI_Probe")), [1])
+
     def test_together_with_the_check(self):
         profile, _, _ = self.record("--check", "-n", 2, "./profiled", "ring")
         self.assertEqual([use["calls"] for use in profile["algorithms"]], [1, 1])
@@ -123,6 +164,13 @@ class Trouble(Files):
         self.assertFalse(self.page.exists())
         program = shutil.copy("profiled", self.page.parent)
         self.refuses("would overwrite the program", "--profile", program)
+
+    def test_more_call_paths_than_are_kept_apart(self):
+        run_job("--profile", self.page, "-n", 1, "./profiled", "many_paths")
+        profile = data_in(self.page)
+        roots = {path["function"]: path["total"][0] for path in profile["paths"] if path["caller"] < 0}
+        self.assertEqual((sorted(roots), sum(roots.values())), (["...", "main"], 2**14 + 5))
+        self.assertEqual(len(profile["paths"]), 5000)
 
     def test_a_job_that_fails_leaves_the_last_report_alone(self):
         self.page.write_text("the last report")

@@ -38,6 +38,10 @@ const seen = {
   cell: tipAt(all("canvas")[0], 2.5 / columns.length, 1.5 / columns.length),
   painted: all("canvas")[0].getContext("2d").getImageData(0, 1, 4, 1).data.filter((_, i) => i % 4 === 3).join(),
 };
+const steps = () => all("#paths .step").map((step) => step.textContent);
+seen.steps = [steps()];
+all("#paths button")[0]?.click();
+seen.steps.push(steps());
 byId("more").click();
 seen.places = texts("#sites td.words");
 byId("filter").value = "WANTED";
@@ -66,7 +70,7 @@ class Page(unittest.TestCase):
         self.assertNotRegex(result.stderr, "CONSOLE")  # An error in a script, or a request that the policy refuses.
         return json.loads(html.unescape(re.search(r'data-seen="([^"]*)"', result.stdout)[1]))
 
-    def assert_usable(self, seen, height=2000):
+    def assert_usable(self, seen, height=2500):
         self.assertEqual((seen["intruders"], seen["scripts"], seen["overflow"]), (0, 3, 0))
         self.assertGreaterEqual(seen["narrowest"], 4)
         self.assertLess(seen["height"], height)
@@ -80,6 +84,8 @@ class Page(unittest.TestCase):
         self.assertIn(HOSTILE_NAME_SHOWN, seen["algorithms"])
         self.assertIn(HOSTILE_PLACE, seen["places"])
         self.assertEqual(seen["columns"], 256)
+        opened, closed = seen["steps"]
+        self.assertEqual((opened[0], len(opened) > 1, closed), ("main", True, ["main"]))
         self.assertEqual((seen["cell"], seen["painted"]), ("rank 1 to rank 2\n2.93 KiB", "255,0,255,0"))
         sizes = ["256 messages of 8 B or more, under 16 B", "768 messages of 512 B or more, under 1 KiB"]
         self.assertEqual(seen["sizes"], sizes)
@@ -102,7 +108,7 @@ class Page(unittest.TestCase):
         cheapest = {f"MPI_Made_up_{number}" for number in range(1, 101)}
         self.assertEqual({site["call"] for site in sites if not site["ranks"]}, cheapest)
         seen = self.read(wanted="made_up_600")
-        self.assert_usable(seen, height=2500)
+        self.assert_usable(seen, height=3000)
         self.assertEqual((seen["columns"], seen["cell"]), (250, "ranks 40-79 to ranks 80-119\n40 GiB"))
         rank, call, _, _, _, time, calls, _, _, _ = seen["chosen"]
         self.assertEqual((rank, call, time, calls), ("40", "MPI_Made_up_600", "120 s", "40,000,000"))

@@ -62,6 +62,37 @@ static void window(void) {
     MPI_Win_free(&win);
 }
 
+static void wrapper(void) { MPI_Barrier(comm); }
+
+/// These two have frames of one size, so the wrapper is at the same depth below either.
+static void assemble(void) { wrapper(); }
+static void solve(void) { wrapper(); }
+
+/// The other ranks wait for rank 0 in the solver.
+static void steps(void) {
+    for (int i = 0; i < 3; ++i) {
+        assemble();
+        if (rank == 0) usleep(50 * 1000);
+        solve();
+        if (i == 0) solve();
+    }
+}
+
+/// Each of the 2^depth calls has a path of its own.
+static void fork_paths(int depth) {
+    int own;
+    if (depth == 0) MPI_Comm_rank(comm, &own);
+    if (depth > 0) fork_paths(depth - 1);
+    if (depth > 0) fork_paths(depth - 1);
+}
+
+/// After a ring, rank 1 waits for ever for rank 0, which is blocked too or is `outside` MPI.
+static void hang(int outside) {
+    ring();
+    while (rank == 0 && outside) pause();
+    MPI_Probe(1 - rank, 9, comm, MPI_STATUS_IGNORE);
+}
+
 static void* many_calls(void* unused) {
     for (int i = 0, own; i < 5000; ++i) MPI_Comm_rank(comm, &own);
     return unused;
@@ -70,13 +101,17 @@ static void* many_calls(void* unused) {
 int main(int argc, char** argv) {
     const char* mode = argv[1];
     int provided;
-    MPI_Init_thread(&argc, &argv, strcmp(mode, "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
+    const int threaded = strcmp(mode, "threads") == 0 || strcmp(mode, "deadlock") == 0;
+    MPI_Init_thread(&argc, &argv, threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     if (argc > 2) MPI_Comm_set_name(comm, argv[2]);
     if (strcmp(mode, "ring") == 0 || strcmp(mode, "again") == 0) ring();
     if (strcmp(mode, "late") == 0) late();
+    if (strcmp(mode, "steps") == 0) steps();
+    if (strcmp(mode, "many_paths") == 0) fork_paths(14);
+    if (strcmp(mode, "deadlock") == 0 || strcmp(mode, "endless") == 0) hang(strcmp(mode, "endless") == 0);
     if (strcmp(mode, "window") == 0) window();
     if (strcmp(mode, "abort") == 0) MPI_Abort(comm, 3);
     if (strcmp(mode, "threads") == 0) {

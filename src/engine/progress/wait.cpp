@@ -36,6 +36,14 @@ StallObserver::Duty duty_to_answer(Worker& worker, bool stalled) {
     return duty;
 }
 
+/// An empty test polls exactly once, so the polls that are left over belong to waits, or have found work.
+void count_empty_test(Worker& worker, const StallObserver& stalls) {
+    RankState& state = *worker.job.state;
+    const std::uint32_t tests = state.empty_tests.load(std::memory_order_relaxed) + 1;
+    state.empty_tests.store(tests, std::memory_order_relaxed);
+    state.work_done.store(worker.polls() - tests + worker.needless_waits + stalls.activity, std::memory_order_relaxed);
+}
+
 }  // namespace
 
 bool Waiter::give_way(Worker& worker) {
@@ -158,6 +166,7 @@ void Waiter::end_stall() {
 
 bool note_empty_test(Worker& worker) {
     if (worker.observers.idling != nullptr) worker.observers.idling->tested_in_vain();
+    if (worker.observers.stalls != nullptr) count_empty_test(worker, *worker.observers.stalls);
     if (--worker.tests_until_yield <= 0) {
         worker.tests_until_yield = worker.tuning.tests_per_yield;
         // A test cannot sleep instead, so where ranks share a CPU it yields whatever that costs.

@@ -138,7 +138,8 @@ struct Addresses {
 /// Ask the ranks what they are doing.
 struct Question {
     std::uint32_t number;
-    auto fields() { return std::tie(number); }
+    bool for_records = false;  ///< And have them send their profiles, because the job is about to be ended.
+    auto fields() { return std::tie(number, for_records); }
 };
 
 /// Tell the user which processes keep hosts from being Quiet.
@@ -167,16 +168,19 @@ struct Output {
 struct Exit {
     Rank rank;
     RankState::Phase phase;
-    int status;         ///< Of the abort if there was one.
-    int signal;         ///< 0 unless one killed it.
-    Count balance = 0;  ///< As in RankState.
-    auto fields() { return std::tie(rank, phase, status, signal, balance); }
+    int status;                  ///< Of the abort if there was one.
+    int signal;                  ///< 0 unless one killed it.
+    Count balance = 0;           ///< As in RankState.
+    bool out_of_memory = false;  ///< The kernel has just killed a process of the job for that.
+    auto fields() { return std::tie(rank, phase, status, signal, balance, out_of_memory); }
 };
 
 /// Whether all the host's ranks are stalled in waits, and have done nothing since it last looked.
 struct Quiescence {
-    bool quiescent;
-    auto fields() { return std::tie(quiescent); }
+    bool quiescent = false;
+    bool idle = false;  ///< The same, but some may be polling in vain instead.
+    bool operator==(const Quiescence&) const = default;
+    auto fields() { return std::tie(quiescent, idle); }
 };
 
 /// What can be seen of a rank from outside.
@@ -186,7 +190,8 @@ struct StatusSample {
     RankState::Phase phase;
     char state;  ///< As in ProcessStatus.
     bool stalled;
-    auto fields() { return std::tie(rank, pid, phase, state, stalled); }
+    bool polling = false;
+    auto fields() { return std::tie(rank, pid, phase, state, stalled, polling); }
 };
 
 struct StatusSamples {

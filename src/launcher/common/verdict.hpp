@@ -6,6 +6,7 @@
 #include <set>
 
 #include "launcher/common/console.hpp"
+#include "runtime/crash.hpp"
 #include "runtime/last_words.hpp"
 
 namespace chorus::launcher {
@@ -18,6 +19,7 @@ public:
     [[nodiscard]] bool must_end() const { return has_cause_ || cut_off_; }
 
     void rank_aborts(Rank rank, LastWords words) { last_words_[rank] = std::move(words); }
+    void rank_crashes(Rank rank, std::string_view record);
     void rank_exited(const Exit& exit, std::string_view host);
     void mpi_is_in_use();
 
@@ -33,6 +35,8 @@ public:
 private:
     void blame_abort(const Exit& exit, std::string_view who);
     bool show_last_words(Rank rank);
+    std::string take_crash(const Exit& exit);
+    void show_later_failures();
     void check_for_deserter();
 
     Console& console_;
@@ -45,6 +49,7 @@ private:
     /// only if the job ends with no better cause.
     std::optional<std::pair<Exit, std::string>> cut_off_;
     std::map<Rank, LastWords> last_words_;
+    std::map<Rank, Crash> crashes_;
     std::set<std::pair<CallStack, std::string>> shown_;
 };
 

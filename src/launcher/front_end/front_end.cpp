@@ -39,7 +39,10 @@ public:
           timeout_(options.timeout),
           console_(loop_, options.tags),
           tool_reports_(options, map_, console_, verdict_) {
-        deadlock_watch_.after_report = [this] { tool_reports_.deadlock_reported(); };
+        deadlock_watch_.after_report = [this] {
+            tool_reports_.deadlock_reported();
+            ask_for_last_records();
+        };
         for (const std::string& remark : options.remarks) console_.say(remark);
         for (const std::string& remark : map_.remarks) console_.say(remark);
     }
@@ -115,6 +118,8 @@ private:
         tool_reports_.hear(report);
         if (report.topic == Topic::answer) inquiry_.hear(report.rank, decoded<RankAnswer>(report.bytes));
         if (report.topic == Topic::last_words) verdict_.rank_aborts(report.rank, decoded<LastWords>(report.bytes));
+        if (report.topic == Topic::crash) verdict_.rank_crashes(report.rank, report.bytes);
+        if (report.topic == Topic::last_records_sent) inquiry_.hear_of_records(report.rank);
     }
 
     void hear(Addresses& news) { std::ranges::move(news.batches, std::back_inserter(addresses_.batches)); }
@@ -124,7 +129,9 @@ private:
     [[nodiscard]] bool succeeds() const { return verdict_.status() == 0 && !verdict_.must_end(); }
 
     /// A failure that let the other ranks finish does not wait for their helpers too.
-    [[nodiscard]] bool end_due() const { return !ending_ && (verdict_.must_end() || (ranks_ended() && !succeeds())); }
+    [[nodiscard]] bool end_due() const {
+        return !ending_ && !inquiry_.awaits_records() && (verdict_.must_end() || (ranks_ended() && !succeeds()));
+    }
 
     /// Output that is still to be written may yet fail the job.
     [[nodiscard]] bool release_due() { return !released_ && quiet_ && succeeds() && console_.outbox().empty(); }
@@ -182,7 +189,12 @@ private:
         verdict_.note_failure(status_timed_out, text("the job has reached its time limit of {:g} s", limit));
         inquiry_.ask([this](const Snapshot& snapshot) {
             verdict_.end_job(status_timed_out, "ending the job, whose ranks are here:" + picture_of(snapshot));
+            ask_for_last_records();
         });
+    }
+
+    void ask_for_last_records() {
+        if (verdict_.must_end() && !ending_ && tool_reports_.wants_records()) inquiry_.ask_for_records();
     }
 
     /// A helper may never end, so neither the user nor the profile is kept waiting in silence.

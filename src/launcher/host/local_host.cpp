@@ -263,15 +263,17 @@ void LocalHost::report_exit(int local_rank, int status, int signal) {
     if (std::exchange(processes_[local_rank].reported, true) || ending_) return;
     const Rank rank = starter_->ranks()[local_rank];
     watch_->forget(local_rank);
+    // A wrapper may hide the signal, and the victim may be a helper that the rank needed.
+    const bool failed = status != 0 || signal != 0 || state.phase == Phase::using_mpi;
+    const auto kills = failed ? memory_watch_.look(starter_->spec().host_name) : std::nullopt;
     if (is_abort(state.phase)) {
         listener_(Exit{rank, state.phase, state.abort_status, 0});
     } else {
         const bool died_starting = state.phase == Phase::not_started && state.pid != 0;
-        listener_(Exit{rank, died_starting ? Phase::using_mpi : state.phase.load(), status, signal, state.balance});
+        listener_(Exit{rank, died_starting ? Phase::using_mpi : state.phase.load(), status, signal, state.balance,
+                       kills.has_value()});
     }
-    // A wrapper may hide the signal, and the victim may be a helper that the rank needed.
-    if (status == 0 && signal == 0 && state.phase != Phase::using_mpi) return;
-    if (const auto kills = memory_watch_.look(starter_->spec().host_name)) listener_(Remark{*kills});
+    if (kills) listener_(Remark{*kills});
 }
 
 bool LocalHost::output_is_open() const { return std::ranges::any_of(readers_, &LineReader::open); }

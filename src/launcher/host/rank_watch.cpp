@@ -1,21 +1,35 @@
 #include "launcher/host/rank_watch.hpp"
 
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "os/processes.hpp"
 #include "platform/linux/wake.hpp"
 
 namespace chorus::launcher {
 
+bool RankWatch::Tests::update(const RankState& state) {
+    constexpr int looks_between_tests = 25;  // Enough for a loop that sleeps for two seconds.
+    const std::uint32_t tests = state.empty_tests;
+    const std::uint32_t work = state.work_done;
+    looks_left = std::exchange(count, tests) != tests ? looks_between_tests : std::max(looks_left - 1, 0);
+    if (std::exchange(work_done, work) != work) looks_left = 0;
+    return looks_left > 0;
+}
+
 std::optional<Quiescence> RankWatch::look() {
-    bool quiescent = true;
+    Quiescence all{.quiescent = true, .idle = true};
     for (int local_rank = 0; local_rank < std::ssize(stalls_); ++local_rank) {
         if (!stalls_[local_rank]) continue;
         const std::uint64_t stall = starter_.state(local_rank).stall;
-        quiescent &= std::exchange(*stalls_[local_rank], stall) == stall && stall != 0;
+        const bool blocked = std::exchange(*stalls_[local_rank], stall) == stall && stall != 0;
+        all.quiescent &= blocked;
+        all.idle &= tests_[local_rank].update(starter_.state(local_rank)) || blocked;
     }
-    return std::exchange(quiescent_, quiescent) != quiescent ? std::optional(Quiescence{quiescent}) : std::nullopt;
+    return std::exchange(quiescence_, all) != all ? std::optional(all) : std::nullopt;
 }
 
 StatusSamples RankWatch::ask(Question question) {
@@ -25,8 +39,13 @@ StatusSamples RankWatch::ask(Question question) {
         RankState& state = starter_.state(local_rank);
         // Before the ring, which makes a sleeping rank run.
         const auto process = state.launcher_sees_pid ? status_of_process(state.pid) : std::nullopt;
-        all.samples.push_back(
-            {starter_.ranks()[local_rank], state.pid, state.phase, process ? process->state : '?', state.stall != 0});
+        all.samples.push_back({starter_.ranks()[local_rank], state.pid, state.phase, process ? process->state : '?',
+                               state.stall != 0, tests_[local_rank].looks_left > 0});
+        if (question.for_records) {
+            state.records_wanted = 1;
+            syscall(SYS_futex, &state.records_wanted, FUTEX_WAKE, 1);
+            continue;
+        }
         state.question = question.number;
         wake(state);
     }

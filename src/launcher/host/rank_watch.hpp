@@ -11,11 +11,12 @@ namespace chorus::launcher {
 
 class RankWatch {
 public:
-    explicit RankWatch(const RankStarter& starter) : starter_(starter), stalls_(starter.ranks().size(), 0) {}
+    explicit RankWatch(const RankStarter& starter)
+        : starter_(starter), stalls_(starter.ranks().size(), 0), tests_(stalls_.size()) {}
 
     void forget(int local_rank) { stalls_[local_rank].reset(); }
 
-    /// Reads a word for each rank, and disturbs none. Returns something only if it differs from the last time.
+    /// Reads a few words for each rank, and disturbs none. Returns something only if it differs from the last time.
     std::optional<Quiescence> look();
 
     /// The ranks answer with a report, when they next wait or test.
@@ -25,11 +26,22 @@ public:
     void announce_addresses();
 
 private:
+    /// A rank's empty tests, as of the last look.
+    struct Tests {
+        std::uint32_t count = 0;
+        std::uint32_t work_done = 0;
+        int looks_left = 0;  ///< For so long it counts as polling without another.
+
+        /// Whether the rank polls, and does nothing else in MPI.
+        bool update(const RankState& state);
+    };
+
     void wake(const RankState& state);
 
     const RankStarter& starter_;
     std::vector<std::optional<std::uint64_t>> stalls_;  ///< By local rank, at the last look. Unset after a rank's exit.
-    bool quiescent_ = false;
+    std::vector<Tests> tests_;
+    Quiescence quiescence_;
     int addresses_announced_ = 0;
     std::span<std::byte> memory_;  ///< The job's, from its first question on.
 };

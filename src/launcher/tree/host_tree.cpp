@@ -15,8 +15,9 @@ void HostTree::merge(Branch& /*branch*/, auto& event) { listener_(std::move(even
 
 void HostTree::merge(Branch& branch, Quiescence& event) {
     branch.quiescent = event.quiescent;
-    const bool quiescent = all(&Branch::quiescent);
-    if (std::exchange(quiescent_, quiescent) != quiescent) listener_(Quiescence{quiescent});
+    branch.idle = event.idle;
+    const Quiescence of_all{all(&Branch::quiescent), all(&Branch::idle)};
+    if (std::exchange(quiescence_, of_all) != of_all) listener_(of_all);
 }
 
 void HostTree::merge(Branch& /*branch*/, StatusSamples& event) {
@@ -50,7 +51,7 @@ void HostTree::merge(Branch& /*branch*/, UsesMpi& event) {
 
 void HostTree::merge(Branch& branch, Quiet& event) {
     if (std::exchange(branch.quiet, true)) return;
-    Quiescence idle{.quiescent = true};
+    Quiescence idle{.quiescent = true, .idle = true};
     merge(branch, idle);
     if (all(&Branch::quiet)) listener_(event);
 }

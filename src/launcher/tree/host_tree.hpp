@@ -34,6 +34,7 @@ private:
         std::optional<RemoteHost> remote;
         bool has_input_rank = false;
         bool quiescent = false;
+        bool idle = false;
         bool quiet = false;
         bool done = false;
     };
@@ -62,7 +63,7 @@ private:
     Alarm pass_on_;
     Alarm end_unstarted_;
     bool ended_unstarted_ = false;
-    bool quiescent_ = false;
+    Quiescence quiescence_;
     bool told_of_failure_ = false;
     bool told_of_mpi_ = false;
 };

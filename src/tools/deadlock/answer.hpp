@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/basics.hpp"
+#include "base/clock.hpp"
 #include "process/stack_words.hpp"
 
 namespace chorus {
@@ -63,14 +64,18 @@ struct CollectivesBegun {
 
 struct RankAnswer {
     std::uint32_t question = 0;
-    std::uint64_t stall = 0;  ///< As in RankState,
-    Count balance = 0;        ///< as is this.
-    std::string doubt;        ///< Why the rank might go on without another's help: "has an open port". Or empty.
+    std::uint64_t stall = 0;        ///< As in RankState,
+    Count balance = 0;              ///< as is this,
+    std::uint32_t empty_tests = 0;  ///< and this.
+    Nanoseconds cpu_time = 0;       ///< Of the whole process.
+    std::string doubt;              ///< Why the rank might go on without another's help: "has an open port". Or empty.
     std::vector<WaitingCall> waits;
     std::vector<Need> unreceived;  ///< The first few that differ, each as the receive that would take it.
     std::vector<CollectivesBegun> collectives;
 
-    auto fields() { return std::tie(question, stall, balance, doubt, waits, unreceived, collectives); }
+    auto fields() {
+        return std::tie(question, stall, balance, empty_tests, cpu_time, doubt, waits, unreceived, collectives);
+    }
 };
 
 /// "rank 3", "ranks 0-7, 9".

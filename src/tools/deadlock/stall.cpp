@@ -24,7 +24,7 @@ void tell_user(const WaitingCall& wait) {
     if (wait.call.empty()) return;
     std::string report = text("blocked for {} in {}", parameter("stall_report").value, call_in_words(wait));
     for (const std::string& line : needs_in_words(wait)) report += "\n    " + line;
-    say(report);
+    say(report + callers_in_lines(wait.stack, "    "));
 }
 
 }  // namespace
@@ -34,7 +34,8 @@ StallReporter::StallReporter(Worker& worker) : worker_(worker), report_after_(pa
 }
 
 void StallReporter::note_activity() {
-    worker_.job.state->stall.store(stalled_threads_ > 0 ? ++activity_ : 0, std::memory_order_relaxed);
+    ++activity;
+    worker_.job.state->stall.store(stalled_threads_ > 0 ? activity : 0, std::memory_order_relaxed);
 }
 
 void StallReporter::begin_stall() {
@@ -105,6 +106,8 @@ void StallReporter::send_if_complete() noexcept {
         describe_rank(worker_, answer, stalled_threads_);
         answer.stall = worker_.job.state->stall;
         answer.balance = worker_.job.state->balance;
+        answer.empty_tests = worker_.job.state->empty_tests;
+        answer.cpu_time = now(CLOCK_PROCESS_CPUTIME_ID);
         report_to_launcher(Topic::answer, encoded(std::move(answer)));
     } catch (const std::exception&) {
         return;  // As in report().

@@ -27,7 +27,6 @@ private:
 
     Worker& worker_;
     const Nanoseconds report_after_;
-    std::uint64_t activity_ = 0;
     int stalled_threads_ = 0;
 
     /// The answer that the threads are putting together, and how many of the stalled ones have added to it.

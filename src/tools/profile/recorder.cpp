@@ -8,6 +8,7 @@
 #include "process/parameters.hpp"
 #include "process/short_lock.hpp"
 #include "runtime/reports.hpp"
+#include "tools/profile/last_records.hpp"
 #include "tools/profile/timeline.hpp"
 #include "tools/sites.hpp"
 
@@ -28,6 +29,12 @@ struct TimedCall {
 };
 thread_local constinit TimedCall timed;
 
+/// What other threads may know of that.
+struct OpenCall {
+    int site = TraceEvent::none;
+    Nanoseconds start = 0;
+};
+
 }  // namespace
 
 struct ProfileState final : IdleObserver {
@@ -43,8 +50,10 @@ struct ProfileState final : IdleObserver {
     bool wants_trace = false;
 
     /// Queries take no library lock. They reach only these, under the short lock.
-    Nanoseconds began = 0;  ///< When the call that started MPI returned.
-    int threads = 0;
+    Nanoseconds began = 0;             ///< When the call that started MPI returned.
+    std::vector<OpenCall> open_calls;  ///< By thread.
+    bool has_thread = false;
+    bool cut_short = false;  ///< The last records have been sent.
     std::vector<SiteTotals> totals;
     std::optional<Timeline> timeline;
 
@@ -82,7 +91,9 @@ bool starts_mpi(std::string_view call) {
 }
 
 RankProfile profile_of(const ProfileState& all) {
-    RankProfile profile{now() - all.began, all_sites(), all.totals, {}, all.message_sizes, all.collective_sizes};
+    RankProfile profile{now() - all.began, PackedSites(all_sites()), all.totals, {},
+                        all.message_sizes, all.collective_sizes};
+    profile.cut_short = all.cut_short;
     profile.totals.resize(profile.sites.size());
     const int group_size = profile_group_size(process.job->size);
     for (int group = 0; group < std::ssize(all.traffic); ++group) {
@@ -102,6 +113,38 @@ void forget_counts(ProfileState& all) {
     std::ranges::fill(all.collective_sizes, 0);
 }
 
+void count_call(ProfileState& all, const TraceEvent& event, bool in_vain) {
+    if (event.site >= std::ssize(all.totals)) all.totals.resize(event.site + 1);
+    all.totals[event.site].add({1, event.duration, event.waiting, event.duration, event.bytes});
+    if (all.timeline) all.timeline->add(event, in_vain);
+}
+
+void send_records(ProfileState& all) {
+    if (all.wants_profile && report_to_launcher(Topic::profile, encoded(profile_of(all)))) forget_counts(all);
+    if (all.timeline) {
+        RankTrace trace{time_of_day() - now(), PackedSites(all_sites()), all.comm_names};
+        all.timeline->move_to(trace);
+        report_to_launcher(Topic::trace, encoded(std::move(trace)));
+    }
+}
+
+/// A call that is still under way counts as waiting.
+void send_last_records() {
+    ProfileState& all = *process.profile;
+    const ShortLock lock;
+    const bool any_open =
+        std::ranges::any_of(all.open_calls, [](OpenCall call) { return call.site != TraceEvent::none; });
+    if (process.lifecycle.users == 0 && !any_open) return;
+    for (int thread = 0; thread < std::ssize(all.open_calls); ++thread) {
+        const auto [site, start] = all.open_calls[thread];
+        const Nanoseconds time = now() - start;
+        if (site != TraceEvent::none)
+            count_call(all, {.start = start, .duration = time, .waiting = time, .site = site, .thread = thread}, false);
+    }
+    all.cut_short = true;
+    send_records(all);
+}
+
 }  // namespace
 
 void start_recording(bool profile, bool trace) {
@@ -111,7 +154,25 @@ void start_recording(bool profile, bool trace) {
 
 IdleObserver& idle_time_counter() { return *process.profile; }
 
-void begin_call() { timed = {.event = {.start = now()}, .thread = timed.thread}; }
+bool has_recording_thread() {
+    const ShortLock lock;
+    return process.profiling && process.profile->has_thread;
+}
+
+void begin_call(const Call& call) {
+    ProfileState& all = *process.profile;
+    const ShortLock lock;
+    timed = {.event = {.site = TraceEvent::none}, .thread = timed.thread};
+    if (all.began == 0) return;
+    if (timed.thread < 0) {
+        timed.thread = static_cast<int>(all.open_calls.size());
+        all.open_calls.emplace_back();
+    }
+    timed.event.thread = timed.thread;
+    timed.event.site = site_of(call).index;
+    timed.event.start = now();
+    all.open_calls[timed.thread] = {timed.event.site, timed.event.start};
+}
 
 void end_call(const Call& call) {
     const Nanoseconds ended = now();
@@ -122,18 +183,15 @@ void end_call(const Call& call) {
         all.began = ended;
         const Count share = std::max(parameter("trace_events").number / process.job->size, fewest_events);
         if (all.wants_trace) all.timeline.emplace(share);
+        all.has_thread = start_sender_of_last_records(*process.job->state, send_last_records);
         return;
     }
     TraceEvent& event = timed.event;
+    if (event.site == TraceEvent::none) return;  // Another thread has started MPI during this call.
+    all.open_calls[timed.thread] = {};
     event.duration = ended - event.start;
     if (timed.tested_in_vain) event.waiting = event.duration;
-    event.site = site_of(call).index;
-    if (event.site >= std::ssize(all.totals)) all.totals.resize(event.site + 1);
-    all.totals[event.site].add({1, event.duration, event.waiting, event.duration, event.bytes});
-    if (!all.timeline) return;
-    if (timed.thread < 0) timed.thread = all.threads++;
-    event.thread = timed.thread;
-    all.timeline->add(event, timed.tested_in_vain);
+    count_call(all, event, timed.tested_in_vain);
 }
 
 void record_message(const Comm& comm, PeerId to, Count bytes) {
@@ -188,14 +246,8 @@ void record_algorithm(const Comm& comm, const AnyCatalog& operation, const Algor
 }
 
 void report_profile() {
-    ProfileState& all = *process.profile;
     const ShortLock lock;
-    if (all.wants_profile && report_to_launcher(Topic::profile, encoded(profile_of(all)))) forget_counts(all);
-    if (all.timeline) {
-        RankTrace trace{time_of_day() - now(), all_sites(), all.comm_names};
-        all.timeline->move_to(trace);
-        report_to_launcher(Topic::trace, encoded(std::move(trace)));
-    }
+    if (!process.profile->cut_short) send_records(*process.profile);
 }
 
 }  // namespace chorus::tools

@@ -11,7 +11,10 @@ void start_recording(bool profile, bool trace);
 /// Counts the time in which a call has nothing to do, which is what a profile calls waiting.
 IdleObserver& idle_time_counter();
 
-void begin_call();
+/// Whether this rank has the thread of last_records.hpp.
+bool has_recording_thread();
+
+void begin_call(const Call& call);
 void end_call(const Call& call);
 
 // What the call in progress does.

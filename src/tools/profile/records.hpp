@@ -7,7 +7,7 @@
 
 #include "base/basics.hpp"
 #include "base/clock.hpp"
-#include "tools/call_site.hpp"
+#include "tools/profile/packed_sites.hpp"
 
 namespace chorus {
 
@@ -75,13 +75,16 @@ struct AlgorithmUse {
 /// What a rank has done since its last one.
 struct RankProfile {
     Nanoseconds elapsed = 0;  ///< Since MPI first started.
-    std::vector<CallSite> sites;
+    PackedSites sites;
     std::vector<SiteTotals> totals;  ///< By site.
     std::vector<Traffic> traffic;
     std::vector<Count> message_sizes;  ///< How many had a size of so many bits.
     std::vector<Count> collective_sizes;
     std::vector<AlgorithmUse> algorithms;
-    auto fields() { return std::tie(elapsed, sites, totals, traffic, message_sizes, collective_sizes, algorithms); }
+    bool cut_short = false;  ///< The job is being ended, and the rank has not finalized.
+    auto fields() {
+        return std::tie(elapsed, sites, totals, traffic, message_sizes, collective_sizes, algorithms, cut_short);
+    }
 };
 
 /// A call, or a run of calls that polled in vain.
@@ -107,7 +110,7 @@ inline Nanoseconds time_of_day() {
 
 struct RankTrace {
     Nanoseconds epoch = 0;  ///< Adding this to a start gives the time of day.
-    std::vector<CallSite> sites;
+    PackedSites sites;
     std::vector<std::string> comms;
     std::vector<TraceEvent> events;
     Count dropped = 0;  ///< Calls that are left out.

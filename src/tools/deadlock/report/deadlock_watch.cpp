@@ -46,9 +46,14 @@ DeadlockWatch::DeadlockWatch(EventLoop& loop, bool debugged, Inquiry& inquiry, V
       console_(console),
       looking_(parameter("on_deadlock").value != "ignore"),
       ends_job_(parameter("on_deadlock").value == "abort" && !debugged),
-      possible_after_(debugged ? 0 : parameter("possible_deadlock_after").number) {}
+      possible_after_(debugged ? 0 : parameter("possible_deadlock_after").number),
+      polling_watch_(loop, inquiry, looking_ ? possible_after_ : 0, [this](const Snapshot& snapshot) {
+          report_possible("has only polled in vain, or been blocked,", snapshot);
+      }) {}
 
 void DeadlockWatch::hear(Quiescence quiescence) {
+    polling_watch_.hear(quiescence);
+    if (quiescence.quiescent == quiescent_since_.has_value()) return;
     quiescent_since_.reset();
     if (!quiescence.quiescent) return;
     quiescent_since_ = now();
@@ -75,7 +80,7 @@ void DeadlockWatch::take_first_round(const Snapshot& earlier) {
 }
 
 void DeadlockWatch::declare(const Snapshot& snapshot) {
-    looking_ = false;
+    stop();
     if (verdict_.must_end()) return;
     const std::string report =
         "deadlock: every rank is blocked in MPI, and no message is on its way" + picture_of(snapshot);
@@ -91,16 +96,21 @@ void DeadlockWatch::leave_open(const Snapshot& snapshot) {
     asking_ = false;
     if (!quiescent_since_ || verdict_.must_end()) return;
     const Nanoseconds stood = now() - *quiescent_since_;
-    if (possible_after_ > 0 && stood >= possible_after_ && all_blocked(snapshot)) {
-        console_.say(text("possible deadlock: every rank has been blocked in MPI for {:g} s, but the job runs on{}{}",
-                          static_cast<double>(std::exchange(possible_after_, 0)) / second, picture_of(snapshot),
-                          doubts_in(snapshot)));
-        after_report();
-    }
+    if (possible_after_ > 0 && stood >= possible_after_ && all_blocked(snapshot))
+        report_possible("has been blocked in MPI", snapshot);
     // A doubt can lapse unseen, as when a thread ends. Ever rarer questions keep an idle job idle.
     Nanoseconds pause = std::max(second, stood / 4);
     if (possible_after_ > stood) pause = std::min(pause, possible_after_ - stood);
     try_after(pause);
+}
+
+void DeadlockWatch::report_possible(std::string_view doing, const Snapshot& snapshot) {
+    if (verdict_.must_end()) return;
+    polling_watch_.stop();
+    console_.say(text("possible deadlock: every rank {} for {:g} s, but the job runs on{}{}", doing,
+                      static_cast<double>(std::exchange(possible_after_, 0)) / second, picture_of(snapshot),
+                      doubts_in(snapshot)));
+    after_report();
 }
 
 }  // namespace chorus::launcher

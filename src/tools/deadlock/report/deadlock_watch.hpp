@@ -21,7 +21,7 @@
 #pragma once
 
 #include "launcher/common/verdict.hpp"
-#include "tools/deadlock/report/inquiry.hpp"
+#include "tools/deadlock/report/polling_watch.hpp"
 
 namespace chorus::launcher {
 
@@ -40,7 +40,10 @@ public:
     void hear(Quiescence quiescence);
 
     /// For when no rank is left to ask.
-    void stop() { looking_ = false; }
+    void stop() {
+        looking_ = false;
+        polling_watch_.stop();
+    }
 
     /// Runs after the report of a deadlock, or of a possible one.
     std::function<void()> after_report = [] {};
@@ -50,6 +53,7 @@ private:
     void take_first_round(const Snapshot& earlier);
     void declare(const Snapshot& snapshot);
     void leave_open(const Snapshot& snapshot);
+    void report_possible(std::string_view doing, const Snapshot& snapshot);
 
     EventLoop& loop_;
     Inquiry& inquiry_;
@@ -62,6 +66,7 @@ private:
     std::optional<Nanoseconds> quiescent_since_;
     Alarm next_try_;
     bool asking_ = false;
+    PollingWatch polling_watch_;
 };
 
 }  // namespace chorus::launcher

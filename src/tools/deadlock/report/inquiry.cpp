@@ -21,6 +21,21 @@ void Inquiry::ask(Recipient recipient) {
     review_soon();
 }
 
+void Inquiry::ask_for_records() {
+    question_for_records_ = ++questions_;
+    sent_records_.resize(latest_.size());
+    open_.push_back({questions_, now(), [](const Snapshot& /*snapshot*/) {}});
+    ask_hosts_({questions_, true});
+    review_soon();
+}
+
+bool Inquiry::awaits_records() const { return std::ranges::count(open_, question_for_records_, &Open::question) > 0; }
+
+void Inquiry::hear_of_records(Rank rank) {
+    if (question_for_records_ != 0) sent_records_[rank] = true;
+    review_soon();
+}
+
 void Inquiry::hear(const Exit& exit) {
     latest_[exit.rank].exit = exit;
     review_soon();
@@ -71,9 +86,11 @@ Nanoseconds Inquiry::patience_for(Rank rank, std::uint32_t question) const {
     const RankView& state = latest_[rank];
     if (state.exit) return 0;
     if (sampled_for_[rank] < question) return patience_for_sleeping;
-    if (state.answer && state.answer->question >= question) return 0;
+    const bool for_records = question == question_for_records_;
+    if (for_records ? sent_records_[rank] : state.answer && state.answer->question >= question) return 0;
     if (state.stopped() || state.sample->phase != RankState::Phase::using_mpi) return 0;
-    return state.sample->stalled ? patience_for_sleeping : patience_for_computing;
+    return for_records || state.sample->stalled || state.sample->polling ? patience_for_sleeping
+                                                                         : patience_for_computing;
 }
 
 Snapshot Inquiry::snapshot_since(std::uint32_t question) const {

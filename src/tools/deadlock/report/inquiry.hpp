@@ -33,12 +33,17 @@ public:
     /// Calls `recipient` from the loop, once all ranks have answered that are likely to.
     void ask(Recipient recipient);
 
+    /// Has the ranks send what they have recorded for --profile and --trace. The job is to be ended after that.
+    void ask_for_records();
+    [[nodiscard]] bool awaits_records() const;
+
     /// Their recipients are never called.
     void drop_questions() { open_.clear(); }
 
     void hear(const Exit& exit);
     void hear(const StatusSamples& all);
     void hear(Rank rank, RankAnswer answer);
+    void hear_of_records(Rank rank);
 
 private:
     struct Open {
@@ -58,6 +63,8 @@ private:
     Snapshot latest_;
     std::vector<std::uint32_t> sampled_for_;  ///< By rank: a question.
     std::uint32_t questions_ = 0;
+    std::uint32_t question_for_records_ = 0;
+    std::vector<bool> sent_records_;  ///< By rank.
     std::list<Open> open_;
     Alarm review_soon_;  ///< One review serves for all the news of a turn.
     Alarm patience_ends_;

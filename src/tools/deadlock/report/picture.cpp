@@ -50,24 +50,38 @@ public:
     Painter(const Snapshot& snapshot, bool with_pids) : snapshot_(snapshot), with_pids_(with_pids) {}
 
     std::string paint() {
-        for (const auto& [calls, ranks] :
-             grouped(all_ranks(snapshot_), [&](Rank rank) { return state_of(rank, false); }))
-            add_variants(ranks);
+        // The first thread's callers are not part of a state, since the tree shows them.
+        const auto place_of = [&](Rank rank) {
+            const std::vector<Thread> threads = threads_of(rank, false);
+            return state_of(rank, false) + (threads.empty() ? "" : *threads[0].callers);
+        };
+        for (const auto& [calls, ranks] : grouped(all_ranks(snapshot_), place_of)) add_variants(ranks);
         std::ranges::sort(entries_);
-        std::string page;
+        std::vector<StackLeaf> leaves;
         Ranks left_out;
-        for (std::size_t i = 0; i < entries_.size(); ++i) {
-            const auto& [ranks, state] = entries_[i];
-            if (i < most_entries) {
-                page += text("\n  {}{}: {}", ranks_in_words(ranks), whereabouts(ranks), state);
+        for (const auto& [ranks, state] : entries_) {
+            if (leaves.size() < most_entries) {
+                const std::vector<Thread> threads = threads_of(ranks[0], false);
+                leaves.push_back({threads.empty() ? CallStack() : threads[0].wait->stack,
+                                  text("{}{}: {}", ranks_in_words(ranks), whereabouts(ranks), state)});
             } else {
                 left_out.insert(left_out.end(), ranks.begin(), ranks.end());
             }
         }
+        const std::string page = tree_of(leaves, "  ");
         return left_out.empty() ? page : text("{}\n  {}: in yet other states", page, ranks_in_words(left_out));
     }
 
 private:
+    struct Thread {
+        const std::string* call;
+        const std::string* callers;
+        std::string needs;
+        const WaitingCall* wait;
+
+        [[nodiscard]] auto words() const { return std::tie(*call, *callers, needs); }
+    };
+
     /// Of ranks in the same calls, those with the same peers share an entry, as do those with peers equally far away.
     void add_variants(const Ranks& ranks) {
         std::map<Rank, std::array<std::string, 2>> wordings;
@@ -105,20 +119,32 @@ private:
         return 2 * ahead <= size ? text("rank (own + {})", ahead) : text("rank (own - {})", size - ahead);
     }
 
-    std::string state_of(Rank rank, bool with_needs, const NamePeer& name_peer = {}) {
-        const RankView& state = snapshot_[rank];
-        if (!state.answer || state.answer->waits.empty()) return state_of_silent(state);
-        std::set<std::string> threads;
-        for (const WaitingCall& wait : state.answer->waits) {
-            std::string& call = calls_[{wait.call, wait.stack}];
-            if (call.empty()) call = call_in_words(wait);
-            std::string thread = call;
-            if (with_needs) {
-                for (const std::string& line : needs_in_words(wait, name_peer)) thread += "\n    " + line;
+    /// Those that differ, in an order that does not depend on which has answered first.
+    std::vector<Thread> threads_of(Rank rank, bool with_needs, const NamePeer& name_peer = {}) {
+        if (!snapshot_[rank].answer) return {};
+        std::vector<Thread> threads;
+        for (const WaitingCall& wait : snapshot_[rank].answer->waits) {
+            auto& [call, callers] = calls_[{wait.call, wait.stack}];
+            if (call.empty()) {
+                call = call_in_words(wait);
+                callers = callers_in_lines(wait.stack, "  ");
             }
-            threads.insert(thread);
+            Thread& thread = threads.emplace_back(Thread{&call, &callers, "", &wait});
+            if (!with_needs) continue;
+            for (const std::string& line : needs_in_words(wait, name_peer)) thread.needs += "\n  " + line;
         }
-        return join(std::vector<std::string_view>(threads.begin(), threads.end()), "\n    and a thread in ");
+        std::ranges::sort(threads, {}, &Thread::words);
+        threads.erase(std::ranges::unique(threads, {}, &Thread::words).begin(), threads.end());
+        return threads;
+    }
+
+    std::string state_of(Rank rank, bool with_needs, const NamePeer& name_peer = {}) {
+        std::string state;
+        for (const Thread& thread : threads_of(rank, with_needs, name_peer)) {
+            state += state.empty() ? *thread.call : text("\n  and a thread in {}{}", *thread.call, *thread.callers);
+            state += thread.needs;
+        }
+        return state.empty() ? state_of_silent(snapshot_[rank]) : state;
     }
 
     [[nodiscard]] std::string whereabouts(const Ranks& ranks) const {
@@ -132,7 +158,7 @@ private:
 
     const Snapshot& snapshot_;
     bool with_pids_;
-    std::map<std::pair<std::string, CallStack>, std::string> calls_;  ///< Looking up a source line is slow.
+    std::map<std::pair<std::string, CallStack>, std::array<std::string, 2>> calls_;  ///< As in Thread.
     std::vector<std::pair<Ranks, std::string>> entries_;
 };
 
@@ -148,6 +174,8 @@ std::string doubts_in(const Snapshot& snapshot) {
     const auto doubt_of = [&](Rank rank) -> std::string {
         const RankView& state = snapshot[rank];
         if (state.exit) return "";
+        if (state.answer && std::ranges::any_of(state.answer->waits, &WaitingCall::polling))
+            return "polls, and may stop doing so";
         return state.answer ? printable(state.answer->doubt) : state.stopped() ? "is stopped" : "does not answer";
     };
     std::string page;

@@ -22,15 +22,14 @@ JobProfile::AlgorithmKey key_of(const AlgorithmUse& use) {
 void JobProfile::add(Rank rank, const RankProfile& profile) {
     RankTimes& times = ranks[rank];
     times.elapsed = profile.elapsed;
+    times.cut_short = profile.cut_short;
     for (std::size_t i = 0; i < profile.sites.size(); ++i) {
         const SiteTotals& totals = profile.totals.at(i);
         if (totals.calls == 0) continue;
         times.in_mpi += totals.time;
         times.waiting += totals.waiting;
-        const auto key = std::tie(profile.sites[i].call, profile.sites[i].stack);
-        auto site = sites.find(key);  // Without copying the key, since nearly all ranks have the same sites.
-        if (site == sites.end()) site = sites.try_emplace(key).first;
-        site->second[group_of(rank)].add(totals);
+        CallSite site = profile.sites.at(i);
+        sites[{std::move(site.call), std::move(site.stack)}][group_of(rank)].add(totals);
     }
 
     ByGroup<Traffic>& sent = traffic[group_of(rank)];

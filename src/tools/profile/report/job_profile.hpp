@@ -13,6 +13,7 @@ struct JobProfile {
         Nanoseconds elapsed = 0;
         Nanoseconds in_mpi = 0;
         Nanoseconds waiting = 0;
+        bool cut_short = false;
     };
 
     /// By the first rank of a group.
@@ -29,7 +30,7 @@ struct JobProfile {
 
     int group_size;
     std::map<Rank, RankTimes> ranks;  ///< Those that have reported.
-    std::map<std::tuple<std::string, CallStack>, ByGroup<SiteTotals>, std::less<>> sites;
+    std::map<std::tuple<std::string, CallStack>, ByGroup<SiteTotals>> sites;
     ByGroup<ByGroup<Traffic>> traffic;  ///< From, and to.
     std::vector<Count> message_sizes;
     std::vector<Count> collective_sizes;

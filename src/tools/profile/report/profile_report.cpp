@@ -5,12 +5,14 @@
 #include "base/printable.hpp"
 #include "base/text.hpp"
 #include "profile_page.hpp"
+#include "tools/profile/report/call_paths.hpp"
 #include "tools/profile/report/json.hpp"
 
 namespace chorus::launcher {
 namespace {
 
 constexpr std::size_t sites_on_terminal = 3;
+constexpr std::size_t steps_on_terminal = 6;
 
 /// In a profile with groups, only so many of the costliest lines have a row for each, which bounds the file.
 constexpr std::size_t most_lines_in_detail = 500;
@@ -77,7 +79,30 @@ Json json_of_ranks(const JobProfile& profile, const JobFacts& job) {
                         {"elapsed", times.elapsed},
                         {"time", times.in_mpi},
                         {"waiting", times.waiting},
+                        {"finalized", !times.cut_short},
                         {"traffic", std::move(traffic)}});
+    }
+    return list;
+}
+
+Json json_of(const SiteTotals& all) { return {all.calls, all.time, all.waiting, all.longest, all.bytes}; }
+
+Json json_of(const JobProfile::ByGroup<SiteTotals>& by_group) {
+    Json rows = Json::array();
+    for (const auto& [group, own] : by_group)
+        rows.push_back({group, own.calls, own.time, own.waiting, own.longest, own.bytes});
+    return rows;
+}
+
+Json json_of_paths(const std::vector<CallPath>& paths) {
+    Json list = Json::array();
+    for (const CallPath& path : paths) {
+        list.push_back({{"caller", path.caller},
+                        {"function", printable(path.function)},
+                        {"called_at", printable(path.called_at)},
+                        {"mpi", path.is_mpi},
+                        {"total", json_of(path.all)},
+                        {"ranks", json_of(path.by_group)}});
     }
     return list;
 }
@@ -85,20 +110,17 @@ Json json_of_ranks(const JobProfile& profile, const JobFacts& job) {
 Json json_of_sites(const TotalsByLine& lines) {
     Json list = Json::array();
     for (const auto& [line, totals] : lines) {
-        Json ranks = Json::array();
-        for (const auto& [group, own] : totals.by_group)
-            ranks.push_back({group, own.calls, own.time, own.waiting, own.longest, own.bytes});
-        const SiteTotals& all = totals.all;
         list.push_back({{"call", printable(line.call)},
                         {"place", printable(line.place)},
-                        {"total", {all.calls, all.time, all.waiting, all.longest, all.bytes}},
-                        {"ranks", std::move(ranks)}});
+                        {"total", json_of(totals.all)},
+                        {"ranks", json_of(totals.by_group)}});
     }
     return list;
 }
 
 /// docs/profiling.md describes this.
-Json json_of(const JobProfile& profile, const TotalsByLine& lines, const JobFacts& job) {
+Json json_of(const JobProfile& profile, const TotalsByLine& lines, const std::vector<CallPath>& paths,
+             const JobFacts& job) {
     return {{"format", "chorus-profile"},
             {"version", profile.group_size == 1 ? 1 : 2},
             {"command", printable(job.command())},
@@ -106,6 +128,7 @@ Json json_of(const JobProfile& profile, const TotalsByLine& lines, const JobFact
             {"group_size", profile.group_size},
             {"ranks", json_of_ranks(profile, job)},
             {"sites", json_of_sites(lines)},
+            {"paths", json_of_paths(paths)},
             {"message_sizes", profile.message_sizes},
             {"collective_sizes", profile.collective_sizes},
             {"algorithms", json_of_algorithms(profile)}};
@@ -121,7 +144,8 @@ std::string percent(Nanoseconds part, Nanoseconds whole) {
     return text("{:.1f}%", 100 * static_cast<double>(part) / static_cast<double>(std::max<Nanoseconds>(whole, 1)));
 }
 
-std::string summary_of(const JobProfile& profile, std::span<TotalsByLine::value_type* const> costliest) {
+std::string summary_of(const JobProfile& profile, std::span<TotalsByLine::value_type* const> costliest,
+                       const std::vector<CallPath>& paths) {
     const auto& ranks = profile.ranks;
     SiteTotals all;
     Nanoseconds elapsed = 0;
@@ -139,6 +163,13 @@ std::string summary_of(const JobProfile& profile, std::span<TotalsByLine::value_
         summary += text("\n  {:>6} {} at {}", percent(line->second.all.time, elapsed), printable(line->first.call),
                         printable(line->first.place));
     }
+    const std::vector<const CallPath*> steps = path_that_waits(paths);
+    if (steps.size() < 2) return summary;
+    const std::size_t first = steps.size() - std::min(steps.size(), steps_on_terminal);
+    summary += text("\n  {} of the waiting is under {}", percent(steps.back()->all.waiting, all.waiting),
+                    first > 0 ? "... > " : "");
+    for (std::size_t i = first; i < steps.size(); ++i)
+        summary += (i > first ? " > " : "") + printable(steps[i]->function);
     return summary;
 }
 
@@ -149,11 +180,12 @@ void ProfileReport::finish(Console& console) {
     if (profile_.ranks.empty()) return console.say(text("profile: no rank finalized, so {} is not written", name));
     TotalsByLine lines = totals_by_line(profile_, job_);
     const auto costliest = costliest_first(lines);
-    console.say(summary_of(profile_, costliest));
+    const std::vector<CallPath> paths = call_paths_of(profile_);
+    console.say(summary_of(profile_, costliest, paths));
     for (std::size_t i = most_lines_in_detail; profile_.group_size > 1 && i < costliest.size(); ++i)
         costliest[i]->second.by_group.clear();
     file.append(page_before_data);
-    file.append(for_script_element(json_of(profile_, lines, job_)));
+    file.append(for_script_element(json_of(profile_, lines, paths, job_)));
     file.append(page_after_data);
     const Count missing = job_.size() - std::ssize(profile_.ranks);
     console.say(

@@ -31,7 +31,8 @@ void TraceFile::add(Rank rank, const RankTrace& trace) {
     // Each site has one object, which its events fill in. Making one for each event would take most of the time.
     std::vector<Json> sites;
     sites.reserve(trace.sites.size());
-    for (const CallSite& site : trace.sites) {
+    for (std::size_t i = 0; i < trace.sites.size(); ++i) {
+        const CallSite site = trace.sites.at(i);
         sites.push_back({{"ph", "X"},
                          {"cat", "mpi"},
                          {"pid", rank + 1},

@@ -86,7 +86,9 @@ function span(first, length) {
 }
 
 const ranks = profile.ranks;
-for (const site of profile.sites) site.all = totalsOf(site.total);
+for (const site of [...profile.sites, ...profile.paths]) site.all = totalsOf(site.total);
+const outermost = { callees: [] };
+for (const path of profile.paths) (profile.paths[path.caller] ?? outermost).callees.push(Object.assign(path, { callees: [] }));
 const elapsed = sum(ranks, (rank) => rank.elapsed);
 
 // A call site has a row for each group of ranks, under its first. Except in a large job, a group is one rank.
@@ -125,8 +127,12 @@ function drawHeader() {
   for (const [name, value] of Object.entries(figures))
     byId("figures").append(element("div", "", element("dt", "", name), element("dd", "", value)));
 
-  const top = best(profile.sites, (site) => site.all.time);
-  const gist = [`${top.call} at ${top.place} costs most, with ${percent(top.all.time, elapsed)} of the run.`];
+  const gist = [];
+  if (ranks.some((rank) => !rank.finalized)) gist.push("The job was ended early; calls that were still under way count as waiting.");
+  if (profile.sites.length > 0) {
+    const top = best(profile.sites, (site) => site.all.time);
+    gist.push(`${top.call} at ${top.place} costs most, with ${percent(top.all.time, elapsed)} of the run.`);
+  }
   if (ranks.length > 1) {
     const [busiest, idlest] = [-1, 1].map((sign) => best(ranks, (rank) => sign * rank.waiting));
     gist.push(`Waiting ranges from ${time(busiest.waiting)} on rank ${busiest.rank} to ${time(idlest.waiting)} on rank ${idlest.rank}.`);
@@ -152,7 +158,7 @@ function drawRanks() {
     const choose = () => {
       const rank = group.length > 0 ? String(groupOf(group[0].rank)) : "";
       byId("rank").value = byId("rank").value === rank ? "" : rank;
-      drawSites();
+      drawCalls();
     };
     return { label: String(cell * ranksPerCell), parts, tip, choose };
   });
@@ -160,7 +166,7 @@ function drawRanks() {
 }
 
 function spreadOf(site) {
-  if (site.ranks.length === 0) return ""; // A large job has no detail for its cheapest sites.
+  if (site.ranks.length === 0) return ""; // The cheapest of very many have no detail.
   const heights = new Array(cells).fill(0);
   for (const [rank, , spent] of site.ranks) heights[cellOf(rank)] += spent;
   const top = most(heights, (height) => height) || 1;
@@ -177,24 +183,78 @@ function spreadOf(site) {
   return withTip(svg, () => `Called on ${callers}\nLeast: ${words(least)}\nMost: ${words(greatest)}`);
 }
 
+// The rank or group that the reader has chosen, if any, and the totals of a site or a path for that choice.
+function selection() {
+  const chosen = groups.get(Number.parseInt(byId("rank").value));
+  const shown = chosen?.members ?? ranks;
+  const rowOf = (site) => ({ site, ...(chosen ? totalsOf(site.ranks.find(([first]) => first === chosen.first)?.slice(1) ?? []) : site.all) });
+  return { chosen, shown, shownElapsed: sum(shown, (rank) => rank.elapsed), rowOf };
+}
+
+function barsFor(rows) {
+  const top = most(rows, (row) => row.time);
+  const part = (colour, spent) => styled(element("i", colour), { width: `${(100 * spent) / top}%` });
+  return (row) => withTip(
+    element("div", "bar", part("waiting", row.waiting), part("transferring", row.time - row.waiting)),
+    () => `${time(row.waiting)} waiting\n${time(row.time - row.waiting)} transferring`);
+}
+
+// Until the reader says otherwise, the costly functions are open, and the cheap ones among their callees share a row.
+function drawPaths() {
+  const { shown, shownElapsed, rowOf } = selection();
+  const whole = sum(shown, (rank) => rank.time);
+  const rows = [];
+  const addCalleesOf = (caller, depth) => {
+    const callees = caller.callees.map(rowOf).filter((row) => row.calls > 0).sort((a, b) => b.time - a.time);
+    const costly = Math.min(Math.max(callees.filter((row) => row.time >= whole / 50).length, 1), 8);
+    const listed = caller.listsAll || callees.length <= costly + 1 ? callees.length : costly;
+    for (const row of callees.slice(0, listed)) {
+      const path = row.site;
+      const open = path.open ?? row.time >= whole / 10;
+      rows.push({ ...row, depth, open, name: path.function, toggle: path.callees.length > 0 && (() => (path.open = !open)) });
+      if (open) addCalleesOf(path, depth + 1);
+    }
+    const rest = callees.slice(listed);
+    if (rest.length === 0) return;
+    const totals = Object.fromEntries(["calls", "time", "waiting"].map((key) => [key, sum(rest, (row) => row[key])]));
+    rows.push({ ...totals, depth, open: false, site: { called_at: "", ranks: [] }, name: `${count(rest.length)} more`, toggle: () => (caller.listsAll = true) });
+  };
+  addCalleesOf(outermost, 0);
+
+  const indent = Math.min(14, 280 / (most(rows, (row) => row.depth) || 1));
+  const nameOf = (row, index = rows.indexOf(row)) => {
+    const name = styled(element(row.toggle ? "button" : "span", row.site.mpi ? "step call" : "step", row.name), { marginLeft: `${indent * row.depth}px` });
+    if (!row.toggle) return name;
+    name.setAttribute("aria-expanded", row.open);
+    name.onclick = () => {
+      row.toggle();
+      drawPaths();
+      byId("paths").querySelectorAll(".step")[index].focus();
+    };
+    return name;
+  };
+  drawTable(byId("paths"), [
+    ["Function", "code words", nameOf],
+    ["Called at", "code words", (row) => row.site.called_at],
+    ["Of the run", "number", (row) => percent(row.time, shownElapsed)],
+    ["Waiting, transferring", "", barsFor(rows)],
+    [shown.length === 1 ? "Time" : "Time a rank", "number", (row) => time(row.time / shown.length)],
+    ["MPI calls", "number", (row) => count(row.calls)],
+    ["Across ranks", "", (row) => spreadOf(row.site)],
+  ], rows, "There are none.");
+}
+
 const siteView = { sortedBy: "time", rows: 10 };
 
 function drawSites() {
-  const chosen = groups.get(Number.parseInt(byId("rank").value));
-  const shown = chosen?.members ?? ranks;
-  const shownElapsed = sum(shown, (rank) => rank.elapsed);
+  const { chosen, shown, shownElapsed, rowOf } = selection();
   const wanted = byId("filter").value.toLowerCase();
   const rows = profile.sites
     .filter((site) => `${site.call} ${site.place}`.toLowerCase().includes(wanted))
-    .map((site) => ({ site, ...(chosen ? totalsOf(site.ranks.find(([first]) => first === chosen.first)?.slice(1) ?? []) : site.all) }))
+    .map(rowOf)
     .filter((row) => row.calls > 0)
     .sort((a, b) => b[siteView.sortedBy] - a[siteView.sortedBy]);
 
-  const top = most(rows, (row) => row.time);
-  const part = (colour, spent) => styled(element("i", colour), { width: `${(100 * spent) / top}%` });
-  const barOf = (row) => withTip(
-    element("div", "bar", part("waiting", row.waiting), part("transferring", row.time - row.waiting)),
-    () => `${time(row.waiting)} waiting\n${time(row.time - row.waiting)} transferring`);
   const sorter = (heading, key) => Object.assign(element("button", "", heading + (key === siteView.sortedBy ? " ▾" : "")), {
     onclick: () => {
       siteView.sortedBy = key;
@@ -205,7 +265,7 @@ function drawSites() {
     ["Call", "code call", (row) => row.site.call],
     ["At", "code words", (row) => row.site.place],
     [sorter("Of the run", "time"), "number", (row) => percent(row.time, shownElapsed)],
-    [sorter("Waiting, transferring", "waiting"), "", barOf],
+    [sorter("Waiting, transferring", "waiting"), "", barsFor(rows)],
     [shown.length === 1 ? "Time" : "Time a rank", "number", (row) => time(row.time / shown.length)],
     [sorter("Calls", "calls"), "number", (row) => count(row.calls)],
     [sorter("Longest", "longest"), "number", (row) => time(row.longest)],
@@ -217,6 +277,11 @@ function drawSites() {
   byId("more").textContent = `Show more of the ${count(rows.length)} call sites`;
   byId("ranks").querySelectorAll(".columns > div").forEach((column, cell) =>
     column.classList.toggle("chosen", chosen !== undefined && cell === cellOf(chosen.first)));
+}
+
+function drawCalls() {
+  drawPaths();
+  drawSites();
 }
 
 function drawMap() {
@@ -290,7 +355,8 @@ function drawAlgorithms(rows = 20) {
 
 byId("rank").append(new Option("All ranks", ""));
 for (const first of groups.keys()) byId("rank").append(new Option(groupName(first).replace("r", "R"), first));
-byId("rank").onchange = byId("filter").oninput = drawSites;
+byId("rank").onchange = drawCalls;
+byId("filter").oninput = drawSites;
 byId("measure").onchange = drawMap;
 byId("more").onclick = () => {
   siteView.rows *= 4;
@@ -301,7 +367,7 @@ const hasTraffic = (option) => ranks.some((rank) => rank.traffic.some((pair) => 
 
 drawHeader();
 drawRanks();
-drawSites();
+drawCalls();
 drawMap();
 drawSizes(byId("message-sizes"), profile.message_sizes, "message");
 drawSizes(byId("collective-sizes"), profile.collective_sizes, "call");
