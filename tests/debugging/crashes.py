@@ -32,6 +32,15 @@ class Crashes(StuckTest):
             "mpiexec: rank 1 on node2 aborted the job with status 9\n",
         )
 
+    def test_later_errors_that_differ_are_merged(self):
+        self.assertRegex(
+            self.start("abort_all", "--set", "kill_delay=60s", "--set", "transport=shm", ranks=4).ends_with(4),
+            r"aborted the job with status 4\nmpiexec: other ranks have failed too:\n"
+            rf"  in main \({line('run')}\)\n"
+            r"    ranks (0, 2: MPI_Abort was called with error code 4|1, 3: MPI_Abort was called with error code 260)\n"
+            rf"      at abort_all \({line('abort all')}\)\n\Z",
+        )
+
     def test_peers_that_lose_a_dead_rank_are_not_heard(self):
         job = self.start("crash", *TCP, "--on-deadlock=ignore", "--set", "kill_delay=60s", ranks=4)
         os.kill(job.ready(4)[3], signal.SIGKILL)

@@ -290,6 +290,13 @@ static void abort_last(void) {
     ring();
 }
 
+/* All outlive mpiexec's SIGTERM, and fail in one of two ways. */
+static void abort_all(void) {
+    signal(SIGTERM, SIG_IGN);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Abort(MPI_COMM_WORLD, rank % 2 == 0 ? 4 : 260); /* abort all */
+}
+
 /* All have a connection to the last rank when it dies, and outlive mpiexec's SIGTERM for long enough to miss it. */
 static void crash(void) {
     signal(SIGTERM, SIG_IGN);
@@ -360,6 +367,7 @@ static const struct {
     MODE(lone_fence),
     MODE(lone_write),
     MODE(slow_write),
+    MODE(abort_all),
     MODE(poll_in_vain),
     MODE(poll_beside_traffic),
     MODE(poll_between_work),

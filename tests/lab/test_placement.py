@@ -89,7 +89,10 @@ class ControlGroups(unittest.TestCase):
         hog = ("dd", "if=/dev/zero", "of=/dev/null", "bs=64M", "count=1")
         job = shell.run("sh", "-c", JOIN_GROUP, group, shell.MPIEXEC, "-n", 1, *hog, timeout=PATIENCE)
         self.assertEqual(job.returncode, 137)
-        self.assertRegex(job.stderr, "ran out of memory, and was killed by SIGKILL.*\n.*out of memory on guest: .* limited to 32 MiB\n")
+        self.assertRegex(
+            job.stderr,
+            "ran out of memory, and was killed by SIGKILL.*\n.*out of memory on guest: .* limited to 32 MiB\n",
+        )
 
 
 @only_in_lab

@@ -61,7 +61,7 @@ class Fabric(unittest.TestCase):
 
     @unittest.skipIf(SANITIZE, "sanitizers have handlers of their own")
     def test_no_signal_handler_is_left_behind(self):
-        with WatchedJob(2, "talk_until_told", over("shm")) as job:
+        with WatchedJob(2, "talk_until_told", over("shm") | {"CHORUS_BACKTRACE": "0"}) as job:
             caught = int(Path(f"/proc/{job.pids[0]}/status").read_text().split("SigCgt:")[1].split()[0], 16)
             self.assertEqual([number for number in range(1, signal.SIGSYS + 1) if caught >> (number - 1) & 1], [])
             self.assertEqual(job.finish()[0], 0)

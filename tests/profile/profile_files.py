@@ -122,18 +122,26 @@ class OneMachine(Files):
         self.assertRegex(steps["called_at"], r"^profiled.c:\d+$")
 
     def test_a_job_that_a_deadlock_ends(self):
-        result = shell.mpiexec(*self.flags, "--profile", self.page, "--trace", self.trace, "-n", 2, "./profiled", "deadlock")
+        result = shell.mpiexec(
+            *self.flags, "--profile", self.page, "--trace", self.trace, "-n", 2, "./profiled", "deadlock"
+        )
         self.assertEqual(result.returncode, 123, result.stderr)
         profile = data_in(self.page)
         self.assertEqual([rank["finalized"] for rank in profile["ranks"]], [False, False])
         self.assertEqual([own.calls for own in totals(profile, "MPI_Sendrecv").values()], [3, 3])
-        self.assertEqual([(own.calls, own.waiting > 0) for own in totals(profile, "MPI_Probe").values()], [(1, True)] * 2)
-        self.assertEqual([event["name"] for event in json.loads(self.trace.read_text())["traceEvents"]].count("MPI_Probe"), 2)
+        self.assertEqual(
+            [(own.calls, own.waiting > 0) for own in totals(profile, "MPI_Probe").values()], [(1, True)] * 2
+        )
+        self.assertEqual(
+            [event["name"] for event in json.loads(self.trace.read_text())["traceEvents"]].count("MPI_Probe"), 2
+        )
 
     def test_a_job_that_its_time_limit_ends(self):
         """Ranks may not have started by any limit, so the limit is raised until they have."""
         for limit in ("500ms", "3s", "30s"):
-            result = shell.mpiexec(*self.flags, "--profile", self.page, "--timeout", limit, "-n", 2, "./profiled", "endless")
+            result = shell.mpiexec(
+                *self.flags, "--profile", self.page, "--timeout", limit, "-n", 2, "./profiled", "endless"
+            )
             self.assertEqual(result.returncode, 124, result.stderr)
             if "MPI_Probe" in result.stderr:
                 break
