@@ -50,7 +50,7 @@ coll_rules = rules.json  # beside this file
 - A value may be in quotes. `#` begins a comment at the start of a line or after a space.
 - A line from a job script, such as `export CHORUS_TRANSPORT=tcp`, works too. Variables in it are not expanded.
 - A bad value or line stops the job, and an unknown name gets a warning; both give the file and line.
-- `cc`, `cxx` and `settings` can be set only by variables.
+- `cc`, `cxx`, `fc` and `settings` can be set only by variables.
 )";
 
 std::string valid_values(const Parameter& row) {

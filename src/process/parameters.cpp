@@ -132,6 +132,11 @@ struct ParameterTable {
 
 namespace {
 
+/// These are needed before any file is read, or by the wrappers, which are shell scripts.
+bool is_only_a_variable(const Parameter& row) {
+    return row.name == "settings" || row.name == "cc" || row.name == "cxx" || row.name == "fc";
+}
+
 /// An agent reads its own host's files before it has mpiexec's.
 void forget_settings() {
     for (const auto& [row, origin] : std::exchange(process.parameters->from_files, {})) {
@@ -145,7 +150,7 @@ void apply_settings(std::vector<std::string>& warnings) {
     std::vector<const Parameter*> decided;
     for (const auto& [name, value, origin] : std::views::reverse(settings)) {
         Parameter* row = find_parameter(name);
-        if (row == nullptr || row->name == "settings" || row->name == "cc" || row->name == "cxx") {
+        if (row == nullptr || is_only_a_variable(*row)) {
             if (warnings.size() >= most_warnings) continue;
             warnings.push_back(text(
                 "{}: {}", origin,

@@ -16,6 +16,7 @@ class Crashes(StuckTest):
                 self.start("bad_rank", *route, ranks=6).ends_with(6),
                 r"\Achorus: rank (\d): MPI_Send: dest is 6.*\(MPI_ERR_RANK\)\n"
                 rf"  at bad_rank \({line('bad rank')}\)\n"
+                rf"  from main \({line('run')}\)\n"
                 r"mpiexec: rank \1 on \S+ aborted the job with status 6\n\Z",
             )
 
@@ -27,7 +28,17 @@ class Crashes(StuckTest):
             self.start("abort_last", *HOSTS).ends_with(9),
             "chorus: rank 1: MPI_Abort was called with error code 9\n"
             f"  at abort_last ({line('abort')})\n"
+            f"  from main ({line('run')})\n"
             "mpiexec: rank 1 on node2 aborted the job with status 9\n",
+        )
+
+    def test_later_errors_that_differ_are_merged(self):
+        self.assertRegex(
+            self.start("abort_all", "--set", "kill_delay=60s", "--set", "transport=shm", ranks=4).ends_with(4),
+            r"aborted the job with status 4\nmpiexec: other ranks have failed too:\n"
+            rf"  in main \({line('run')}\)\n"
+            r"    ranks (0, 2: MPI_Abort was called with error code 4|1, 3: MPI_Abort was called with error code 260)\n"
+            rf"      at abort_all \({line('abort all')}\)\n\Z",
         )
 
     def test_peers_that_lose_a_dead_rank_are_not_heard(self):
