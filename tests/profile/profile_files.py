@@ -55,6 +55,11 @@ class OneMachine(Files):
             self.summary, r"^mpiexec: profile: 4 ranks ran for .* in MPI, .*\n( +[\d.]+% MPI_\w+ at .*\n){3}"
         )
 
+    def test_a_scripts_programs_are_added_up(self):
+        profile, _, events = self.record("-n", 3, "sh", "-c", "./profiled ring && ./profiled ring")
+        self.assertEqual([own.calls for own in totals(profile, "MPI_Sendrecv").values()], [6] * 3)
+        self.assertEqual(sum(event["name"] == "MPI_Finalize" for event in events), 6)
+
     def test_a_program_that_starts_mpi_again_is_counted_once(self):
         profile, _, _ = self.record("-n", 3, "./profiled", "again")
         self.assertEqual(profile["ranks"][1]["traffic"], [[0, 2, 16, 8, 0, 0], [2, 6, 6000, 0, 0, 0]])

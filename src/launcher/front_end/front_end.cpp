@@ -161,6 +161,7 @@ private:
         if (!addresses_.batches.empty()) hosts_.obey(std::exchange(addresses_, {}));
         if (turns_.order_due()) {
             processes_.begin_again();
+            tool_reports_.next_program();
             hosts_.obey(turns_.take_order());
         }
         if (console_.outbox().full() != holding_output_) hosts_.obey(HoldOutput{holding_output_ = !holding_output_});

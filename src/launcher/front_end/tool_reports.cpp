@@ -50,6 +50,10 @@ void ToolReports::deadlock_reported() {
     if (findings_) findings_->deadlock_reported();
 }
 
+void ToolReports::next_program() {
+    if (profile_) profile_->next_program();
+}
+
 void ToolReports::write_files() {
     with(profile_, [&](ProfileReport& all) { all.finish(console_); });
     with(trace_, [&](TraceFile& all) { all.finish(console_); });

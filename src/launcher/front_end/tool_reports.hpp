@@ -17,6 +17,7 @@ public:
 
     void hear(const Report& report);
     void deadlock_reported();
+    void next_program();
     [[nodiscard]] bool wants_records() const { return profile_ || trace_; }
 
     /// The profile and the trace, when every rank has ended.

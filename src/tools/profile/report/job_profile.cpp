@@ -21,7 +21,7 @@ JobProfile::AlgorithmKey key_of(const AlgorithmUse& use) {
 
 void JobProfile::add(Rank rank, const RankProfile& profile) {
     RankTimes& times = ranks[rank];
-    times.elapsed = profile.elapsed;
+    times.elapsed = times.in_earlier_programs + profile.elapsed;
     times.cut_short = profile.cut_short;
     for (std::size_t i = 0; i < profile.sites.size(); ++i) {
         const SiteTotals& totals = profile.totals.at(i);
@@ -43,6 +43,10 @@ void JobProfile::add(Rank rank, const RankProfile& profile) {
         const auto [entry, is_new] = algorithms.try_emplace(key_of(use), use);
         if (!is_new) entry->second.add(use.calls, use.least, use.most);
     }
+}
+
+void JobProfile::next_program() {
+    for (auto& [rank, times] : ranks) times.in_earlier_programs = times.elapsed;
 }
 
 }  // namespace chorus::launcher

@@ -11,6 +11,7 @@ namespace chorus::launcher {
 struct JobProfile {
     struct RankTimes {
         Nanoseconds elapsed = 0;
+        Nanoseconds in_earlier_programs = 0;  ///< Its share of `elapsed`, if the rank is a script that runs several.
         Nanoseconds in_mpi = 0;
         Nanoseconds waiting = 0;
         bool cut_short = false;
@@ -26,6 +27,7 @@ struct JobProfile {
     explicit JobProfile(int job_size) : group_size(profile_group_size(job_size)) {}
 
     void add(Rank rank, const RankProfile& profile);
+    void next_program();
     [[nodiscard]] Rank group_of(Rank rank) const { return rank - rank % group_size; }
 
     int group_size;

@@ -13,6 +13,7 @@ public:
     ProfileReport(const std::string& path, JobFacts& job) : file(path, "--profile"), job_(job), profile_(job.size()) {}
 
     void add(Rank rank, const RankProfile& profile) { profile_.add(rank, profile); }
+    void next_program() { profile_.next_program(); }
     void finish(Console& console);
 
     OutputFile file;
