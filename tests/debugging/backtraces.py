@@ -81,7 +81,8 @@ class Backtraces(CrashTest):
         self.assert_holds(wrapped.ends_with(3), "MPI_Finalize, after SIGSEGV (Segmentation fault)\n", NULL_POINTER)
         self.assertEqual(
             Job(self, (CRASHING, "null_pointer")).ends_with(-signal.SIGSEGV),
-            f"chorus: rank 0: crashed: Segmentation fault\n  nothing is mapped at address 0x8\n{NULL_POINTER}{FROM_MAIN}",
+            "chorus: rank 0: crashed: Segmentation fault\n"
+            f"  nothing is mapped at address 0x8\n{NULL_POINTER}{FROM_MAIN}",
         )
 
     def test_it_can_be_turned_off(self) -> None:

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <ranges>
 #include <vector>
 
 #include "tools/call_site.hpp"
@@ -24,9 +25,9 @@ public:
         const auto name = [&](const std::string& words) { return number_of(name_numbers, names_, words); };
         for (const CallSite& site : sites) {
             int node = none;
-            for (auto place = site.stack.rbegin(); place != site.stack.rend(); ++place)
-                node = number_of(node_numbers, nodes_,
-                                 Node{node, name(place->module), place->offset, name(place->function)});
+            for (const CodePlace& place : std::views::reverse(site.stack))
+                node =
+                    number_of(node_numbers, nodes_, Node{node, name(place.module), place.offset, name(place.function)});
             sites_.push_back({name(site.call), node});
         }
     }

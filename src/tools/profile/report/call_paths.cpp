@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "base/text.hpp"
 
@@ -26,9 +27,9 @@ struct PathTree {
         const SourceFrames frames = frames_of(stack);
         int path = CallPath::root;
         std::string line;
-        for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-            path = step(path, frame->function.empty() ? in_words(*frame) : frame->function, line);
-            line = frame->file.empty() ? "" : text("{}:{}", file_name_in(frame->file), frame->line);
+        for (const SourceFrame& frame : std::views::reverse(frames)) {
+            path = step(path, frame.function.empty() ? in_words(frame) : frame.function, line);
+            line = frame.file.empty() ? "" : text("{}:{}", file_name_in(frame.file), frame.line);
         }
         path = step(path, call, line);
         paths[path].is_mpi = true;
