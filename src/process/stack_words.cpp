@@ -15,8 +15,8 @@ constexpr std::size_t longest_recursion_folded = 4;  ///< In frames.
 constexpr std::size_t frames_at_each_end = 10;
 
 bool is_in_library_header(const SourceFrame& frame) {
-    return frame.file.find("/include/c++/") != std::string::npos || frame.file.starts_with("/usr/include/bits/") ||
-           frame.file.find("-linux-gnu/bits/") != std::string::npos;
+    return frame.function.starts_with("std::") || frame.file.find("/include/c++/") != std::string::npos ||
+           frame.file.starts_with("/usr/include/bits/") || frame.file.find("-linux-gnu/bits/") != std::string::npos;
 }
 
 bool ends_with_fortran_main(const SourceFrames& frames) {
