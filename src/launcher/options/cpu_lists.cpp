@@ -9,8 +9,6 @@
 namespace chorus::launcher {
 namespace {
 
-constexpr auto nowhere = std::string_view::npos;
-
 /// "3", "0-7" or "*".
 CpuRange parse_range(std::string_view range) {
     if (range == "*") return {};
@@ -23,7 +21,7 @@ CpuList parse_slots(std::string_view slots) {
     CpuList list{.logical = true};
     for (const std::string_view group : split(slots, ';')) {
         for (int package = -1; std::string_view range : split(group, ',')) {
-            if (const auto colon = range.find(':'); colon != nowhere) {
+            if (const auto colon = range.find(':'); colon != std::string_view::npos) {
                 package = parse_count(range.substr(0, colon), "a socket's number", 0);
                 range.remove_prefix(colon + 1);
             }
@@ -48,14 +46,15 @@ std::string parse_host_of_rank(std::string_view word) {
 }
 
 void add_line(std::map<int, RankLine>& lines, const Words& words) {
-    const auto equals = words.size() > 1 ? words[1].find('=') : nowhere;
+    const auto equals = words.size() > 1 ? words[1].find('=') : std::string_view::npos;
     const std::string setting = words.size() > 2 ? lower_case(words[2]) : "slot=*";
-    if (lower_case(words[0]) != "rank" || equals == nowhere ||
+    if (lower_case(words[0]) != "rank" || equals == std::string_view::npos ||
         !(setting.starts_with("slot=") || setting.starts_with("slots=")))
         fail(Err::arg, "a line must be like `rank 0=host slot=1:0-2`");
     std::string slots = setting.substr(setting.find('=') + 1);
     for (std::size_t i = 3; i < words.size(); ++i) {
-        const bool at_separator = std::string_view(",;:-").find(slots.empty() ? ' ' : slots.back()) != nowhere;
+        const bool at_separator =
+            std::string_view(",;:-").find(slots.empty() ? ' ' : slots.back()) != std::string_view::npos;
         if (!at_separator && words[i].find_first_of(",;:-") != 0)
             fail(Err::arg, "'{}' follows the cores; separate those with commas", words[i]);
         slots += words[i];
@@ -79,7 +78,8 @@ CpuList parse_cpu_mask(std::string_view mask) {
     constexpr int bits_in_digit = 4;
     std::string digits = lower_case(trimmed(mask));
     if (digits.starts_with("0x")) digits.erase(0, 2);
-    if (digits.find_first_not_of(hex_digits) != nowhere || digits.find_first_not_of('0') == nowhere)
+    if (digits.find_first_not_of(hex_digits) != std::string_view::npos ||
+        digits.find_first_not_of('0') == std::string_view::npos)
         fail(Err::arg, "'{}' is not a hexadecimal mask with a CPU in it", mask);
     CpuList list;
     for (int cpu = 0; cpu < bits_in_digit * std::ssize(digits); ++cpu) {

@@ -38,7 +38,7 @@ std::map<Context, Comm*> known_comms() {
 std::vector<RankRange> ranges_in_job(const Worker& worker, const auto& ids) {
     std::vector<Rank> ranks(ids.begin(), ids.end());
     std::erase_if(ranks, [&](PeerId id) { return worker.peers.is_guest(id); });
-    return ranges_of(std::move(ranks));
+    return chorus::ranges_of(std::move(ranks));
 }
 
 Need need_on(const Comm& comm, Need::Kind kind, int tag) {
