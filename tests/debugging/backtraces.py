@@ -72,6 +72,7 @@ class Backtraces(CrashTest):
             ("double_free", signal.SIGABRT, f"  at {at('double_free', 'double free')}\n{FROM_MAIN}"),
             ("smashed_stack", signal.SIGSEGV, f"  at {at('smashed_stack', 'smashed')}\n"),
             ("sent", signal.SIGBUS, f"(Bus error)\n  at {at('sent', 'sent')}\n{FROM_MAIN}"),
+            ("sent_twice", signal.SIGABRT, f"  at {at('sent_twice', 'twice')}\n{FROM_MAIN}"),
         ):
             with self.subTest(fault):
                 self.assert_holds(self.crash(fault).ends_with(128 + killer), *parts)

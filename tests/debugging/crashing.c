@@ -64,6 +64,17 @@ static void smashed_stack(void) {
 
 static void sent(void) { kill(getpid(), SIGBUS); /* sent */ }
 
+/* One is pending for the thread and one for the process, so the second comes while the first is being handled. */
+static void sent_twice(void) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, SIGABRT);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+    raise(SIGABRT);
+    kill(getpid(), SIGABRT);
+    sigprocmask(SIG_UNBLOCK, &only, NULL); /* twice */
+}
+
 /* Handlers of the program's own. */
 
 static struct sigaction earlier;
@@ -101,7 +112,7 @@ static const struct {
     const char* name;
     void (*commit)(void);
 } faults[] = {FAULT(null_pointer), FAULT(read_only),   FAULT(null_call),     FAULT(overflow), FAULT(bad_buffer),
-              FAULT(in_thread),    FAULT(double_free), FAULT(smashed_stack), FAULT(sent)};
+              FAULT(in_thread),    FAULT(double_free), FAULT(smashed_stack), FAULT(sent),     FAULT(sent_twice)};
 
 int main(int argc, char** argv) {
     const char* handler = argc > 2 ? argv[2] : "";

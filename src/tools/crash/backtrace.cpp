@@ -50,6 +50,7 @@ struct CrashState {
     std::atomic<long> reporter = 0;  ///< The first thread to crash. The rest is its own.
     std::atomic<bool> reported = false;
     sigjmp_buf way_out{};
+    std::atomic<bool> has_way_out = false;
     ReturnAddresses returns;
     CodePlace place;
     Crash crash;
@@ -65,14 +66,21 @@ void await_report() {
 }
 
 /// For a fault while the report is being made. Another thread's comes again later.
-void leave_step(int /*signal*/) {
-    if (crash_state().reporter == syscall(SYS_gettid)) siglongjmp(crash_state().way_out, 1);
-    await_report();
+void leave_step(int signal, siginfo_t* info, void* /*context*/) {
+    CrashState& state = crash_state();
+    if (state.reporter != syscall(SYS_gettid)) return await_report();
+    if (info->si_code == SI_USER) return;  // It is no fault: `timeout -s ABRT`, for one, sends its signal twice.
+    if (state.has_way_out) siglongjmp(state.way_out, 1);
+    static_cast<void>(std::signal(signal, SIG_DFL));
 }
 
 /// The stack may be broken, and then reading it faults.
 void attempt(auto step) {
-    if (sigsetjmp(crash_state().way_out, 1) == 0) step();
+    if (sigsetjmp(crash_state().way_out, 1) == 0) {
+        crash_state().has_way_out = true;
+        step();
+    }
+    crash_state().has_way_out = false;
 }
 
 #if defined(__x86_64__)
@@ -157,8 +165,8 @@ void report_crash(int signal, const siginfo_t* info, void* context) {
     sigset_t mask{};
     sigfillset(&all_but_faults);
     Action escape{};
-    escape.sa_handler = leave_step;
-    escape.sa_flags = SA_ONSTACK;
+    escape.sa_sigaction = leave_step;
+    escape.sa_flags = SA_SIGINFO | SA_ONSTACK;
     std::array<Action, crash_signals.size()> before{};
     for (std::size_t i = 0; i < before.size(); ++i) {
         sigdelset(&all_but_faults, crash_signals[i]);
