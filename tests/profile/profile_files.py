@@ -154,6 +154,11 @@ class OneMachine(Files):
         self.assertEqual([own.calls for own in totals(profile, "MPI_Sendrecv").values()], [3, 3])
         self.assertEqual(list(totals(profile, "MPI_Probe")), [1])
 
+    @unittest.skipIf("thread" in shell.SANITIZE, "TSan's own thread never ends")
+    def test_a_program_whose_main_thread_leaves_by_pthread_exit_ends(self):
+        profile, _, _ = self.record("-n", 2, "./profiled", "pthread_exit")
+        self.assertEqual([own.calls for own in totals(profile, "MPI_Sendrecv").values()], [3, 3])
+
     def test_together_with_the_check(self):
         profile, _, _ = self.record("--check", "-n", 2, "./profiled", "ring")
         self.assertEqual([use["calls"] for use in profile["algorithms"]], [1, 1])

@@ -122,7 +122,8 @@ int main(int argc, char** argv) {
     }
     MPI_Comm_free(&comm);
     MPI_Finalize();
-    if (strcmp(mode, "again") == 0) ring_in_a_session();
+    if (strcmp(mode, "again") == 0 || strcmp(mode, "pthread_exit") == 0) ring_in_a_session();
+    if (strcmp(mode, "pthread_exit") == 0) pthread_exit(NULL);
 }
 
 #line 1 "<img src=x onerror=document.title='hacked'>\"&amp;<!--<script>.c"

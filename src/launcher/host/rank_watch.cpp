@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <climits>
+
 #include "os/processes.hpp"
 #include "platform/linux/wake.hpp"
 
@@ -42,8 +44,8 @@ StatusSamples RankWatch::ask(Question question) {
         all.samples.push_back({starter_.ranks()[local_rank], state.pid, state.phase, process ? process->state : '?',
                                state.stall != 0, tests_[local_rank].looks_left > 0});
         if (question.for_records) {
-            state.records_wanted = 1;
-            syscall(SYS_futex, &state.records_wanted, FUTEX_WAKE, 1);
+            state.records_wanted |= 1U;
+            syscall(SYS_futex, &state.records_wanted, FUTEX_WAKE, INT_MAX);
             continue;
         }
         state.question = question.number;

@@ -4,15 +4,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <climits>
+
 #include "engine/progress/call.hpp"
 #include "os/background_thread.hpp"
 #include "runtime/reports.hpp"
 
 namespace chorus::tools {
 
+// mpiexec sets the lowest bit of RankState::records_wanted. The other bits count the threads that have been dismissed.
 bool start_sender_of_last_records(RankState& state, void (*send)()) {
-    const auto await_and_send = [&state, send] {
-        while (state.records_wanted == 0) syscall(SYS_futex, &state.records_wanted, FUTEX_WAIT, 0, nullptr);
+    const auto await_and_send = [&state, send, quiet = state.records_wanted & ~1U] {
+        while (state.records_wanted == quiet) syscall(SYS_futex, &state.records_wanted, FUTEX_WAIT, quiet, nullptr);
+        if ((state.records_wanted & 1U) == 0) return;
         try {
             const Call call("the sender of the last records");
             send();
@@ -27,6 +31,12 @@ bool start_sender_of_last_records(RankState& state, void (*send)()) {
     } catch (const std::exception&) {
         return false;
     }
+}
+
+void dismiss_sender_of_last_records(RankState& state) {
+    if (state.pid != getpid()) return;  // A forked child shares the state, but the thread is its parent's.
+    state.records_wanted += 2;
+    syscall(SYS_futex, &state.records_wanted, FUTEX_WAKE, INT_MAX);
 }
 
 }  // namespace chorus::tools

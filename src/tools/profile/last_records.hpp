@@ -9,4 +9,7 @@ namespace chorus::tools {
 /// The thread calls `send` with the library lock. Says whether it could be started.
 bool start_sender_of_last_records(RankState& state, void (*send)());
 
+/// For when MPI has stopped. A program whose main thread leaves by pthread_exit ends only with its last thread.
+void dismiss_sender_of_last_records(RankState& state);
+
 }  // namespace chorus::tools

@@ -134,7 +134,7 @@ void send_last_records() {
     const ShortLock lock;
     const bool any_open =
         std::ranges::any_of(all.open_calls, [](OpenCall call) { return call.site != TraceEvent::none; });
-    if (process.lifecycle.users == 0 && !any_open) return;
+    if (all.cut_short || (process.lifecycle.users == 0 && !any_open)) return;
     for (int thread = 0; thread < std::ssize(all.open_calls); ++thread) {
         const auto [site, start] = all.open_calls[thread];
         const Nanoseconds time = now() - start;
@@ -178,12 +178,13 @@ void end_call(const Call& call) {
     const Nanoseconds ended = now();
     ProfileState& all = *process.profile;
     const ShortLock lock;
+    const bool has_started_mpi = !all.has_thread && starts_mpi(call.name()) && process.lifecycle.users > 0;
+    if (has_started_mpi) all.has_thread = start_sender_of_last_records(*process.job->state, send_last_records);
     if (all.began == 0) {
-        if (!starts_mpi(call.name()) || process.lifecycle.users == 0) return;
+        if (!has_started_mpi) return;
         all.began = ended;
         const Count share = std::max(parameter("trace_events").number / process.job->size, fewest_events);
         if (all.wants_trace) all.timeline.emplace(share);
-        all.has_thread = start_sender_of_last_records(*process.job->state, send_last_records);
         return;
     }
     TraceEvent& event = timed.event;
@@ -248,6 +249,7 @@ void record_algorithm(const Comm& comm, const AnyCatalog& operation, const Algor
 void report_profile() {
     const ShortLock lock;
     if (!process.profile->cut_short) send_records(*process.profile);
+    if (std::exchange(process.profile->has_thread, false)) dismiss_sender_of_last_records(*process.job->state);
 }
 
 }  // namespace chorus::tools
