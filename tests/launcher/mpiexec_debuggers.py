@@ -45,6 +45,10 @@ class Debuggers(JobTest):
     def test_the_table_has_every_host(self):
         self.check_launch(FORKED, ["node1", "node2", "node3"])
 
+    def test_the_table_does_not_disturb_a_job_that_may_queue_no_signals(self):
+        self.launch = ("bash", "-c", 'ulimit -i 0; exec "$@"', "bash", shell.MPIEXEC)
+        self.assertEqual(self.lines("-n", 1, PROBE, "system", "sleep 0.5; echo alive"), ["alive"])
+
     def test_a_debugger_that_attaches_later_finds_the_program_that_runs_now(self):
         job = self.start("-n", 2, "--on-deadlock=ignore", "sh", "-c", f"{PROBE} system 'sleep 0.3'; {PROBE} wait")
         pids = self.ready(job, 2)

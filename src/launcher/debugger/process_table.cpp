@@ -18,6 +18,7 @@ ProcessTable::ProcessTable(JobMap& map) : map_(map), file_(create_shared_file("c
 
 void ProcessTable::show() {
     std::string bytes(lseek(*file_, 0, SEEK_END), '\0');
+    if (bytes.empty()) return;  // The call has not come from the front end.
     if (pread(*file_, bytes.data(), bytes.size(), 0) == std::ssize(bytes)) {
         MPIR_proctable_size = 0;  // A debugger may attach at any moment.
         std::atomic_signal_fence(std::memory_order_seq_cst);

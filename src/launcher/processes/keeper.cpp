@@ -54,7 +54,8 @@ void suffer(int signal) {
         siginfo_t cause{};
         const int signal = sigwaitinfo(&handled_signals(), &cause);
         if (signal < 0 || signal == SIGCHLD) continue;
-        if (signal == call_signal() && cause.si_pid == child) {
+        // Once the user's limit on pending signals is reached, a signal comes without its sender.
+        if (on_call && signal == call_signal() && (cause.si_pid == child || cause.si_pid == 0)) {
             on_call();
             continue;
         }
