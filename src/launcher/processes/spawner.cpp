@@ -43,7 +43,9 @@ Spawner::Spawner(pid_t pid) : pid_(pid) {
 }
 
 bool Spawner::has_failed() const {
-    return !is_running(pid_) && (state_ == nullptr || state_->phase != RankState::Phase::finished);
+    if (is_running(pid_)) return false;
+    // The state passes to the next program of the rank's script only if this one has finished.
+    return state_ == nullptr || (state_->phase != RankState::Phase::finished && state_->pid == pid_);
 }
 
 bool is_spawned_job(const std::optional<ProcessStatus>& process) { return process && process->name == process_name; }
