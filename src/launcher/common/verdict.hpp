@@ -23,6 +23,9 @@ public:
     void rank_exited(const Exit& exit, std::string_view host);
     void mpi_is_in_use();
 
+    /// A script that goes on has chosen to overlook a crash after MPI_Finalize.
+    void next_program() { crashes_.clear(); }
+
     /// The job has failed, but need not end yet.
     void note_failure(int status, std::string_view why);
 

@@ -162,6 +162,7 @@ private:
         if (turns_.order_due()) {
             processes_.begin_again();
             tool_reports_.next_program();
+            verdict_.next_program();
             hosts_.obey(turns_.take_order());
         }
         if (console_.outbox().full() != holding_output_) hosts_.obey(HoldOutput{holding_output_ = !holding_output_});
