@@ -22,7 +22,7 @@ struct Interface {
 constexpr Interface standard_interface{"standard", "the standard ABI", "_abi.so.1"};
 constexpr Interface mpich_interface{"mpich", "MPICH", ".so.12"};
 constexpr Interface open_mpi_interface{"openmpi", "Open MPI", ".so.40"};
-constexpr std::array all_interfaces{&standard_interface, &mpich_interface, &open_mpi_interface};
+constexpr const Interface* all_interfaces[] = {&standard_interface, &mpich_interface, &open_mpi_interface};
 
 /// The first file that asks for each interface's libraries.
 using InterfaceUsers = std::map<const Interface*, std::string>;
