@@ -100,7 +100,7 @@ public:
             for (int later = i + 1; later < handles.count(); ++later) static_cast<void>(this->checked(later));
         } else if (i < handles.count()) {
             // Taking in all that has arrived costs less than passing over the pending requests for each message.
-            if (const Request* first = this->checked(i); first == nullptr || !first->done()) worker().catch_up();
+            if (const Request* first = this->checked(i); first == nullptr || !first->done()) catch_up();
         }
         seen_ = watch_.count();
         for (; i < handles.count(); i = next_from(i + 1)) {
@@ -114,7 +114,7 @@ public:
     /// Checks every handle, writes the indices of the requests that are done, and says how many those are. A request
     /// that the caller has `seen_done` counts even if it has got another callback since.
     int list_done(std::span<int> indices, int seen_done = MPI_UNDEFINED) {
-        worker().catch_up();  // So that a busy request does not keep the others from being reported.
+        catch_up();  // So that a busy request does not keep the others from being reported.
         seen_ = watch_.count();
         int found = 0;
         for (int i = next_from(0); i < handles.count(); i = next_from(i + 1)) {
@@ -131,6 +131,12 @@ public:
         return index_ != MPI_UNDEFINED;
     }
 
+    /// For a test that has found nothing. mpiexec knows a rank that only polls by one empty test for each poll.
+    void note_failure() const {
+        std::atomic<std::uint32_t>& tests = worker().job.state->empty_tests;
+        if (polled_in_vain_) tests.store(tests.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    }
+
     /// Whether a pass has met an active request that is not done.
     [[nodiscard]] bool pending() const { return pending_; }
 
@@ -145,6 +151,8 @@ public:
 private:
     /// Up to this length it costs little to check the handles after the first request that is done, too.
     static constexpr int short_length = 16;
+
+    void catch_up() { polled_in_vain_ = !worker().catch_up(); }
 
     /// Skips null handles, of which a loop over MPI_Waitany leaves long runs.
     [[nodiscard]] int next_from(int i) const {
@@ -190,6 +198,7 @@ private:
     std::uint64_t seen_ = 0;  ///< The watch's count when the array was last looked at.
     int index_ = MPI_UNDEFINED;
     bool pending_ = false;
+    bool polled_in_vain_ = false;
     bool all_watched_ = true;
 };
 

@@ -111,7 +111,7 @@ void complete_any(auto way, Span<HandleType> handles, int& index, int& flag, Sta
     AnyOf any(handles);
     index = MPI_UNDEFINED;
     flag = any.look() || pass_time(way, [&] { return any.done(); }, any, any.with_callbacks());
-    if (flag == 0) return;
+    if (flag == 0) return any.note_failure();
     index = any.index();
     if (index == MPI_UNDEFINED) return status.set_empty();
     hand_over(*active_request(handles[index], handles.name_of(index)), handles[index], status);
@@ -127,6 +127,7 @@ void complete_some(auto way, Span<HandleType> handles, int& outcount, ArrayArgum
     outcount = found > 0 || any.pending() ? 0 : MPI_UNDEFINED;
     if (found == 0 && any.pending() && pass_time(way, [&] { return any.done(); }, any, any.with_callbacks()))
         found = any.list_done(indices, any.index());
+    if (found == 0 && any.pending()) any.note_failure();
     for (const int i : indices.first(found)) {
         Request* request = active_request(handles[i], handles.name_of(i));
         if (request == nullptr) continue;  // The array has a persistent request twice.

@@ -7,6 +7,7 @@
 #include "base/basics.hpp"
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "base/suggestion.hpp"
 #include "os/system.hpp"
 #include "process/open_mpi_parameters.hpp"
 #include "process/process.hpp"
@@ -78,7 +79,9 @@ Parameter* find_parameter(std::string_view name) {
 std::string no_such_parameter(std::string_view name) {
     std::vector<std::string_view> names;
     for (const Parameter& row : parameters()) names.emplace_back(row.name);
-    const Parameter& likely = parameter(nearest(key_for(name), names));
+    const std::string key = key_for(name);
+    if (suggestion_for(key, names).empty()) return text("{} is not a parameter; `chorus info` lists them", name);
+    const Parameter& likely = parameter(nearest(key, names));
     return text("{} is not a parameter; did you mean {}?", name,
                 name.starts_with(variable_prefix) ? likely.variable() : likely.name);
 }

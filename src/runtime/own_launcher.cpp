@@ -82,7 +82,10 @@ void buffer_output_by_line() {
 /// The rank's script has run another MPI program before this one. The job begins anew once all ranks have come so far.
 void succeed(pid_t holder, JobPage& page, RankState& state, Rank rank) {
     const int turn = page.turn.value;
-    const bool vacant = state.phase == RankState::Phase::finished && !(state.launcher_sees_pid && is_running(holder));
+    const bool gone = !state.launcher_sees_pid || !is_running(holder);
+    const bool vacant = gone && state.phase == RankState::Phase::finished;
+    if (gone && !vacant && state.launcher_sees_pid)
+        fail(Err::other, "the MPI program before this one in rank {}, process {}, has failed", rank, holder);
     if (pid_t rival = 0; !vacant || !state.successor.compare_exchange_strong(rival, getpid())) {
         fail(Err::other,
              "process {} has not finished as rank {} of this job, and a rank runs one MPI program at a time",

@@ -56,6 +56,7 @@ void CollectiveCall::for_each_block(const Comm& comm, bool sending, const std::f
 void watch_collective(Comm& comm, const CollectiveCall& call, const AnyCatalog& operation, const SelectionKey& key,
                       Timing timing) {
     if (process.checking) check_received_blocks(comm, call);
+    if (process.checking && timing == Timing::blocking) check_buffers_are_free(comm, call);
     if (process.checking) check_collective(comm, call, timing == Timing::blocking);
     if (process.checking && timing != Timing::blocking) note_buffers(comm, call);
     if (!process.profiling) return;

@@ -91,6 +91,7 @@ class Suppressions(unittest.TestCase):
             "leak function = f": "line 1: 'function' is no condition; write KEY=PATTERN without spaces",
             "leak source=": "line 1: source= has no pattern",
             "leak source='a": "line 1: the quote ' is not closed",
+            "version = 1\nleak source=a.c:15": "line 2: source= takes a file without a line",
             "version 2": "line 1: this release reads only 'version 1'",
             "leak function=a_long_name_of_a_function\n" * 4000: "more than 120 KiB, which is the limit",
             "leak".encode("utf-16"): "is not plain text; save it as UTF-8",

@@ -24,6 +24,7 @@ class Accesses(WindowTest):
     def test_changed_buffers(self) -> None:
         for mistake, access, completion in (
             ("changed_origin", "MPI_Put is to read 16 bytes @put values", "MPI_Win_fence {} @closing fence"),
+            ("reused_origin", "MPI_Put is to read 4 bytes @put counter", "MPI_Win_fence {} @closing fence"),
             ("unmapped_origin", "MPI_Put is to read 131072 bytes @put pages", "MPI_Win_fence {} @closing fence"),
             ("changed_result", "MPI_Rget is to fill 16 bytes @rget", "MPI_Wait {} @wait for rget"),
             ("flushed_another", "MPI_Compare_and_swap is to read 4 bytes @swap", "MPI_Win_unlock_all {} @unlock_all"),
@@ -35,6 +36,8 @@ class Accesses(WindowTest):
         self.only_error("shared_results", SHARED, "rank 0: MPI_Get is to fill 16 bytes @get 4", second)
         second = "rank 0: MPI_Send is to read 4 of the same bytes @send result"
         self.only_error("early_send", SHARED, "rank 0: MPI_Get is to fill 16 bytes @get to send", second)
+        second = "rank 0: MPI_Bcast is to read 4 of the same bytes @broadcast result"
+        self.only_error("early_broadcast", SHARED, "rank 0: MPI_Get is to fill 16 bytes @get to broadcast", second)
 
     def test_conflicts_in_each_kind_of_epoch(self) -> None:
         self.only_error(

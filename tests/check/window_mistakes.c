@@ -104,6 +104,19 @@ static void early_send(void) {
     close_fence();
 }
 
+static void early_broadcast(void) {
+    open_fence();
+    if (rank == 0) MPI_Get(results, 4, MPI_INT, 1, 0, 4, MPI_INT, win);  // @get to broadcast
+    MPI_Bcast(results, 1, MPI_INT, 0, WORLD);                            // @broadcast result
+    close_fence();
+}
+
+static void reused_origin(void) {
+    open_fence();
+    for (int i = 0; rank == 0 && i < 3; ++i) MPI_Put(&i, 1, MPI_INT, 1, i, 1, MPI_INT, win);  // @put counter
+    close_fence();
+}
+
 static void two_puts(void) {
     open_fence();
     if (rank == 1) MPI_Put(values, 4, MPI_INT, 0, 0, 4, MPI_INT, win);  // @put 0-3
@@ -267,6 +280,8 @@ const struct Mistake window_mistakes[] = {MISTAKE(changed_origin),
                                           MISTAKE(unmapped_origin),
                                           MISTAKE(shared_results),
                                           MISTAKE(early_send),
+                                          MISTAKE(early_broadcast),
+                                          MISTAKE(reused_origin),
                                           MISTAKE(two_puts),
                                           MISTAKE(same_puts),
                                           MISTAKE(get_without_flush),

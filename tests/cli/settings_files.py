@@ -75,11 +75,12 @@ class Settings(unittest.TestCase):
                 self.assertIn(f"{self.file}{message}", result.stderr)
 
     def test_an_unknown_name_is_only_a_warning(self):
-        self.file.write_text("eager_limt = 1k\ncc = clang\n")
+        self.file.write_text("eager_limt = 1k\ncc = clang\nbind_to = none\n")
         result = run(CHORUS, "info", env=self.env)
         self.assertEqual(result.returncode, 0)
         self.assertIn(f"{self.file}:1: eager_limt is not a parameter; did you mean eager_limit?", result.stderr)
         self.assertIn(f"{self.file}:2: cc can be set only by CHORUS_CC", result.stderr)
+        self.assertIn(f"{self.file}:3: bind_to is not a parameter; `chorus info` lists them", result.stderr)
 
     def test_other_files_may_be_named(self):
         self.file.write_text("spin_time = 1")

@@ -84,6 +84,12 @@ class NoVerdict(StuckTest):
             self.assertEqual(job.ends_with(0).count("deadlock"), 1)
         self.assertEqual(working.ends_with(0), "")
 
+    def test_ranks_that_only_poll_arrays_of_requests(self):
+        job = self.start("poll_many_in_vain", *SUSPICIOUS)
+        self.assert_holds(job.says("no proof: each of ranks 0-1 polls"), "MPI_Testsome", "MPI_Testany")
+        self.release()
+        job.ends_with(0)
+
     def test_ranks_that_poll_while_messages_move(self):
         jobs = [self.start("poll_beside_traffic", *SUSPICIOUS, *route) for route in ((), TCP)]
         for job in jobs:

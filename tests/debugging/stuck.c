@@ -258,6 +258,20 @@ static void poll_in_vain(void) {
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+/* These calls poll twice when the array is long. */
+static void poll_many_in_vain(void) {
+    enum { count = 20 };
+    MPI_Request requests[count];
+    int indices[count];
+    for (int i = 0; i < count; ++i) MPI_Irecv(NULL, 0, MPI_INT, left(), 9, MPI_COMM_WORLD, &requests[i]);
+    for (int found = 0; !released(); usleep(1000)) {
+        if (rank == 0) MPI_Testsome(count, requests, &found, indices, MPI_STATUSES_IGNORE);
+        if (rank == 1) MPI_Testany(count, requests, indices, &found, MPI_STATUS_IGNORE);
+    }
+    for (int i = 0; i < count; ++i) MPI_Cancel(&requests[i]);
+    MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+}
+
 /* Rank 0 only polls and sends, until it tells rank 1, which only polls and receives, to stop. */
 static void poll_beside_traffic(void) {
     say_ready();
@@ -369,6 +383,7 @@ static const struct {
     MODE(slow_write),
     MODE(abort_all),
     MODE(poll_in_vain),
+    MODE(poll_many_in_vain),
     MODE(poll_beside_traffic),
     MODE(poll_between_work),
 };

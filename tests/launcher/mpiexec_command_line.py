@@ -118,7 +118,7 @@ class CommandLine(JobTest):
             (f"-n 2 {variables}", "arguments and variables take .* the limit is"),
             (f"-n 2 -x A={'a' * (4 << 20)}", "longer than the kernel's limit"),
             (f"--{'é' * 5_000_000}", "is not a flag"),
-            (f"--set {'a' * 10_000_000}=1", "is not a parameter; did you mean"),
+            (f"--set {'a' * 10_000_000}=1", "is not a parameter; `chorus info` lists them"),
             ("-f " + str(self.file("more", "a\n" * 1_000_001)), "more than 1000000 hosts"),
             ("-f /dev/zero", "larger than 64 MiB"),
         ):

@@ -102,6 +102,21 @@ class Hosts(InFolder):
         self.assert_fails(("-rf", "ranks", "true"), 1, r"names \+n2, but the hosts end at \+n0")
         self.assert_fails(("-rf", "ranks", "-n", 4, "true"), 1, "the rank file places only 3")
 
+    def test_hosts_that_are_listed_once_for_each_slot_share_extra_ranks(self):
+        self.assertEqual(self.hosts("-H a,a,b,b -n 6"), "aaabbb")
+
+    def test_flags_before_a_later_program(self):
+        show = ("-n", 1, "sh", "-c", "echo $PMI_RANK$A$B")
+        lines = self.lines("-x", "A=a", *show, ":", "-x", "A=x", "-x", "B=y", *show, ":", *show)
+        self.assertEqual(lines, ["0a", "1xy", "2a"])
+        result = self.mpiexec(*show, ":", "--cpu-set", 0, *show)
+        self.assertIn("--cpu-set 0 holds for all the programs", result.stderr)
+
+    def test_a_variables_time_limit_may_be_lifted(self):
+        self.assertEqual(self.lines("-n", 1, "echo", "ran", env={"MPIEXEC_TIMEOUT": "-1"}), ["ran"])
+        spawning = ("--timeout", 60, "-n", 1, PROBE, "spawn", "system", "sleep 0.2; echo ran")
+        self.assertEqual(self.lines(*spawning, env={"MPIEXEC_TIMEOUT": "1ms"}), ["ran"] * 3)
+
     def test_variables_stand_for_flags_and_yield_to_them(self):
         (self.folder / "hosts").write_text("a:2\nb:2\n")
         for name in ("HYDRA_HOST_FILE", "I_MPI_HYDRA_HOST_FILE", "OMPI_MCA_orte_default_hostfile"):

@@ -37,6 +37,8 @@ class OnOneMachine(JobTest):
         flags = ("--set", "possible_deadlock_after=1s", "--on-deadlock=ignore")
         job = self.start("-n", 3, *flags, "sh", "-c", script, stderr=subprocess.STDOUT)
         self.assertRegex(self.read_until(job, b" have\n"), "waits in MPI_Init until all ranks have; so far [12] of 3")
+        status = shell.output_of(shell.PREFIX / "bin/chorus", "status", job.pid)
+        self.assertRegex(status, r"ranks? [01].*: in MPI_Init\n")
         go_on()
         self.assertEqual(job.wait(60), 0)
 

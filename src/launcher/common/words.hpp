@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/suggestion.hpp"
 #include "launcher/common/messages.hpp"
 #include "os/users_file.hpp"
 
@@ -22,9 +23,6 @@ std::string command_line_of(const JobSpec& spec);
 /// separate words, but not around "=", and a # begins a comment.
 void read_settings_lines(std::string_view content, std::string_view file_name,
                          const std::function<void(const Words&)>& read);
-
-/// "; did you mean X?" if a slip of the fingers could have made `word` of some candidate X; else empty.
-std::string suggestion_for(std::string_view word, std::span<const std::string_view> candidates);
 
 /// Fails, with `what` in the message, unless `digits` is a number from `least` to a million.
 int parse_count(std::string_view digits, std::string_view what, int least = 1);

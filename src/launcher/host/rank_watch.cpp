@@ -48,6 +48,10 @@ StatusSamples RankWatch::ask(Question question) {
             syscall(SYS_futex, &state.records_wanted, FUTEX_WAKE, INT_MAX);
             continue;
         }
+        if (const pid_t successor = state.successor; successor != 0) {
+            all.samples.back().pid = successor;
+            all.samples.back().phase = RankState::Phase::not_started;
+        }
         state.question = question.number;
         wake(state);
     }

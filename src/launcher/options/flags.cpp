@@ -31,6 +31,12 @@ void export_variable(Parser& parser, std::string_view name, Words& to) {
     }
 }
 
+/// Open MPI gives each program its own, so one before a later program must not reach the earlier ones.
+void export_from_here(Parser& parser) {
+    const bool is_first = parser.options.sections.empty();
+    export_variable(parser, parser.take(), is_first ? parser.options.environment : parser.section.program.environment);
+}
+
 void export_list(Parser& parser) {
     const std::string names = parser.take();
     for (const std::string_view name : split(names, ',')) export_variable(parser, name, parser.options.environment);
@@ -124,7 +130,7 @@ constexpr Flag flag_table[] = {
     {"-arch", "NAME", "Refuse hosts whose `uname -m` is not NAME.", [](Parser& p) { p.section.program.architecture = p.take(); }},
     {"-env", "NAME VALUE", "Set a variable for this program.", [](Parser& p) { p.section.program.environment.push_back(p.take_assignment()); }},
     {"-genv", "NAME VALUE", "Set a variable for all programs.", [](Parser& p) { p.options.environment.push_back(p.take_assignment()); }},
-    {"-x", "NAME[=VALUE]", "Set or pass on a variable for all programs.", [](Parser& p) { export_variable(p, p.take(), p.options.environment); }},
+    {"-x", "NAME[=VALUE]", "Set or pass on a variable for all programs; after a colon, for that one.", export_from_here},
     {"-genvlist -envlist", "NAME,...", "Pass on these variables.", export_list},
     {"--set", "NAME=VALUE", "Set a parameter; `chorus info` lists them.", [](Parser& p) { p.options.settings.push_back(p.take_setting()); }},
     {"--mca --gmca --omca --prtemca --pmixmca --gprtemca --gpmixmca", "NAME VALUE", "Set the counterpart of an Open MPI parameter.", open_mpi_parameter},

@@ -40,6 +40,7 @@ Options parse_options(const Words& arguments) {
         more = !rest.empty();
         if (more) rest.pop_front();
     }
+    parser.has_all_programs = true;
     apply_variables(parser);
     reconcile(parser.options);
     return std::move(parser.options);

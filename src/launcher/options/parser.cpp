@@ -36,10 +36,11 @@ bool has_name(std::string_view names, std::string_view given) {
 void apply(Parser& parser, const Flag& flag) {
     const std::string_view name = flag.names.substr(0, flag.names.find(' '));
     const std::string value = parser.rest.empty() || flag.value.empty() ? "" : parser.rest.front();
-    const auto earlier = parser.used.try_emplace(name, value).first;
+    const auto [earlier, is_new] = parser.used.try_emplace(name, value);
     // Other launchers place each program by its own flags.
-    const bool places = name == "--map-by" || name == "--bind-to" || name == "--rank-by" || name == "-ppn";
-    if (places && earlier->second != value && !parser.options.sections.empty())
+    const bool places = has_name("--map-by --bind-to --rank-by -ppn --cpu-set --cpu-bind --cpus-per-proc", name);
+    const bool is_before_later_program = !parser.options.sections.empty() && !parser.has_all_programs;
+    if (places && is_before_later_program && (is_new || earlier->second != value))
         parser.options.remarks.push_back(text("{} {} holds for all the programs", parser.flag, value));
     flag.apply(parser);
 }

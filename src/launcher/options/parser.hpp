@@ -22,6 +22,7 @@ struct Parser {
     /// Those from --mca that stand for flags.
     std::map<std::string, std::string, std::less<>> parameters;
 
+    bool has_all_programs = false;  ///< So that any further flag comes from a variable.
     int files_read = 0;
     std::size_t bytes_read = 0;
 

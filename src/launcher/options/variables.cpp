@@ -34,6 +34,12 @@ void give_ranks_per_host(Parser& parser, std::string_view value) {
                                     : word);
 }
 
+/// Hydra takes -1 for no limit. A job that a rank has spawned ends with its parent's, whose limit may be another.
+void limit_time(Parser& parser, std::string_view value) {
+    const bool has_parent_job = parser.options.spawned_by != 0 && parser.inherited.get(rank_variable);
+    if (value != "-1" && !has_parent_job) read_flags(parser, "--timeout {}", value);
+}
+
 /// Slurm sets these variables to its own name, also for another system that runs inside its job.
 void choose_launcher(Parser& parser, std::string_view value) {
     read_flags(parser, "--launcher {}", value);
@@ -54,7 +60,8 @@ void add_ssh_arguments(Parser& parser, std::string_view value) {
 void export_variables(Parser& parser, std::string_view list) {
     const Words given = std::exchange(parser.options.environment, {});
     for (const std::string_view assignment : split(list, ';')) {
-        if (!assignment.empty()) read_flags(parser, "-x {}", assignment);
+        const bool has_value = assignment.find('=') != std::string_view::npos;
+        if (!assignment.empty()) read_flags(parser, has_value ? "-genv {}" : "-genvlist {}", assignment);
     }
     std::ranges::copy(given, std::back_inserter(parser.options.environment));
 }
@@ -70,7 +77,7 @@ struct Variable {
 // clang-format off
 /// These hold for an mpiexec that a rank starts too.
 constexpr Variable for_any_job[] = {
-    {"MPIEXEC_TIMEOUT I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT", "", "--timeout {}", "--timeout"},
+    {"MPIEXEC_TIMEOUT I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT", "", "", "--timeout", limit_time},
     {"HYDRA_LAUNCHER HYDRA_BOOTSTRAP I_MPI_HYDRA_BOOTSTRAP", "", "", "--launcher", choose_launcher},
     {"HYDRA_LAUNCHER_EXEC HYDRA_BOOTSTRAP_EXEC I_MPI_HYDRA_BOOTSTRAP_EXEC", "plm_rsh_agent plm_ssh_agent orte_rsh_agent", "", "", choose_ssh},
     {"HYDRA_LAUNCHER_EXTRA_ARGS I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", "plm_rsh_args plm_ssh_args", "", "", add_ssh_arguments},

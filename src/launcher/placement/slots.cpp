@@ -30,6 +30,12 @@ HostNames Slots::deal(int ranks, int per_turn) const {
     // Where no slots are given, neighbouring ranks stay together, since they tend to talk most.
     const bool evenly = std::ranges::none_of(hosts_, [](const HostEntry& host) { return host.slots.has_value(); });
     const int size = static_cast<int>(hosts_.size());
+    // The ranks that are left over go to the first hosts, but not all to one that is mentioned several times in a row.
+    const bool spreads_rest = ranks > size && std::ssize(merged(hosts_, 1)) < size;
+    const auto even_share = [&](int i) {
+        const auto before = [&](Count mention) { return divide_up(mention * ranks, size); };
+        return static_cast<int>(spreads_rest ? before(i + 1) - before(i) : (ranks + size - 1 - i) / size);
+    };
     std::vector<int> unfilled(size);  // The hosts that have not reached their max_slots.
     std::iota(unfilled.begin(), unfilled.end(), 0);
     for (Count round = 1; std::ssize(dealt) < ranks; ++round) {
@@ -37,7 +43,7 @@ HostNames Slots::deal(int ranks, int per_turn) const {
         if (unfilled.empty())
             fail(Err::arg, "{} ranks are asked for, but max_slots allows only {}", ranks, dealt.size());
         const auto room_on = [&](int i) {
-            const int slots = evenly ? (ranks + size - 1 - i) / size : hosts_[i].slots.value_or(1);
+            const int slots = evenly ? even_share(i) : hosts_[i].slots.value_or(1);
             const Count most = std::min<Count>(slots * round, hosts_[i].max_slots.value_or(most_ranks));
             return std::min(most - taken[i], ranks - std::ssize(dealt));
         };

@@ -11,7 +11,10 @@ namespace chorus::tools {
 
 void start_checking(Worker& worker) { worker.service<Notes>(); }
 
-void check_construction(Comm& comm, Rank root, bool blocking) { check_collective(comm, {.root = root}, blocking); }
+/// A constructor that has a root refuses an intercommunicator, and says so better than a disagreement would.
+void check_construction(Comm& comm, Rank root, bool blocking) {
+    check_collective(comm, {.root = comm.inter() ? undefined : root}, blocking);
+}
 
 void note_new_handle(const Object& object, bool (*still_held)(Number)) {
     remember_origin(object, still_held);

@@ -22,7 +22,10 @@ std::vector<Buffer> buffers_of(const Comm& comm, const CollectiveCall& call, boo
 }  // namespace
 
 void BufferGuard::begin() {
-    for (const Buffer& data : read) seals.emplace_back().set(data, *site);
+    for (const Buffer& data : read) {
+        const BufferClaim reading(data, *site, BufferClaim::Use::send);
+        seals.emplace_back().set(data, *site);
+    }
     for (const Buffer& buffer : written) claims.emplace_back(buffer, *site);
 }
 
@@ -43,6 +46,16 @@ void check_received_blocks(const Comm& comm, const CollectiveCall& call) {
         if (!stays_in_place && (call.op == nullptr || blocks.empty())) blocks.push_back(block);
     });
     check_written_once(blocks);
+}
+
+void check_buffers_are_free(const Comm& comm, const CollectiveCall& call) {
+    const auto& [receives, origins, results] = process.check->claims;
+    if (receives.empty() && origins.empty() && results.empty()) return;
+    for (const bool sending : {true, false}) {
+        for (const Buffer& buffer : buffers_of(comm, call, sending))
+            const BufferClaim claim(buffer, current_site(),
+                                    sending ? BufferClaim::Use::send : BufferClaim::Use::receive);
+    }
 }
 
 void note_buffers(const Comm& comm, const CollectiveCall& call) {

@@ -27,6 +27,9 @@ struct BufferGuard {
 /// Reports it if the blocks that the call in progress is to fill overlap themselves or each other.
 void check_received_blocks(const Comm& comm, const CollectiveCall& call);
 
+/// Reports it if a blocking call uses the buffer of a pending receive or one-sided access.
+void check_buffers_are_free(const Comm& comm, const CollectiveCall& call);
+
 /// These belong to the request that this call goes on to make.
 void note_buffers(const Comm& comm, const CollectiveCall& call);
 void guard_noted_buffers(const Request& request);

@@ -56,21 +56,25 @@ void PendingAccesses::log(Window& window, const rma::Access& access, Pending& pe
     log.accesses.push_back(std::move(logged));
 }
 
-void PendingAccesses::Pending::verify() const {
+bool PendingAccesses::Pending::verify() const {
+    bool intact = true;
     for (const auto& [claim, digest] : buffers) {
-        if (claim.contested() || !has_changed(claim.buffer(), digest)) continue;
+        if (!claim.contested() && !has_changed(claim.buffer(), digest)) continue;
+        intact = false;
+        if (claim.contested()) continue;
         const std::string deed = text("is to {} {} bytes", claim.fills() ? "fill" : "read", claim.buffer().size());
         report_once({.mistake = Mistake::changed_buffer,
                      .headline = "the buffer of a one-sided access is changed before the access is complete",
                      .parties = {own_part(*site, deed),
                                  own_part(current_site(), "completes the access, and finds them changed")}});
     }
+    return intact;
 }
 
 void PendingAccesses::finish(const Window& window, Ticket ticket, bool waited) {
     const auto found = pending_.extract(ticket);
     if (!found) return;
-    if (waited) found.mapped().verify();
+    if (waited) digests_hold_ &= found.mapped().verify();
     if (found.mapped().fetch < 0) return;
     const auto log = logs_.find(ticket.first);
     log->second.accesses[found.mapped().fetch].over = ++clock_;
@@ -102,7 +106,10 @@ PendingAccesses::Logs::iterator PendingAccesses::close(const Window& window, Log
 }
 
 std::map<Rank, AccessLog> PendingAccesses::hand_over() {
-    for (const auto& [ticket, pending] : std::exchange(pending_, {})) pending.verify();
+    for (const auto& [ticket, pending] : std::exchange(pending_, {})) digests_hold_ &= pending.verify();
+    for (const bool sound = std::exchange(digests_hold_, true); auto& [target, log] : logs_) {
+        for (LoggedAccess& access : log.accesses) access.has_digest &= sound;
+    }
     logged_accesses_ = logged_ranges_ = 0;
     return std::exchange(logs_, {});
 }

@@ -37,7 +37,8 @@ private:
     };
 
     struct Pending {
-        void verify() const;
+        /// Says whether the buffers are as they were.
+        [[nodiscard]] bool verify() const;
 
         const Site* site = nullptr;
         std::array<Ref<const Datatype>, 2> types;  ///< The program may free them meanwhile.
@@ -55,6 +56,7 @@ private:
     Count logged_accesses_ = 0;
     Count logged_ranges_ = 0;
     Count clock_ = 0;
+    bool digests_hold_ = true;  ///< A buffer that has changed may have been sent in either state.
 };
 
 }  // namespace chorus::tools

@@ -25,7 +25,10 @@ std::string checked_condition(std::string_view word) {
         fail(Err::arg, "'{}' is no condition; write KEY=PATTERN without spaces, where KEY is one of: {}",
              printable(word), join(Suppression::keys, ", "));
     }
-    const std::string_view pattern = word.substr(equals + 1);
+    std::string_view pattern = word.substr(equals + 1);
+    if (pattern.starts_with("./")) pattern.remove_prefix(2);
+    if (key == "source" && pattern.find(':') != std::string_view::npos && parse_integer(split(pattern, ':').back()))
+        fail(Err::arg, "source= takes a file without a line, since lines move; add function= to narrow it");
     if (pattern.empty()) fail(Err::arg, "{}= has no pattern after it", key);
     if (std::ranges::any_of(pattern, is_control)) fail(Err::arg, "the pattern of {}= has a control character", key);
     return text("{}={}", key, pattern);
@@ -36,8 +39,11 @@ std::string entry_in(std::string_view line) {
     const Words words = split_words(line);
     if (words.empty()) return "";
     std::string entry = lower_case(words[0]);
-    if (entry == "version") {
-        if (words.size() == 2 && words[1] == format_version) return "";
+    if (entry.starts_with("version")) {
+        // Settings files have an equals sign here, and people will write one.
+        for (const std::string& word : std::span(words).subspan(1)) entry += word;
+        std::erase(entry, '=');
+        if (entry == text("version{}", format_version)) return "";
         fail(Err::arg, "this release reads only 'version {}' of the format", format_version);
     }
     if (entry != "*" && std::ranges::count(mistake_names, entry) == 0) {
