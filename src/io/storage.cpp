@@ -151,6 +151,16 @@ Storage::Mapping Storage::map(Count offset, Count size) const {
 }
 
 Count Storage::end() const {
+    // An NFS client marks its attributes as fresh just before it updates the size. So while it refreshes them for
+    // another process, lseek may give the old size, even under a lock.
+    if (regular_ && cache_needs_locks()) {
+        struct statx facts{};
+        const auto ask = [&] {
+            return statx(*descriptor_, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &facts);
+        };
+        if (uninterrupted(ask) != 0) fail_to("find the size of", path);
+        return static_cast<Count>(facts.stx_size);
+    }
     const Count offset = lseek(*descriptor_, 0, SEEK_END);
     if (offset < 0) fail_to("find the size of", path);
     return offset;

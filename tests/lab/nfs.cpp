@@ -151,6 +151,14 @@ CASE(sizes_are_never_stale) {
     CHECK_EQ(position, 504);
 }
 
+CASE(ranks_of_one_host_may_ask_for_the_size_at_once) {
+    const OpenFile file(MPI_COMM_WORLD, "growing", creating | MPI_MODE_DELETE_ON_CLOSE);
+    for (int length = 1; length <= 50; ++length) {
+        MPI_File_set_size(file, length);
+        file.check_size(length);
+    }
+}
+
 CASE(setting_the_size_takes_account_of_another_hosts_writes) {
     const OpenFile file(MPI_COMM_WORLD, "cut", creating | MPI_MODE_DELETE_ON_CLOSE);
     const std::string text(100, 'x');
