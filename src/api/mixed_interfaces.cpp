@@ -8,6 +8,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "process/code_place.hpp"
 #include "process/log.hpp"
 
 namespace chorus::api {
@@ -46,7 +47,7 @@ void for_each_needed_library(const dl_phdr_info& file, Visit visit) {
 
 int note_interface_user(dl_phdr_info* file, std::size_t /*size*/, void* users) {
     const std::string_view path = *file->dlpi_name != '\0' ? file->dlpi_name : program_invocation_name;
-    const std::string_view name = path.substr(path.rfind('/') + 1);
+    const std::string_view name = file_name_in(path);
     for_each_needed_library(*file, [&](std::string_view library) {
         for (const Interface* interface : all_interfaces) {
             if (library.starts_with("libmpi") && library.ends_with(interface->ending))

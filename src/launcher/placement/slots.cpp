@@ -31,7 +31,7 @@ HostNames Slots::deal(int ranks, int per_turn) const {
     const bool evenly = std::ranges::none_of(hosts_, [](const HostEntry& host) { return host.slots.has_value(); });
     const int size = static_cast<int>(hosts_.size());
     // The ranks that are left over go to the first hosts, but not all to one that is mentioned several times in a row.
-    const bool spreads_rest = ranks > size && std::ssize(merged(hosts_, 1)) < size;
+    const bool spreads_rest = evenly && ranks > size && std::ssize(merged(hosts_, 1)) < size;
     const auto even_share = [&](int i) {
         const auto before = [&](Count mention) { return divide_up(mention * ranks, size); };
         return static_cast<int>(spreads_rest ? before(i + 1) - before(i) : (ranks + size - 1 - i) / size);
