@@ -46,7 +46,7 @@ def generate_fortran(
     output: Path, interface: str, families: list[Family], functions: list[Function], callbacks: list[Function]
 ) -> None:
     families = [family for family in families if "extension" not in family.options]
-    functions = [function for function in functions if not function.extension]
+    functions = [function for function in functions if function.fortran or not function.extension]
     names = dict(vendors.read_names(ROOT / "spec/vendors/names.txt", interface))
     write(output / "procedures.inc", fortran_symbols(interface, families, functions, names))
     # An interface's own template takes the place of the common one.

@@ -7,4 +7,10 @@
 /* MPIX_Continue and its relatives. */
 #define OMPI_HAVE_MPI_EXT_CONTINUE 1
 
+/* MPIX_Comm_revoke and its relatives. */
+#define OMPI_HAVE_MPI_EXT_FTMPI 1
+#define OMPI_HAVE_MPIX_COMM_ACK_FAILED 1
+#define OMPI_HAVE_MPIX_COMM_GET_FAILED 1
+#define OMPI_HAVE_MPIX_COMM_ISHRINK 1
+
 #endif

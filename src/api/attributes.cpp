@@ -87,12 +87,14 @@ int* builtin_attribute(BuiltinKey key) {
     if (values.universe_size == 0) {
         values.universe_size = expected_processes();
         values.app_number = process.job->app_number;
+        values.fault_tolerant = process.job->fault_tolerant;
     }
     switch (key) {
         case BuiltinKey::tag_ub: return &values.largest_tag;
         case BuiltinKey::host: return &values.host;
         case BuiltinKey::io: return &values.io;
         case BuiltinKey::wtime_is_global: return &values.clocks_agree;
+        case BuiltinKey::ft: return &values.fault_tolerant;
         case BuiltinKey::appnum: return &values.app_number;
         case BuiltinKey::universe_size: return &values.universe_size;
         case BuiltinKey::lastusedcode: return &(values.last_class = Abi::from_core<Err>(last_used_error_class()));

@@ -81,7 +81,7 @@ void comm_create_group(Comm& comm, Group& group, Named<int> tag, HandleOut<Comm>
     require_intra(comm, "comm");
     require_subgroup(group, comm);
     const Ref<Comm> created =
-        create_from_group(group, mix(comm.context(Channel::leaders), not_negative(tag.value, tag.name, Err::tag)));
+        create_from_group(group, mix(comm.context(Channel::leaders), not_negative(tag.value, tag.name, Err::tag)), &comm);
     if (created) created->error_handler = comm.error_handler;
     result.set(created);
 }
@@ -108,7 +108,7 @@ void comm_create_from_group(Group& group, std::string_view stringtag, const Hint
 void intercomm_create(Comm& local, Named<Rank> leader, Named<MPI_Comm> peer_comm, Named<Rank> remote_leader,
                       Named<int> tag, HandleOut<Comm> result) {
     require_intra(local, "local_comm");
-    result.set(create_intercomm(local, partner(leader, local), [&] {
+    result.set(create_intercomm(local, partner(leader, local), Meeting::arranged, [&] {
         const Comm& via = object<Comm>(peer_comm.value, peer_comm.name);
         const Context context = via.context(Channel::leaders);
         not_negative(tag.value, tag.name, Err::tag);
@@ -127,7 +127,7 @@ void intercomm_create_from_groups(Group& group, Named<Rank> leader, Named<MPI_Gr
     if (empty_side) return result.set({});
     if (group.own_rank == undefined) fail(Err::group, "local_group does not contain this process");
     const Ref<Comm> local = create_from_group(group, ~label);
-    const Ref<Comm> joined = create_intercomm(*local, partner(leader, *local), [&] {
+    const Ref<Comm> joined = create_intercomm(*local, partner(leader, *local), Meeting::arranged, [&] {
         const Group& remote = object<Group>(remote_group.value, remote_group.name);
         const PeerId other =
             remote[checked_rank(remote_leader.value, remote_leader.name, remote.size(), "remote_group")];

@@ -63,9 +63,12 @@ void comm_join(int socket, HandleOut<Comm> result) {
 
 void comm_disconnect(HandleInOut<Comm> comm) {
     prepare_to_free(*comm);
-    quiesce(*comm);
-    drop_unused_connections(&*comm);
+    const Ref<Comm> kept = *comm;
+    const ErrorCode error = attempt([&] { quiesce(*kept); });
+    if (error != 0 && kept->failure == 0) throw error_with(error);
+    drop_unused_connections(kept.get());
     comm.close();
+    if (error != 0) throw error_with(error);
 }
 
 void comm_get_parent(HandleOut<Comm> parent) {

@@ -39,13 +39,14 @@ void finalized(int& flag) { flag = process.lifecycle.finalized; }
 void query_thread(Out<ThreadLevel> provided) { provided.set(process.lifecycle.thread_level.load()); }
 void is_thread_main(int& flag) { flag = pthread_equal(process.lifecycle.main_thread, pthread_self()) != 0; }
 
-/// The whole job ends, whatever the communicator.
-void abort(Named<MPI_Comm> /*comm*/, int code) {
+/// The whole job ends, unless it is fault-tolerant and the communicator is MPI_COMM_SELF.
+void abort(Named<MPI_Comm> comm, int code) {
+    const bool alone = comm.value == MPI_COMM_SELF && process.job != nullptr && process.job->fault_tolerant;
     // In a signal handler, allocating may hang. So nothing is allocated until abort_job has set its time limit.
     std::array<char, 80> why{};
     static_cast<void>(
         std::snprintf(why.data(), why.size(), "%sMPI_Abort was called with error code %d", speaker().c_str(), code));
-    abort_job(code, why.data(), RankState::Phase::aborted, Call::in_program());
+    abort_job(code, why.data(), alone ? RankState::Phase::cut_off : RankState::Phase::aborted, Call::in_program());
 }
 
 /// It exists for profilers to intercept.

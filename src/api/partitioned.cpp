@@ -27,7 +27,7 @@ void psend_init(Memory memory, int partitions, Named<CountType> count, Named<MPI
                 Named<int> tag, Comm& comm, const Hints& /*hints*/, HandleOut<Request> request) {
     const Typed data = checked(memory, partitions, count, type);
     const Envelope envelope = match(Side::send, dest, tag, comm);
-    request.set(make<PartitionedSend>(comm.worker, comm, *data.type, data.buffer, partitions, envelope,
+    request.set(make<PartitionedSend>(comm.worker, comm, comm, *data.type, data.buffer, partitions, envelope,
                                       dest.value != proc_null ? &comm.endpoint_at(dest.value) : nullptr));
 }
 
@@ -37,7 +37,7 @@ void precv_init(Memory memory, int partitions, Named<CountType> count, Named<MPI
     const Typed room = checked(memory, partitions, count, type);
     const Envelope envelope = match(Side::receive, source, tag, comm);
     if (process.checking) tools::check_receive_buffer(room.buffer);
-    request.set(make<PartitionedReceive>(comm.worker, comm, *room.type, room.buffer, partitions, envelope,
+    request.set(make<PartitionedReceive>(comm.worker, comm, comm, *room.type, room.buffer, partitions, envelope,
                                          source.value != proc_null ? (*comm.partners)[source.value] : 0));
 }
 

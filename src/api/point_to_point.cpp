@@ -28,6 +28,8 @@ struct Outbound {
 
     /// Does the send if that takes no waiting.
     [[nodiscard]] bool done_at_once(Mode mode, Comm& comm) const {
+        if (comm.revoked) [[unlikely]]
+            return to == nullptr;
         if (to != nullptr && mode == Mode::buffered) comm.send_buffer_in_use().send(*to, envelope, data.buffer);
         return to == nullptr || mode == Mode::buffered ||
                (mode == Mode::standard && Send::at_once(*to, envelope, data.buffer));
@@ -218,7 +220,8 @@ struct Swap {
             comm.worker, [&] { outbound.send_and_wait(Mode::standard, comm); }, incoming.buffer, envelope, status);
     }
 
-    Task post(Schedule& schedule) const {
+    Task post(Schedule& schedule, Comm& comm) const {
+        if (!schedule.depend_on(comm, Schedule::no_member)) co_return;
         if (outbound.to != nullptr) schedule.send(*outbound.to, outbound.envelope, outbound.data.buffer);
         if (envelope.source != proc_null) schedule.receive_for_status(envelope, incoming.buffer);
         if (envelope.source == proc_null) schedule.status = from_nobody;
@@ -229,7 +232,7 @@ struct Swap {
         if (process.watching) return hand_out_and_start(watched(comm), request);
         hand_out_and_start(
             make_task_request(comm.worker, &comm,
-                              [swap = std::move(*this)](Schedule& schedule) { return swap.post(schedule); }),
+                              [swap = std::move(*this), &comm](Schedule& schedule) { return swap.post(schedule, comm); }),
             request);
     }
 
@@ -265,12 +268,17 @@ class Probe {
 public:
     Probe(Named<Rank> source, Named<int> tag, Comm& comm) : comm_(comm), envelope_(wanted(source, tag, comm)) {}
 
+    /// Whether there is no need to wait: there is a message, or status() fails.
     bool operator()() const {
-        return envelope_.source == proc_null || comm_.worker.unexpected.peek(envelope_) != nullptr;
+        return envelope_.source == proc_null || comm_.worker.unexpected.peek(envelope_) != nullptr ||
+               (comm_.failure != 0 && comm_.worker.failures.obstacle_to(envelope_) != 0);
     }
     [[nodiscard]] const Envelope& envelope() const { return envelope_; }
     [[nodiscard]] Status status() const {
-        return envelope_.source == proc_null ? from_nobody : comm_.worker.unexpected.peek(envelope_)->status();
+        if (envelope_.source == proc_null) return from_nobody;
+        const Unexpected* message = comm_.worker.unexpected.peek(envelope_);
+        if (message == nullptr || comm_.revoked) throw Error(comm_.failure);
+        return message->status();
     }
 
     void take(HandleOut<MatchedMessage> message, StatusOut out) const {
@@ -294,8 +302,10 @@ void probe(Named<Rank> source, Named<int> tag, Comm& comm, StatusOut status) {
 
 void iprobe(Named<Rank> source, Named<int> tag, Comm& comm, int& flag, StatusOut status) {
     const Probe found(source, tag, comm);
-    flag = test(comm.worker, found, found.envelope());
-    if (flag != 0) status.set(found.status());
+    flag = 0;
+    if (!test(comm.worker, found, found.envelope())) return;
+    status.set(found.status());
+    flag = 1;
 }
 
 void mprobe(Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<MatchedMessage> message, StatusOut status) {
@@ -307,12 +317,10 @@ void mprobe(Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<MatchedMes
 void improbe(Named<Rank> source, Named<int> tag, Comm& comm, int& flag, HandleOut<MatchedMessage> message,
              StatusOut status) {
     const Probe found(source, tag, comm);
-    flag = test(comm.worker, found, found.envelope());
-    if (flag != 0) {
-        found.take(message, status);
-    } else {
-        message.set({});
-    }
+    flag = 0;
+    if (!test(comm.worker, found, found.envelope())) return message.set({});
+    found.take(message, status);
+    flag = 1;
 }
 
 Ref<Request> matched_request(const Data& data, HandleInOut<MatchedMessage> message) {

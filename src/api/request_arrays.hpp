@@ -65,8 +65,8 @@ public:
 
     bool done() {
         if (!advance()) return false;
-        if (!this->runs_callbacks_) return true;
-        settled_ = 0;  // A continuation request can stop being done.
+        if (!this->runs_callbacks_ && !worker().failures.any()) return true;
+        settled_ = 0;  // A continuation request can stop being done, and so can an interrupted receive.
         return advance();
     }
 
@@ -118,7 +118,9 @@ public:
         seen_ = watch_.count();
         int found = 0;
         for (int i = next_from(0); i < handles.count(); i = next_from(i + 1)) {
-            if (done_else_watched(this->checked(i), i) || i == seen_done) indices[found++] = i;
+            Request* request = this->checked(i);
+            if (done_else_watched(request, i) || (i == seen_done && request != nullptr && request->runs_callbacks))
+                indices[found++] = i;
         }
         return found;
     }

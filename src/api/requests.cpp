@@ -10,9 +10,17 @@ namespace {
     if (scope != nullptr) Entry::current().raise_on(*scope);
 }
 
+/// The request stays active.
+[[gnu::cold, gnu::noinline]] Status interruption_of(const Request& request) {
+    blame(request.scope.get());
+    return request.operation().status;
+}
+
 /// The result of a request that is done. With a handle that may be changed, the request is then freed or made inactive.
 template <class HandleType>
 Status result_of(Request& request, HandleType& handle) {
+    if (request.operation().interrupted()) [[unlikely]]
+        return interruption_of(request);
     constexpr bool collects = !std::is_const_v<HandleType>;
     const Status status = collects ? request.collect() : request.peek();
     if (request.staging) [[unlikely]]
@@ -40,6 +48,9 @@ bool complete_one(auto way, auto& handle, Name name, StatusOut out) {
         return true;
     }
     const auto done = [request] { return request->done(); };
+    // A program may wait for one that has been interrupted again and again, and its message may yet come.
+    if (request->operation().interrupted()) [[unlikely]]
+        worker().poll_frames();
     const Ref<Request> kept(done() ? nullptr : request);  // Its completion callback may collect it meanwhile.
     if (kept && !pass_time(way, done, *request, std::span(&handle, request->runs_callbacks ? 1 : 0))) return false;
     hand_over(*request, handle, out);
@@ -125,7 +136,7 @@ void complete_some(auto way, Span<HandleType> handles, int& outcount, ArrayArgum
     AnyOf any(handles);
     int found = any.list_done(indices);
     outcount = found > 0 || any.pending() ? 0 : MPI_UNDEFINED;
-    if (found == 0 && any.pending() && pass_time(way, [&] { return any.done(); }, any, any.with_callbacks()))
+    while (found == 0 && any.pending() && pass_time(way, [&] { return any.done(); }, any, any.with_callbacks()))
         found = any.list_done(indices, any.index());
     if (found == 0 && any.pending()) any.note_failure();
     for (const int i : indices.first(found)) {
@@ -139,7 +150,12 @@ void complete_some(auto way, Span<HandleType> handles, int& outcount, ArrayArgum
 
 void try_one(auto way, auto& handle, Name name, int& flag, StatusOut status) {
     flag = 1;  // Also if the request has failed.
-    flag = complete_one(way, handle, name, status);
+    try {
+        flag = complete_one(way, handle, name, status);
+    } catch (const Error& error) {
+        flag = error.code() != code_of(Err::proc_failed_pending);
+        throw;
+    }
 }
 
 void wait(HandleInOut<Request> request, StatusOut status) {

@@ -77,6 +77,7 @@ Comm& hidden_duplicate(Comm& comm) {
     if (!comm.sparse_exchanges) {
         const std::uint64_t lineage = mix(comm.context(Channel::point_to_point), 0);
         comm.sparse_exchanges = make<Comm>(lineage, comm.group, comm.inter() ? comm.partners : nullptr);
+        comm.sparse_exchanges->revoke_with(comm);
     }
     comm.sparse_exchanges->name = comm.name;  // For reports.
     return *comm.sparse_exchanges;

@@ -20,6 +20,7 @@ struct ApiState {
         int clocks_agree = 0;
         int last_class = 0;
         int app_number = 0;
+        int fault_tolerant = 0;
         int universe_size = 0;  ///< Zero until a program first asks for a communicator's attribute.
         std::array<int, 4> window_flavors{MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_ALLOCATE, MPI_WIN_FLAVOR_DYNAMIC,
                                           MPI_WIN_FLAVOR_SHARED};

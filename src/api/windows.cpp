@@ -48,9 +48,10 @@ constexpr auto win_allocate_shared = allocate<WindowFlavor::shared>;
 void win_free(HandleInOut<Window> handle) {
     const Ref<Window> window = *handle;
     rma::require_no_epoch(*window);
-    if (process.checking) tools::check_end_of_window(*window);  // First, because a callback may free its memory.
+    // The check comes first, because a callback may free its memory.
+    if (process.checking && !window->broken()) tools::check_end_of_window(*window);
     window->attributes.clear(*window);
-    announce_construction(*window->comm, undefined, true);
+    if (!window->broken()) announce_construction(*window->comm, undefined, true);
     rma::retire(*window);
     handle.close();
     rma::report_failure(*window);
@@ -215,7 +216,12 @@ constexpr auto win_flush = flush<Completion::remote>;
 constexpr auto win_flush_local = flush<Completion::local>;
 constexpr auto win_flush_all = flush_all<Completion::remote>;
 constexpr auto win_flush_local_all = flush_all<Completion::local>;
-void win_sync(Window& window) { rma::sync(window); }
+
+/// A program may be polling for a dead rank's put.
+void win_sync(Window& window) {
+    rma::sync(window);
+    window.comm->require_intact();
+}
 
 }  // namespace
 }  // namespace chorus::api

@@ -69,6 +69,9 @@ const char* meaning_of(Err error_class) {
         case session: return "invalid session";
         case errhandler: return "invalid error handler";
         case abi: return "the binary interface is set up already";
+        case proc_failed: return "a process that the call depends on has died";
+        case proc_failed_pending: return "a process that might have sent the message has died; the receive goes on";
+        case revoked: return "the communicator has been revoked";
         case lastcode: return "the last predefined error code";
         case t_err_cannot_init: return "the tool interface cannot be initialized";
         case t_err_not_accessible: return "that is not accessible";

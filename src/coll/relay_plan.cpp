@@ -42,6 +42,7 @@ void plan_relay(Comm& comm) {
     const Topology& topology = *comm.topology;
     const Count worthwhile = parameter("coll_relay_degree").number;
     if (comm.group->shares_memory() || comm.group->layout().most_ranks == 1) return;
+    if (comm.worker.job.fault_tolerant) return;  // An agent would wait for a dead rank's blocks.
     if (topology.kind == TopologyKind::cart && topology.destinations.degree() < worthwhile) return;
 
     comm.worker.service<Relay>();

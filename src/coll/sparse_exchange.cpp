@@ -141,7 +141,9 @@ private:
     [[nodiscard]] bool has_message() const { return worker_.unexpected.peek(anyone_) != nullptr; }
 
     void wait(auto done) {
-        wait_until(worker_, done, [&](Needs& needs) { needs.add(comm_, anyone_.tag); });
+        wait_until(
+            worker_, [&] { return done() || comm_.failure != 0; }, [&](Needs& needs) { needs.add(comm_, anyone_.tag); });
+        comm_.require_intact();
     }
 
     void complete(const Operation& operation) {
@@ -168,6 +170,7 @@ private:
 }  // namespace
 
 void sparse_exchange(Comm& comm, std::span<const SparseBlock> outgoing, const PlaceBlocks& place) {
+    comm.require_intact();
     const InProgress in_progress(comm.worker);
     SparseExchange exchange(comm);
     PoolVector<SparseBlock> incoming = exchange.discover(outgoing);

@@ -37,6 +37,42 @@ SendBuffer& Comm::send_buffer_in_use() {
     return process_send_buffer(worker);
 }
 
+void Comm::revoke_with(const Comm& other) {
+    parent = other.parent != 0 ? other.parent : other.lineage;
+    worker.failures.renew(*this);
+}
+
+void Comm::fail_with(const Comm& other) {
+    followed_ = other.group;
+    revoke_with(other);
+}
+
+void Comm::stand_alone() {
+    parent = 0;
+    followed_ = {};
+}
+
+void Comm::shrink_to(Ref<Group> local, Ref<Group> remote) {
+    partners = remote ? std::move(remote) : local;
+    group = std::move(local);
+    worker.failures.renew(*this);
+}
+
+Ref<Group> Comm::everyone() const {
+    if (!inter() || partners->size() == 0) return group;
+    return group->identity_at(0) < partners->identity_at(0) ? union_of(*group, *partners) : union_of(*partners, *group);
+}
+
+void Comm::note_deaths(std::span<const PeerId> dead) {
+    for (const PeerId peer : dead) {
+        const Rank source = partners->rank_of(peer);
+        if (source != undefined) dead_sources.insert(std::ranges::upper_bound(dead_sources, source), source);
+        const bool member = source != undefined || (inter() && group->rank_of(peer) != undefined);
+        if (member) failed.push_back(peer);
+        if (member || (followed_ && followed_->rank_of(peer) != undefined)) failure = code_of(Err::proc_failed);
+    }
+}
+
 Comparison compare(const Comm& left, const Comm& right) {
     if (&left == &right) return Comparison::ident;
     if (left.inter() != right.inter()) return Comparison::unequal;

@@ -11,22 +11,31 @@
 namespace chorus {
 
 /// The separate uses of a communicator. Each has its own context.
-enum class Channel : std::uint8_t { point_to_point, collective, local_collective, leaders, partitioned };
+enum class Channel : std::uint8_t {
+    point_to_point,
+    leaders,
+    partitioned,
+    collective = collective_bit,
+    local_collective,
+};
 
 /// A context is a hash of how its communicator was made: from which parent, as which of its children, and with which
 /// first member. Every member works that out alone, so no ids are agreed, recycled or exhausted. The hash has 60 bits
 /// and starts from the job's random id; among 100,000 communicators, the chance that two collide is 4 in a billion.
-class Comm : public ErrorScope, public Pooled {
+class Comm final : public ErrorScope, public Pooled, public Health {
 public:
     static constexpr Kind kind = Kind::comm;
 
     /// With a `remote_group`, an intercommunicator.
-    Comm(std::uint64_t lineage, Ref<Group> group, const Ref<Group>& remote_group = {})
+    Comm(std::uint64_t descent, Ref<Group> group, const Ref<Group>& remote_group = {})
         : ErrorScope(kind),
           worker(group->worker),
           group(std::move(group)),
-          partners(remote_group ? remote_group : this->group),
-          lineage_(lineage) {}
+          partners(remote_group ? remote_group : this->group) {
+        lineage = descent << channel_bits >> channel_bits;
+        worker.failures.add(*this);
+    }
+    ~Comm() override { worker.failures.remove(*this); }
 
     [[nodiscard]] Rank rank() const { return group->own_rank; }
     [[nodiscard]] int size() const { return group->size(); }
@@ -34,11 +43,22 @@ public:
     [[nodiscard]] Endpoint& endpoint_at(Rank rank) const { return worker.endpoints[(*partners)[rank]]; }
 
     [[nodiscard]] Context context(Channel channel) const {
-        return lineage_ << channel_bits | static_cast<Context>(channel);
+        return lineage << channel_bits | static_cast<Context>(channel);
     }
 
     /// What the lineages have in common of the next communicators that all members make from this one.
-    std::uint64_t next_child() { return mix(lineage_, ++children_); }
+    std::uint64_t next_child() { return mix(lineage, ++children_); }
+
+    // For a hidden communicator that does the work of a call on `other`, which a rank skips if that has failed already.
+    void revoke_with(const Comm& other);
+    void fail_with(const Comm& other);  ///< Also if one of its members dies.
+    void stand_alone();
+
+    /// For one that nothing has used yet: leaves only these members.
+    void shrink_to(Ref<Group> local, Ref<Group> remote);
+
+    /// Both groups, in an order that is the same on every process.
+    [[nodiscard]] Ref<Group> everyone() const;
 
     /// Takes over the hints that mean something to a communicator.
     void apply_hints(const Hints& given);
@@ -58,8 +78,8 @@ public:
     };
 
     Worker& worker;
-    const Ref<Group> group;
-    const Ref<Group> partners;  ///< What ranks in calls refer to: the remote group if there is one, else `group`.
+    Ref<Group> group;
+    Ref<Group> partners;  ///< What ranks in calls refer to: the remote group if there is one, else `group`.
     std::unique_ptr<Extension> collectives;
     Ref<Comm> sparse_exchanges;  ///< A hidden duplicate for MPIX_Sparse_alltoallv, from its first call on.
     std::shared_ptr<const Topology> topology;
@@ -67,9 +87,12 @@ public:
     Hints hints;
     Attributes attributes;
     SendBuffer send_buffer;
+    std::uint32_t agreements = 0;  ///< How many have been started on it.
 
 private:
-    std::uint64_t lineage_;
+    void note_deaths(std::span<const PeerId> dead) override;
+
+    Ref<Group> followed_;
     std::uint64_t children_ = 0;
 };
 

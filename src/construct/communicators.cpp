@@ -78,12 +78,13 @@ Ref<Comm> create(Comm& parent, Group& group) {
     return child_of(parent, kept);
 }
 
-Ref<Comm> create_from_group(Group& group, std::uint64_t label) {
+Ref<Comm> create_from_group(Group& group, std::uint64_t label, const Comm* parent) {
     if (group.own_rank == undefined) return {};
     group.worker.peers.await_peers(group.members);
     // Every call with this group and label meets in the same context, so that none has to remember the earlier ones.
     const Ref<Comm> members = make<Comm>(mix(group.fingerprint(), label), group);
     members->name = "its group";
+    if (parent != nullptr) members->revoke_with(*parent);
     std::uint64_t lineage = mix(~fingerprint_of(group.identity_at(group.own_rank)), group.worker.next_serial());
     run_blocking(*members, [&](const Collective& coll) { return share_lineage(coll, &lineage); });
     return make<Comm>(lineage, group);

@@ -24,8 +24,8 @@ Ref<Comm> split(Comm& parent, int color, int key);
 /// `group` is part of the parent's local group.
 Ref<Comm> create(Comm& parent, Group& group);
 
-/// Only the members of `group` call this, all with the same `label`.
-Ref<Comm> create_from_group(Group& group, std::uint64_t label);
+/// Only the members of `group` call this, all with the same `label`. It fails if their `parent` is revoked.
+Ref<Comm> create_from_group(Group& group, std::uint64_t label, const Comm* parent = nullptr);
 
 Ref<Comm> merge(Comm& intercomm, bool high);
 

@@ -10,13 +10,15 @@
 #include "coll/select/selection.hpp"
 #include "construct/communicators.hpp"
 #include "process/log.hpp"
+#include "recovery/recovery.hpp"
 
 namespace chorus {
 namespace {
 
 // Strings of lengths that the receiver does not know.
 
-Task swap_over(Schedule& schedule, Bridge bridge, const std::string* ours, std::string* theirs) {
+Task swap_over(Schedule& schedule, Comm* local, Bridge bridge, const std::string* ours, std::string* theirs) {
+    if (!schedule.depend_on(*local, bridge.other_leader)) co_return;
     std::size_t our_size = ours->size();
     std::size_t their_size = 0;
     schedule.receive(bridge.incoming, bytes_of(their_size));
@@ -78,8 +80,9 @@ public:
           ours_{.lineage = mix(local.next_child(), local.group->fingerprint()),
                 .machine = common_machine(*local.group)} {}
 
-    /// Swaps introductions. Returns the other group's members.
-    const std::vector<ProcessId>& introduce(const std::function<Bridge()>& make_bridge) {
+    /// Swaps introductions.
+    void introduce(const std::function<Bridge()>& make_bridge) {
+        introduced_ = true;
         std::string bytes;
         ErrorCode own_error = 0;
         if (leads_) {
@@ -88,6 +91,7 @@ public:
                 bridge_ = make_bridge();
                 if (worker_.peers.is_guest(bridge_.other_leader)) outside_.emplace("is meeting another job");
                 bytes = swap(encoded(ours_));
+                owes_addresses_ = spans_jobs(decoded<Introduction>(bytes));
             } catch (const std::exception& exception) {
                 own_error = code_of(exception);
                 bytes = encoded(Introduction{.error_class = class_of(own_error), .cause = exception.what()});
@@ -98,11 +102,13 @@ public:
         theirs_ = decoded<Introduction>(bytes);
         if (theirs_.error_class != Err::success)
             fail(theirs_.error_class, "at the local leader, rank {}: {}", leader_, theirs_.cause);
-        return theirs_.members;
     }
+
+    [[nodiscard]] const std::vector<ProcessId>& other_members() const { return theirs_.members; }
 
     /// Afterwards each member can reach those of the other group.
     void swap_addresses() {
+        if (!spans_jobs(theirs_)) return;
         const Reach reach =
             ours_.machine != 0 && ours_.machine == theirs_.machine ? Reach::this_machine : Reach::any_machine;
         std::string own;
@@ -114,9 +120,18 @@ public:
         }
         std::vector<std::string> ours;
         run_blocking(local_, [&](const Collective& coll) { return collect(coll, &own, &ours, leader_); });
-        std::string theirs = leads_ ? swap(encoded(std::move(ours))) : "";
+        std::string theirs = std::exchange(owes_addresses_, false) ? try_to_swap(encoded(std::move(ours))) : "";
         broadcast(local_, theirs, leader_);
+        if (theirs.empty()) throw Error(code_of(Err::proc_failed));
         for (const std::string& address : decoded<std::vector<std::string>>(theirs)) worker_.peers.insert(address);
+    }
+
+    /// For when a member has died: the leader does the swap that the other still waits for.
+    void withdraw(Meeting meeting, const std::function<Bridge()>& make_bridge) {
+        if (owes_addresses_) try_to_swap("");
+        if (!leads_ || introduced_ || meeting != Meeting::arranged) return;
+        bridge_ = make_bridge();
+        try_to_swap(encoded(Introduction{.error_class = Err::proc_failed}));
     }
 
     /// The same in both groups.
@@ -127,14 +142,33 @@ public:
 private:
     [[nodiscard]] std::string swap(const std::string& sent) const {
         std::string received;
-        run_to_end(worker_, [&](Schedule& schedule) { return swap_over(schedule, bridge_, &sent, &received); });
+        run_to_end(worker_, [&](Schedule& schedule) { return swap_over(schedule, &local_, bridge_, &sent, &received); });
         return received;
+    }
+
+    /// Empty if the other group has withdrawn, or its leader has died.
+    std::string try_to_swap(const std::string& sent) {
+        try {
+            return swap(sent);
+        } catch (const Error&) {
+            if (!worker_.failures.any()) throw;
+            return {};
+        }
+    }
+
+    [[nodiscard]] bool spans_jobs(const Introduction& other) const {
+        const auto is_guest = [&](PeerId id) { return worker_.peers.is_guest(id); };
+        return other.error_class == Err::success &&
+               (std::ranges::any_of(local_.group->members, is_guest) ||
+                std::ranges::any_of(other.members, [&](ProcessId member) { return member.job != worker_.job.id; }));
     }
 
     Comm& local_;
     Worker& worker_;
     Rank leader_;
     bool leads_;
+    bool introduced_ = false;
+    bool owes_addresses_ = false;  ///< Only a leader does.
     Bridge bridge_{};
     std::optional<ExternalWait> outside_;
     Introduction ours_;
@@ -143,26 +177,29 @@ private:
 
 }  // namespace
 
-Ref<Comm> create_intercomm(Comm& local, Rank leader, const std::function<Bridge()>& make_bridge) {
-    await_members(local);  // The other group learns of it through the leaders.
+Ref<Comm> create_intercomm(Comm& local, Rank leader, Meeting meeting, const std::function<Bridge()>& make_bridge) {
     Handshake handshake(local, leader);
-    const std::vector<ProcessId>& identities = handshake.introduce(make_bridge);
-    Worker& worker = local.worker;
-    const auto is_guest = [&](PeerId id) { return worker.peers.is_guest(id); };
-    const bool one_job = std::ranges::none_of(local.group->members, is_guest) &&
-                         std::ranges::all_of(identities, [&](ProcessId member) { return member.job == worker.job.id; });
-    if (!one_job) handshake.swap_addresses();
+    try {
+        await_members(local);  // The other group learns of it through the leaders.
+        handshake.introduce(make_bridge);
+        handshake.swap_addresses();
+    } catch (const Error&) {
+        if (local.failure != 0) handshake.withdraw(meeting, make_bridge);
+        throw;
+    }
 
+    Worker& worker = local.worker;
     RangeList members;
-    for (const ProcessId identity : identities) {
+    for (const ProcessId identity : handshake.other_members()) {
         const PeerId member = worker.peers.peer_with(identity);
-        if (is_guest(member)) worker.peers.connected_guests.insert(member);
+        if (worker.peers.is_guest(member)) worker.peers.connected_guests.insert(member);
         members.push_back(member);
     }
     const Ref<Group> remote = make<Group>(worker, std::move(members), local.group->session);
     if (const int shared = intersection_of(*local.group, *remote)->size(); shared > 0) {
         fail(Err::comm, "the local and remote groups must be disjoint, but have {} processes in common", shared);
     }
+    recovery::watch_guests(*remote);
     Ref<Comm> joined = make<Comm>(handshake.lineage(), local.group, remote);
     joined->error_handler = local.error_handler;
     return joined;

@@ -14,8 +14,13 @@ struct Bridge {
     Envelope incoming;
 };
 
+enum class Meeting : std::uint8_t {
+    arranged,  ///< The other leader waits for this one, and has to be told if this group cannot come.
+    sought,    ///< Making the bridge finds it, or starts it.
+};
+
 /// Only the leader calls `make_bridge`. If that fails, so does every member of its group.
-Ref<Comm> create_intercomm(Comm& local, Rank leader, const std::function<Bridge()>& make_bridge);
+Ref<Comm> create_intercomm(Comm& local, Rank leader, Meeting meeting, const std::function<Bridge()>& make_bridge);
 
 /// Gives every rank the root's `bytes`, whatever their length.
 void broadcast(Comm& comm, std::string& bytes, Rank root);

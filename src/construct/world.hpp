@@ -15,6 +15,7 @@ void finish_sending(Worker& worker);
 void finish_world(Comm& world);
 
 /// For when the rank's last user of MPI leaves. It may then exit, or start again.
-void shut_down(Worker& worker);
+/// `after_world` says that finish_world() has just returned.
+void shut_down(Worker& worker, bool after_world);
 
 }  // namespace chorus

@@ -56,7 +56,7 @@ Bridge join_over(int socket) {
 
 Ref<Comm> meet_group(Comm& local, Rank root, const std::function<Bridge()>& make_bridge) {
     drop_unused_connections();
-    return create_intercomm(local, root, make_bridge);
+    return create_intercomm(local, root, Meeting::sought, make_bridge);
 }
 
 void quiesce(Comm& comm) {

@@ -45,6 +45,7 @@ void AddressVector::await_peers(const RangeList& peers) {
         if (worker_.network().has_agreed()) continue;
         const ExternalWait agreeing("is agreeing with all ranks on a network");
         wait_until(worker_, [&] { return worker_.network().has_agreed(); });
+        worker_.note_start();
     }
 }
 
@@ -52,6 +53,7 @@ void AddressVector::await_job() {
     if (!exchanged_ || std::exchange(job_awaited_, true)) return;
     job_.launcher->await_all();
     worker_.network().await_agreement();
+    worker_.note_start();
 }
 
 Address AddressVector::plain_address() const {

@@ -39,6 +39,12 @@ private:
     Operation& operation_;
 };
 
+class LinkToNowhere final : public Link {
+public:
+    bool try_send(const Frame& /*frame*/, const Buffer& /*payload*/) override { return true; }
+    [[nodiscard]] bool dormant() const override { return true; }
+};
+
 }  // namespace
 
 Endpoint::Endpoint(Worker& worker, PeerId id, std::unique_ptr<Link> link)
@@ -51,13 +57,13 @@ Endpoint::Endpoint(Worker& worker, PeerId id, std::unique_ptr<Link> link)
 
 bool Endpoint::put_and_count(const Frame& frame, const Buffer& payload) {
     const bool sent = link->try_send(frame, payload);
-    if (sent) worker.count_on_network(payload.size(), 1);
+    if (sent) worker.count_on_network(*this, payload.size(), 1);
     return sent;
 }
 
 Link::ZeroCopy Endpoint::put_zero_copy(const Frame& frame, const Buffer& payload) {
     const Link::ZeroCopy result = link->try_send_zero_copy(frame, payload);
-    if (counted_ && result != Link::ZeroCopy::refused) worker.count_on_network(payload.size(), 1);
+    if (counted_ && result != Link::ZeroCopy::refused) worker.count_on_network(*this, payload.size(), 1);
     return result;
 }
 
@@ -65,7 +71,7 @@ void Endpoint::fetch(RemoteMemory from, Count size, const Frame& frame, const Fr
     if (!link->fetch(from, size, frame, fin))
         fail(Err::other, "a peer has offered an RMA read on a link that has none");
     // The data is on the network from now on, although its sender does not know. So is the FIN.
-    if (counted_) worker.count_on_network(size + 1, 1);
+    if (counted_) worker.count_on_network(*this, size + 1, 1);
 }
 
 void Endpoint::send(const Frame& frame, const Buffer& payload) {
@@ -113,6 +119,14 @@ bool Endpoint::retry() {
     return advanced;
 }
 
+void Endpoint::lose() {
+    link->abandon();
+    abandoned_ = std::exchange(link, std::make_unique<LinkToNowhere>());
+    set_throttled(true);  // So every message becomes a Send, which can fail.
+    counted_ = false;
+    worker.job.state->balance -= std::exchange(balance, 0);
+}
+
 Endpoints::Endpoints(Worker& worker) : table_(worker.job.size + room_for_guests), worker_(worker) {}
 
 Endpoint& Endpoints::open(PeerId id) {
@@ -126,6 +140,7 @@ Endpoint& Endpoints::open(PeerId id) {
         log_connection(job, worker_.peers.address_of(id), "shared memory");
     Endpoint& endpoint = table_.emplace(id, worker_, id, worker_.platform.adapt(std::move(link), id));
     if (id < std::ssize(lowest_)) lowest_[id] = &endpoint;
+    if (worker_.failures.is_dead(id)) endpoint.lose();
     return endpoint;
 }
 
@@ -143,6 +158,18 @@ bool Endpoints::all_sent() const {
 
 bool Endpoints::frames_wait() const {
     return std::ranges::any_of(backlogged_, [](const Endpoint* waiting) { return !waiting->in_order_.empty(); });
+}
+
+std::vector<Send*> Endpoints::queued_sends() const {
+    std::vector<Send*> sends;
+    for (const Endpoint* waiting : backlogged_) {
+        for (const List<Outgoing>* queue : {&waiting->in_order_, &waiting->bulk_}) {
+            for (Outgoing& outgoing : *queue) {
+                if (Send* send = outgoing.as_send()) sends.push_back(send);
+            }
+        }
+    }
+    return sends;
 }
 
 void Endpoints::leave_to_parent() {

@@ -13,6 +13,7 @@ namespace chorus {
 
 class Endpoint;
 class Receive;
+class Send;
 class Worker;
 
 /// One or more frames still to be sent.
@@ -23,6 +24,8 @@ public:
 
     /// Called once it has left the queue.
     virtual void emitted() = 0;
+
+    virtual Send* as_send() { return nullptr; }
 
 protected:
     ~Outgoing() = default;
@@ -70,8 +73,17 @@ public:
     void set_throttled(bool on);
     [[nodiscard]] bool throttled() const { return eager_limit < 0; }
 
+    /// Whether the peer has died. If so, the link takes any frame, and drops it.
+    [[nodiscard]] bool lost() const { return abandoned_ != nullptr; }
+
+    /// Whether frames that keep their order wait for room, or for a connection.
+    [[nodiscard]] bool has_backlog() const { return !in_order_.empty(); }
+
+    /// See Worker::count_on_network.
+    [[nodiscard]] bool counted() const { return counted_; }
+
     Worker& worker;
-    const std::unique_ptr<Link> link;
+    std::unique_ptr<Link> link;
     const PeerId id;
     int sends_until_poll;
     Count eager_limit;  ///< What any link takes in one frame. Negative while it is throttled.
@@ -81,6 +93,9 @@ public:
 
     /// Set by an Outgoing that has sent a part of itself, which counts as work: its sender should not go to sleep.
     bool advanced = false;
+
+    ErrorCode last_abort = 0;  ///< Of a send, for its receiver to be told.
+    Count balance = 0;         ///< This peer's share of RankState::balance.
 
 private:
     friend class Endpoints;
@@ -92,13 +107,15 @@ private:
     }
     void note_backlog();
     bool retry();
+    void lose();
 
-    const bool counted_;  ///< See Worker::count_on_network.
+    bool counted_;
     bool backlogged_ = false;
     bool throttle_wanted_ = false;
     bool throttle_sent_ = false;
     List<Outgoing> in_order_;
     List<Outgoing> bulk_;
+    std::unique_ptr<Link> abandoned_;  ///< Its network may still refer to it.
 };
 
 /// A worker's endpoints, by PeerId. Each is made, and its link opened, on first use.
@@ -120,6 +137,14 @@ public:
 
     /// Whether any frames wait that are not bulk data. Their senders may well count them as sent.
     [[nodiscard]] bool frames_wait() const;
+
+    /// The sends that wait for room.
+    [[nodiscard]] std::vector<Send*> queued_sends() const;
+
+    /// The peer has died.
+    void lose(PeerId id) {
+        if (Endpoint* known = table_.find(id)) known->lose();
+    }
 
     /// For the child of a fork. The endpoints are not destroyed, because their links are the parent's.
     void leave_to_parent();

@@ -14,6 +14,10 @@ using Context = std::uint64_t;
 /// The low bits of a context say which use.
 inline constexpr int channel_bits = 4;
 
+/// One of those bits. Revoking a communicator ends its collectives as wholes, and not message by message, so that
+/// MPI_Finalize's can be spared.
+inline constexpr Context collective_bit = 8;
+
 /// What messages are matched by. In a receive, source and tag may be wildcards.
 struct Envelope {
     Context context;
@@ -39,6 +43,9 @@ class Continuation {
 public:
     virtual void after(Operation& operation) = 0;
 
+    /// Whether it leaves the result to somebody else.
+    [[nodiscard]] virtual bool only_watches() const { return false; }
+
 protected:
     ~Continuation() = default;
 };
@@ -50,6 +57,9 @@ public:
 
     [[nodiscard]] bool done() const { return done_; }
     [[nodiscard]] bool aborted() const { return aborted_; }
+
+    /// Whether it only counts as done, for the program to hear of a failure, and in fact goes on. See Receive.
+    [[nodiscard]] bool interrupted() const { return status.error == code_of(Err::proc_failed_pending); }
 
     /// Makes the operation ready to run, or to run again.
     void reset() {

@@ -17,6 +17,7 @@ Worker::Worker(Platform& platform, Job& job, Observers observers)
       shm(platform, job),
       peers(*this),
       endpoints(*this),
+      failures(*this),
       unexpected(*this),
       sleepers(*this),
       doorbell_(shm.doorbell(job.rank)),
@@ -26,10 +27,17 @@ Worker::~Worker() = default;
 
 void Worker::start() {
     peers.open();
-    if (parameter("preconnect").number == 0) return;
-    job.state->needs_all_ranks = true;
-    peers.await_job();
-    preconnect(*this);
+    if (parameter("preconnect").number != 0) {
+        job.state->needs_all_ranks = true;
+        peers.await_job();
+        preconnect(*this);
+    }
+    started_ = true;
+    note_start();
+}
+
+void Worker::note_start() const {
+    if (started_ && (!network_ || network_->has_agreed())) job.state->dispensable = true;
 }
 
 Network& Worker::network() {
@@ -66,6 +74,8 @@ Service& Worker::service_for(const Arrival& arrival) {
 }
 
 [[gnu::noinline]] void Worker::dispatch(const Arrival& arrival) {
+    if (failures.any() && (arrival.frame.kind == Frame::filler || failures.is_dead(arrival.from))) [[unlikely]]
+        return;
     switch (static_cast<MessageFrame>(arrival.frame.kind)) {
         case MessageFrame::eager: return Receive::on_eager(*this, arrival);
         case MessageFrame::rts: return Receive::on_rts(*this, arrival);
@@ -82,7 +92,7 @@ Service& Worker::service_for(const Arrival& arrival) {
 }
 
 void Worker::deliver(const Arrival& arrival) {
-    if (!peers.is_guest(arrival.from)) count_on_network(arrival.size, -1);
+    if (Endpoint& sender = endpoints[arrival.from]; sender.counted()) count_on_network(sender, arrival.size, -1);
     dispatch(arrival);
 }
 
@@ -91,10 +101,25 @@ std::byte* Worker::place_for(const Arrival& bulk) {
     return is_chunk ? Receive::place_for(*this, bulk) : service_for(bulk).place_for(bulk);
 }
 
-void Worker::count_on_network(Count payload, int direction) const {
+void Worker::count_on_network(Endpoint& peer, Count payload, int direction) const {
+    const Count change = direction * std::max<Count>(payload, 1);
+    peer.balance += change;
     std::atomic<Count>& balance = job.state->balance;
-    balance.store(balance.load(std::memory_order_relaxed) + direction * std::max<Count>(payload, 1),
-                  std::memory_order_relaxed);
+    balance.store(balance.load(std::memory_order_relaxed) + change, std::memory_order_relaxed);
+}
+
+// Failures.
+
+bool Worker::take_for_dead(PeerId id) {
+    if (!job.fault_tolerant || !peers.is_guest(id)) return false;
+    failures.note_death(id);
+    return true;
+}
+
+void Worker::review_services() {
+    for (const std::unique_ptr<Service>& service : services_) {
+        if (service) service->review_failures();
+    }
 }
 
 // Progress.
@@ -116,22 +141,36 @@ void Worker::count_on_network(Count payload, int direction) const {
     return true;
 }
 
+[[gnu::always_inline]] inline bool Worker::do_work(Scope scope) {
+    bool worked = endpoints.send_backlog();
+    const bool delivered = poll_shared_memory();
+    worked |= delivered;
+    if (network_) [[unlikely]]
+        worked |= network_->poll(delivered);
+    if (!alarms_.empty()) [[unlikely]]
+        worked |= sound_alarms();
+    if (worked) stir();
+    if (scope == Scope::frames || (tasks.empty() && callbacks.empty())) return worked;
+    bool ran = tasks.resume_ready();
+    if (!callbacks.empty()) [[unlikely]]
+        ran |= run_callbacks(scope == Scope::everything);
+    if (ran) stir();
+    return worked || ran;
+}
+
+/// The deaths are counted first, so that a poll which then finds nothing has seen all that the dead have sent.
+[[gnu::noinline, gnu::cold]] bool Worker::poll_with_news(Scope scope) {
+    const int deaths = job.state->deaths;
+    if (network_) network_->hurry();
+    const bool worked = do_work(scope);
+    return failures.take_news(deaths, worked) || worked;
+}
+
 [[gnu::always_inline]] inline bool Worker::poll(Scope scope) noexcept {
     try {
-        bool worked = endpoints.send_backlog();
-        const bool delivered = poll_shared_memory();
-        worked |= delivered;
-        if (network_) [[unlikely]]
-            worked |= network_->poll(delivered);
-        if (!alarms_.empty()) [[unlikely]]
-            worked |= sound_alarms();
-        if (worked) stir();
-        if (scope == Scope::frames || (tasks.empty() && callbacks.empty())) return worked;
-        bool ran = tasks.resume_ready();
-        if (!callbacks.empty()) [[unlikely]]
-            ran |= run_callbacks(scope == Scope::everything);
-        if (ran) stir();
-        return worked || ran;
+        if (failures.has_news()) [[unlikely]]
+            return poll_with_news(scope);
+        return do_work(scope);
     } catch (const std::exception& exception) {
         give_up(exception);
     }

@@ -9,6 +9,7 @@
 #include "base/alarms.hpp"
 #include "engine/address_vector.hpp"
 #include "engine/endpoint.hpp"
+#include "engine/failures.hpp"
 #include "engine/match/unexpected.hpp"
 #include "engine/observers.hpp"
 #include "engine/progress/callbacks.hpp"
@@ -34,6 +35,9 @@ public:
     /// Opens the network, if the job needs one. All its ranks then call this together.
     void start();
 
+    /// Tells the launcher if the rank has become RankState::dispensable.
+    void note_start() const;
+
     /// Waits until the peers have all that this rank has sent over a network, and tells them that it may now exit.
     void close_network();
 
@@ -47,6 +51,9 @@ public:
             slot = std::make_unique<T>(*this);
         return static_cast<T&>(*slot);
     }
+
+    /// Calls Service::review_failures() on those that have been made.
+    void review_services();
 
     /// Makes it, the first time.
     Network& network();
@@ -119,7 +126,7 @@ public:
 
     /// Keeps RankState::balance: `direction` is 1 for a frame that a network has taken, and -1 for one that it
     /// delivers. A frame weighs its payload, so that bulk data weighs the same in pieces.
-    void count_on_network(Count payload, int direction) const;
+    void count_on_network(Endpoint& peer, Count payload, int direction) const;
 
 private:
     std::unique_ptr<Network> network_;  ///< First, so that it outlasts the links.
@@ -132,6 +139,7 @@ public:
     ShmTransport shm;
     AddressVector peers;
     Endpoints endpoints;
+    Failures failures;
 
     // Messages.
     PostedReceives<Receive> posted;
@@ -157,6 +165,8 @@ private:
     enum class Scope : std::uint8_t { frames, tasks, everything };
 
     bool poll(Scope scope) noexcept;
+    bool do_work(Scope scope);
+    bool poll_with_news(Scope scope);
     bool poll_shared_memory();
     bool sound_alarms();
     bool run_callbacks(bool completions);
@@ -169,10 +179,12 @@ private:
     void note_held_frames() override { ask_for_chores(); }
     Address address_of(PeerId id) override { return peers.address_of(id); }
     void expect(ProcessId identity) override { endpoints[peers.find_or_add(identity)]; }
+    bool take_for_dead(PeerId id) override;
 
     Doorbell& doorbell_;
     AlarmQueue alarms_;
     std::atomic<std::uint64_t> polls_ = 0;
+    bool started_ = false;
     bool stirred_ = false;
     bool event_descriptor_armed_ = false;
     std::uint64_t serials_ = 0;

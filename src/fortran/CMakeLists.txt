@@ -2,7 +2,7 @@
 file(GLOB_RECURSE templates CONFIGURE_DEPENDS *.in)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${templates})
 file(GLOB sources CONFIGURE_DEPENDS *.cpp modules/*.f90 sections/*.cpp sections/*.f90)
-set(modules mpi mpi_f08 mpi_f08_link_constants mpi_f08_types)
+set(modules mpi mpi_ext mpi_f08 mpi_f08_ext mpi_f08_link_constants mpi_f08_types)
 
 # The header's own folder holds the compiler's other headers too, which would clash with those of a second compiler.
 configure_file(${CHORUS_FORTRAN_DESCRIPTORS} descriptors/ISO_Fortran_binding.h COPYONLY)
@@ -29,7 +29,7 @@ function(chorus_fortran_library target interface c_library include)
         target_sources(${target} PRIVATE ${written}/${module}.f90)
         install(FILES ${PROJECT_BINARY_DIR}/${include}/${module}.mod DESTINATION ${include})
     endforeach()
-    foreach(header mpif.h mpif-constants.h mpif-handles.h mpif-sentinels.h)
+    foreach(header mpif.h mpif-constants.h mpif-ext.h mpif-handles.h mpif-sentinels.h)
         configure_file(${written}/${header} ${PROJECT_BINARY_DIR}/${include}/${header} COPYONLY)
         install(FILES ${written}/${header} DESTINATION ${include})
     endforeach()

@@ -41,6 +41,7 @@ private:
 
     template <class Work>
     Task run_with_mutex(Schedule& schedule, Work work, ErrorCode& error) {
+        if (!schedule.depend_on(*team_.comm)) co_return;
         Application granted(*mutex_);
         co_await schedule.until(granted);
         error = attempt(work);

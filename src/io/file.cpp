@@ -84,7 +84,7 @@ void File::close() {
         wait_until(team.comm->worker, [&] { return unended->request->done(); }, *unended->request);
         if (error == 0) error = unended->request->collect().error;  // No other call is left to report it.
     }
-    if (team.failed()) {
+    if (team.failed() || (error != 0 && team.comm->failure != 0)) {
         retain();  // For good: the other ranks may still be using its shared pointer and its mutex.
         throw error_with(error);
     }

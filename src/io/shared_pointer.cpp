@@ -7,7 +7,7 @@ SharedPointer::Word* SharedPointer::word_in(Arena::Offset block) const {
 }
 
 SharedPointer::SharedPointer(Team& team, Count position)
-    : worker_(team.comm->worker), arbiter_(team, Arbiter::Purpose::shared_pointer) {
+    : comm_(*team.comm), worker_(comm_.worker), arbiter_(team, Arbiter::Purpose::shared_pointer) {
     const Arena::Offset block = team.first_does([&] {
         if (team.size() > 1 && team.shares_memory()) block_ = worker_.shm.arena().allocate(sizeof(Word));
         word_ = block_ != 0 ? word_in(block_) : &private_word_;
@@ -29,8 +29,9 @@ SharedPointer::~SharedPointer() {
 Count SharedPointer::advance(Count etypes) {
     if (word_ != nullptr) return word_->position.fetch_add(etypes);
     Arbiter::Question question(arbiter_, etypes);
-    wait_until(worker_, [&] { return question.holds(); }, "the shared file pointer");
-    return question.answer.value_or(0);
+    wait_until(worker_, [&] { return question.holds() || comm_.failure != 0; }, "the shared file pointer");
+    if (!question.answer) throw Error(comm_.failure);
+    return *question.answer;
 }
 
 }  // namespace chorus

@@ -29,6 +29,7 @@ private:
 
     [[nodiscard]] Word* word_in(Arena::Offset block) const;
 
+    const Comm& comm_;
     Worker& worker_;
     Word* word_ = nullptr;     ///< Null on a rank that has to ask.
     Arena::Offset block_ = 0;  ///< On rank 0, if the word is in shared memory.

@@ -10,9 +10,11 @@ namespace chorus {
 Team::Team(Comm& parent, std::string_view filename)
     : comm(child_of(parent, parent.group)), name(mix(comm->context(Channel::collective), comm->group->fingerprint())) {
     comm->name = text("file '{}'", filename);
+    comm->revoke_with(parent);
 }
 
 Collective Team::next_step(Schedule& schedule) const {
+    if (!schedule.depend_on(*comm)) throw Error(comm->failure);
     Selection& selection = Selection::of(*comm);
     step_ = {"", comm.get(), selection.next_tag()};
     schedule.label = &step_;

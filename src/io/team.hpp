@@ -6,16 +6,6 @@
 
 namespace chorus {
 
-/// Runs `work`, and returns its error instead of throwing it, so that the other ranks can be told.
-ErrorCode attempt(auto work) {
-    try {
-        work();
-        return 0;
-    } catch (const std::exception& exception) {
-        return code_of(exception);
-    }
-}
-
 template <class Value>
 struct Contribution {
     Value value;

@@ -59,6 +59,8 @@ ErrorCode record_lack_of_memory() {
 }  // namespace
 
 ErrorCode record_error(Err error_class, std::string cause) {
+    // Programs compare these with the code that a call returns, because Open MPI's codes are bare classes.
+    if (error_class >= Err::proc_failed && error_class <= Err::revoked) return code_of(error_class);
     const ShortLock lock;
     RecentErrors& recent = *process.errors;
     recent.newest = number_after(recent.newest);

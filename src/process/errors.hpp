@@ -11,6 +11,16 @@ ErrorCode record_error(Err error_class, std::string cause);
 /// The code for any exception, ours or the C++ library's.
 ErrorCode code_of(const std::exception& exception);
 
+/// Runs `work`, and returns its error instead of throwing it.
+ErrorCode attempt(auto work) {
+    try {
+        work();
+        return 0;
+    } catch (const std::exception& exception) {
+        return code_of(exception);
+    }
+}
+
 /// The exception for a code, with its message.
 Error error_with(ErrorCode code);
 

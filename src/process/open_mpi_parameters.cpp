@@ -14,6 +14,7 @@ constexpr Renaming renamings[] = {
     {"btl_tcp_if_include", "tcp_interfaces"},
     {"coll_basic_crossover", "coll_crossover"},
     {"coll_basic_priority", "coll_general_priority"},
+    {"mpi_ft_enable", "fault_tolerance"},
     {"mpi_preconnect_all", "preconnect"},
     {"mpi_preconnect_mpi", "preconnect"},
 };

@@ -14,6 +14,7 @@ std::vector<Parameter> make_parameter_table() {
         {"settings", text, "", "The settings files to read in place of the usual ones, separated by colons; or none."},
         {"log", choices, "", "Topics to explain on standard error.", "connect,coll"},
         {"initial_errhandler", choice, "mpi_errors_are_fatal", "The error handler before MPI_Init and after MPI_Finalize, and at first of the predefined communicators.", "mpi_errors_are_fatal,mpi_errors_abort,mpi_errors_return"},
+        {"fault_tolerance", flag, "0", "Let the job go on when ranks die, as `mpiexec --with-ft ulfm` does."},
         {"trace_events", integer, "500000", "How many calls `mpiexec --trace` keeps, shared equally among the ranks; the shortest make way.", {}, 1, 10'000'000},
         {"universe_size", integer, "0", "The value of MPI_UNIVERSE_SIZE, by which programs decide how many processes to spawn; 0 is the job's slots, and at least one more than its ranks.", {}, 0, 1 << 30},
         {"memory_alloc_kinds", text, "", "The kinds of memory to ask for, separated by commas; there are always mpi and system."},
@@ -41,7 +42,7 @@ std::vector<Parameter> make_parameter_table() {
         {"rma_offload", choice, "auto", "Whether accesses to windows on other machines are libfabric's RMA operations: auto is where the card does those without the target's CPU.", "auto,always,never"},
         {"preconnect", flag, "0", "Open every connection inside MPI_Init instead of on first use."},
         {"connect_timeout", duration, "20s", "How long each of a peer's addresses, or its RDMA device, has to answer, and a caller to prove the job's secret.", {}, 1'000'000},
-        {"link_timeout", duration, "60s", "How long a peer's machine, or mpiexec's agent on it, may leave a connection unanswered before the job ends.", {}, 1'000'000'000, 36'000'000'000'000},
+        {"link_timeout", duration, "60s", "How long a peer's machine, or mpiexec's agent on it, may leave a connection unanswered before it counts as lost.", {}, 1'000'000'000, 36'000'000'000'000},
 
         heading("collectives"),
         {"reproducible", flag, "0", "Make the bits of a reduction independent of placement, transport and message length."},

@@ -95,6 +95,9 @@ struct Process : Pinned {
     Rank speaker = -1;   ///< The rank that messages name, as soon as it is known.
     int mappings = 0;    ///< How many of class Mapping exist.
 
+    /// What it writes in a lock in shared memory: its pid, if others are to take the lock over when it dies.
+    pid_t lock_holder = -1;
+
     std::mutex short_mutex;                     ///< See ShortLock.
     std::atomic<void*> spare_memory = nullptr;  ///< Freed when memory first runs out, because saying so takes some.
 

@@ -42,6 +42,7 @@ Ref<Comm> gather_sharers(Window& window) {
         window.sharers = layout.ranks[layout.own_node];
         const Ref<Comm> on_node = make<Comm>(mix(window.context(), layout.own_node), layout.local);
         on_node->name = window.comm->name;
+        on_node->fail_with(*window.comm);
         return on_node;
     }
     for (Rank rank = 0; rank < window.size(); ++rank) {
@@ -76,7 +77,7 @@ Count first_without_memory(const Window& window, const std::vector<Description>&
 
 void expose_to_cards(Window& window) {
     Network* network = window.worker.network_if_made();
-    if (network == nullptr || window.flavor == WindowFlavor::dynamic) return;
+    if (network == nullptr || window.flavor == WindowFlavor::dynamic || window.worker.job.fault_tolerant) return;
     window.card = network->card();
     Target& own = window.own();
     if (window.card != nullptr && own.extent.size > 0)
@@ -155,6 +156,8 @@ bool sharers_need_frames(Window& window) {
 Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exposure, const Hints& hints) {
     Ref<Window> window = make<Window>(child_of(parent, parent.group), flavor);
     window->comm->name = "a window";
+    window->comm->revoke_with(parent);
+    const bool fault_tolerant = parent.worker.job.fault_tolerant;
     const Ref<Comm> sharers = gather_sharers(*window);
     const bool spans_nodes = sharers->size() < window->size();
     Target& own = window->own();
@@ -164,7 +167,7 @@ Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exp
     const bool allocates = flavor == WindowFlavor::allocate || flavor == WindowFlavor::shared;
     const Backing backing = allocates ? allocate(*window, *sharers, exposure, hints) : Backing::own_memory;
     if (flavor != WindowFlavor::dynamic) window->regions.add(own.base, exposure.size);
-    const bool shareable = flavor == WindowFlavor::create && exposure.size > 0 && window->shared_locks != 0;
+    const bool shareable = flavor == WindowFlavor::create && exposure.size > 0 && window->shared_locks != 0 && !fault_tolerant;
     const Count shared_offset = shareable ? shared_offset_of(own.base, exposure.size) : 0;
     if (shared_offset != 0) own.update_lock = &locks_at(window->worker, window->shared_locks).update;
     if (spans_nodes && backing != Backing::nothing) expose_to_cards(*window);
@@ -194,6 +197,7 @@ Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exp
     } else {
         window->apply_hints(hints);  // It starts no thread, so there is nothing to agree on.
     }
+    if (!fault_tolerant) window->comm->stand_alone();  // Other ranks may reach its memory until all have freed it.
     return window;
 }
 
@@ -209,9 +213,15 @@ void set_hints(Window& window, const Hints& hints) {
 }
 
 void retire(Window& window) {
-    wait_until(window.worker, [&] { return window.abandoned_locks == 0; }, "the lock of a window");
+    Worker& worker = window.worker;
+    wait_until(worker, [&] { return window.abandoned_locks == 0 || window.broken(); }, "the lock of a window");
     complete_all(window, Completion::remote);
-    run_blocking(*window.comm, coll::barrier, {});
+    const ErrorCode error = attempt([&] { run_blocking(*window.comm, coll::barrier, {}); });
+    if (error == 0) return;
+    if (!window.broken()) throw error_with(error);
+    // A link may still be sending the answer to a get from the window's memory.
+    const auto has_let_go = [](const auto& entry) { return entry.second.link->release_memory(); };
+    wait_until(worker, [&] { return std::ranges::all_of(worker.endpoints.all(), has_let_go); });
 }
 
 }  // namespace chorus::rma

@@ -38,9 +38,16 @@ void require_no_exposure(const Window& window) {
 void await_post(Window& window, Rank rank) {
     Target& target = window.target(rank);
     wait_until(
-        window.worker, [&] { return target.posts > 0; },
+        window.worker, [&] { return target.posts > 0 || window.broken(); },
         [&](Needs& needs) { needs.add("MPI_Win_post", std::array{(*window.comm->group)[rank]}); });
-    target.claim = Claim::started;
+    if (!window.broken()) target.claim = Claim::started;
+}
+
+bool exposure_is_over(const Window& window) { return window.completions_due == 0 || window.broken(); }
+
+void end_exposure(Window& window) {
+    window.exposed = false;
+    if (window.completions_due != 0) window.comm->require_intact();
 }
 
 LockType type_of(Claim claim) { return claim == Claim::exclusive ? LockType::exclusive : LockType::shared; }
@@ -51,38 +58,40 @@ Action request_for(Claim claim) {
 }
 
 void ask_for_lock(Window& window, Rank rank, Claim claim) {
-    Target& target = window.target(rank);
-    try {
-        await(window, *Transfer::issue(window, {request_for(claim), rank, {}, {}, {}, {}, true}));
-    } catch (...) {
-        target.claim = Claim::none;
-        throw;
-    }
-    target.unconfirmed = false;  // The answer came after the last unlock had been served.
+    await(window, *Transfer::issue(window, {request_for(claim), rank, {}, {}, {}, {}, true}));
+    window.target(rank).unconfirmed = false;  // The answer came after the last unlock had been served.
 }
 
-void take_lock(Worker& worker, EpochLock& lock, LockType type) {
+void take_lock(const Window& window, EpochLock& lock, LockType type) {
     const EpochLock::Ticket ticket = lock.ask(type);
     while (!lock.enter(ticket)) {
         ++lock.watchers;
-        wait_until(worker, [&] { return lock.admits(ticket); }, std::string_view("the lock of a window"));
+        wait_until(window.worker, [&] { return lock.admits(ticket) || window.broken(); }, "the lock of a window");
         --lock.watchers;
+        window.comm->require_intact();
     }
 }
 
 void acquire(Window& window, Rank rank, Claim claim) {
     Target& target = window.target(rank);
+    window.comm->require_intact();
     target.claim = Claim::awaiting_lock;
-    if (claim != Claim::unchecked)
-        target.epoch_lock != nullptr ? take_lock(window.worker, *target.epoch_lock, type_of(claim))
-                                     : ask_for_lock(window, rank, claim);
+    try {
+        if (claim != Claim::unchecked)
+            target.epoch_lock != nullptr ? take_lock(window, *target.epoch_lock, type_of(claim))
+                                         : ask_for_lock(window, rank, claim);
+    } catch (...) {
+        target.claim = Claim::none;
+        throw;
+    }
     target.claim = claim;
 }
 
 void release(Window& window, Rank rank) {
     Target& target = window.target(rank);
     const Claim claim = target.claim;
-    const bool locked = claim >= Claim::shared;
+    // In a broken window, the next holder would take an epoch that was cut short for a whole one.
+    const bool locked = claim >= Claim::shared && !window.broken();
     // The claim stands until the frame has gone, so that a call that fails here can be repeated.
     if (locked && target.epoch_lock == nullptr) Transfer::issue(window, {unlock_for(request_for(claim)), rank});
     target.claim = Claim::none;
@@ -110,7 +119,10 @@ void release_all(Window& window) {
 void require_access(Window& window, Rank rank) {
     const Callbacks::HoldBack completions(window.worker.callbacks);
     Target& target = window.target(rank);
-    if (target.claim == Claim::awaiting_post) return await_post(window, rank);
+    if (target.claim == Claim::awaiting_post) {
+        await_post(window, rank);
+        return window.comm->require_intact();
+    }
     // Another thread may be the first to use it.
     wait_until(window.worker, [&] { return target.claim != Claim::awaiting_lock; }, "the lock of a window");
     if (target.claim != Claim::none || window.access_epoch == Epoch::fence) return;
@@ -128,6 +140,7 @@ void require_access(Window& window, Rank rank) {
 }
 
 void require_no_epoch(const Window& window) {
+    if (window.broken()) return;
     require_no_access_epoch(window);
     require_no_exposure(window);
 }
@@ -166,6 +179,7 @@ void end_access(Window& window) {
         await_post(window, rank);
         --target.posts;
         target.claim = Claim::none;
+        if (window.broken()) continue;
         window.comm->endpoint_at(rank).send(window_frame(WindowFrame::completed, window.context()));
     }
     window.access_epoch = Epoch::none;
@@ -174,13 +188,13 @@ void end_access(Window& window) {
 
 void wait_for_origins(Window& window) {
     require_exposure(window);
-    wait_until(window.worker, [&] { return window.completions_due == 0; }, std::string_view("MPI_Win_complete"));
-    window.exposed = false;
+    wait_until(window.worker, [&] { return exposure_is_over(window); }, "MPI_Win_complete");
+    end_exposure(window);
 }
 
 bool test_for_origins(Window& window) {
     require_exposure(window);
-    window.exposed = !test(window.worker, [&] { return window.completions_due == 0; }, "MPI_Win_complete");
+    if (test(window.worker, [&] { return exposure_is_over(window); }, "MPI_Win_complete")) end_exposure(window);
     return !window.exposed;
 }
 

@@ -6,6 +6,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "os/processes.hpp"
+#include "process/process.hpp"
 #include "transport/shm/inbox.hpp"
 
 namespace chorus::rma {
@@ -77,10 +79,10 @@ public:
     class Held : Pinned {
     public:
         explicit Held(UpdateLock* lock) : lock_(lock) {
-            while (lock_ != nullptr && lock_->taken_.exchange(true, std::memory_order_acquire)) lock_->wait();
+            if (lock_ != nullptr && !lock_->take_from(0)) lock_->wait_and_take();
         }
         ~Held() {
-            if (lock_ != nullptr) lock_->taken_.store(false, std::memory_order_release);
+            if (lock_ != nullptr) lock_->holder_.store(0, std::memory_order_release);
         }
 
     private:
@@ -88,14 +90,21 @@ public:
     };
 
 private:
-    /// Its holder waits for nothing, but may have lost its CPU to us.
-    [[gnu::noinline]] void wait() const {
-        for (int looks = 0; taken_.load(std::memory_order_relaxed); ++looks) {
+    bool take_from(pid_t holder) {
+        return holder_.compare_exchange_strong(holder, process.lock_holder, std::memory_order_acquire);
+    }
+
+    /// Its holder waits for nothing, but may have lost its CPU to us, or died.
+    [[gnu::noinline]] void wait_and_take() {
+        for (Count looks = 1;; ++looks) {
+            const pid_t holder = holder_.load(std::memory_order_relaxed);
+            const bool may_have_died = looks % 1024 == 0 && holder > 0 && process.lock_holder > 0;
+            if ((holder == 0 || (may_have_died && !is_running(holder))) && take_from(holder)) return;
             if (looks > 1000) sched_yield();
         }
     }
 
-    std::atomic<bool> taken_;
+    std::atomic<pid_t> holder_;  ///< See Process::lock_holder.
 };
 
 /// What a rank keeps in the arena. The second is for memory from MPI_Alloc_mem; an allocated window has its own.

@@ -9,11 +9,14 @@ namespace {
 /// The answer to a `get`, sent from the window itself. The origin has it before its epoch ends.
 class Reading final : public Outgoing, public Pooled {
 public:
-    Reading(Token token, const Buffer& place) : flow_(frame(WindowFrame::answer, token), place) {}
-    bool emit(Endpoint& to) override { return flow_.emit(to); }
+    Reading(const Window& window, Token token, const Buffer& place)
+        : service_(window.service), window_(window.context()), flow_(frame(WindowFrame::answer, token), place) {}
+    bool emit(Endpoint& to) override { return service_.has_given_up(window_) || flow_.emit(to); }
     void emitted() override { delete this; }
 
 private:
+    const WindowService& service_;
+    Context window_;
     Flow flow_;
 };
 
@@ -53,7 +56,7 @@ void serve(Window& window, const Arrival& arrival, const Command& command, const
     if (command.action == Action::probe) return answer(window, arrival.from, token);
     if constexpr (std::is_same_v<Place, Buffer>) {
         if (command.action == Action::get)
-            return window.worker.endpoints[arrival.from].send(*new Reading(token, place));
+            return window.worker.endpoints[arrival.from].send(*new Reading(window, token, place));
     }
     const Update update = Update::named(command.update);
     if (place.size() > Update::longest || update.operand_size(place.size()) != std::ssize(operand))
@@ -106,7 +109,9 @@ void on_command(Window& window, const Arrival& arrival) {
 }  // namespace
 
 void WindowService::deliver(const Arrival& arrival) {
-    switch (static_cast<WindowFrame>(arrival.frame.kind)) {
+    const auto kind = static_cast<WindowFrame>(arrival.frame.kind);
+    if (worker.failures.any() && kind != WindowFrame::answer && has_given_up(arrival.frame.second)) return;
+    switch (kind) {
         case WindowFrame::put: return on_put(window_for(arrival), arrival);
         case WindowFrame::command: return on_command(window_for(arrival), arrival);
         case WindowFrame::answer: return Transfer::on_answer(*this, arrival);
@@ -121,9 +126,22 @@ std::byte* WindowService::place_for(const Arrival& bulk) {
     const auto kind = static_cast<WindowFrame>(bulk.frame.kind);
     if (kind == WindowFrame::answer) return Transfer::place_for(*this, bulk);
     if (kind != WindowFrame::put) refuse_frame(bulk);
+    if (has_given_up(bulk.frame.second)) return nullptr;
     const Window& window = window_for(bulk);
     const Buffer place = place_in(window, bulk, bulk.size);
     return window.regions.cover(place) ? place.data() : nullptr;
+}
+
+void WindowService::review_failures() {
+    std::vector<Ref<Window>> broken;  // A transfer may be all that keeps one.
+    for (const auto& [context, window] : windows) {
+        if (window->broken()) broken.emplace_back(window);
+    }
+    for (const Ref<Window>& window : broken) {
+        window->failure.emplace(window->comm->failure);
+        window->syncs_until_poll = 0;
+        Transfer::abort_all(*window);
+    }
 }
 
 void ring_watchers(const Window& window, const EpochLock& lock) {

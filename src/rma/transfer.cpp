@@ -108,7 +108,22 @@ List<Transfer>& Transfer::queue() const {
     return has_answer(access_) ? target.answered : target.unanswered;
 }
 
+void Transfer::abort_all(Window& window) {
+    std::vector<Ref<Transfer>> all;
+    for (Transfer* transfer : window.service.awaiting_answers.all()) {
+        if (&transfer->window_ == &window) all.emplace_back(transfer);
+    }
+    for (const Rank rank : window.busy) {
+        for (Transfer& transfer : window.target(rank).unanswered) all.emplace_back(transfer);
+    }
+    for (const Ref<Transfer>& transfer : all) transfer->abort(window.comm->failure);
+}
+
 void Transfer::launch() {
+    if (window_.broken()) {
+        outcome_.status.error = window_.comm->failure;
+        return outcome_.finish();
+    }
     Endpoint& to = endpoint();
     if (has_answer(access_)) token_ = window_.service.awaiting_answers.issue(*this);
     ++window_.service.unfinished;
@@ -173,7 +188,7 @@ void Transfer::stop() {
     window_.worker.stir();
     if (!access_.watched && !window_.failure) window_.failure = error_with(outcome_.status.error);
     // The target will grant the lock all the same, so the transfer stays in order to give it back.
-    if (asks_for_lock(access_.action) && all_sent_) {
+    if (asks_for_lock(access_.action) && all_sent_ && !window_.broken()) {
         ++window_.abandoned_locks;
         return outcome_.finish();
     }

@@ -62,6 +62,9 @@ public:
 
     void describe(Needs& needs) const override;
 
+    /// For a window that is broken.
+    static void abort_all(Window& window);
+
     static void on_answer(WindowService& service, const Arrival& answer);
     static void on_refusal(WindowService& service, const Arrival& refusal);
 
@@ -124,9 +127,12 @@ enum class Completion : std::uint8_t { local, remote };
 void complete(Window& window, Rank rank, Completion completion);
 void complete_all(Window& window, Completion completion);
 
-/// Fails if an access that nobody waits for has been refused or aborted since the last time.
+/// Fails if an access that nobody waits for has been refused or aborted since the last time, or the window is broken.
 inline void report_failure(Window& window) {
-    if (window.failure) throw Error(*std::exchange(window.failure, std::nullopt));
+    if (!window.failure) return;
+    if (!window.broken()) throw Error(*std::exchange(window.failure, std::nullopt));
+    window.syncs_until_poll = 0;  // So that the next flush comes here too.
+    throw Error(window.comm->failure);
 }
 
 }  // namespace chorus::rma

@@ -28,7 +28,7 @@ Window::Window(Ref<Comm> own_comm, WindowFlavor flavor)
 Window::~Window() {
     service.windows.erase(context());
     service.last_named = nullptr;
-    if (shared_locks != 0) worker.shm.arena().release(shared_locks, sizeof(rma::Locks));
+    if (shared_locks != 0 && !broken()) worker.shm.arena().release(shared_locks, sizeof(rma::Locks));
 }
 
 Rank Window::end_of_run_on_node(int step) const {
@@ -43,6 +43,12 @@ rma::Target& Window::add_target(Rank rank) {
     added.extent = least_extent;
     added.described = same_extents;
     return added;
+}
+
+bool rma::WindowService::has_given_up(Context window) const {
+    if (!worker.failures.any()) return false;
+    const auto found = windows.find(window);
+    return found == windows.end() || found->second->broken();
 }
 
 Window& rma::WindowService::window_for(const Arrival& arrival) {

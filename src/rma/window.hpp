@@ -3,6 +3,10 @@
 // There are two ways to a target. Memory that this process has mapped is *direct*, and is reached by loads and stores.
 // Any other is *served*: the origin sends frames (transfer.hpp), on which the target acts (target.hpp), from its
 // progress thread if the program is outside MPI. Some accesses to a served target are left to a card (offload.hpp).
+//
+// A window is *broken* once a member has died, which may have held a lock or been half way through an epoch. Its
+// transfers are then aborted, its frames dropped, and every call that synchronizes fails. It can be freed without the
+// other ranks, so in a fault-tolerant job nothing reaches the program's own memory but this process.
 #pragma once
 
 #include <deque>
@@ -105,6 +109,11 @@ public:
     void deliver(const Arrival& arrival) override;
     std::byte* place_for(const Arrival& bulk) override;
 
+    void review_failures() override;
+
+    /// Whether the window is broken, or has been freed after a failure.
+    [[nodiscard]] bool has_given_up(Context window) const;
+
     /// The one that a frame names. Fails if there is none.
     Window& window_for(const Arrival& arrival);
 
@@ -131,6 +140,7 @@ public:
     [[nodiscard]] Context context() const { return comm->context(Channel::point_to_point); }
 
     [[nodiscard]] int size() const { return size_; }
+    [[nodiscard]] bool broken() const { return comm->failure != 0; }
 
     /// Made on first use.
     rma::Target& target(Rank rank) {

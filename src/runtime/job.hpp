@@ -49,6 +49,9 @@ public:
     /// See report_to_launcher().
     virtual bool report(Topic /*topic*/, std::string_view /*bytes*/) { return false; }
 
+    /// As JobDirectory::dead_ranks(). RankState::deaths says how many of them are valid.
+    virtual std::span<const Rank> dead_ranks() { return {}; }
+
     // For a launcher that does not read the ranks' states. After either, it is told nothing more.
     virtual void leave() {}
     virtual void abort(int /*status*/) {}
@@ -64,6 +67,7 @@ struct Job {
     JobMemory memory;             ///< Shared by the job's ranks on this node, in the order of their ranks.
     std::span<const Rank> nodes;  ///< By rank: the lowest rank that shares its JobMemory. Empty if all do.
     bool oversubscribed = false;  ///< This node has more of the job's ranks than usable CPUs.
+    bool fault_tolerant = false;  ///< It goes on when ranks die, and its launcher tells the others.
     RankState* state = nullptr;   ///< This rank's, which the launcher reads.
     bool forked = false;          ///< This process is only a rank's child.
     std::unique_ptr<Launcher> launcher;

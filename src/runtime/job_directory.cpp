@@ -65,7 +65,7 @@ std::string RankAssignment::spelling() const {
 }
 
 Count JobDirectory::table_bytes(int size) {
-    return Count{sizeof(Shared)} + size * Count{sizeof(Place) + sizeof(Rank) + sizeof(int)};
+    return Count{sizeof(Shared)} + size * Count{sizeof(Place) + 2 * sizeof(Rank) + sizeof(int)};
 }
 
 /// A `size` of zero stands for the one in the file.
@@ -76,6 +76,7 @@ JobDirectory::JobDirectory(Descriptor file, int size) : file_(std::move(file)) {
     texts_ = {reinterpret_cast<Place*>(shared_ + 1), static_cast<std::size_t>(size)};
     nodes_ = {reinterpret_cast<Rank*>(texts_.data() + size), texts_.size()};
     local_ranks_ = {nodes_.data() + size, texts_.size()};
+    dead_ranks_ = {local_ranks_.data() + size, texts_.size()};
 }
 
 JobDirectory::JobDirectory(Descriptor file) : JobDirectory(std::move(file), 0) {}

@@ -107,6 +107,9 @@ public:
     [[nodiscard]] bool has_rank_under_way() const { return shared_->under_way; }
     void note_rank_under_way() const { shared_->under_way = true; }
 
+    /// Room for every rank. The launcher lists those that have died, in the order in which it hears of them.
+    [[nodiscard]] std::span<Rank> dead_ranks() const { return dead_ranks_; }
+
     /// Room for a report, in whole pages.
     [[nodiscard]] Count reserve_pages(Count bytes) const;
 
@@ -140,6 +143,8 @@ private:
     std::span<Place> texts_;  ///< The address of a rank of this node, or the batch of another node's first.
     std::span<Rank> nodes_;
     std::span<int> local_ranks_;
+
+    std::span<Rank> dead_ranks_;
 };
 
 }  // namespace chorus

@@ -15,14 +15,15 @@
 namespace chorus {
 
 /// Changes with the layout of anything that processes share.
-inline constexpr std::uint32_t protocol_version = 7;
+inline constexpr std::uint32_t protocol_version = 8;
 
 /// What /proc calls a job's memory.
 inline constexpr const char* job_memory_name = "chorus-job";
 
 /// What a rank and its launcher tell each other. Each has its own cache line, because ranks write theirs as they run.
 struct alignas(cache_line) RankState {
-    /// A rank is `cut_off` if it has aborted for what is likely to be another's failure.
+    /// A rank is `cut_off` if it has aborted for what is likely to be another's failure, or wants the job to go on
+    /// without it.
     enum class Phase : std::uint32_t { not_started, using_mpi, finished, aborted, cut_off };
 
     int app_number;          ///< Which of the launcher's programs the rank runs.
@@ -54,6 +55,11 @@ struct alignas(cache_line) RankState {
     std::atomic<std::uint32_t> work_done;
 
     std::atomic<std::uint32_t> records_wanted;  ///< A futex: mpiexec is about to end the job, and wants the profile.
+
+    // These are for a fault-tolerant job.
+    std::atomic<bool> dispensable;  ///< No rank's start depends on this one any more.
+    std::atomic<int> deaths;        ///< How many ranks JobDirectory::dead_ranks() has. Its doorbell rings for each.
+    std::atomic<int> dismissals;    ///< How often all live ranks have reported Topic::leaving. Likewise.
 };
 
 struct alignas(cache_line) JobPage {
@@ -62,6 +68,7 @@ struct alignas(cache_line) JobPage {
     std::uint64_t id;
     pid_t launcher;
     bool oversubscribed;                         ///< There are more ranks than usable CPUs.
+    bool fault_tolerant = false;                 ///< The job goes on when ranks die.
     std::atomic<std::uint32_t> inbox_slots = 0;  ///< Settled by the ranks.
     std::atomic<Count> allocated_bytes = 0;      ///< How much has gone to MPI_Alloc_mem.
 

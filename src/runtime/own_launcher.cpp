@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "os/processes.hpp"
 #include "os/system.hpp"
+#include "process/process.hpp"
 #include "runtime/job_directory.hpp"
 #include "runtime/reports.hpp"
 
@@ -35,6 +36,7 @@ public:
     bool has_address(Rank rank) override { return directory_.has_all_addresses() || !directory_.find(rank).empty(); }
     std::string address_of(Rank rank) override { return directory_.address(rank); }
     bool report(Topic topic, std::string_view bytes) override { return reports_.write(topic, bytes); }
+    std::span<const Rank> dead_ranks() override { return directory_.dead_ranks(); }
 
 private:
     JobDirectory directory_;
@@ -129,6 +131,8 @@ std::optional<Job> join_own_launcher() {
     joined.secret = directory.head().secret;
     joined.state = &state;
     joined.oversubscribed = page.oversubscribed;
+    joined.fault_tolerant = page.fault_tolerant;
+    if (page.fault_tolerant && state.launcher_sees_pid) process.lock_holder = getpid();
     if (page.size < joined.size) joined.nodes = directory.nodes();
     joined.launcher = std::make_unique<OwnLauncher>(std::move(directory), assigned.rank, page, state);
     buffer_output_by_line();

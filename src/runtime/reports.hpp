@@ -22,6 +22,7 @@ enum class Topic : std::uint8_t {
     trace,
     last_records_sent,  ///< Follows the profile and the trace that RankState::records_wanted has asked for.
     crash,
+    leaving,  ///< The rank waits for RankState::dismissals to grow.
 };
 
 struct Report {

@@ -53,8 +53,8 @@ bool needs_no_worker(const Call& call) {
                                is_one_of);
 }
 
-void remove_user() {
-    if (process.lifecycle.users == 1 && !process.job->forked) shut_down(*process.worker);
+void remove_user(bool of_world) {
+    if (process.lifecycle.users == 1 && !process.job->forked) shut_down(*process.worker, of_world);
     if (--process.lifecycle.users == 0) report_phase(RankState::Phase::finished);
 }
 
@@ -107,7 +107,7 @@ void finalize_world() {
         for (Comm* comm : comms) comm->send_buffer.detach();
         finish_world(*comms[1]);
     }
-    remove_user();
+    remove_user(true);
     for (Comm* comm : comms) comm->retire();
     process.lifecycle.finalized = true;
     leave_launcher();
@@ -131,7 +131,7 @@ Ref<Session> open_session(const Hints& requested) {
 
 void close_session(Session& session) {
     session.send_buffer.detach();
-    remove_user();
+    remove_user(false);
 }
 
 Ref<Group> process_set(Session& session, std::string_view name) {

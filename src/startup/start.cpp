@@ -11,6 +11,7 @@
 #include "platform/linux/linux_platform.hpp"
 #include "process/log.hpp"
 #include "process/parameters.hpp"
+#include "recovery/recovery.hpp"
 #include "runtime/joining.hpp"
 #include "startup/lifecycle.hpp"
 #include "startup/state.hpp"
@@ -57,6 +58,12 @@ void start_worker(Job& job) {
                         .stalls = made.stall_reporter.get()};
     tools::catch_crashes();
     set_up_selection(worker);
+    recovery::set_up(worker);
+    if (parameter("fault_tolerance").number != 0 && !job.fault_tolerant && job.size > 1 && job.rank == 0) {
+        print_line(
+            "warning: CHORUS_FAULT_TOLERANCE needs Chorus's mpiexec, which tells the ranks of deaths. Under this "
+            "launcher communicators can be revoked and shrunk, but a rank that dies ends the job");
+    }
     if (process.checking) tools::start_checking(worker);
     worker.start();
     made.worker_started = true;

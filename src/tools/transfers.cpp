@@ -101,7 +101,7 @@ private:
 
 class CheckedReceive final : public Request {
 public:
-    CheckedReceive(Comm& comm, const Datatype& type, Envelope wanted, const Buffer& buffer, Unexpected::Owned matched)
+    CheckedReceive(Comm& comm, const Datatype& type, Envelope wanted, const Buffer& buffer, bool blocking, Unexpected::Owned matched)
         : Request(&comm, receive_),
           comm_(comm),
           type_(type),
@@ -109,6 +109,7 @@ public:
           site_(current_site()),
           matched_(std::move(matched)),
           receive_(comm.worker, wanted, buffer) {
+        receive_.resumable = !blocking;
         check_written_once({&buffer, 1});
     }
 
@@ -262,10 +263,10 @@ Ref<Request> watched_send(Comm& comm, const Datatype& type, Endpoint& to, Envelo
 
 Ref<Request> watched_receive(Comm& comm, const Datatype& type, Envelope wanted, Buffer buffer, bool blocking,
                              Unexpected::Owned matched) {
-    if (!process.checking && !matched) return make<ReceiveRequest>(comm.worker, comm, type, wanted, buffer);
+    if (!process.checking && !matched) return make<ReceiveRequest>(comm.worker, comm, type, wanted, buffer, blocking);
     if (!process.checking)
         return make<MatchedReceiveRequest>(comm.worker, comm, type, wanted, buffer, std::move(matched));
-    return with_origin(make<CheckedReceive>(comm, type, wanted, buffer, std::move(matched)), blocking);
+    return with_origin(make<CheckedReceive>(comm, type, wanted, buffer, blocking, std::move(matched)), blocking);
 }
 
 Ref<Request> watched_exchange(Comm& comm, Ref<Request> send, Ref<Request> receive, Scratch memory) {

@@ -5,6 +5,7 @@
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "process/log.hpp"
+#include "process/parameters.hpp"
 
 namespace chorus {
 
@@ -57,6 +58,10 @@ std::uint64_t keyed_hash(const Secret& secret, std::span<const std::byte> messag
 
 void log_connection(const Job& own_job, const Address& peer, std::string_view how) {
     if (logs("connect")) say(text("connected to {} over {}", peer.label(own_job), how));
+}
+
+Nanoseconds time_for_launcher(const Job& job) {
+    return job.fault_tolerant ? 2 * parameter("link_timeout").number : 750 * millisecond;
 }
 
 }  // namespace chorus

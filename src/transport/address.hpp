@@ -44,7 +44,8 @@ struct Address {
 std::uint64_t keyed_hash(const Secret& secret, std::span<const std::byte> message);
 
 /// A lost peer is reported only after this. If it has died, its launcher can tell how, and will end the job meanwhile.
-inline constexpr Nanoseconds time_for_launcher = 750 * millisecond;
+/// In a fault-tolerant job it sends the news instead, for which it may first have to give up on a silent host.
+Nanoseconds time_for_launcher(const Job& job);
 
 /// Says, if the `log` parameter asks, that a connection to `peer` has opened.
 void log_connection(const Job& own_job, const Address& peer, std::string_view how);

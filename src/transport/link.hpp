@@ -13,6 +13,9 @@ using PeerId = int;
 
 /// A frame's header, whose meaning is the engine's business.
 struct Frame {
+    /// The kind of one that takes the place of a frame whose sender has died while writing it.
+    static constexpr std::uint8_t filler = 0xff;
+
     std::uint8_t kind = 0;
     std::uint32_t token = 0;
     std::uint64_t first = 0;
@@ -99,6 +102,9 @@ public:
 
     /// Whether sending would first have to make a connection.
     [[nodiscard]] virtual bool dormant() const { return false; }
+
+    /// The peer has died. The link lets go of all memory that it was given, and is not used again.
+    virtual void abandon() {}
 
     /// If so, a zero-copy send takes up to `longest_whole_payload`, or contiguous bulk data up to
     /// `longest_bulk_payload`.

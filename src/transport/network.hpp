@@ -33,6 +33,10 @@ public:
     /// Sees to it that the process has its link, if it is one that can exist.
     virtual void expect(ProcessId identity) = 0;
 
+    /// A link has broken. Says whether the peer counts as dead for that. If not, the network has to end the job after
+    /// time_for_launcher(), unless the link is abandoned first.
+    virtual bool take_for_dead(PeerId /*id*/) { return false; }
+
 protected:
     ~NetworkUser() = default;
 };

@@ -12,6 +12,7 @@ DOORBELL = SOURCE / "platform/doorbell.pml"
 INBOX = SOURCE / "transport/shm/inbox.pml"
 FULL_OF_FRAMES = ("SLOTS=2", f"FRAMES={5 if LONG else 3}")
 FULL_OF_BYTES = ("SLOTS=4", f"FRAMES={5 if LONG else 4}")
+DYING = ("DYING", *FULL_OF_BYTES)
 
 
 class Models(unittest.TestCase):
@@ -19,10 +20,10 @@ class Models(unittest.TestCase):
         folder = scratch_folder(self.addCleanup)
         output_of("spin", *(f"-D{macro}" for macro in macros), "-a", model, cwd=folder)
         output_of("cc", optimise, "-w", "-DSAFETY", "-DMEMLIM=2000", "pan.c", "-o", "pan", cwd=folder)
-        return output_of("./pan", "-n", "-w22", cwd=folder, timeout=600)
+        return output_of("./pan", "-n", "-w22", *["-E"] * (model == INBOX), cwd=folder, timeout=600)
 
     def test_the_protocols_hold(self):
-        for model, macros in ((DOORBELL, ()), (INBOX, FULL_OF_FRAMES), (INBOX, FULL_OF_BYTES)):
+        for model, macros in ((DOORBELL, ()), (INBOX, FULL_OF_FRAMES), (INBOX, FULL_OF_BYTES), (INBOX, DYING)):
             with self.subTest(model.name, macros=macros):
                 report = self.search(model, *macros, optimise="-O1")
                 self.assertIn("errors: 0", report)
@@ -34,7 +35,8 @@ class Models(unittest.TestCase):
             self.assertTrue(flaws)
             for flaw in flaws:
                 with self.subTest(model.name, flaw=flaw):
-                    self.assertRegex(self.search(model, flaw, *macros), "pan:1: (invalid end state|assertion violated)")
+                    report = self.search(model, flaw, *(DYING if "DYING" in flaw else macros))
+                    self.assertRegex(report, "pan:1: (invalid end state|assertion violated)")
 
 
 if __name__ == "__main__":

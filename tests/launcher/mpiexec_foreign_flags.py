@@ -37,7 +37,7 @@ class Spellings(InFolder):
 
     def test_refusals_name_the_flag_and_our_way(self):
         for flags, message in (
-            ("--with-ft ulfm", "--with-ft is not supported: Chorus has no fault tolerance"),
+            ("--with-ft cr", "--with-ft takes ulfm or no, not 'cr'"),
             ("--xterm 0", "--xterm is not supported: use --gdb RANK"),
             ("-membind=interleave:0,1", "-membind is not supported: .*numactl"),
             ("-s all", "-s all is not supported"),
@@ -65,7 +65,6 @@ class Spellings(InFolder):
 
     def test_what_changes_nothing_but_might_have_is_remarked_on(self):
         for flags, remark in (
-            ("-disable-auto-cleanup", "a failed rank still ends the job"),
             ("--map-by slot:spam", r"'spam' in --map-by has no effect; did you mean span\?"),
             ("-genv I_MPI_PIN_DOMAIN 4:platform", "I_MPI_PIN_DOMAIN=4:platform has no effect"),
             ("--bind-to core true : --bind-to none", "--bind-to none holds for all the programs"),

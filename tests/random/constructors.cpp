@@ -74,6 +74,28 @@ Made comm_dup_with_info(Step& step) {
     return made;
 }
 
+/// With nobody dead, shrinking copies the groups. A revoked duplicate is shrunk, which must not disturb its parent.
+Made comm_shrink(Step& step) {
+    Made made{{Communicator{step.comm.groups}}};
+    const bool blocking = step.random.one_in(2);
+    const int revoker = step.random.pick(step.comm.everyone());
+    if (!step.comm.has_me()) return made;
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Comm_dup(step.comm.handle, &copy);
+    if (rank == revoker) MPIX_Comm_revoke(copy);
+    int flag = ~(1 << rank % 31);
+    std::vector<MPI_Request> requests(2, MPI_REQUEST_NULL);
+    MPIX_Comm_iagree(copy, &flag, requests.data());
+    blocking ? MPIX_Comm_shrink(copy, &made.handle) : MPIX_Comm_ishrink(copy, &made.handle, &requests[1]);
+    if (blocking) requests.pop_back();
+    step.complete(requests);
+    int expected = ~0;
+    for (const int process : step.comm.peers()) expected &= ~(1 << process % 31);
+    CHECK_EQ(flag, expected);
+    MPI_Comm_free(&copy);
+    return made;
+}
+
 Made comm_split(Step& step) {
     const Colouring colouring(step);
     Made made = colouring.divide(step.comm);
@@ -190,6 +212,7 @@ const bool constructors_added = add_constructors({
     {"dup", comm_dup, 2, any_comm},
     {"idup", comm_idup, 2, any_comm},
     {"dup_with_info", comm_dup_with_info, 1, any_comm},
+    {"shrink", comm_shrink, 1, any_comm},
     {"split", comm_split, 6, any_comm},
     {"split_type", comm_split_type, 2, intra},
     {"create", comm_create, 3, any_comm},

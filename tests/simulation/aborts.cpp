@@ -372,14 +372,14 @@ TEST_F(Aborts, PartitionedMessages) {
         const Datatype& type = datatype(Basic::byte);
         if (side.rank() == 0) {
             Entry& entry = side.add(pattern(bytes));
-            const auto send = make<PartitionedSend>(comm.worker, comm, type, bytes_of_all(entry.sent()), 2, envelope,
+            const auto send = make<PartitionedSend>(comm.worker, comm, comm, type, bytes_of_all(entry.sent()), 2, envelope,
                                                     &comm.endpoint_at(1));
             (entry.request = send)->start();
             send->mark_ready(1);
         } else {
             Entry& entry = side.add({}, pattern(bytes));
             entry.request =
-                make<PartitionedReceive>(comm.worker, comm, type, bytes_of_all(entry.received()), 3, envelope, 0);
+                make<PartitionedReceive>(comm.worker, comm, comm, type, bytes_of_all(entry.received()), 3, envelope, 0);
             entry.request->start();
         }
     };

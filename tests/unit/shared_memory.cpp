@@ -50,6 +50,7 @@ protected:
     }
     std::uint64_t read() {
         return reader.read([](const Arrival& arrival) {
+            if (arrival.frame.kind == Frame::filler) return;
             ASSERT_EQ(arrival.frame.first, expected.at(arrival.from)++);
             ASSERT_EQ(arrival.size, static_cast<Count>(arrival.frame.second));
             ASSERT_EQ(std::memcmp(arrival.payload, payload_of(arrival.frame.first), arrival.size), 0);
@@ -60,6 +61,7 @@ protected:
     Job job;
     LinuxPlatform platform{job};
     Inbox::Control control{};
+    std::array<Inbox::Intent, senders> intents{};
     std::array<Inbox::Slot, slot_count> slots{};
     Mapping data{Inbox::data_bytes};
     Inbox inbox{&control, slots.data(), data.bytes, slot_count};
@@ -70,7 +72,7 @@ protected:
 };
 
 TEST_F(InboxTest, WrapsAroundBothRings) {
-    InboxWriter writer(platform, inbox, 0, no_buffers);
+    InboxWriter writer(platform, inbox, 0, no_buffers, intents[0]);
     for (std::uint64_t number = 0; number < 3000;) {
         while (write(writer, number, varied_size(number))) ++number;
         for (std::uint64_t reads = 1 + number % 20; reads > 0 && reader.has_frame(); --reads) read();
@@ -82,7 +84,7 @@ TEST_F(InboxTest, WrapsAroundBothRings) {
 
 TEST_F(InboxTest, BounceBuffersPassToTheReaderAndThenTheRingTakesOver) {
     BounceBuffers writers_buffers(buffer_memory.bytes, 1);
-    InboxWriter writer(platform, inbox, 1, writers_buffers);
+    InboxWriter writer(platform, inbox, 1, writers_buffers, intents[1]);
     std::uint64_t number = 0;
     while (writers_buffers.any_held()) ASSERT_TRUE(write(writer, number++, max_payload));
     EXPECT_EQ(control.claimed.load().bytes, 0U);
@@ -120,8 +122,8 @@ TEST(Copying, EveryRouteCopiesExactlyTheBytesAskedFor) {
 }
 
 TEST_F(InboxTest, WakesTheSendersThatFoundItFull) {
-    InboxWriter first(platform, inbox, 1, no_buffers);
-    InboxWriter second(platform, inbox, 2, no_buffers);
+    InboxWriter first(platform, inbox, 1, no_buffers, intents[1]);
+    InboxWriter second(platform, inbox, 2, no_buffers, intents[2]);
     std::uint64_t number = 0;
     for (const auto& [size, capacity] :
          {std::pair<Count, Count>(0, slot_count), {max_payload, Inbox::data_bytes / max_payload}}) {
@@ -138,13 +140,34 @@ TEST_F(InboxTest, WakesTheSendersThatFoundItFull) {
 
 TEST_F(InboxTest, ClaimedSlotHoldsUpLaterFramesAndIsSeenComing) {
     control.claimed = Inbox::Position{}.after(0);
-    InboxWriter writer(platform, inbox, 1, no_buffers);
+    InboxWriter writer(platform, inbox, 1, no_buffers, intents[1]);
     ASSERT_TRUE(write(writer, 0, 100));
     EXPECT_FALSE(reader.has_frame());
     EXPECT_TRUE(reader.frame_on_its_way());
     slots[0].ready = 1;
     while (reader.has_frame()) read();
     EXPECT_EQ(expected[1], 1U);
+}
+
+TEST_F(InboxTest, SlotsOfDeadSendersAreFilledAndTheirRoomComesBack) {
+    InboxWriter writer(platform, inbox, 1, no_buffers, intents[1]);
+    const auto is_shown = [&](std::uint64_t intent) { return intents[2] == intent; };
+    std::uint64_t number = 0;
+    for (std::uint64_t round = 0; round < 200; ++round) {
+        for (int dead = 0; dead < 2; ++dead) {
+            control.claimed = control.claimed.load().after(varied_size(2 * round + dead) / 2);
+            ASSERT_TRUE(mix(round, dead) % 3 != 0 || write(writer, number++, varied_size(round) / 2));
+        }
+        intents[2] = Inbox::intent_for(inbox.number, control.claimed.load().after(0).slots);
+        control.claimed = control.claimed.load().after(0);
+        ASSERT_FALSE(reader.mend(0, is_shown));
+        intents[2] = 0;
+        ASSERT_TRUE(reader.mend(0, is_shown));
+        while (reader.has_frame()) read();
+        ASSERT_FALSE(reader.frame_on_its_way());
+        ASSERT_EQ(expected[1], number);
+    }
+    EXPECT_TRUE(write(writer, number, max_payload));
 }
 
 /// Nobody spins or sets a time limit, so a lost wake-up is a hang.
@@ -161,7 +184,7 @@ TEST_F(InboxTest, SleepersMissNothing) {
     std::array<std::jthread, senders> threads;
     for (PeerId id = 0; id < senders; ++id) {
         threads[id] = std::jthread([&, id] {
-            InboxWriter writer(platform, inbox, id, no_buffers);
+            InboxWriter writer(platform, inbox, id, no_buffers, intents[id]);
             for (std::uint64_t number = 0; number < frames; ++number) {
                 sleep_until(doorbells[id], [&] { return write(writer, number, varied_size(number)); });
             }

@@ -1,5 +1,7 @@
 """Writes the core's view of the constants, which always has the standard ABI's values."""
 
+import re
+
 from .spec import Family
 
 KEYWORDS = {"char", "double", "float", "int", "long", "short", "struct", "unsigned"}
@@ -17,7 +19,7 @@ struct Members;
 
 
 def identifier(name: str, family: Family) -> str:
-    word = name.removeprefix(family.options.get("prefix", "")).removeprefix("MPI_").lower()
+    word = re.sub(r"^MPIX_(?=ERR_|FT$)", "MPI_", name).removeprefix(family.options.get("prefix", "")).removeprefix("MPI_").lower()
     word = f"two_{word[1:]}" if word.startswith("2") else word
     return f"{word}_" if word in KEYWORDS else word
 

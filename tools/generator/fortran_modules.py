@@ -61,15 +61,16 @@ def body_for(procedure: Procedure, name: str, f08: bool, **overrides: str) -> st
     if procedure.has_ierror:
         declarations["ierror"] = f"integer{', optional, intent(out)' if f08 else ''} :: ierror"
     result = procedure.function.result
-    return interface_body(f"MPI_{name}", declarations, TYPES[result.c_type] if result else "")
+    return interface_body(f"{procedure.function.prefix}_{name}", declarations, TYPES[result.c_type] if result else "")
 
 
-def with_twins(generic: str, bodies: dict[str, str]) -> Iterator[str]:
+def with_twins(prefix: str, generic: str, bodies: dict[str, str]) -> Iterator[str]:
     """Interface bodies by their names, under a generic name if one is given, and the same for profilers."""
-    yield from (f"interface {generic}", *bodies.values(), "end interface")
-    yield from (f"procedure(MPI_{name}) :: PMPI_{name}" for name in bodies)
+    yield from (f"interface {generic and f'{prefix}_{generic}'}", *bodies.values(), "end interface")
+    yield from (f"procedure({prefix}_{name}) :: P{prefix}_{name}" for name in bodies)
     if generic:
-        yield from (f"interface P{generic}", *(f"procedure :: PMPI_{name}" for name in bodies), "end interface")
+        twins = (f"procedure :: P{prefix}_{name}" for name in bodies)
+        yield from (f"interface P{prefix}_{generic}", *twins, "end interface")
 
 
 def mpi_interfaces(functions: list[Function]) -> Iterator[str]:
@@ -77,7 +78,7 @@ def mpi_interfaces(functions: list[Function]) -> Iterator[str]:
         bodies = {p.function.name: body_for(p, p.function.name, f08=False) for p in (first, *others)}
         if any(p.name == "baseptr" for p in first.parameters):
             bodies[f"{name}_cptr"] = body_for(first, f"{name}_cptr", f08=False, baseptr="type(c_ptr) :: baseptr")
-        yield from with_twins(f"MPI_{name}" if len(bodies) > 1 else "", bodies)
+        yield from with_twins(first.function.prefix, name if len(bodies) > 1 else "", bodies)
 
 
 def f08_generic(procedure: Procedure) -> str:
@@ -86,8 +87,10 @@ def f08_generic(procedure: Procedure) -> str:
 
 
 def f08_interfaces(functions: list[Function], interface: str) -> Iterator[str]:
-    for generic, forms in groupby(sorted(f08_procedures(functions, interface), key=f08_generic), key=f08_generic):
-        yield from with_twins(f"MPI_{generic}", {p.f08_name: body_for(p, p.f08_name, f08=True) for p in forms})
+    by_generic = groupby(sorted(f08_procedures(functions, interface), key=f08_generic), key=f08_generic)
+    for generic, (first, *others) in by_generic:
+        bodies = {p.f08_name: body_for(p, p.f08_name, f08=True) for p in (first, *others)}
+        yield from with_twins(first.function.prefix, generic, bodies)
 
 
 def callback_interfaces(callbacks: list[Function]) -> Iterator[str]:

@@ -97,7 +97,7 @@ def definition(procedure: Procedure, symbol: str, statements: list[str], *first:
 
 def body(procedure: Procedure, symbol: str, statements: list[str]) -> str:
     """A procedure and its profiling twin share it."""
-    callee = f"decltype(PMPI_{procedure.function.name})* c_function"
+    callee = f"decltype(P{procedure.function.symbol})* c_function"
     return f"[[gnu::noinline]] static {definition(procedure, symbol, statements, callee)}"
 
 

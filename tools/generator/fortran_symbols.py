@@ -54,11 +54,11 @@ def aliases(original: str, symbols: list[str]) -> Iterator[str]:
 def entry_points(symbol: str, body: Body, interface: str, extensions: dict[str, str]) -> Iterator[str]:
     """MPI_X calls C's MPI_X, so that a profiler for C sees it. PMPI_X calls PMPI_X, so that none sees a call twice."""
     function = body.procedure.function
-    plain = [f"mpi_{name.lower()}_" for name in body.names]
+    plain = [f"{function.prefix}_{name}_".lower() for name in body.names]
     if extensions.get(f"MPIX_{function.name}") == function.symbol:
         plain += [name.replace("mpi_", "mpix_", 1) for name in plain]
     twins = [f"p{name}" for name in plain]
-    if interface == "mpich":
+    if interface == "mpich" and not function.extension:
         twins += [name.replace("_", "r_", 1) for name in twins if "_f08" in name]
     for callee, names in ((function.symbol, plain), (f"P{function.symbol}", twins)):
         call = f"{symbol}({', '.join([callee, *formals(body.procedure)])})"

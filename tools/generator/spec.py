@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-FLAGS = ("anytime", "collective", "constructor", "extension", "hot", "lends", "query", "tool")
+FLAGS = ("anytime", "collective", "constructor", "extension", "fortran", "hot", "lends", "query", "tool")
 
 
 class SpecError(Exception):
@@ -43,6 +43,7 @@ class Function:
     anytime: bool = False
     constructor: bool = False
     extension: bool = False
+    fortran: bool = False
     hot: bool = False
     lends: bool = False
     query: bool = False
@@ -51,9 +52,13 @@ class Function:
     form: tuple[Parameter, ...] | None = None  # For a collective: the parameters that its form adds.
 
     @property
+    def prefix(self) -> str:
+        return "MPIX" if self.extension else "MPI"
+
+    @property
     def symbol(self) -> str:
         """Its name in C. The profiling twin has a P in front."""
-        return f"{'MPIX' if self.extension else 'MPI'}_{self.name}"
+        return f"{self.prefix}_{self.name}"
 
 
 @dataclass

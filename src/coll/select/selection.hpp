@@ -104,7 +104,12 @@ void run_blocking(Comm& comm, MakeTask make_task) {
     const int tag = selection.next_tag(lane);
     run_to_end(
         comm.worker,
-        [&](Schedule& schedule) { return make_task(Collective(schedule, comm, tag, &selection.area(lane))); },
+        [&](Schedule& schedule) {
+            // Revoking MPI_COMM_WORLD must not let a rank leave before the others.
+            const bool spared = lane == Selection::finalizing && !comm.worker.job.fault_tolerant;
+            if (!spared && !schedule.depend_on(comm)) return Task();
+            return make_task(Collective(schedule, comm, tag, &selection.area(lane)));
+        },
         [&comm, tag](Needs& needs) { needs.add(comm, tag); });
 }
 
@@ -134,6 +139,7 @@ Ref<Request> make_request(Comm& comm, const Catalog<Arguments...>& operation, co
         [algorithm = operation.function_of(chosen), &comm, label, area, own_area = std::move(own_area),
          retained = std::move(retained), runs = 0U, arguments...](Schedule& schedule) mutable {
             schedule.label = &label;
+            if (!schedule.depend_on(comm)) return Task();
             return algorithm(Collective(schedule, comm, label.tag, area, runs++), arguments...);
         });
     request->persistent = persistent;

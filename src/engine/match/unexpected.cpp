@@ -36,6 +36,14 @@ void Unexpected::Discard::operator()(Unexpected* message) const {
     process.pool.release(message, footprint(*message));
 }
 
+void UnexpectedStore::drop_if(const std::function<bool(const Message&)>& unwanted) {
+    std::vector<Unexpected::Owned> dropped;
+    for_each([&](Unexpected& message) {
+        if (unwanted(message)) dropped.emplace_back(&message, Unexpected::Discard{this});
+    });
+    for (const Unexpected::Owned& message : dropped) messages_.remove(*message);
+}
+
 void UnexpectedStore::cancel(const Arrival& arrival) {
     Unexpected::Owned found(nullptr, {this});
     messages_.for_each(envelope_in(arrival.frame), [&](Unexpected& message) {

@@ -1,6 +1,7 @@
 // Messages that arrive before their receive is posted, and the budget that bounds their memory.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "engine/match/matching.hpp"
@@ -66,6 +67,8 @@ public:
         if (message != nullptr) messages_.remove(*message);
         return {message, {this}};
     }
+
+    void drop_if(const std::function<bool(const Message&)>& unwanted);
 
     /// Acts on a `cancel` frame.
     void cancel(const Arrival& arrival);

@@ -22,7 +22,7 @@ enum class MessageFrame : std::uint8_t {
     fin,        ///< Sender's token. The receiver needs nothing more.
     cancel,     ///< Envelope and sender's token.
     cancelled,  ///< Sender's token.
-    aborted,    ///< Receiver's token. The rest of the data will not come.
+    aborted,    ///< Receiver's token and an error class. The rest of the data will not come.
     throttle,   ///< Whether to stop sending data that has not been asked for.
 };
 

@@ -34,6 +34,8 @@ bool read_by_cma(const Message& rts, const Buffer& place, const Endpoint& sender
     const Message message = Message::in(arrival);
     worker.announce(EventKind::message_arrived, message.from, message.envelope.tag, message.size);
     if (match != nullptr) return match->accept(message);
+    const Failures& failures = worker.failures;
+    if (failures.is_dead(message.from) || (failures.is_revoked(message.envelope.context) && message.token == 0)) return;
     worker.unexpected.keep(message);
 }
 
@@ -58,16 +60,36 @@ void Receive::on_rts(Worker& worker, const Arrival& arrival) {
 
 [[gnu::flatten]] void Receive::start() {
     reset();
-    if (!worker_.unexpected.empty()) return accept_or_post();
+    if (!worker_.unexpected.empty() || worker_.failures.any()) return accept_or_post();
     worker_.posted.post(*this);
 }
 
 [[gnu::noinline, gnu::flatten]] void Receive::accept_or_post() {
+    if (worker_.failures.is_revoked(envelope.context)) return abort(code_of(Err::revoked));
     if (const Unexpected::Owned message = worker_.unexpected.take(envelope)) return accept(*message);
     worker_.posted.post(*this);
+    if (worker_.failures.any()) review();
+}
+
+[[gnu::noinline]] void Receive::review() {
+    const Failures& failures = worker_.failures;
+    if (!awaits_match()) {
+        if (failures.is_revoked(envelope.context)) return abort(code_of(Err::revoked));
+        if (failures.is_dead(sender_)) abort(code_of(Err::proc_failed));
+        return;
+    }
+    reset();
+    const ErrorCode obstacle = failures.obstacle_to(envelope);
+    if (obstacle == 0) return;
+    if (obstacle != code_of(Err::proc_failed_pending)) return abort(obstacle);
+    if (!resumable || (continuation != nullptr && !continuation->only_watches()))
+        return abort(code_of(Err::proc_failed));
+    status.error = obstacle;
+    finish();
 }
 
 void Receive::accept(const Message& message) {
+    reset();  // It may have been interrupted.
     status = message.status();
     if (!fits(message.size)) [[unlikely]] {
         status.bytes = std::min(message.size, buffer_.size());
@@ -81,6 +103,7 @@ void Receive::accept(const Message& message) {
 
 [[gnu::noinline]] void Receive::fetch(const Message& rts) {
     Endpoint& sender = worker_.endpoints[rts.from];
+    if (sender.lost()) return abort(code_of(Err::proc_failed));
     const Count size = status.bytes;
     if (read_by_cma(rts, buffer_.first(size), sender)) {
         sender.send(frame(MessageFrame::fin, rts.token));
@@ -125,6 +148,8 @@ void Receive::on_chunk(Worker& worker, const Arrival& arrival) {
 void Receive::on_aborted(Worker& worker, const Arrival& arrival) {
     Receive* receive = worker.receives.find(arrival.frame.token);
     if (receive == nullptr) return;
+    const auto cause = static_cast<Err>(amount_in(arrival.frame));
+    if (cause == Err::proc_failed || cause == Err::revoked) return receive->abort(code_of(cause));
     receive->abort(
         record_error(Err::other, text("rank {} has aborted the message that it was sending", receive->status.source)));
 }
@@ -144,7 +169,7 @@ Token Receive::leave_rendezvous() {
 void Receive::cancel() {
     if (!awaits_match()) return;
     worker_.posted.withdraw(*this);
-    status.cancelled = true;
+    status = {.cancelled = true};
     finish();
 }
 

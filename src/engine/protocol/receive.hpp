@@ -15,7 +15,12 @@ public:
 
     /// With `must_fill`, a message that is shorter than the buffer is received, but is an error.
     Receive(Worker& worker, Envelope wanted, const Buffer& buffer, bool must_fill = false)
-        : envelope(wanted), worker_(worker), buffer_(buffer), must_fill_(must_fill) {}
+        : envelope(wanted), must_fill_(must_fill), worker_(worker), buffer_(buffer) {}
+
+    ~Receive() override {
+        if (interrupted()) [[unlikely]]
+            cancel();
+    }
 
     void start();
 
@@ -24,6 +29,11 @@ public:
 
     /// Succeeds if nothing has matched yet.
     void cancel();
+
+    /// Aborts it if its sender has died, or its communicator has been revoked. One from any source cannot tell who its
+    /// sender is, so any death that the program has not acknowledged counts. If it is `resumable`, it is then only
+    /// interrupted: it stays posted, and goes on if it is matched, or after the acknowledgement.
+    void review();
 
     [[nodiscard]] bool awaits_match() const { return neighbors[exact].next != nullptr; }
     [[nodiscard]] State state() const {
@@ -48,6 +58,8 @@ public:
         Count missing;  ///< Once it has left that table. Every byte counts where thousands are posted.
     };
 
+    bool resumable = false;
+
 private:
     [[nodiscard]] bool fits(Count size) const {
         return size == buffer_.size() || (size < buffer_.size() && !must_fill_);
@@ -58,10 +70,10 @@ private:
     Token leave_rendezvous();
     void stop() override;
 
-    Worker& worker_;
-    Buffer buffer_;
     bool must_fill_;
     Token token_ = 0;
+    Worker& worker_;
+    Buffer buffer_;
 
     // These are set only while it awaits data, which spares short messages the stores.
     Token senders_token_;

@@ -21,6 +21,10 @@ Count prefix_size(const Endpoint& to, const Buffer& message) {
     return pays ? chunk_size(*to.link, message) : 0;
 }
 
+void tell_of_abort(Endpoint& to, Token receiver) {
+    to.send(frame(MessageFrame::aborted, receiver, code_of(class_of(to.last_abort))));
+}
+
 }  // namespace
 
 void InProgress::show(Worker& worker) {
@@ -37,8 +41,17 @@ void Send::start() {
     --to_.sends_until_poll;
     reset();
     state_ = State::queued;
+    if (worker.failures.any() && review()) [[unlikely]]
+        return;
     worker.announce(EventKind::message_sent, to_.id, envelope_.tag, data_.size());
     to_.send(*this);
+}
+
+bool Send::review() {
+    const bool revoked = to_.worker.failures.is_revoked(envelope_.context);
+    if (!revoked && !to_.lost()) return false;
+    abort(code_of(revoked ? Err::revoked : Err::proc_failed));
+    return true;
 }
 
 bool Send::emit(Endpoint& to) {
@@ -120,7 +133,7 @@ void Send::on_cts(Worker& worker, const Arrival& arrival) {
     const auto cts = payload_of<Cts>(arrival);
     const auto receiver = static_cast<Token>(cts.receiver);
     Send* send = worker.sends.find(arrival.frame.token);
-    if (send == nullptr) return worker.endpoints[arrival.from].send(frame(MessageFrame::aborted, receiver));
+    if (send == nullptr) return tell_of_abort(worker.endpoints[arrival.from], receiver);
     if (send->state_ == State::streaming || send->registration_) refuse_frame(arrival);
     // A prefix that has not left yet goes as a chunk instead.
     send->next_ = send->state_ == State::sending_prefix ? 0 : cts.offset;
@@ -154,6 +167,7 @@ void Send::cancel() {
 void Send::stop() {
     Worker& worker = to_.worker;
     worker.stir();
+    to_.last_abort = status.error;
     if (state_ == State::awaiting_match && registration_) {
         cancel();
         state_ = State::aborting;
@@ -162,7 +176,7 @@ void Send::stop() {
     if (state_ == State::streaming) {
         to_.recall_stream(*this);
         // If every chunk has left, the receive will complete, and its token may then name another.
-        if (next_ < end_) to_.send(frame(MessageFrame::aborted, receiver_));
+        if (next_ < end_) tell_of_abort(to_, receiver_);
     } else {
         to_.recall(*this);
         if (state_ == State::idle || state_ == State::queued) return complete();

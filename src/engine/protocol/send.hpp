@@ -34,6 +34,9 @@ public:
     /// Succeeds if the message has not left, or if it waits for a match that has not happened.
     void cancel();
 
+    /// Aborts it if its receiver has died, or its communicator has been revoked. Says whether it has.
+    bool review();
+
     [[nodiscard]] State state() const { return done() ? State::idle : state_; }
     [[nodiscard]] Endpoint& destination() const { return to_; }
     [[nodiscard]] Envelope envelope() const { return envelope_; }
@@ -50,6 +53,7 @@ private:
     RemoteMemory offer_data();
     bool emit_chunks();
     void emitted() override;
+    Send* as_send() override { return this; }
     void stop() override;
     void complete();
 

@@ -27,6 +27,8 @@ private:
         latest_position_ = operation.position;
     }
 
+    [[nodiscard]] bool only_watches() const override { return true; }
+
     std::uint64_t count_ = 0;
     int latest_position_ = 0;
 };

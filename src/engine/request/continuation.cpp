@@ -58,6 +58,10 @@ void ContinuationRequest::attach(std::unique_ptr<CompletionCallback> callback, b
         if (request == nullptr) {
             callback->hand_over(index, {}, false);
         } else if (request->done()) {
+            if (Operation& receive = request->operation(); receive.interrupted()) {  // A callback runs only once.
+                receive.reset();
+                receive.abort(code_of(Err::proc_failed));
+            }
             callback->collect(index);
         } else {
             request->continued = true;

@@ -4,10 +4,11 @@
 
 namespace chorus {
 
-PartitionedRequest::PartitionedRequest(Worker& worker, ErrorScope& scope, const Datatype& type, const Buffer& buffer,
+PartitionedRequest::PartitionedRequest(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& buffer,
                                        int partitions, Envelope envelope)
     : Request(&scope, schedule_),
       partitioning{partitions, buffer.size() / std::max(partitions, 1)},
+      health_(health),
       type_(type),
       buffer_(buffer),
       envelope_(envelope),
@@ -16,9 +17,9 @@ PartitionedRequest::PartitionedRequest(Worker& worker, ErrorScope& scope, const 
     collective = true;
 }
 
-PartitionedSend::PartitionedSend(Worker& worker, ErrorScope& scope, const Datatype& type, const Buffer& data,
+PartitionedSend::PartitionedSend(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& data,
                                  int partitions, Envelope envelope, Endpoint* to)
-    : PartitionedRequest(worker, scope, type, data, partitions, envelope), to_(to) {
+    : PartitionedRequest(worker, scope, health, type, data, partitions, envelope), to_(to) {
     context_ =
         mix(envelope.context, worker.next_serial()) << channel_bits | (envelope.context & ((1 << channel_bits) - 1));
     if (to != nullptr) to->send(frame(MessageFrame::eager, 0, envelope), bytes_of(context_));
@@ -32,6 +33,7 @@ void PartitionedSend::launch() {
 
 Task PartitionedSend::run() {
     if (to_ == nullptr) co_return;
+    if (!schedule_.depend_on(health_, to_->id)) co_return all_ready_.finish();
     schedule_.send(*to_, envelope_of(), bytes_of(partitioning));
     all_ready_.reset();
     if (unready_ > 0) schedule_.include(all_ready_);
@@ -69,9 +71,9 @@ private:
     [[nodiscard]] bool open_ended() const override { return true; }
 };
 
-PartitionedReceive::PartitionedReceive(Worker& worker, ErrorScope& scope, const Datatype& type, const Buffer& buffer,
+PartitionedReceive::PartitionedReceive(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& buffer,
                                        int partitions, Envelope envelope, PeerId from)
-    : PartitionedRequest(worker, scope, type, buffer, partitions, envelope), from_(from) {
+    : PartitionedRequest(worker, scope, health, type, buffer, partitions, envelope), from_(from) {
     if (envelope.source == proc_null) return;
     match_ = make<Match>(worker, envelope);
     match_->start();
@@ -91,6 +93,7 @@ Task PartitionedReceive::run() {
         schedule_.status.source = proc_null;
         co_return;
     }
+    if (!schedule_.depend_on(health_, from_)) co_return;
     if (!match_->done()) schedule_.include(match_->receive);
     co_await schedule_.pending();
     if (const ErrorCode error = match_->receive.status.error; error != 0) throw error_with(error);

@@ -20,14 +20,15 @@ public:
     const Partitioning partitioning;
 
 protected:
-    PartitionedRequest(Worker& worker, ErrorScope& scope, const Datatype& type, const Buffer& buffer, int partitions,
-                       Envelope envelope);
+    PartitionedRequest(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& buffer,
+                       int partitions, Envelope envelope);
 
     /// The announcement's, or that of a partition.
     [[nodiscard]] Envelope envelope_of(Count partition = -1) const {
         return {context_, envelope_.source, static_cast<int>(partition + 1)};
     }
 
+    Health& health_;
     const Ref<const Datatype> type_;
     const Buffer buffer_;
     const Envelope envelope_;  ///< What the requests match by.
@@ -38,7 +39,7 @@ protected:
 class PartitionedSend final : public PartitionedRequest {
 public:
     /// `to` is null for MPI_PROC_NULL.
-    PartitionedSend(Worker& worker, ErrorScope& scope, const Datatype& type, const Buffer& data, int partitions,
+    PartitionedSend(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& data, int partitions,
                     Envelope envelope, Endpoint* to);
 
     /// Fails if it has been marked since the start.
@@ -59,7 +60,7 @@ private:
 class PartitionedReceive final : public PartitionedRequest {
 public:
     /// `from` is the sender, unless the envelope's source is MPI_PROC_NULL.
-    PartitionedReceive(Worker& worker, ErrorScope& scope, const Datatype& type, const Buffer& buffer, int partitions,
+    PartitionedReceive(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& buffer, int partitions,
                        Envelope envelope, PeerId from);
     ~PartitionedReceive() override;
 

@@ -123,8 +123,12 @@ private:
 
 class ReceiveRequest : public Request {
 public:
-    ReceiveRequest(Worker& worker, ErrorScope& scope, const Datatype& type, Envelope wanted, const Buffer& buffer)
-        : Request(&scope, receive_), type_(type), receive_(worker, wanted, buffer) {}
+    /// One that is `blocking` stands for a call that has no request.
+    ReceiveRequest(Worker& worker, ErrorScope& scope, const Datatype& type, Envelope wanted, const Buffer& buffer,
+                   bool blocking = false)
+        : Request(&scope, receive_), type_(type), receive_(worker, wanted, buffer) {
+        receive_.resumable = !blocking;
+    }
     void cancel() final { receive_.cancel(); }
 
 private:

@@ -67,6 +67,14 @@ void Schedule::give_up(ErrorCode thrown) const {
     std::abort();
 }
 
+void Schedule::review() {
+    if (health_->revoked || member_ == all_members) {
+        if (health_->failure != 0) abort(health_->failure);
+    } else if (worker.failures.is_dead(member_)) {
+        abort(code_of(Err::proc_failed));
+    }
+}
+
 void Schedule::stop() {
     abort_error_ = status.error;
     worker.stir();

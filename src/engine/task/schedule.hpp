@@ -13,9 +13,26 @@ class Sequencer;
 /// A failed send or receive does not stop the task, so that no peer is stranded; the schedule reports the first error.
 /// Aborting the schedule aborts them all, and destroys the task where it has paused. A part that is aborted, by either
 /// side, aborts the schedule.
-class Schedule final : public Operation, public Links<Schedule>, Continuation {
+class Schedule final : public Operation, public Links<Schedule>, public Links<Health>, Continuation {
 public:
     explicit Schedule(Worker& worker) : worker(worker) {}
+    ~Schedule() override {
+        if (health_ != nullptr) health_->dependents.remove(*this);
+    }
+
+    static constexpr PeerId all_members = -1;
+    static constexpr PeerId no_member = -2;
+
+    /// For its task, which must do nothing more if this returns false. The schedule is aborted, now or later, if the
+    /// communicator is revoked or `member` dies. It can have only one such communicator, which must outlast it.
+    [[nodiscard]] bool depend_on(Health& health, PeerId member = all_members) {
+        if (std::exchange(health_, &health) == nullptr) health.dependents.push(*this);
+        member_ = member;
+        if (worker.failures.any()) [[unlikely]]
+            review();
+        return !aborted();
+    }
+    void review();
 
     /// Runs `make_task()` up to its first pause. The worker does the rest.
     void start(auto make_task) {
@@ -164,6 +181,8 @@ private:
     ErrorCode abort_error_ = 0;
     int pending_ = 0;
     int resume_at_ = never;
+    PeerId member_ = all_members;
+    Health* health_ = nullptr;
     Task task_;
     std::coroutine_handle<> paused_;
     Condition* condition_ = nullptr;  ///< Set while it is watched.

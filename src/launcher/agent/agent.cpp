@@ -41,6 +41,7 @@ private:
         if (const auto* hold = std::get_if<HoldOutput>(&order)) {
             parent_holds_output_ = hold->hold;
         } else if (auto* subtree = std::get_if<Subtree>(&order)) {
+            hosts_here_ = subtree->host_numbers();
             below_ = std::move(*subtree);
             own_ = below_.hosts.at(0);
             below_.hosts.erase(below_.hosts.begin());
@@ -70,7 +71,7 @@ private:
     void take_signal(Signal signal) {
         if (!ends_job(signal.number)) return hosts_.signal_own_ranks(signal);
         link_.send(Failure{status_for(signal.number),
-                           text("the agent on {} got {}", own_.name, describe_signal(signal.number))});
+                           text("the agent on {} got {}", own_.name, describe_signal(signal.number)), hosts_here_});
         hosts_.obey(End{signal});
         lost_ |= !has_spec_;
     }
@@ -87,6 +88,7 @@ private:
 
     Destination own_{host_name()};
     Subtree below_;
+    std::vector<int> hosts_here_;  ///< Its own, and those below.
     bool has_spec_ = false;
     bool parent_holds_output_ = false;
     bool holding_output_ = false;

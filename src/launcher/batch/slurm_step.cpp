@@ -7,6 +7,7 @@
 #include "launcher/tree/logins.hpp"
 #include "launcher/tree/remote_host.hpp"
 #include "os/system.hpp"
+#include "process/parameters.hpp"
 
 namespace chorus::launcher {
 namespace {
@@ -43,7 +44,10 @@ Words srun_command(const std::vector<Destination>& nodes, Environment& environme
         if (!suffix.empty()) command.push_back(text("--het-group={}", component));
         command.insert(command.end(), {text("--nodes={}", names.size()), text("--ntasks={}", names.size()),
                                        "--ntasks-per-node=1", "--overlap", "--whole", "--cpu-bind=none", "--export=ALL",
-                                       "--mpi=none", "--quiet", "--kill-on-bad-exit=1", "--wait=0"});
+                                       "--mpi=none", "--quiet", "--wait=0"});
+        const bool fault_tolerant = parameter("fault_tolerance").number != 0;
+        command.push_back(text("--kill-on-bad-exit={}", fault_tolerant ? 0 : 1));
+        if (fault_tolerant) command.emplace_back("--no-kill");
         // The names of a whole large allocation might not fit into an argument.
         const std::string_view allocated = value_of_variable(("SLURM_JOB_NODELIST" + suffix).c_str());
         if (allocated.empty() || parse_host_ranges(allocated).size() != names.size())

@@ -58,6 +58,13 @@ struct Subtree {
     LaunchMethod method;
     std::vector<Destination> hosts;
     auto fields() { return std::tie(method, hosts); }
+
+    [[nodiscard]] std::vector<int> host_numbers() const {
+        std::vector<int> numbers;
+        numbers.reserve(hosts.size());
+        for (const Destination& host : hosts) numbers.push_back(host.number);
+        return numbers;
+    }
 };
 
 /// Start the ranks that are placed on `host`.
@@ -72,6 +79,7 @@ struct JobSpec {
     Rank input_rank = 0;        ///< Negative for none.
     Rank debugged_rank = -1;
     bool awaits_debugger = false;  ///< The ranks wait in MPI_Init, until Resume.
+    bool fault_tolerant = false;
     int other_ranks = 0;           ///< How many ranks of a parent job share the host's CPUs.
     Nanoseconds kill_delay = 0;
     Nanoseconds link_timeout = 0;
@@ -84,7 +92,7 @@ struct JobSpec {
 
     auto fields() {
         return std::tie(id, secret[0], secret[1], programs, variables, placements, binding, merge_errors, input_rank,
-                        debugged_rank, awaits_debugger, other_ranks, kill_delay, link_timeout, directory, environment);
+                        debugged_rank, awaits_debugger, fault_tolerant, other_ranks, kill_delay, link_timeout, directory, environment);
     }
 };
 
@@ -145,14 +153,22 @@ struct NextTurn {
     auto fields() { return std::tie(possible); }
 };
 
+/// In a fault-tolerant job: tell the ranks that these have died.
+struct Deaths {
+    std::vector<Rank> ranks;
+    bool with_hosts = false;  ///< Some were on hosts that are lost, so it is not known whether they had started.
+    auto fields() { return std::tie(ranks, with_hosts); }
+};
+
 struct Bare {
     static auto fields() { return std::tie(); }
 };
 struct Release : Bare {};  ///< The job has succeeded, so leave alone what its ranks have left running.
 struct Resume : Bare {};   ///< The debugger has attached.
+struct Dismiss : Bare {};  ///< Every live rank has reported Topic::leaving.
 
 using Order = std::variant<Subtree, JobSpec, Signal, End, Input, HoldOutput, Addresses, Question, NameHelpers, NextTurn,
-                           Release, Resume>;
+                           Release, Resume, Deaths, Dismiss>;
 
 // Events, from a host to the front end. A tree of hosts merges them, and speaks as one host.
 
@@ -171,7 +187,8 @@ struct Exit {
     int signal;                  ///< 0 unless one killed it.
     Count balance = 0;           ///< As in RankState.
     bool out_of_memory = false;  ///< The kernel has just killed a process of the job for that.
-    auto fields() { return std::tie(rank, phase, status, signal, balance, out_of_memory); }
+    bool survivable = false;     ///< It has died, and the job goes on. Nobody counts its balance any more.
+    auto fields() { return std::tie(rank, phase, status, signal, balance, out_of_memory, survivable); }
 };
 
 /// Whether all the host's ranks are stalled in waits, and have done nothing since it last looked.
@@ -219,11 +236,12 @@ struct Remark {
     auto fields() { return std::tie(line); }
 };
 
-/// The job cannot go on.
+/// The job cannot go on, unless it is fault-tolerant and has only lost some hosts.
 struct Failure {
     int status;
     std::string why;
-    auto fields() { return std::tie(status, why); }
+    std::vector<int> lost_hosts{};
+    auto fields() { return std::tie(status, why, lost_hosts); }
 };
 
 struct UsesMpi : Bare {};  ///< Some rank is between MPI_Init and MPI_Finalize.

@@ -39,16 +39,23 @@ std::string Verdict::take_crash(const Exit& exit) {
 void Verdict::rank_exited(const Exit& exit, std::string_view host) {
     using enum RankState::Phase;
     const std::string who = text("rank {} on {}", exit.rank, host);
+    const auto lose = [&](int status, const std::string& why) {
+        exit.survivable ? ranks_died({exit.rank}, status, why) : end_job(status, why);
+    };
+    any_finished_ |= exit.phase == finished && !exit.survivable;
     if (exit.out_of_memory && exit.status == status_for(SIGKILL)) {
-        end_job(exit.status, text("{} ran out of memory, and was killed by {}", who, describe_signal(SIGKILL)));
+        lose(exit.status, text("{} ran out of memory, and was killed by {}", who, describe_signal(SIGKILL)));
     } else if (exit.signal != 0) {
-        end_job(exit.status, text("{} was killed by {}{}", who, describe_signal(exit.signal), take_crash(exit)));
+        lose(exit.status, text("{} was killed by {}{}", who, describe_signal(exit.signal), take_crash(exit)));
     } else if (exit.phase == aborted) {
         blame_abort(exit, who);
+    } else if (exit.phase == cut_off && exit.survivable) {
+        show_last_words(exit.rank);
+        lose(exit.status != 0 ? exit.status : 1, text("{} has aborted with status {}", who, exit.status));
     } else if (exit.phase == cut_off) {
         if (!cut_off_) cut_off_.emplace(exit, who);
     } else if (exit.phase == using_mpi) {
-        end_job(exit.status != 0 ? exit.status : 1,
+        lose(exit.status != 0 ? exit.status : 1,
                 text("{} exited{} without calling MPI_Finalize{}", who,
                      exit.status != 0 ? text(" with status {}", exit.status) : "", take_crash(exit)));
     } else if (exit.status != 0) {
@@ -62,6 +69,14 @@ void Verdict::rank_exited(const Exit& exit, std::string_view host) {
         deserter_ = who;
         check_for_deserter();
     }
+}
+
+void Verdict::ranks_died(const std::vector<Rank>& ranks, int status, std::string_view why) {
+    if (has_cause_) return;
+    if (!first_death_) first_death_ = status;
+    // A crash's stack follows on lines of its own.
+    const std::size_t end = std::min(why.find('\n'), why.size());
+    console_.say(text("{}; the job goes on without {}{}", why.substr(0, end), ranks_in_words(ranks), why.substr(end)));
 }
 
 void Verdict::blame_abort(const Exit& exit, std::string_view who) {
@@ -81,6 +96,10 @@ bool Verdict::show_last_words(Rank rank) {
 }
 
 void Verdict::conclude() {
+    if (first_death_ && !status_ && !is_spawned && (deaths_fail_job || !any_finished_)) {
+        status_ = first_death_;
+        if (!any_finished_) console_.say("no rank has survived");
+    }
     // With no better cause, the fault may be in a network, of which the other end can know more.
     const bool only_cut_off = cut_off_ && !has_cause_;
     if (only_cut_off) blame_abort(cut_off_->first, cut_off_->second);

@@ -23,6 +23,9 @@ public:
     void rank_exited(const Exit& exit, std::string_view host);
     void mpi_is_in_use();
 
+    /// In a fault-tolerant job, which fails for that only if no rank is left to finish.
+    void ranks_died(const std::vector<Rank>& ranks, int status, std::string_view why);
+
     /// A script that goes on has chosen to overlook a crash after MPI_Finalize.
     void next_program() { crashes_.clear(); }
 
@@ -35,6 +38,9 @@ public:
     /// For when all hosts are done: tells what has been held back.
     void conclude();
 
+    bool deaths_fail_job = false;  ///< It goes on, but its status is that of the first, as under Hydra.
+    bool is_spawned = false;       ///< Its parents may survive it, but would share its failure.
+
 private:
     void blame_abort(const Exit& exit, std::string_view who);
     bool show_last_words(Rank rank);
@@ -44,6 +50,8 @@ private:
 
     Console& console_;
     std::optional<int> status_;
+    std::optional<int> first_death_;  ///< Its status.
+    bool any_finished_ = false;
     bool has_cause_ = false;
     bool mpi_in_use_ = false;
     std::string deserter_;  ///< A rank that exited without initializing MPI.

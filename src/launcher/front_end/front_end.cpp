@@ -11,6 +11,7 @@
 #include "launcher/front_end/exit_codes.hpp"
 #include "launcher/front_end/input_relay.hpp"
 #include "launcher/front_end/status_desk.hpp"
+#include "launcher/front_end/survivors.hpp"
 #include "launcher/front_end/tool_reports.hpp"
 #include "launcher/front_end/turns.hpp"
 #include "launcher/processes/keeper.hpp"
@@ -46,6 +47,8 @@ public:
             tool_reports_.deadlock_reported();
             ask_for_last_records();
         };
+        verdict_.deaths_fail_job = options.deaths_fail_job;
+        verdict_.is_spawned = spawner_.has_value();
         if (options.list_exit_codes) exit_codes_.emplace();
         for (const std::string& remark : options.remarks) console_.say(remark);
         for (const std::string& remark : map_.remarks) console_.say(remark);
@@ -54,7 +57,7 @@ public:
     Outcome run() {
         start_hosts();
         set_time_limit();
-        if (spawner_) look_at_spawner();
+        if (spawner_ && !map_.spec.fault_tolerant) look_at_spawner();
         while (!finished() && !gave_up_) {
             give_orders();
             hosts_.advance();
@@ -90,7 +93,6 @@ private:
     void hear(Quiescence quiescence) { deadlock_watch_.hear(quiescence); }
     void hear(const StatusSamples& samples) { inquiry_.hear(samples); }
     void hear(const Remark& remark) { console_.say(remark.line); }
-    void hear(const Failure& failure) { verdict_.end_job(failure.status, failure.why); }
     void hear(UsesMpi /*event*/) { verdict_.mpi_is_in_use(); }
     void hear(Successor successor) { turns_.hear(successor); }
     void hear(Processes& processes) { processes_.hear(std::move(processes)); }
@@ -98,11 +100,25 @@ private:
         if (input_) input_->read_next();
     }
 
+    void hear(const Failure& failure) {
+        if (!map_.spec.fault_tolerant || failure.lost_hosts.empty() || !runs_on())
+            return verdict_.end_job(failure.status, failure.why);
+        const std::vector<Rank> lost = survivors_.lose_hosts(failure.lost_hosts);
+        if (!lost.empty()) verdict_.ranks_died(lost, failure.status, failure.why);
+        for (const Rank rank : lost)
+            note_exit({.rank = rank, .phase = RankState::Phase::using_mpi, .status = failure.status, .survivable = true});
+    }
+
     void hear(const Exit& exit) {
+        verdict_.rank_exited(exit, map_.hosts[map_.spec.placements[exit.rank].host].name);
+        note_exit(exit);
+    }
+
+    void note_exit(const Exit& exit) {
+        survivors_.hear(exit);
         inquiry_.hear(exit);
         if (exit_codes_) exit_codes_->hear(exit);
         turns_.rank_ended();
-        verdict_.rank_exited(exit, map_.hosts[map_.spec.placements[exit.rank].host].name);
         if (++exits_ != map_.spec.placements.size()) return;
         deadlock_watch_.stop();
         loop_.set(name_helpers_, now() + patience_for_helpers, [this] { name_helpers(); });
@@ -127,6 +143,7 @@ private:
         tool_reports_.hear(report);
         if (report.topic == Topic::answer) inquiry_.hear(report.rank, decoded<RankAnswer>(report.bytes));
         if (report.topic == Topic::last_words) verdict_.rank_aborts(report.rank, decoded<LastWords>(report.bytes));
+        if (report.topic == Topic::leaving) survivors_.rank_leaves(report.rank);
         if (report.topic == Topic::crash) verdict_.rank_crashes(report.rank, report.bytes);
         if (report.topic == Topic::last_records_sent) inquiry_.hear_of_records(report.rank);
     }
@@ -146,7 +163,8 @@ private:
     [[nodiscard]] bool release_due() { return !released_ && quiet_ && succeeds() && console_.outbox().empty(); }
 
     [[nodiscard]] bool orders_due() {
-        return end_due() || release_due() || !addresses_.batches.empty() || turns_.order_due();
+        return end_due() || release_due() || !addresses_.batches.empty() || turns_.order_due() ||
+               survivors_.orders_due();
     }
 
     void give_orders() {
@@ -159,6 +177,7 @@ private:
             hosts_.obey(Release{});
         }
         if (!addresses_.batches.empty()) hosts_.obey(std::exchange(addresses_, {}));
+        survivors_.give_orders(hosts_);
         if (turns_.order_due()) {
             processes_.begin_again();
             tool_reports_.next_program();
@@ -166,6 +185,12 @@ private:
             hosts_.obey(turns_.take_order());
         }
         if (console_.outbox().full() != holding_output_) hosts_.obey(HoldOutput{holding_output_ = !holding_output_});
+    }
+
+    /// A rank that is about to get news is not deadlocked, so the news goes first.
+    void ask_hosts(Question question) {
+        survivors_.give_orders(hosts_);
+        hosts_.obey(question);
     }
 
     void take_signal(Signal signal) {
@@ -258,12 +283,13 @@ private:
     std::optional<SlurmStep> step_;
     std::optional<ExitCodes> exit_codes_;
     Turns turns_{loop_, console_, std::ssize(map_.spec.placements)};
+    Survivors survivors_{map_.spec};
     ProcessTable::Writer processes_;
     std::size_t exits_ = 0;
     bool quiet_ = false;
     bool done_ = false;
 
-    Inquiry inquiry_{loop_, host_of_each_rank(), [this](Question question) { hosts_.obey(question); }};
+    Inquiry inquiry_{loop_, host_of_each_rank(), [this](Question question) { ask_hosts(question); }};
     DeadlockWatch deadlock_watch_{loop_, map_.spec.debugged_rank >= 0 || map_.spec.awaits_debugger, inquiry_, verdict_,
                                   console_};
     std::optional<InputRelay> input_;

@@ -179,6 +179,17 @@ void LocalHost::carry_out(Resume /*order*/) {
     if (starter_) starter_->page().turn.add(1);
 }
 
+void LocalHost::carry_out(const Deaths& news) {
+    if (!watch_ || running_ == 0) return;
+    if (news.with_hosts && !watch_->all_have_started())
+        return listener_(Failure{1, "the job cannot go on, because not all its ranks had finished MPI_Init"});
+    watch_->announce_deaths(news.ranks);
+}
+
+void LocalHost::carry_out(Dismiss /*order*/) {
+    if (watch_) watch_->dismiss();
+}
+
 void LocalHost::advance() {
     // Also for ranks that have ended, which may have needed no more than the others' addresses.
     if (starter_ && (running_ == 0 || starter_->directory().published_here() == std::ssize(starter_->ranks())))
@@ -286,7 +297,24 @@ void LocalHost::child_ended(const Ending& child) {
     }
 }
 
+/// Says whether the job survives the end of that rank. If so, this host's ranks hear of it at once.
+bool LocalHost::announce_death(int local_rank, int signal) {
+    const RankState& state = starter_->state(local_rank);
+    if (!starter_->spec().fault_tolerant || ending_ || !state.dispensable) return false;
+    if (state.phase == Phase::aborted || (state.phase == Phase::finished && signal == 0)) return false;
+    // The others rely on it that a dead rank writes nothing more, but perhaps only its wrapper has ended.
+    if (state.launcher_sees_pid && is_running(state.pid)) {
+        kill(state.pid, SIGKILL);
+        for (const Nanoseconds deadline = now() + second; is_running(state.pid); usleep(100)) {
+            if (now() > deadline) return false;
+        }
+    }
+    watch_->announce_deaths({&starter_->ranks()[local_rank], 1});
+    return true;
+}
+
 void LocalHost::report_exit(int local_rank, int status, int signal) {
+    const bool survivable = !processes_[local_rank].reported && announce_death(local_rank, signal);
     readers_[2 * local_rank].drain();
     readers_[2 * local_rank + 1].drain();
     pass_on_reports(local_rank);
@@ -300,11 +328,11 @@ void LocalHost::report_exit(int local_rank, int status, int signal) {
     const bool failed = status != 0 || signal != 0 || state.phase == Phase::using_mpi;
     const auto kills = failed ? memory_watch_.look(starter_->spec().host_name) : std::nullopt;
     if (is_abort(state.phase)) {
-        listener_(Exit{rank, state.phase, state.abort_status, 0});
+        listener_(Exit{rank, state.phase, state.abort_status, 0, 0, false, survivable});
     } else {
         const bool died_starting = state.phase == Phase::not_started && state.pid != 0;
         listener_(Exit{rank, died_starting ? Phase::using_mpi : state.phase.load(), status, signal, state.balance,
-                       kills.has_value()});
+                       kills.has_value(), survivable});
     }
     if (kills) listener_(Remark{*kills});
 }

@@ -55,6 +55,8 @@ private:
     void carry_out(NameHelpers order);
     void carry_out(NextTurn turn);
     void carry_out(Resume order);
+    void carry_out(const Deaths& news);
+    void carry_out(Dismiss order);
     void carry_out(Release /*order*/) { released_ = true; }
 
     void start_rank(int local_rank, int no_input);
@@ -67,6 +69,7 @@ private:
     void offer_addresses();
     void pass_on_reports(int local_rank);
     void acknowledge_input();
+    bool announce_death(int local_rank, int signal);
     void report_exit(int local_rank, int status, int signal);
     [[nodiscard]] bool output_is_open() const;
     void wind_down();

@@ -69,6 +69,7 @@ RankStarter::RankStarter(JobSpec spec)
       programs_(spec_.programs.size()) {
     add_other_hosts(directory_, spec_);
     memory_.page->id = spec_.id + spec_.host;
+    memory_.page->fault_tolerant = spec_.fault_tolerant;
     memory_.page->turn.value = spec_.awaits_debugger ? 0 : 1;
     forget_outer_job(common_);
     for (const std::string& assignment : spec_.variables) common_.set(assignment);

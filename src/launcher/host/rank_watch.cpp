@@ -65,6 +65,31 @@ void RankWatch::announce_addresses() {
     for (int local_rank = 0; local_rank < std::ssize(stalls_); ++local_rank) wake(starter_.state(local_rank));
 }
 
+void RankWatch::announce_deaths(std::span<const Rank> ranks) {
+    const std::size_t known = dead_.size();
+    for (const Rank rank : ranks) {
+        if (dead_.insert(rank).second) starter_.directory().dead_ranks()[dead_.size() - 1] = rank;
+    }
+    for (int local_rank = 0; local_rank < std::ssize(stalls_) && dead_.size() > known; ++local_rank) {
+        starter_.state(local_rank).deaths = static_cast<int>(dead_.size());
+        wake(starter_.state(local_rank), true);  // A dead rank may have taken a ring, and not have woken the sleeper.
+    }
+}
+
+void RankWatch::dismiss() {
+    for (int local_rank = 0; local_rank < std::ssize(stalls_); ++local_rank) {
+        ++starter_.state(local_rank).dismissals;
+        wake(starter_.state(local_rank));
+    }
+}
+
+bool RankWatch::all_have_started() const {
+    for (int local_rank = 0; local_rank < std::ssize(stalls_); ++local_rank) {
+        if (stalls_[local_rank] && !starter_.state(local_rank).dispensable) return false;
+    }
+    return starter_.directory().has_all_addresses();
+}
+
 std::vector<Processes> RankWatch::processes(const std::function<pid_t(int)>& launched) const {
     for (int local_rank = 0; local_rank < std::ssize(stalls_); ++local_rank) {
         const RankState& state = starter_.state(local_rank);
@@ -82,7 +107,7 @@ std::vector<Processes> RankWatch::processes(const std::function<pid_t(int)>& lau
     return by_file;
 }
 
-void RankWatch::wake(const RankState& state) {
+void RankWatch::wake(const RankState& state, bool in_any_case) {
     const Count offset = state.doorbell;
     const Count end = offset + Count{sizeof(Doorbell)};
     if (offset <= 0 || offset % Count{alignof(Doorbell)} != 0) return;
@@ -96,7 +121,7 @@ void RankWatch::wake(const RankState& state) {
         memory_ = {static_cast<std::byte*>(mapped), static_cast<std::size_t>(size)};
     }
     Doorbell& bell = *reinterpret_cast<Doorbell*>(&memory_[offset]);
-    if (bell.take_ring()) wake_sleepers(bell);
+    if (bell.take_ring() || in_any_case) wake_sleepers(bell);
 }
 
 }  // namespace chorus::launcher

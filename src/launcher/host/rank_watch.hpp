@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 
 #include "launcher/host/rank_starter.hpp"
@@ -26,6 +27,13 @@ public:
     void announce_addresses();
     void forget_addresses() { addresses_announced_ = 0; }
 
+    /// In a fault-tolerant job. Ranks may be named more than once.
+    void announce_deaths(std::span<const Rank> ranks);
+    void dismiss();
+
+    /// Whether no rank's start can still depend on another.
+    [[nodiscard]] bool all_have_started() const;
+
     /// Nothing until every rank that still runs has started MPI, since until then a script may stand in its place.
     [[nodiscard]] std::vector<Processes> processes(const std::function<pid_t(int local_rank)>& launched) const;
 
@@ -40,13 +48,14 @@ private:
         bool update(const RankState& state);
     };
 
-    void wake(const RankState& state);
+    void wake(const RankState& state, bool in_any_case = false);
 
     const RankStarter& starter_;
     std::vector<std::optional<std::uint64_t>> stalls_;  ///< By local rank, at the last look. Unset after a rank's exit.
     std::vector<Tests> tests_;
     Quiescence quiescence_;
     int addresses_announced_ = 0;
+    std::set<Rank> dead_;
     std::span<std::byte> memory_;  ///< The job's, from its first question on.
 };
 

@@ -121,6 +121,15 @@ void universe_size(Parser& parser) {
     parser.options.settings.push_back({"universe_size", size == "system" || size == "infinite" ? "0" : size});
 }
 
+void tolerate_faults(Parser& parser, bool on) { parser.options.settings.push_back({"fault_tolerance", on ? "1" : "0"}); }
+
+void with_ft(Parser& parser) {
+    const std::string kind = lower_case(parser.take());
+    const bool on = kind == "ulfm" || kind == "mpi" || kind == "yes";
+    if (!on && kind != "no" && kind != "none") fail(Err::arg, "{} takes ulfm or no, not '{}'", parser.flag, kind);
+    tolerate_faults(parser, on);
+}
+
 // clang-format off
 constexpr Flag flag_table[] = {
     {"-n -np -c", "N", "Start N ranks of this program.", [](Parser& p) { p.section.ranks = p.take_count(); }},
@@ -173,6 +182,9 @@ constexpr Flag flag_table[] = {
 
     {"--timeout", "TIME", "Show the ranks and end the job after this long: 90, 10.5, 500ms, 2h.", [](Parser& p) { p.options.timeout = parse_time(p.take(), p.flag); }},
     {"--on-deadlock", "abort|report|ignore", "What to do about a deadlock; abort by default.", [](Parser& p) { p.options.settings.push_back({"on_deadlock", p.take()}); }},
+    {"--with-ft", "ulfm|no", "Let the job go on when ranks die.", with_ft},
+    {"-disable-auto-cleanup --enable-recovery", "", "The same, but exit with the first dead rank's status.", [](Parser& p) { tolerate_faults(p, p.options.deaths_fail_job = true); }},
+    {"-enable-auto-cleanup --disable-recovery -cleanup", "", "End the job when a rank dies, as by default.", [](Parser& p) { tolerate_faults(p, false); }},
     {"--gdb", "RANK", "Run that rank under gdb.", [](Parser& p) { p.options.debugged_rank = p.take_count(0); }},
     {"--check", "", "Look for mistakes in the program's use of MPI.", [](Parser& p) { p.options.check = true; }},
     {"--suppressions", "FILE", "Check, and silence the findings that the file lists.", [](Parser& p) { p.options.check = true; p.options.suppressions.push_back(p.take()); }},

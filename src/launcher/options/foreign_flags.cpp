@@ -33,8 +33,6 @@ constexpr IdleFlag idle_table[] = {
     {"-genvnone -envnone", "", "Ranks inherit it all the same, as a remark says.", "ranks inherit mpiexec's environment; `env -i mpiexec` empties it"},
     {"-ordered-output --line-buffer", "", "Lines always stay whole."},
     {"--get-stack-traces --report-state-on-timeout", "", "--timeout always shows the ranks."},
-    {"-disable-auto-cleanup --enable-recovery", "", "A failed rank still ends the job, as a remark says.", "a failed rank still ends the job"},
-    {"--disable-recovery -enable-auto-cleanup -cleanup", "", "A failed rank always ends the job."},
     {"--prefix", "DIR", "Chorus is at the same path on every host."},
     {"--tmpdir", "DIR", "mpiexec makes no temporary files."},
     {"-rmk", "NAME", "The batch system is found from its variables."},
@@ -46,8 +44,7 @@ constexpr IdleFlag idle_table[] = {
 };
 
 constexpr RefusedFlag refused_table[] = {
-    {"--with-ft", "Chorus has no fault tolerance, and a failed rank ends the job", "no none"},
-    {"--max-restarts --continuous", "a failed rank ends the job; restart it from your script"},
+    {"--max-restarts --continuous", "mpiexec restarts no rank; under --with-ft ulfm, the survivors can spawn others"},
     {"-membind --mem-bind", "memory comes from the NUMA domain that first touches it; for another policy, put numactl before the program", "none firsttouch local"},
     {"-gpus-per-proc --gpu-bind", "every rank sees all its host's GPUs; choose one by CHORUS_JOB_LOCAL_RANK", "auto none"},
     {"--xterm --debug --debugger --tv -gdb-args -gdba --stop-on-exec --stop-in-init --stop-in-app", "use --gdb RANK, or `chorus status` on the running job"},

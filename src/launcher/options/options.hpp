@@ -57,6 +57,7 @@ struct Options {
     Rank input_rank = 0;
     Rank debugged_rank = -1;
     Nanoseconds timeout = 0;
+    bool deaths_fail_job = false;  ///< As in Verdict.
     bool check = false;
     Words suppressions;  ///< Their files.
     bool gen_suppressions = false;

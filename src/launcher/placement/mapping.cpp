@@ -205,6 +205,7 @@ JobMap map_job(const Options& options) {
     spec.input_rank = options.spawned_by != 0 ? -1 : options.input_rank;
     spec.debugged_rank = options.debugged_rank;
     if (spec.debugged_rank >= 0) spec.input_rank = spec.debugged_rank;
+    spec.fault_tolerant = parameter("fault_tolerance").number != 0;
     spec.kill_delay = parameter("kill_delay").number;
     spec.link_timeout = parameter("link_timeout").number;
     choice.settle();

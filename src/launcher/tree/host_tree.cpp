@@ -51,7 +51,7 @@ void HostTree::merge(Branch& /*branch*/, Successor& event) {
 
 /// Only the first cause is told, since the rest mostly follow from it.
 void HostTree::merge(Branch& /*branch*/, Failure& event) {
-    if (!std::exchange(told_of_failure_, true)) listener_(std::move(event));
+    if (!event.lost_hosts.empty() || !std::exchange(told_of_failure_, true)) listener_(std::move(event));
 }
 
 void HostTree::merge(Branch& /*branch*/, UsesMpi& event) {

@@ -19,6 +19,7 @@ RemoteHost::RemoteHost(EventLoop& loop, Host::Listener listener, Subtree subtree
       listener_(std::move(listener)),
       method_(subtree.method),
       name_(subtree.hosts.front().name),
+      hosts_(subtree.host_numbers()),
       link_timeout_(link_timeout) {
     const Destination host = subtree.hosts.front();
     Order first(std::move(subtree));
@@ -140,7 +141,7 @@ void RemoteHost::hang_up(Nanoseconds patience) {
 
 void RemoteHost::give_up(const std::string& why) {
     if (stage_ == Stage::closing) return;
-    listener_(Failure{1, why});
+    listener_(Failure{1, why, stage_ == Stage::linked ? hosts_ : std::vector<int>()});
     hang_up(0);
 }
 

@@ -41,6 +41,7 @@ private:
     Host::Listener listener_;
     LaunchMethod method_;
     std::string name_;
+    std::vector<int> hosts_;  ///< Its own, and those that are reached through it.
     Nanoseconds link_timeout_;
     pid_t pid_ = 0;  ///< Of the launcher, until it ends.
     std::optional<AgentDial> dial_;

@@ -26,7 +26,11 @@ void check_finalize(Comm& world) {
     if (process.lifecycle.users == 1) discarding.emplace(world.worker);  // An open session may yet receive.
     // No rank stops discarding until all have seen their freed sends taken.
     Request::finish_abandoned(world.worker);
-    check_collective(world, {}, true);
+    try {
+        check_collective(world, {}, true);
+    } catch (const Error&) {
+        if (world.failure == 0) throw;
+    }
 }
 
 }  // namespace chorus::tools

@@ -78,6 +78,7 @@ std::unique_ptr<Registration> Channel::expose(const Buffer& data) {
 }
 
 std::unique_ptr<Registration> Channel::offer(const Buffer& data) {
+    if (context.job.fault_tolerant) return nullptr;
     if (context.fabric.prefers_tags) return std::make_unique<Loan>(*this, data);
     return context.fabric.register_memory(data, Fabric::Use::read_by_peer);
 }
@@ -187,6 +188,7 @@ void Channel::packet_done(Packet& packet, const std::string& failure) {
 }
 
 void Channel::count_needed(int step) {
+    if (abandoned_) return;
     needed_ += step;
     context.needed += step;
     if (step > 0) context.user.note_held_frames();
@@ -209,6 +211,7 @@ void Channel::flush() {
 bool Channel::owes_ack() const { return flushing_ || received_ - reported_ >= context.window / 2; }
 
 bool Channel::advance() {
+    if (abandoned_) return false;
     bool advanced = false;
     for (; !fetches_.empty() && reads < most_reads && fetches_.front().start_read(); advanced = true) {
         fetches_.pop();
@@ -246,7 +249,7 @@ void Channel::retry_later() {
 bool Channel::retry() {
     in_to_retry_ = false;
     const bool advanced = advance();
-    if (pace_ == Pace::direct) return advanced;
+    if (pace_ == Pace::direct || abandoned_) return advanced;
     // The end of a pause is reported as progress, so that the worker polls again and first offers the frames it holds.
     if (pace_ == Pace::paused) {
         set_pace(Pace::bundling);
@@ -262,7 +265,7 @@ bool Channel::retry() {
 void Channel::arrived(std::span<const std::byte> message) {
     while (true) {
         const auto header = load<Header>(message.data());
-        if (header.proof != its_proof_) return;
+        if (header.proof != its_proof_ || abandoned_) return;
         if (header.next == 0) return take(header, message);
         if (header.next < sizeof header || header.next + sizeof header > message.size())
             fail(Err::other, "rank {} has sent a malformed bundle", rank);
@@ -341,7 +344,18 @@ void Channel::queue(Fetch& fetch) {
 
 // Ending.
 
+/// The packets that the provider has come back to the pool if it ever gives up on them.
+void Channel::abandon() {
+    count_needed(-needed_);
+    abandoned_ = true;
+    context.losses.erase(rank);
+    to_copy_ = {};
+    early_.clear();
+    while (!notices_.empty()) delete &notices_.pop();
+}
+
 bool Channel::close() {
+    if (abandoned_) return true;
     if (closing_since_ == 0) {
         closing_since_ = now();
         if (!needs_nothing_) tell(PacketType::close);
@@ -351,10 +365,11 @@ bool Channel::close() {
 }
 
 void ChannelContext::lose(Rank rank, const std::string& failure) {
+    Alarm& loss = losses[rank];
     if (loss.is_set()) return;
     const std::string why =
         text("lost the connection to {} over ofi ({}): {}", user.address_of(rank).label(job), fabric.label(), failure);
-    loop.set(loss, now() + time_for_launcher, [why] { fail(Err::other, "{}", why); });
+    loop.set(loss, now() + time_for_launcher(job), [why] { fail(Err::other, "{}", why); });
 }
 
 }  // namespace chorus::ofi

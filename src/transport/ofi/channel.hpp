@@ -1,7 +1,8 @@
 // The link to one rank over libfabric.
 //
 // A frame is one packet, copied at both ends. Bulk data is not copied: an RTS packet names it, the receiver reads it by
-// RMA, and answers with a FIN. If it cannot be registered, it goes as frames instead.
+// RMA, and answers with a FIN. If it cannot be registered, it goes as frames instead. So it does in a fault-tolerant
+// job, because a provider may keep the memory of a transfer with a dead rank for any length of time.
 //
 // Where each packet costs a system call, those of a burst travel together, as a bundle. The link refuses the rest of a
 // burst until it has been polled, and the worker then offers all that has queued up. So a send whose frame is held back
@@ -30,7 +31,7 @@ inline constexpr Count shortest_exposure = 16 * KiB;
 
 /// What a rank's channels have in common.
 struct ChannelContext {
-    /// Ends the job, unless its launcher soon does so for a better reason.
+    /// Ends the job, unless its launcher soon does so for a better reason, or says that the rank has died.
     void lose(Rank rank, const std::string& failure);
 
     const Job& job;
@@ -42,7 +43,7 @@ struct ChannelContext {
     PacketPool packets{fabric};
     std::vector<Channel*> to_retry{};
     std::vector<Channel*> to_flush{};  ///< They may have injected packets that are not known to have left.
-    Alarm loss{};
+    std::map<Rank, Alarm> losses{};
     int needed = 0;        ///< The sum of the channels' `needed_`, and the card's accesses.
     bool closed = false;   ///< The peers have all that was sent.
     bool refused = false;  ///< The provider has refused a transfer. No event need tell us when it would take it.
@@ -59,6 +60,7 @@ public:
     std::unique_ptr<Registration> expose(const Buffer& data) override;
     bool fetch(RemoteMemory from, Count size, const Frame& frame, const Frame& fin) override;
     [[nodiscard]] bool dormant() const override { return needs_nothing_; }
+    void abandon() override;
 
     /// Takes a packet or a bundle, and ignores one that is not from its rank.
     void arrived(std::span<const std::byte> message);
@@ -78,7 +80,9 @@ public:
     void tell_soon(PacketType type, const Frame& frame, const Ending& ending = {});  ///< From within advance().
     void end_reading(Ending ending);
     void queue(Fetch& fetch);
-    void lose(const std::string& failure) { context.lose(rank, failure); }
+    void lose(const std::string& failure) {
+        if (!abandoned_) context.lose(rank, failure);
+    }
 
     ChannelContext& context;
     const Rank rank;
@@ -154,6 +158,7 @@ private:
     bool injected_ = false;  ///< The last packet was injected, and nothing shows yet that it has left.
     bool flushing_ = false;  ///< So an ack is to follow it.
     bool needs_nothing_ = false;  ///< It has said so since we last sent it anything.
+    bool abandoned_ = false;
     bool in_to_retry_ = false;
     bool in_to_flush_ = false;
     Nanoseconds closing_since_ = 0;

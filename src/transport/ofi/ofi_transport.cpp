@@ -106,7 +106,7 @@ std::unique_ptr<Link> OfiTransport::connect(Rank rank) {
 }
 
 bool OfiTransport::close() {
-    bool done = !context_.loss.is_set();
+    bool done = context_.losses.empty();
     for (const auto& [rank, known] : peers_) done &= known.channel == nullptr || known.channel->close();
     return context_.closed = done;
 }

@@ -4,6 +4,10 @@
 // one line between cores. A longer payload goes in a bounce buffer if the sender has one, and else in a second ring.
 // One compare-and-swap claims room in both rings, and only room that is free, so a sender that stalls holds up this
 // inbox but corrupts nothing. All zeroes is an empty inbox.
+//
+// A sender may die between its claim and its flag. So each shows which slot it is about to claim, in a word of its own.
+// A slot that is claimed, that no live sender shows, and that is still not ready after that, never will be. The owner
+// puts a filler there.
 #pragma once
 
 #include <array>
@@ -42,7 +46,8 @@ struct Inbox {
         std::uint32_t token;
         std::uint16_t size;
         std::uint8_t kind;
-        bool bounced;  ///< Then `payload` holds its index. Only for a payload that is over the capacity.
+        bool bounced;  ///< Only for a payload that is over the capacity. Then `payload` holds the buffer's index, and
+                       ///< else the Position::bytes at which the frame ends.
         std::uint64_t first;
         std::uint64_t second;
         std::array<std::byte, capacity> payload;
@@ -54,6 +59,12 @@ struct Inbox {
         std::atomic<std::uint64_t> blocked_senders;                   ///< Bit i: a peer whose id is i modulo 64.
         alignas(contention_distance) Doorbell doorbell;
     };
+
+    /// What a sender shows: a number for the inbox, which is not zero, and the frame's number.
+    using Intent = std::atomic<std::uint64_t>;
+    static std::uint64_t intent_for(std::uint32_t inbox, std::uint32_t frame) {
+        return std::uint64_t{inbox} << 32 | frame;
+    }
 
     static std::uint32_t footprint(Count size) { return static_cast<std::uint32_t>(round_up(size, cache_line)); }
 
@@ -67,6 +78,7 @@ struct Inbox {
     Slot* slots;
     std::byte* data;
     std::uint32_t slot_count;  ///< A power of two.
+    std::uint32_t number = 1;  ///< For an Intent.
 };
 
 static_assert(sizeof(Inbox::Slot) == cache_line);
@@ -75,22 +87,22 @@ static_assert(2 * max_payload <= Inbox::data_bytes * 3 / 4, "an inbox that has b
 
 class InboxWriter {
 public:
-    /// The inbox's owner can find whichever `bounce_buffers` we hold.
-    InboxWriter(Platform& platform, Inbox inbox, PeerId own_id, BounceBuffers& bounce_buffers)
+    /// The inbox's owner can find whichever `bounce_buffers` we hold, and our `intent`.
+    InboxWriter(Platform& platform, Inbox inbox, PeerId own_id, BounceBuffers& bounce_buffers, Inbox::Intent& intent)
         : platform_(platform),
           inbox_(inbox),
           bounce_buffers_(bounce_buffers),
+          intent_(intent),
           own_id_(own_id),
           consumed_(inbox.control->consumed.load()) {}
 
     /// If this returns false, the owner will ring our doorbell when it has made room.
     [[gnu::always_inline]] bool try_write(const Frame& frame, const Buffer& payload) {
         // A short frame that gets its slot at the first try takes half the steps.
-        std::atomic<Inbox::Position>& claimed = inbox_.control->claimed;
-        Inbox::Position start = claimed.load(std::memory_order_relaxed);
+        Inbox::Position start = inbox_.control->claimed.load(std::memory_order_relaxed);
         const Inbox::Position end = start.after(0);
         if (payload.size() > Inbox::Slot::capacity || !payload.contiguous() || !slot_known_free(end) ||
-            !claimed.compare_exchange_strong(start, end)) {
+            !claim(start, end)) {
             return write_any(frame, payload);
         }
         Inbox::Slot& slot = enter(end);
@@ -102,18 +114,26 @@ public:
 private:
     static constexpr std::uint32_t prefetch_distance = 8;
 
+    /// If it fails, `start` is what others have claimed.
+    [[gnu::always_inline]] bool claim(Inbox::Position& start, Inbox::Position end) {
+        intent_.store(Inbox::intent_for(inbox_.number, end.slots), std::memory_order_release);
+        if (inbox_.control->claimed.compare_exchange_strong(start, end)) return true;
+        intent_.store(0, std::memory_order_release);
+        return false;
+    }
+
     [[gnu::noinline]] bool write_any(const Frame& frame, const Buffer& payload) {
-        Inbox::Control& control = *inbox_.control;
-        Inbox::Position start = control.claimed.load(std::memory_order_relaxed);
+        Inbox::Position start = inbox_.control->claimed.load(std::memory_order_relaxed);
         Inbox::Position end{};
         const bool bounced = payload.size() > Inbox::Slot::capacity && bounce_buffers_.any_held();
         const Count room = bounced ? 0 : payload.size();
         do {
             end = start.after(room);
             if (!known_free(end) && !find_room(start, room, end)) return false;
-        } while (!control.claimed.compare_exchange_weak(start, end));
+        } while (!claim(start, end));
 
         Inbox::Slot& slot = enter(end);
+        store(slot.payload.data(), end.bytes);
         if (bounced) {
             const BounceBuffers::Index buffer = bounce_buffers_.give();
             payload.pack(bounce_buffers_.address(buffer));
@@ -160,6 +180,7 @@ private:
     Platform& platform_;
     Inbox inbox_;
     BounceBuffers& bounce_buffers_;
+    Inbox::Intent& intent_;
     PeerId own_id_;
     /// As last seen. To mislead, it would have to be stale by a multiple of 2^32 frames, to within one ring.
     Inbox::Position consumed_;
@@ -188,7 +209,7 @@ public:
             deliver_from(slot.payload.data());
         } else {
             const auto buffer = load<BounceBuffers::Index>(slot.payload.data());
-            read_ = read_.after(slot.bounced ? 0 : slot.size);
+            read_ = {read_.slots + 1, slot.bounced ? read_.bytes : load<std::uint32_t>(slot.payload.data())};
             const std::byte* payload =
                 slot.bounced ? bounce_buffers_.address(buffer) : inbox_.payload(read_, slot.size);
             // These lines travel while the frame is matched.
@@ -205,6 +226,29 @@ public:
         Inbox::Control& control = *inbox_.control;
         control.consumed.store(published_ = read_);
         return control.blocked_senders.load() != 0 ? control.blocked_senders.exchange(0) : 0;
+    }
+
+    /// For when senders have died: fills the slots that they have claimed. `is_shown(intent)` says whether a live one
+    /// shows that. If one is in the way, this returns false, and has to be called again.
+    bool mend(PeerId own_id, auto is_shown) {
+        // Nothing tells how much of the second ring a dead sender has claimed. So its filler takes all up to the next
+        // payload there, which is found by going backwards.
+        for (Inbox::Position end = inbox_.control->claimed.load(); end.slots != read_.slots; --end.slots) {
+            Inbox::Slot& slot = inbox_.slot(end);
+            if (slot.ready != end.slots && is_shown(Inbox::intent_for(inbox_.number, end.slots))) return false;
+            if (slot.ready != end.slots) {
+                slot.from = own_id;
+                slot.size = Inbox::Slot::capacity + 1;
+                slot.kind = Frame::filler;
+                slot.bounced = false;
+                store(slot.payload.data(), end.bytes);
+                slot.ready = end.slots;
+            } else if (slot.size > Inbox::Slot::capacity && !slot.bounced) {
+                const std::uint32_t taken = slot.kind != Frame::filler ? Inbox::footprint(slot.size) : 0;
+                end.bytes = load<std::uint32_t>(slot.payload.data()) - taken;
+            }
+        }
+        return true;
     }
 
 private:

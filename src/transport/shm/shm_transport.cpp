@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "process/parameters.hpp"
@@ -58,9 +59,11 @@ public:
           transport_(transport),
           control_block_(map_offered(file, place.control_block, sizeof(ControlBlock))),
           ring_(map_offered(file, place.ring, ring_bytes(place.slot_count))),
+          intent_(place.intent != 0 ? new Mapping(map_offered(file, place.intent, cache_line)) : nullptr),
           link_(transport.platform_,
                 InboxWriter(transport.platform_, inbox_at(control_block(), ring_.data(), place.slot_count), place.guest,
-                            no_bounce_buffers_),
+                            no_bounce_buffers_,
+                            intent_ ? *reinterpret_cast<Inbox::Intent*>(intent_->data()) : unseen_intent_),
                 transport.control_block(transport.rank_).cma, control_block().cma) {
         transport.visits_.push_back(this);
         ring();  // It may have filled our inbox before we could wake it.
@@ -81,6 +84,8 @@ private:
     ShmTransport& transport_;
     Mapping control_block_;
     Mapping ring_;
+    std::unique_ptr<Mapping> intent_;
+    Inbox::Intent unseen_intent_;
     BounceBuffers no_bounce_buffers_;  ///< It has not mapped ours.
     ShmLink link_;
 };
@@ -89,6 +94,7 @@ ShmTransport::ShmTransport(Platform& platform, const Job& job)
     : platform_(platform),
       rank_(job.rank),
       size_(job.size),
+      fault_tolerant_(job.fault_tolerant),
       ranks_here_(ranks_on_node(job)),
       local_size_(job.memory.page->size),
       mapped_(JobPage::bytes_for(local_size_)),
@@ -96,6 +102,7 @@ ShmTransport::ShmTransport(Platform& platform, const Job& job)
       slot_count_(agree_on_slot_count(job.memory.page->inbox_slots)),
       rings_offset_(mapped_),
       rings_(map_next(local_size_ * ring_bytes(slot_count_))),
+      arena_offset_(mapped_),
       arena_(map_next(arena_bytes(local_size_)), arena_bytes(local_size_)),
       bounce_buffers_(map_next(BounceBuffers::bytes_for(local_size_)), local_rank(rank_)),
       reader_(inbox(rank_), bounce_buffers_),
@@ -125,12 +132,15 @@ Inbox ShmTransport::inbox_at(ControlBlock& block, std::byte* ring, std::uint32_t
 }
 
 Inbox ShmTransport::inbox(Rank rank) const {
-    return inbox_at(control_block(rank), rings_ + local_rank(rank) * ring_bytes(slot_count_), slot_count_);
+    Inbox found = inbox_at(control_block(rank), rings_ + local_rank(rank) * ring_bytes(slot_count_), slot_count_);
+    found.number = 1 + rank;
+    return found;
 }
 
 std::unique_ptr<Link> ShmTransport::connect(Rank rank) {
-    return std::make_unique<ShmLink>(platform_, InboxWriter(platform_, inbox(rank), rank_, bounce_buffers_),
-                                     control_block(rank_).cma, control_block(rank).cma);
+    ControlBlock& own = control_block(rank_);
+    return std::make_unique<ShmLink>(platform_, InboxWriter(platform_, inbox(rank), rank_, bounce_buffers_, own.intent),
+                                     own.cma, control_block(rank).cma);
 }
 
 std::unique_ptr<Link> ShmTransport::visit(PeerId peer, int file, const InboxPlace& place) {
@@ -138,13 +148,33 @@ std::unique_ptr<Link> ShmTransport::visit(PeerId peer, int file, const InboxPlac
     return std::make_unique<Visit>(*this, peer, file, place);
 }
 
-InboxPlace ShmTransport::own_place(PeerId guest) const {
-    return {JobPage::bytes_for(local_size_) + local_rank(rank_) * Count{sizeof(ControlBlock)},
-            rings_offset_ + local_rank(rank_) * ring_bytes(slot_count_), slot_count_, guest};
+Count ShmTransport::own_control_block() const {
+    return JobPage::bytes_for(local_size_) + local_rank(rank_) * Count{sizeof(ControlBlock)};
 }
 
-Count ShmTransport::doorbell_offset() const {
-    return own_place(0).control_block + Count{offsetof(Inbox::Control, doorbell)};
+InboxPlace ShmTransport::own_place(PeerId guest) {
+    InboxPlace place{own_control_block(), rings_offset_ + local_rank(rank_) * ring_bytes(slot_count_), slot_count_,
+                     guest, 0};
+    if (!fault_tolerant_ || guest < size_) return place;
+    Arena::Offset& intent = guests_intents_[guest];
+    if (intent == 0) intent = arena_.allocate(cache_line);
+    if (intent == 0) fail(Err::no_mem, "the job's shared memory has no room for another job's process");
+    place.intent = arena_offset_ + static_cast<Count>(intent);
+    return place;
+}
+
+Count ShmTransport::doorbell_offset() const { return own_control_block() + Count{offsetof(Inbox::Control, doorbell)}; }
+
+bool ShmTransport::mend_inbox(const std::function<bool(PeerId)>& is_dead) {
+    return reader_.mend(rank_, [&](std::uint64_t intent) {
+        // A guest has a word for each inbox, and does not know its number.
+        const std::uint64_t of_guest = Inbox::intent_for(Inbox{}.number, static_cast<std::uint32_t>(intent));
+        for (const auto& [guest, block] : guests_intents_) {
+            if (*reinterpret_cast<Inbox::Intent*>(arena_.address(block)) == of_guest && !is_dead(guest)) return true;
+        }
+        return std::ranges::any_of(ranks_here_,
+                                   [&](Rank rank) { return control_block(rank).intent == intent && !is_dead(rank); });
+    });
 }
 
 void ShmTransport::wake(std::uint64_t blocked_senders) const {

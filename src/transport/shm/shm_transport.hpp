@@ -1,6 +1,7 @@
 // Frames between the ranks of one node, through the job's shared memory.
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "process/range_list.hpp"
@@ -16,6 +17,7 @@ struct InboxPlace {
     Count ring;
     std::uint32_t slot_count;
     PeerId guest;  ///< What the inbox's owner calls that process.
+    Count intent;  ///< Where that process is to show its Inbox::Intent. Zero if the owner will never look.
 };
 
 /// The memory needs no setting up, so a rank may send to one that has not started yet.
@@ -28,7 +30,7 @@ public:
 
     /// To `peer`, of another job, whose memory is `file`. Fails if `place` is not in it.
     [[nodiscard]] std::unique_ptr<Link> visit(PeerId peer, int file, const InboxPlace& place);
-    [[nodiscard]] InboxPlace own_place(PeerId guest) const;
+    [[nodiscard]] InboxPlace own_place(PeerId guest);
 
     /// Where in the job's memory this rank's doorbell is.
     [[nodiscard]] Count doorbell_offset() const;
@@ -45,6 +47,9 @@ public:
 
     /// If so, its sender may have looked at the doorbell too early to ring it.
     [[nodiscard]] bool frame_on_its_way() const { return reader_.frame_on_its_way(); }
+
+    /// As InboxReader::mend.
+    bool mend_inbox(const std::function<bool(PeerId)>& is_dead);
 
     /// Of a rank of the job on this node.
     [[nodiscard]] int local_rank(Rank rank) const {
@@ -69,11 +74,13 @@ private:
     struct ControlBlock {
         Inbox::Control inbox;
         alignas(contention_distance) Cma::Notice cma;
+        alignas(contention_distance) Inbox::Intent intent;
     };
 
     static Count ring_bytes(std::uint32_t slot_count) { return slot_count * cache_line + Inbox::data_bytes; }
     static Inbox inbox_at(ControlBlock& block, std::byte* ring, std::uint32_t slot_count);
     [[nodiscard]] ControlBlock& control_block(Rank rank) const { return control_blocks_[local_rank(rank)]; }
+    [[nodiscard]] Count own_control_block() const;
     std::byte* map_next(Count size);
     [[nodiscard]] Inbox inbox(Rank rank) const;
     void wake(std::uint64_t blocked_senders) const;
@@ -81,6 +88,7 @@ private:
     Platform& platform_;
     Rank rank_;
     int size_;
+    bool fault_tolerant_;
     RangeList ranks_here_;
     int local_size_;
     std::vector<std::span<std::byte>> parts_;
@@ -89,10 +97,12 @@ private:
     std::uint32_t slot_count_;
     Count rings_offset_;
     std::byte* rings_;
+    Count arena_offset_;
     Arena arena_;
     BounceBuffers bounce_buffers_;
     InboxReader reader_;
     std::vector<Visit*> visits_;
+    std::map<PeerId, Arena::Offset> guests_intents_;  ///< In our memory, because a guest may write before we map its.
     std::uint64_t cma_cookie_;
 };
 

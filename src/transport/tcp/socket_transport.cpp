@@ -44,8 +44,16 @@ public:
     DirectAccess* direct_access() override { return open_ && open_->inbox ? open_->inbox->direct_access() : nullptr; }
     [[nodiscard]] bool dormant() const override { return !open_ || open_->hanging_up; }
 
+    void abandon() override {
+        abandoned_ = true;
+        loss_.cancel();
+        open_.reset();
+        dial_.reset();
+    }
+
     /// The peer has called us. If both call at once, the call of the lesser process stands.
     void admit(Handshake& handshake) {
+        if (abandoned_) return;
         const bool ours_stands = dial_ && dial_->said_hello() && context_.job.identity() < handshake.message.from;
         if (open_ || ours_stands) return handshake.say(HandshakeMessage::Step::crossed, context_.job.secret);
         handshake.say(HandshakeMessage::Step::welcome, context_.job.secret, transport_.shared_memory_.own_place(id_));
@@ -105,7 +113,7 @@ private:
 
     bool ready() {
         if (open_) return !open_->hanging_up && !open_->input_ended;
-        if (!dial_ && !loss_.is_set()) {
+        if (!dial_ && !loss_.is_set() && !abandoned_) {
             dial_ = std::make_unique<Dial>(context_, static_cast<Caller&>(*this), address(),
                                            transport_.shared_memory_.own_place(id_));
         }
@@ -238,7 +246,9 @@ private:
     }
 
     void lose(std::string why) {
-        context_.loop.set(loss_, now() + time_for_launcher, [why = std::move(why)] { fail(Err::other, "{}", why); });
+        if (transport_.user_.take_for_dead(id_)) return abandon();
+        context_.loop.set(loss_, now() + time_for_launcher(context_.job),
+                          [why = std::move(why)] { fail(Err::other, "{}", why); });
         open_.reset();
         dial_.reset();
     }
@@ -249,6 +259,7 @@ private:
     std::unique_ptr<Dial> dial_;
     std::unique_ptr<Open> open_;
     Alarm loss_;
+    bool abandoned_ = false;
 };
 
 SocketTransport::SocketTransport(SocketContext context, ShmTransport& shared_memory, NetworkUser& user)

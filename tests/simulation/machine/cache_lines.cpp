@@ -6,6 +6,7 @@
 namespace chorus::simulation {
 
 void CoreCache::accessed(const void* address, Count bytes, Access access) {
+    rank_.take_step();
     const Uncharged uncharged;
     const auto first = reinterpret_cast<std::uintptr_t>(address);
     for (std::uintptr_t number = first / cache_line; bytes > 0 && number * cache_line < first + bytes; ++number) {

@@ -5,6 +5,7 @@
 #include "construct/world.hpp"
 #include "machine/heap.hpp"
 #include "machine/simulation.hpp"
+#include "recovery/recovery.hpp"
 #include "rma/window.hpp"
 
 namespace chorus::simulation {
@@ -29,10 +30,15 @@ private:
 SimulatedRank::SimulatedRank(Simulation& simulation, SimulatedNode& node, int core, Job job)
     : simulation(simulation), node(node), core(core), job(std::move(job)) {
     this->job.state->place = place_of(own_cpus());
+    for (const Death& death : simulation.setup.faults.deaths) {
+        if (death.rank == this->job.rank) last_step_ = death.step;
+    }
 }
 
 SimulatedRank::~SimulatedRank() {
     const Call call("the simulator");
+    // The fibres of one that has died still have operations in its tables.
+    if (died) static_cast<void>(worker.release());
     worker.reset();
     process.worker_has_chores = false;
 }
@@ -53,6 +59,7 @@ void SimulatedRank::live(const Program& program) {
                                       Observers{.shared_memory = simulation.setup.cache_lines ? &cache : nullptr});
     process.worker = worker.get();
     set_up_selection(*worker);
+    recovery::set_up(*worker);
     worker->start();
     worker->peers.await_job();
     worker->progress_thread.allow();
@@ -61,7 +68,7 @@ void SimulatedRank::live(const Program& program) {
     program(*world);
     phase = Phase::finalizing;
     finish_world(*world);
-    shut_down(*worker);
+    shut_down(*worker, true);
     phase = Phase::finished;
 }
 
@@ -90,6 +97,19 @@ void SimulatedRank::compute(Nanoseconds duration) {
     for (const Nanoseconds end = now() + duration; now() < end;) pause(end);
 }
 
+void SimulatedRank::take_step(const std::function<void()>& half_of_it) {
+    SimulatedThread* thread = simulation.scheduler.running;
+    if (thread == nullptr || &thread->host != this || phase == Phase::starting || steps++ != last_step_) return;
+    if (half_of_it) half_of_it();
+    died = true;
+    for (const auto& [id, endpoint] : worker->endpoints.all()) {
+        if (auto* wire = dynamic_cast<Wire*>(endpoint.link.get())) wire->lose_last_frames();
+    }
+    simulation.survivors.rank_dies(job.rank);
+    const Call::Unlocked unlocked;  // All ranks have the same lock.
+    thread->pause();
+}
+
 std::string SimulatedRank::unfinished_work() {
     if (!worker) return {};
     std::string list;
@@ -101,7 +121,7 @@ std::string SimulatedRank::unfinished_work() {
     worker->posted.for_each([&](const auto& /*receive*/) { ++posted; });
     worker->unexpected.for_each([&](const auto& /*message*/) { ++unexpected; });
     add(posted, "posted receives");
-    add(unexpected, "unexpected messages");
+    if (!worker->failures.any()) add(unexpected, "unexpected messages");
     add(std::ssize(worker->sends.all()), "sends that await an answer");
     add(std::ssize(worker->receives.all()), "receives that await data");
     add(worker->bytes_in_rendezvous, "bytes in rendezvous");
@@ -132,6 +152,7 @@ Nanoseconds SimulatedRank::now() { return std::max(simulation.scheduler.now(), b
 
 void SimulatedRank::pause(Nanoseconds until) {
     if (Call::current() != nullptr) simulation.fail(text("rank {} waits while it holds the library lock", job.rank));
+    take_step();
     Scheduler& scheduler = simulation.scheduler;
     const Faults& faults = simulation.setup.faults;
     if (scheduler.by_chance(faults.descheduling)) spend(scheduler.up_to(faults.longest_delay));
@@ -153,6 +174,7 @@ void SimulatedRank::sleep(Doorbell& bell, std::uint32_t armed, Nanoseconds limit
 }
 
 void SimulatedRank::wake(Doorbell& bell) {
+    take_step();
     const auto found = simulation.sleepers.find(&bell);
     if (found == simulation.sleepers.end()) return;
     // If no thread runs, a wire is ringing for a frame whose latency has passed already.
@@ -173,8 +195,9 @@ std::unique_ptr<SharedMemory> SimulatedRank::create_memory(Count /*size*/, bool 
 
 bool SimulatedRank::copy_by_cma(pid_t owner, std::byte* to, const std::byte* from, Count size) {
     if (&simulation.rank(owner - 1).node != &node) simulation.fail(text("rank {} uses CMA across nodes", job.rank));
+    take_step([&] { std::memmove(to, from, size / 2); });
     const Setup& setup = simulation.setup;
-    const bool fails = simulation.scheduler.by_chance(setup.faults.cma_failure);
+    const bool fails = simulation.scheduler.by_chance(setup.faults.cma_failure) || simulation.is_dead(owner - 1);
     std::memmove(to, from, fails ? size / 2 : size);
     spend(setup.costs.cma_call + size * setup.costs.copy_per_kib / KiB);
     ++copied_by_cma.frames;

@@ -33,6 +33,9 @@ public:
     /// For the program: spends time outside MPI.
     void compute(Nanoseconds duration);
 
+    /// Counts a step, as for a Death. If it is the last, the rank does `half_of_it`, and this never returns.
+    void take_step(const std::function<void()>& half_of_it = {});
+
     /// What is in the worker's tables. Empty if nothing is.
     [[nodiscard]] std::string unfinished_work();
 
@@ -67,6 +70,9 @@ public:
     std::unique_ptr<Worker> worker;
     SimulatedThread* main_thread = nullptr;
     Phase phase = Phase::starting;
+    Count steps = 0;
+    bool died = false;
+    std::vector<Rank> dead_ranks;  ///< As its launcher has told it.
 
     SimulatedNetwork* network = nullptr;
     Count packets_on_network = 0;
@@ -85,6 +91,7 @@ private:
     void pause(Nanoseconds until);
     bool copy_by_cma(pid_t owner, std::byte* to, const std::byte* from, Count size);
 
+    Count last_step_ = -1;
     bool has_chores_ = false;  ///< Process::worker_has_chores, while other ranks run.
 };
 

@@ -46,6 +46,12 @@ struct Costs {
     Nanoseconds jitter = 10;  ///< The most that the seed adds to a frame's latency.
 };
 
+/// A step is a frame that the rank sends, an access to a shared area's flags, a copy by CMA, a wake-up or a pause.
+struct Death {
+    Rank rank;
+    Count step;  ///< Counted from the start of its program. It dies in the middle of that one.
+};
+
 /// Chances are from 0 to 1.
 struct Faults {
     /// All that the library has to get over without an error.
@@ -61,6 +67,9 @@ struct Faults {
     std::optional<std::pair<Rank, Rank>> lost_link;  ///< Frames from the first to the second vanish.
     std::optional<Rank> dead_rank;                   ///< It never runs again.
     Nanoseconds lost_after = 0;                      ///< When those two happen, from the start.
+
+    /// If there are any, the job is fault-tolerant, and each rank hears of each at a time of its own.
+    std::vector<Death> deaths;
 };
 
 struct Setup {

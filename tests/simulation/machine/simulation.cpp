@@ -15,6 +15,7 @@
 #include "engine/progress/call.hpp"
 #include "machine/heap.hpp"
 #include "runtime/address_batch.hpp"
+#include "runtime/reports.hpp"
 
 namespace chorus::simulation {
 
@@ -74,6 +75,12 @@ public:
     }
 
     std::string address_of(Rank rank) override { return simulation_.directory_->address(rank); }
+    std::span<const Rank> dead_ranks() override { return simulation_.rank(rank_).dead_ranks; }
+
+    bool report(Topic topic, std::string_view /*bytes*/) override {
+        if (topic == Topic::leaving) simulation_.survivors.rank_leaves(rank_);
+        return topic == Topic::leaving;
+    }
 
 private:
     Simulation& simulation_;
@@ -150,6 +157,7 @@ void Simulation::place_ranks() {
         const int core =
             shape.scattered ? local_rank % domains * shape.cores_per_numa_domain + local_rank / domains : local_rank;
         Job job{.id = id, .rank = rank, .size = total, .secret = secret, .oversubscribed = shape.oversubscribed};
+        job.fault_tolerant = !setup.faults.deaths.empty();
         job.memory.page = &node.page();
         if (nodes_.size() > 1) job.nodes = directory_->nodes();
         job.state = &node.page().state(local_rank);
@@ -171,10 +179,10 @@ void Simulation::settle() {
 
 void Simulation::finish() {
     settle();
-    if (!std::ranges::all_of(ranks_, [](const auto& rank) { return rank->main_thread->ended(); }))
+    if (!std::ranges::all_of(ranks_, [](const auto& rank) { return rank->main_thread->ended() || rank->died; }))
         fail_with_waiting_ranks("the job hangs");
     for (const auto& rank : ranks_) {
-        if (const std::string left = rank->unfinished_work(); !left.empty())
+        if (const std::string left = rank->died ? "" : rank->unfinished_work(); !left.empty())
             fail(text("rank {} has finished, but has {}", rank->job.rank, left));
     }
 }

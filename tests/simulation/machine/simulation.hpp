@@ -3,6 +3,7 @@
 
 #include "machine/rank.hpp"
 #include "machine/setup.hpp"
+#include "machine/survivors.hpp"
 #include "process/parameters.hpp"
 #include "runtime/job_directory.hpp"
 
@@ -58,13 +59,16 @@ public:
     [[nodiscard]] std::uint64_t history() const { return history_; }
     void note_arrival(const Packet& packet, Rank to);
 
-    [[nodiscard]] bool is_dead(Rank rank) const { return setup.faults.dead_rank == rank && losses_have_begun(); }
+    [[nodiscard]] bool is_dead(Rank rank) const {
+        return ranks_[rank]->died || (setup.faults.dead_rank == rank && losses_have_begun());
+    }
     [[nodiscard]] bool loses_frames(Rank from, Rank to) const {
         return setup.faults.lost_link == std::pair(from, to) && losses_have_begun();
     }
 
     const Setup setup;
     Scheduler scheduler;
+    Survivors survivors{*this};
     std::unordered_map<const Doorbell*, std::vector<SimulatedThread*>> sleepers;
 
 private:

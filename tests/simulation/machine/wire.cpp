@@ -70,6 +70,25 @@ void Wire::push(Packet& packet) {
     from_.packets_on_network += shared_memory_ ? 0 : 1;
 }
 
+/// What a sender leaves in an inbox if it dies while it writes.
+void Wire::claim_and_leave(Count size) {
+    if (!shared_memory_) return;
+    auto* doorbell = reinterpret_cast<std::byte*>(&from_.worker->shm.doorbell(to_.job.rank));
+    auto& control = *reinterpret_cast<Inbox::Control*>(doorbell - offsetof(Inbox::Control, doorbell));
+    const Inbox::Position end = control.claimed.load().after(size);
+    const Inbox::Position consumed = control.consumed;
+    if (end.slots - consumed.slots <= to_.node.page().inbox_slots && end.bytes - consumed.bytes <= Inbox::data_bytes)
+        control.claimed = end;
+}
+
+void Wire::lose_last_frames() {
+    for (Count lost = shared_memory_ ? 0 : from_.simulation.scheduler.up_to(length_); lost > 0; --lost, --length_) {
+        Packet& last = packets_.back();
+        packets_.remove(last);
+        delete &last;
+    }
+}
+
 bool Wire::take(const Frame& frame, const Buffer& payload, bool zero_copy) {
     Simulation& simulation = from_.simulation;
     Scheduler& scheduler = simulation.scheduler;
@@ -77,6 +96,7 @@ bool Wire::take(const Frame& frame, const Buffer& payload, bool zero_copy) {
     if (payload.size() > (takes_long_payloads ? longest : max_payload))
         simulation.fail(text("rank {} gives a link {} bytes, more than it takes", from_.job.rank, payload.size()));
 
+    from_.take_step([&] { claim_and_leave(payload.size()); });
     const bool full = length_ >= simulation.setup.window;
     if (full || scheduler.by_chance(simulation.setup.faults.refusal)) {
         if (!full) scheduler.queue(*this, from_.now() + microsecond);

@@ -39,6 +39,7 @@ public:
     ZeroCopy try_send_zero_copy(const Frame& frame, const Buffer& payload) override;
     [[nodiscard]] bool holds_payload() const override { return zero_copies_ > 0; }
     bool release_memory() override;
+    void abandon() override { release_memory(); }
     std::unique_ptr<Registration> expose(const Buffer& data) override;
     bool fetch(RemoteMemory from, Count size, const Frame& frame, const Frame& fin) override;
     DirectAccess* direct_access() override { return shared_memory_ ? shared_memory_->direct_access() : nullptr; }
@@ -51,11 +52,15 @@ public:
     /// Hands over the packets that are due. False if the inbox is full: call it again once the receiver has run.
     bool pump();
 
+    /// For when its sender dies: some of the packets on their way never arrive.
+    void lose_last_frames();
+
     /// Has the packets that were held back arrive by themselves.
     void restart();
 
 private:
     bool take(const Frame& frame, const Buffer& payload, bool zero_copy);
+    void claim_and_leave(Count size);
     void push(Packet& packet);
     void serve_read(Packet& read);
     Nanoseconds arrival_for(Count bytes);

@@ -23,8 +23,12 @@ bool all_blocked(const Snapshot& snapshot) {
 }  // namespace
 
 bool looks_deadlocked(const Snapshot& snapshot) {
+    const auto has_died = [](const RankView& state) { return state.exit && state.exit->survivable; };
+    const bool any_died = std::ranges::any_of(snapshot, has_died);
     Count in_flight = 0;
     for (const RankView& state : snapshot) {
+        if (has_died(state)) continue;
+        if (any_died && state.exit && state.exit->balance != 0) return false;
         if (!state.exit && (!state.answer || !state.answer->doubt.empty())) return false;
         in_flight += state.exit ? state.exit->balance : state.answer->balance;
     }

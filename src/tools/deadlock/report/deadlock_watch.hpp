@@ -18,6 +18,10 @@
 //   wait that has a time limit. If such work ends just before the first answer, the second poll finds its result.
 // A process that is stopped, has not reached MPI_Init, or lives on after MPI_Finalize (it may open a session) gives no
 // answer, and silence proves nothing. One that has exited can send nothing more; its last balance counts.
+//
+// In a fault-tolerant job, the news of a death reaches the ranks before any later question, so each has acted on it
+// before it answers. It takes its traffic with the dead rank out of its balance, and that rank's own does not count.
+// One that has exited may not have heard, so then only a balance of zero is trusted.
 #pragma once
 
 #include "launcher/common/verdict.hpp"

@@ -34,7 +34,7 @@ Ranks all_ranks(const Snapshot& snapshot) {
 
 std::string state_of_silent(const RankView& state) {
     using enum RankState::Phase;
-    if (state.exit) return "exited";
+    if (state.exit) return state.exit->survivable ? "dead" : "exited";
     if (!state.sample) return "no answer from the host";
     const StatusSample& sample = *state.sample;
     if (state.stopped()) return sample.stalled ? "stopped while waiting in MPI" : "stopped";
