@@ -1,5 +1,5 @@
-// Heat spreading along a rod, in a solver that survives losing ranks. Run it with `mpiexec --with-ft ulfm`, and one rank
-// kills itself half way; or kill any others yourself.
+// Heat spreading along a rod, in a solver that survives losing ranks. Run it with `mpiexec --with-ft ulfm`, and one
+// rank kills itself half way; or kill any others yourself.
 //
 // Now and then all ranks save the whole rod. When a call fails, the survivors make a smaller communicator, share the
 // cells out again, and go on from the last copy. At the end, one compares the result with its own.
@@ -39,9 +39,11 @@ static int advance(Rod* rod, MPI_Comm comm, int doomed) {
     double *first = &rod->cell[firsts[rank]], *last = first + counts[rank] - 1;
     for (int done = 0; done < STEPS_BETWEEN_SAVES; ++done) {
         if (doomed && done == STEPS_BETWEEN_SAVES / 2) raise(SIGKILL);
-        int error = MPI_Sendrecv(first, 1, MPI_DOUBLE, left, 0, last + 1, 1, MPI_DOUBLE, right, 0, comm, MPI_STATUS_IGNORE);
+        int error =
+            MPI_Sendrecv(first, 1, MPI_DOUBLE, left, 0, last + 1, 1, MPI_DOUBLE, right, 0, comm, MPI_STATUS_IGNORE);
         if (error == MPI_SUCCESS)
-            error = MPI_Sendrecv(last, 1, MPI_DOUBLE, right, 0, first - 1, 1, MPI_DOUBLE, left, 0, comm, MPI_STATUS_IGNORE);
+            error =
+                MPI_Sendrecv(last, 1, MPI_DOUBLE, right, 0, first - 1, 1, MPI_DOUBLE, left, 0, comm, MPI_STATUS_IGNORE);
         if (error != MPI_SUCCESS) return error;
         step(rod, firsts[rank], counts[rank]);
     }

@@ -80,8 +80,8 @@ void comm_create(Comm& comm, Group& group, HandleOut<Comm> result) {
 void comm_create_group(Comm& comm, Group& group, Named<int> tag, HandleOut<Comm> result) {
     require_intra(comm, "comm");
     require_subgroup(group, comm);
-    const Ref<Comm> created =
-        create_from_group(group, mix(comm.context(Channel::leaders), not_negative(tag.value, tag.name, Err::tag)), &comm);
+    const Ref<Comm> created = create_from_group(
+        group, mix(comm.context(Channel::leaders), not_negative(tag.value, tag.name, Err::tag)), &comm);
     if (created) created->error_handler = comm.error_handler;
     result.set(created);
 }

@@ -40,7 +40,9 @@ ErrorCode Entry::call_handler(ErrorCode code) {
         abort_job(is_library_code(code) && code != 0 ? Abi::from_core<Err>(code_of(class_of(code))) : 1, explain(code),
                   RankState::Phase::aborted, Call::in_program());
     }
-    return handler->invoke(*handler, std::move(scope_), code);
+    if (error_in_status == 0) return handler->invoke(*handler, std::move(scope_), code);
+    handler->invoke(*handler, std::move(scope_), error_in_status);
+    return code;
 }
 
 int Entry::raise() {

@@ -35,6 +35,10 @@ public:
     /// For MPI_Comm_call_errhandler and its like, which succeed once the handler has returned.
     bool raises_on_request = false;
 
+    /// For a call that returns MPI_ERR_IN_STATUS: the error of the first request that has failed, which is what the
+    /// standard has the program's own handler get.
+    ErrorCode error_in_status = 0;
+
 private:
     /// Calls the handler that errors are raised on, or ends the job if that is fatal. Returns the code that it leaves.
     ErrorCode call_handler(ErrorCode code);

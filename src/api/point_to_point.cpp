@@ -230,10 +230,11 @@ struct Swap {
 
     void start(Comm& comm, HandleOut<Request> request) && {
         if (process.watching) return hand_out_and_start(watched(comm), request);
-        hand_out_and_start(
-            make_task_request(comm.worker, &comm,
-                              [swap = std::move(*this), &comm](Schedule& schedule) { return swap.post(schedule, comm); }),
-            request);
+        hand_out_and_start(make_task_request(comm.worker, &comm,
+                                             [swap = std::move(*this), &comm](Schedule& schedule) {
+                                                 return swap.post(schedule, comm);
+                                             }),
+                           request);
     }
 
     Outbound outbound;

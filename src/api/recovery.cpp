@@ -21,7 +21,9 @@ void run_agreement(Request& request) {
 
 void comm_revoke(const Comm& comm) { recovery::revoke(comm); }
 void comm_is_revoked(Comm& comm, int& flag) { flag = up_to_date(comm).revoked; }
-void comm_get_failed(Comm& comm, HandleOut<Group> group) { group.set(recovery::failed_members(up_to_date(comm), INT_MAX)); }
+void comm_get_failed(Comm& comm, HandleOut<Group> group) {
+    group.set(recovery::failed_members(up_to_date(comm), INT_MAX));
+}
 
 void comm_ack_failed(Comm& comm, int count, int& acknowledged) {
     recovery::acknowledge(up_to_date(comm), count);

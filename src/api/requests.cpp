@@ -73,7 +73,9 @@ public:
     }
 
     void raise_any_failure() const {
-        if (!failure_.empty()) fail(Err::in_status, "{}", failure_);
+        if (failure_.empty()) return;
+        Entry::current().error_in_status = first_error_;
+        fail(Err::in_status, "{}", failure_);
     }
 
 private:
@@ -84,6 +86,7 @@ private:
     [[gnu::cold, gnu::noinline]] void note_failure(ErrorCode error, Name name) {
         name_failing_call(error, Call::current()->name());
         if (!failure_.empty()) return;
+        first_error_ = error;
         const char* error_class = is_library_code(error) ? name_of(class_of(error)) : "the program's code";
         failure_ = text("{} failed with {}: {}", name.spelled(), error_class, error_with(error).what());
         for (int earlier = 0; earlier < count_; ++earlier) at(earlier).set_error(0);
@@ -91,6 +94,7 @@ private:
 
     MPI_Status* array_;
     int count_ = 0;
+    ErrorCode first_error_ = 0;
     std::string failure_;
 };
 

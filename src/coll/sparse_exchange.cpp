@@ -34,7 +34,7 @@ public:
     /// Only a failure leaves anything under way.
     ~SparseExchange() {
         const auto stop = [&](Operation& operation) {
-            if (!operation.done()) operation.abort(code_of(Err::other));
+            if (!operation.done()) operation.abort(comm_.failure != 0 ? comm_.failure : code_of(Err::other));
             wait_for(worker_, operation);
         };
         for (Send& send : synchronous_) stop(send);
@@ -142,7 +142,8 @@ private:
 
     void wait(auto done) {
         wait_until(
-            worker_, [&] { return done() || comm_.failure != 0; }, [&](Needs& needs) { needs.add(comm_, anyone_.tag); });
+            worker_, [&] { return done() || comm_.failure != 0; },
+            [&](Needs& needs) { needs.add(comm_, anyone_.tag); });
         comm_.require_intact();
     }
 

@@ -142,7 +142,8 @@ public:
 private:
     [[nodiscard]] std::string swap(const std::string& sent) const {
         std::string received;
-        run_to_end(worker_, [&](Schedule& schedule) { return swap_over(schedule, &local_, bridge_, &sent, &received); });
+        run_to_end(worker_,
+                   [&](Schedule& schedule) { return swap_over(schedule, &local_, bridge_, &sent, &received); });
         return received;
     }
 

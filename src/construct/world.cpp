@@ -29,7 +29,8 @@ void finish_sending(Worker& worker) {
     process_send_buffer(worker).flush();
     Request::finish_abandoned(worker);
     const Relay& relay = worker.service<Relay>();
-    wait_until(worker, [&] { return relay.idle() || worker.failures.any(); }, "the other ranks of a neighbourhood collective");
+    wait_until(
+        worker, [&] { return relay.idle() || worker.failures.any(); }, "the other ranks of a neighbourhood collective");
     wait_until(worker, [&] { return worker.endpoints.all_sent(); }, "its last messages to leave");
 }
 

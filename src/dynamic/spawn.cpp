@@ -116,7 +116,8 @@ void meet_parents(Comm& world) {
     if (port_name.empty() || !process.job->launcher) return;
     // The spawner is to hear from us only once every rank has got this far.
     run_blocking(world, coll::barrier, {});
-    const Ref<Comm> parent = create_intercomm(world, 0, Meeting::sought, [&] { return call_port(PortName::parse(port_name), 0); });
+    const Ref<Comm> parent =
+        create_intercomm(world, 0, Meeting::sought, [&] { return call_port(PortName::parse(port_name), 0); });
     parent->name = "MPI_COMM_PARENT";
     process.dynamic->parent_number = parent->open_handle();
     process.dynamic->parent_context = parent->context(Channel::point_to_point);

@@ -6,7 +6,17 @@
 namespace chorus {
 
 /// A frame's kind begins with the service that it is for, so the numbers are part of the protocol.
-enum class ServiceId : std::uint8_t { messages, requests, collectives, windows, files, checker, relay, revocation, agreement };
+enum class ServiceId : std::uint8_t {
+    messages,
+    requests,
+    collectives,
+    windows,
+    files,
+    checker,
+    relay,
+    revocation,
+    agreement
+};
 inline constexpr std::size_t service_count = 9;
 inline constexpr int frame_kind_bits = 4;
 
@@ -31,7 +41,8 @@ public:
     /// As NetworkUser::place_for.
     virtual std::byte* place_for(const Arrival& bulk) { refuse_frame(bulk); }
 
-    /// Processes have died, or a communicator has been revoked. Every Health is up to date. May send, but must not wait.
+    /// Processes have died, or a communicator has been revoked. Every Health is up to date. May send, but must not
+    /// wait.
     virtual void review_failures() {}
 };
 

@@ -12,10 +12,17 @@ static_assert(std::endian::native == std::endian::little, "C reads what MPI_ATTR
 
 using Boxes = Guarded<std::set<void*>>;
 
-constexpr int keys_of_ints[] = {MPI_TAG_UB,          MPI_HOST,          MPI_IO,
-                                MPI_WTIME_IS_GLOBAL, MPI_APPNUM,        MPI_LASTUSEDCODE,
-                                MPI_UNIVERSE_SIZE,   MPI_WIN_DISP_UNIT, MPI_WIN_CREATE_FLAVOR,
-                                MPI_WIN_MODEL, MPIX_FT};
+constexpr int keys_of_ints[] = {MPI_TAG_UB,
+                                MPI_HOST,
+                                MPI_IO,
+                                MPI_WTIME_IS_GLOBAL,
+                                MPI_APPNUM,
+                                MPI_LASTUSEDCODE,
+                                MPI_UNIVERSE_SIZE,
+                                MPI_WIN_DISP_UNIT,
+                                MPI_WIN_CREATE_FLAVOR,
+                                MPI_WIN_MODEL,
+                                MPIX_FT};
 
 bool holds_int(int key) {
     for (const int predefined : keys_of_ints) {

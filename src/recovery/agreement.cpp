@@ -73,7 +73,8 @@ std::vector<Rank> Agreement::children() const {
         const Count first = to_search.back() * children_each + 1;
         to_search.pop_back();
         for (Count child = first; child < std::min<Count>(first + children_each, members_->size()); ++child) {
-            if (child != own) (is_dead(static_cast<Rank>(child)) ? to_search : found).push_back(static_cast<Rank>(child));
+            if (child != own)
+                (is_dead(static_cast<Rank>(child)) ? to_search : found).push_back(static_cast<Rank>(child));
         }
     }
     return found;

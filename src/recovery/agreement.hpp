@@ -96,10 +96,10 @@ private:
     void send_vote(PeerId to, Key key, const Round& round);
 
     Worker& worker_;
-    std::map<Key, Round> rounds_;               ///< A communicator's last is kept for good.
+    std::map<Key, Round> rounds_;                ///< A communicator's last is kept for good.
     std::map<PeerId, std::vector<Rank>> early_;  ///< By sender: the failed members that belong to its next vote.
-    std::set<PeerId> guests_;                   ///< Those that this process has agreed with.
-    std::set<PeerId> departing_;                ///< Those that have said farewell.
+    std::set<PeerId> guests_;                    ///< Those that this process has agreed with.
+    std::set<PeerId> departing_;                 ///< Those that have said farewell.
 };
 
 }  // namespace chorus::recovery

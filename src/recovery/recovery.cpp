@@ -75,7 +75,8 @@ void watch_guests(const Group& group) {
     Worker& worker = group.worker;
     if (!worker.job.fault_tolerant) return;
     std::vector<PeerId> guests;
-    std::ranges::copy_if(group.members, std::back_inserter(guests), [&](PeerId id) { return worker.peers.is_guest(id); });
+    std::ranges::copy_if(group.members, std::back_inserter(guests),
+                         [&](PeerId id) { return worker.peers.is_guest(id); });
     for (const PeerId guest : guests) worker.service<Agreements>().greet(guest);
     // Later, a call that is refused would not tell one that has died from one that has finalized.
     for (const PeerId guest : guests) wait_until(worker, [&] { return !worker.endpoints[guest].has_backlog(); });
@@ -89,7 +90,8 @@ bool take_leave(Worker& worker, bool world) {
     wait_until(worker, [&] { return agreements.has_all_farewells(); }, "MPI_Finalize in a connected job");
     const std::atomic<int>& dismissals = worker.job.state->dismissals;
     const int earlier = dismissals;
-    if (!worker.job.launcher->report(Topic::leaving, "")) fail(Err::other, "cannot tell mpiexec that this rank is leaving");
+    if (!worker.job.launcher->report(Topic::leaving, ""))
+        fail(Err::other, "cannot tell mpiexec that this rank is leaving");
     wait_until(worker, [&] { return dismissals != earlier; }, "MPI_Finalize on the other ranks");
     return true;
 }

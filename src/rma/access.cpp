@@ -18,7 +18,8 @@ bool copy_by_cma(Window& window, const Access& access) {
     const Count always_from = window.worker.tuning.rma_cma_from;
     Target& target = window.target(access.rank);
     Count& credit = target.cma_credit;
-    if (window.worker.job.fault_tolerant || !local.contiguous() || (local.size() < always_from && credit == 0)) return false;
+    if (window.worker.job.fault_tolerant || !local.contiguous() || (local.size() < always_from && credit == 0))
+        return false;
     credit = std::max<Count>(credit - 1, 0);
     const auto here = reinterpret_cast<Aint>(local.data());
     const Aint there = target.address + reinterpret_cast<Aint>(access.place.data());

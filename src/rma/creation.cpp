@@ -167,7 +167,8 @@ Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exp
     const bool allocates = flavor == WindowFlavor::allocate || flavor == WindowFlavor::shared;
     const Backing backing = allocates ? allocate(*window, *sharers, exposure, hints) : Backing::own_memory;
     if (flavor != WindowFlavor::dynamic) window->regions.add(own.base, exposure.size);
-    const bool shareable = flavor == WindowFlavor::create && exposure.size > 0 && window->shared_locks != 0 && !fault_tolerant;
+    const bool shareable =
+        flavor == WindowFlavor::create && exposure.size > 0 && window->shared_locks != 0 && !fault_tolerant;
     const Count shared_offset = shareable ? shared_offset_of(own.base, exposure.size) : 0;
     if (shared_offset != 0) own.update_lock = &locks_at(window->worker, window->shared_locks).update;
     if (spans_nodes && backing != Backing::nothing) expose_to_cards(*window);

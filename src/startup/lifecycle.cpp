@@ -89,7 +89,10 @@ void initialize_world(ThreadLevel level) {
     process.worker->peers.await_job();
     predefine_comm(comm_world);
     predefine_comm(comm_self);
-    Object::find<Info>(info_env)->hints.set("thread_level", name_of(level));
+    Hints& environment = Object::find<Info>(info_env)->hints;
+    environment.set("thread_level", name_of(level));
+    if (const Parameter& handler = parameter("initial_errhandler"); handler.origin != "default")
+        environment.set("mpi_initial_errhandler", handler.value);
     process.lifecycle.initialized = true;
     process.lifecycle.thread_level = level;
     process.lifecycle.main_thread = pthread_self();

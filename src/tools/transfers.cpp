@@ -101,7 +101,8 @@ private:
 
 class CheckedReceive final : public Request {
 public:
-    CheckedReceive(Comm& comm, const Datatype& type, Envelope wanted, const Buffer& buffer, bool blocking, Unexpected::Owned matched)
+    CheckedReceive(Comm& comm, const Datatype& type, Envelope wanted, const Buffer& buffer, bool blocking,
+                   Unexpected::Owned matched)
         : Request(&comm, receive_),
           comm_(comm),
           type_(type),

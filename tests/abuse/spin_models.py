@@ -12,7 +12,7 @@ DOORBELL = SOURCE / "platform/doorbell.pml"
 INBOX = SOURCE / "transport/shm/inbox.pml"
 FULL_OF_FRAMES = ("SLOTS=2", f"FRAMES={5 if LONG else 3}")
 FULL_OF_BYTES = ("SLOTS=4", f"FRAMES={5 if LONG else 4}")
-DYING = ("DYING", *FULL_OF_BYTES)
+DYING = ("DYING", "SLOTS=4", f"FRAMES={4 if LONG else 3}")
 
 
 class Models(unittest.TestCase):

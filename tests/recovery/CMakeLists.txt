@@ -9,5 +9,6 @@ set_target_properties(survivor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRE
 
 chorus_script_test(test_deaths.py)
 chorus_script_test(test_random_kills.py)
+set_tests_properties(test_random_kills PROPERTIES LABELS "script;abuse")
 chorus_script_test(test_lost_hosts.py)
 set_tests_properties(test_lost_hosts PROPERTIES LABELS cluster)

@@ -58,6 +58,20 @@ CASE(a_revocation_ends_what_is_under_way) {
     MPI_Request_free(&requests[3]);
 }
 
+CASE(a_handler_gets_the_error_of_the_request_that_has_failed) {
+    static int heard = 0;
+    const Copy copy;
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    MPI_Comm_create_errhandler([](MPI_Comm* /*comm*/, int* code, ...) { heard = *code; }, &handler);
+    MPI_Comm_set_errhandler(copy.comm, handler);
+    MPI_Errhandler_free(&handler);
+    MPIX_Comm_revoke(copy.comm);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Irecv(nullptr, 0, MPI_INT, rank, 0, copy.comm, &request);
+    CHECK_ERROR(MPI_Waitall(1, &request, MPI_STATUSES_IGNORE), MPI_ERR_IN_STATUS, "MPIX_ERR_REVOKED");
+    CHECK_EQ(heard, MPIX_ERR_REVOKED);
+}
+
 CASE(a_revoked_communicator_refuses_all_but_agreement) {
     const Copy copy;
     MPIX_Comm_revoke(copy.comm);

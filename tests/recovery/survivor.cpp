@@ -1,7 +1,7 @@
 // Usage: survivor SEED DEATHS [kill|replace|wait]
 // Takes steps of every kind, checks the data of each call that succeeds, and repeats a step that fails on any rank.
-// Meanwhile timers kill DEATHS ranks at any instruction. With "replace", the survivors spawn as many again, which may be
-// killed in turn; with "wait", somebody else does the killing. The first survivor prints a sum over the first steps.
+// Meanwhile timers kill DEATHS ranks at any instruction. With "replace", the survivors spawn as many again, which may
+// be killed in turn; with "wait", somebody else does the killing. The first survivor prints a sum over the first steps.
 #include <mpi.h>
 #include <unistd.h>
 
@@ -45,7 +45,8 @@ struct Failed {};
 
 void check_call(int code, int line) {
     if (code == MPI_SUCCESS) return;
-    if (code == MPIX_ERR_PROC_FAILED || code == MPIX_ERR_PROC_FAILED_PENDING || code == MPIX_ERR_REVOKED) throw Failed();
+    if (code == MPIX_ERR_PROC_FAILED || code == MPIX_ERR_PROC_FAILED_PENDING || code == MPIX_ERR_REVOKED)
+        throw Failed();
     char message[MPI_MAX_ERROR_STRING];
     int length = 0;
     MPI_Error_string(code, message, &length);
@@ -146,12 +147,13 @@ bool constructors() {
         TRY(MPI_Allreduce(&rank, &least, 1, MPI_INT, MPI_MIN, joined));
         EXPECT(least == 1 - rank % 2);
     };
-    const bool succeeded = size < 2 || (all_succeed([&] {
-                                            TRY(MPI_Comm_split(comm, rank % 2, 0, &half));
-                                            TRY(MPI_Cart_create(comm, 1, &size, &periodic, 0, &ring));
-                                        }) &&
-                                        all_succeed([&] { TRY(MPI_Intercomm_create(half, 0, comm, 1 - rank % 2, 0, &joined)); }) &&
-                                        all_succeed(use_them));
+    const bool succeeded =
+        size < 2 || (all_succeed([&] {
+                         TRY(MPI_Comm_split(comm, rank % 2, 0, &half));
+                         TRY(MPI_Cart_create(comm, 1, &size, &periodic, 0, &ring));
+                     }) &&
+                     all_succeed([&] { TRY(MPI_Intercomm_create(half, 0, comm, 1 - rank % 2, 0, &joined)); }) &&
+                     all_succeed(use_them));
     for (MPI_Comm* made : {&half, &joined, &ring}) {
         if (*made != MPI_COMM_NULL) MPI_Comm_free(made);
     }

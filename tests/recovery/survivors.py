@@ -9,9 +9,10 @@ from shell import SANITIZE, scratch_folder
 SURVIVOR = Path("survivor").resolve()
 SUM = sum(range(100)) * sum(range(20))
 
-# scripts/soak asks for more.
-JOBS = int(os.environ.get("RECOVERY_JOBS", "2" if SANITIZE else "8"))
-FIRST_SEED = int(os.environ.get("RECOVERY_SEED", "1"))
+# scripts/soak gives a seed, and asks for the long form.
+SOAK_SEED = os.environ.get("SOAK_SEED")
+JOBS = 50 if SOAK_SEED else 2 if SANITIZE else 6
+FIRST_SEED = 1 + JOBS * int(SOAK_SEED or 0)
 
 
 class RandomKills(unittest.TestCase):

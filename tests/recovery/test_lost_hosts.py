@@ -41,6 +41,8 @@ class AcrossHosts(survivors.RandomKills):
         self.assertRegex(errors, f"agent on {host}.*; the job goes on without ranks {ranks}")
 
     def test_a_host_vanishes(self):
+        self.addCleanup(setattr, self.cluster, "launcher", self.cluster.launcher)
+        self.cluster.start_sshd()  # So that the cut takes the link to its agent too.
         for transport in ("tcp", "ofi"):
             with self.subTest(transport):
                 job, _ = self.start(transport)

@@ -372,8 +372,8 @@ TEST_F(Aborts, PartitionedMessages) {
         const Datatype& type = datatype(Basic::byte);
         if (side.rank() == 0) {
             Entry& entry = side.add(pattern(bytes));
-            const auto send = make<PartitionedSend>(comm.worker, comm, comm, type, bytes_of_all(entry.sent()), 2, envelope,
-                                                    &comm.endpoint_at(1));
+            const auto send = make<PartitionedSend>(comm.worker, comm, comm, type, bytes_of_all(entry.sent()), 2,
+                                                    envelope, &comm.endpoint_at(1));
             (entry.request = send)->start();
             send->mark_ready(1);
         } else {

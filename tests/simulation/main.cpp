@@ -54,8 +54,9 @@ Ref<Comm> join_halves(Comm& world, Rank boundary) {
     const bool low = world.rank() < boundary;
     const Ref<Comm> half = split(world, low ? 0 : 1, 0);
     const Rank other = low ? boundary : 0;
-    return create_intercomm(
-        *half, 0, Meeting::arranged, [&] { return Bridge{other, envelope_from(world, world.rank()), envelope_from(world, other)}; });
+    return create_intercomm(*half, 0, Meeting::arranged, [&] {
+        return Bridge{other, envelope_from(world, world.rank()), envelope_from(world, other)};
+    });
 }
 
 void expect_right(Comm& comm, const AnyCatalog& operation, const Variant& variant) {

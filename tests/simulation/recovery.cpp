@@ -125,7 +125,8 @@ void run_collective(Comm& comm, Dice& dice) {
     do {
         operation = AnyCatalog::all()[dice.below(std::ssize(AnyCatalog::all()))];
     } while (operation->name.starts_with("neighbor"));
-    Trial trial(comm, *operation, {.words = some_words(dice), .root = dice.below(99), .nonblocking = dice.below(2) == 0});
+    Trial trial(comm, *operation,
+                {.words = some_words(dice), .root = dice.below(99), .nonblocking = dice.below(2) == 0});
     const Algorithm& algorithm = operation->algorithms()[dice.below(std::ssize(operation->algorithms()))];
     if (trial.obstacle(algorithm) == nullptr) trial.force(algorithm);
     trial.run();
@@ -206,7 +207,8 @@ std::vector<Count> solve(Comm& world) {
         Dice dice(mix(seed, step));
         const auto kind = kinds[dice.below(kinds.size())];
         const ErrorCode error = attempt([&] { kind(*comm, dice); });
-        EXPECT_TRUE(error == 0 || error == code_of(Err::proc_failed) || error == code_of(Err::revoked)) << describe(error);
+        EXPECT_TRUE(error == 0 || error == code_of(Err::proc_failed) || error == code_of(Err::revoked))
+            << describe(error);
         if (error != 0 && kind != run_collective) recovery::revoke(*comm);
         int succeeded = error == 0 ? 1 : 0;
         if (agree_on(*comm, succeeded) == 0 && succeeded != 0) {
@@ -256,7 +258,8 @@ TEST(Recovery, BothGroupsOfAnIntercommunicatorHearOfADeathInOne) {
             const Rank other = 1 - world.rank() % 2;
             const Bridge bridge{other, envelope_from(world, world.rank()), envelope_from(world, other)};
             // A leader that dies takes the other group with it; any other only its own, which has to tell the other.
-            made = attempt([&] { joined = create_intercomm(*half, 0, Meeting::arranged, [&] { return bridge; }); }) == 0;
+            made =
+                attempt([&] { joined = create_intercomm(*half, 0, Meeting::arranged, [&] { return bridge; }); }) == 0;
             if (agree_on(world, made) != 0 || made == 0) return std::vector<Count>{-2};
             int flag = other == 0 ? 5 : 6;
             const ErrorCode error = agree_on(*joined, flag);

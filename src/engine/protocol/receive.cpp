@@ -27,7 +27,8 @@ bool read_by_cma(const Message& rts, const Buffer& place, const Endpoint& sender
     if (!in_any_case && place.size() < worker.tuning.cma_from) return false;
     DirectAccess* direct = sender.link->direct_access();
     if (direct == nullptr || (!in_any_case && direct->peer_in_progress())) return false;
-    return direct->read(place, source) && direct->peer_revocations() == rts.revocations;
+    const auto is_still_offered = [&] { return direct->peer_revocations() == rts.revocations; };
+    return is_still_offered() && direct->read(place, source) && is_still_offered();
 }
 
 [[gnu::noinline, gnu::flatten]] void accept_or_keep(Worker& worker, const Arrival& arrival, Receive* match) {

@@ -4,8 +4,8 @@
 
 namespace chorus {
 
-PartitionedRequest::PartitionedRequest(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& buffer,
-                                       int partitions, Envelope envelope)
+PartitionedRequest::PartitionedRequest(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type,
+                                       const Buffer& buffer, int partitions, Envelope envelope)
     : Request(&scope, schedule_),
       partitioning{partitions, buffer.size() / std::max(partitions, 1)},
       health_(health),
@@ -17,8 +17,8 @@ PartitionedRequest::PartitionedRequest(Worker& worker, ErrorScope& scope, Health
     collective = true;
 }
 
-PartitionedSend::PartitionedSend(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& data,
-                                 int partitions, Envelope envelope, Endpoint* to)
+PartitionedSend::PartitionedSend(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type,
+                                 const Buffer& data, int partitions, Envelope envelope, Endpoint* to)
     : PartitionedRequest(worker, scope, health, type, data, partitions, envelope), to_(to) {
     context_ =
         mix(envelope.context, worker.next_serial()) << channel_bits | (envelope.context & ((1 << channel_bits) - 1));
@@ -71,8 +71,8 @@ private:
     [[nodiscard]] bool open_ended() const override { return true; }
 };
 
-PartitionedReceive::PartitionedReceive(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& buffer,
-                                       int partitions, Envelope envelope, PeerId from)
+PartitionedReceive::PartitionedReceive(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type,
+                                       const Buffer& buffer, int partitions, Envelope envelope, PeerId from)
     : PartitionedRequest(worker, scope, health, type, buffer, partitions, envelope), from_(from) {
     if (envelope.source == proc_null) return;
     match_ = make<Match>(worker, envelope);

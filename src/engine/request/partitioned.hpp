@@ -39,8 +39,8 @@ protected:
 class PartitionedSend final : public PartitionedRequest {
 public:
     /// `to` is null for MPI_PROC_NULL.
-    PartitionedSend(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& data, int partitions,
-                    Envelope envelope, Endpoint* to);
+    PartitionedSend(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& data,
+                    int partitions, Envelope envelope, Endpoint* to);
 
     /// Fails if it has been marked since the start.
     void mark_ready(int partition);
@@ -60,8 +60,8 @@ private:
 class PartitionedReceive final : public PartitionedRequest {
 public:
     /// `from` is the sender, unless the envelope's source is MPI_PROC_NULL.
-    PartitionedReceive(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& buffer, int partitions,
-                       Envelope envelope, PeerId from);
+    PartitionedReceive(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& buffer,
+                       int partitions, Envelope envelope, PeerId from);
     ~PartitionedReceive() override;
 
     [[nodiscard]] bool arrived(int partition) const;

@@ -80,7 +80,7 @@ struct JobSpec {
     Rank debugged_rank = -1;
     bool awaits_debugger = false;  ///< The ranks wait in MPI_Init, until Resume.
     bool fault_tolerant = false;
-    int other_ranks = 0;           ///< How many ranks of a parent job share the host's CPUs.
+    int other_ranks = 0;  ///< How many ranks of a parent job share the host's CPUs.
     Nanoseconds kill_delay = 0;
     Nanoseconds link_timeout = 0;
 
@@ -92,7 +92,8 @@ struct JobSpec {
 
     auto fields() {
         return std::tie(id, secret[0], secret[1], programs, variables, placements, binding, merge_errors, input_rank,
-                        debugged_rank, awaits_debugger, fault_tolerant, other_ranks, kill_delay, link_timeout, directory, environment);
+                        debugged_rank, awaits_debugger, fault_tolerant, other_ranks, kill_delay, link_timeout,
+                        directory, environment);
     }
 };
 

@@ -106,7 +106,8 @@ private:
         const std::vector<Rank> lost = survivors_.lose_hosts(failure.lost_hosts);
         if (!lost.empty()) verdict_.ranks_died(lost, failure.status, failure.why);
         for (const Rank rank : lost)
-            note_exit({.rank = rank, .phase = RankState::Phase::using_mpi, .status = failure.status, .survivable = true});
+            note_exit(
+                {.rank = rank, .phase = RankState::Phase::using_mpi, .status = failure.status, .survivable = true});
     }
 
     void hear(const Exit& exit) {

@@ -21,7 +21,8 @@ std::vector<Rank> Survivors::lose_hosts(std::vector<int> hosts) {
     std::ranges::sort(hosts);
     std::vector<Rank> lost;
     for (Rank rank = 0; rank < std::ssize(states_); ++rank) {
-        if (states_[rank] != State::ended && std::ranges::binary_search(hosts, spec_.placements[rank].host)) lost.push_back(rank);
+        if (states_[rank] != State::ended && std::ranges::binary_search(hosts, spec_.placements[rank].host))
+            lost.push_back(rank);
     }
     deaths_.with_hosts |= !lost.empty();
     return lost;

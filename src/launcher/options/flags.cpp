@@ -121,7 +121,9 @@ void universe_size(Parser& parser) {
     parser.options.settings.push_back({"universe_size", size == "system" || size == "infinite" ? "0" : size});
 }
 
-void tolerate_faults(Parser& parser, bool on) { parser.options.settings.push_back({"fault_tolerance", on ? "1" : "0"}); }
+void tolerate_faults(Parser& parser, bool on) {
+    parser.options.settings.push_back({"fault_tolerance", on ? "1" : "0"});
+}
 
 void with_ft(Parser& parser) {
     const std::string kind = lower_case(parser.take());

@@ -82,11 +82,13 @@ inline find_room() {
 
 #ifdef DYING
 #define SHOW(value) intent[id] = value
+#define WHILE_ALIVE provided (_pid == 1 || !dead)
 #else
 #define SHOW(value) skip
+#define WHILE_ALIVE
 #endif
 
-proctype Sender(byte id, frames) provided (id == 0 || !dead) {
+proctype Sender(byte id, frames) WHILE_ALIVE {
     Position start, end, known;
     byte number, size, i;
 next:
