@@ -13,10 +13,45 @@ program main
     else
         call test_arguments()
         call test_callbacks()
+#ifndef VENDOR
+        call test_recovery()
+#endif
     end if
     call MPI_Finalize(ierror)
 
 contains
+
+#ifndef VENDOR
+    subroutine test_recovery()
+        HANDLE(MPI_Comm) :: copy, survivors
+        HANDLE(MPI_Group) :: failed
+        HANDLE(MPI_Request) :: request
+        integer(MPI_ADDRESS_KIND) :: tolerant
+        integer, asynchronous :: flag
+        logical :: found
+        call MPI_Comm_get_attr(MPI_COMM_WORLD, MPIX_FT, tolerant, found, ierror)
+        CHECK(found .and. tolerant == 0)
+        call MPI_Comm_dup(MPI_COMM_WORLD, copy, ierror)
+        call MPI_Comm_set_errhandler(copy, MPI_ERRORS_RETURN, ierror)
+        call MPIX_Comm_revoke(copy, ierror)
+        call MPIX_Comm_is_revoked(copy, found, ierror)
+        CHECK(found)
+        call MPI_Barrier(copy, ierror)
+        CHECK(ierror == MPIX_ERR_REVOKED)
+        flag = merge(5, 6, rank == 0)
+        call MPIX_Comm_iagree(copy, flag, request, ierror)
+        call MPI_Wait(request, MPI_STATUS_IGNORE, ierror)
+        CHECK(flag == 4)
+        call MPIX_Comm_get_failed(copy, failed, ierror)
+        CHECK(failed == MPI_GROUP_EMPTY)
+        call MPIX_Comm_ishrink(copy, survivors, request, ierror)
+        call MPI_Wait(request, MPI_STATUS_IGNORE, ierror)
+        call MPI_Comm_rank(survivors, flag, ierror)
+        CHECK(flag == rank)
+        call MPI_Comm_free(survivors, ierror)
+        call MPI_Comm_free(copy, ierror)
+    end subroutine
+#endif
 
     subroutine report_arguments()
         character(len=20) :: line, word

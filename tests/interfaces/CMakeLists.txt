@@ -22,6 +22,7 @@ set(borrowed_cases
     objects/attributes.cpp objects/communicators.cpp objects/groups.cpp
     one_sided/epochs.cpp one_sided/objects.cpp
     point_to_point/generalized.cpp point_to_point/payload.cpp point_to_point/probes.cpp point_to_point/requests.cpp
+    recovery/calls.cpp
     topologies/shapes.cpp)
 list(TRANSFORM borrowed_cases PREPEND ../)
 

@@ -14,7 +14,8 @@ command = [compiler, "-E", "-dD", f"-I{Path(vendors).parent}", "-"]
 text = subprocess.check_output(command, input=start, text=True)
 known = set(re.findall(r"\w+", text))
 
-DECLARATION = r"^(?:#define MPI(?:X_CONT)?_.*|typedef enum .*|(?:typedef|extern|\w+(?= P?MPIX?_\w+\()) [^;{]*;)"
+CONSTANT = r"#define (?:MPI_|MPIX_CONT_|MPIX_ERR_|MPIX_FT).*"
+DECLARATION = rf"^(?:{CONSTANT}|typedef enum .*|(?:typedef|extern|\w+(?= P?MPIX?_\w+\()) [^;{{]*;)"
 added = re.findall(r"^typedef struct MPIX_\w+ \{[^}]*\} \w+;", Path(ours).read_text(), re.MULTILINE)
 added += [
     declaration
