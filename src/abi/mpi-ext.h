@@ -4,6 +4,10 @@
 
 #include "mpi.h"
 
+/* MPIX_Query_cuda_support and MPIX_Query_rocm_support exist, whatever they answer. */
+#define OMPI_HAVE_MPI_EXT_CUDA 1
+#define OMPI_HAVE_MPI_EXT_ROCM 1
+
 /* MPIX_Continue and its relatives. */
 #define OMPI_HAVE_MPI_EXT_CONTINUE 1
 

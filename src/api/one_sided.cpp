@@ -120,7 +120,9 @@ void require_alike(const Datatype& given, const char* name, const Datatype& elem
     const Datatype& own = element_of(given, name);
     const bool both_basic = own.basic() != nullptr && element.basic() != nullptr;
     const auto is_floating = [](const Datatype& leaf) { return leaf.basic()->format >= Format::ieee; };
-    const bool alike = both_basic && own.size() == element.size() && is_floating(own) == is_floating(element);
+    const auto is_bfloat = [](const Datatype& leaf) { return leaf.basic()->format == Format::bfloat16; };
+    const bool alike = both_basic && own.size() == element.size() && is_floating(own) == is_floating(element) &&
+                       is_bfloat(own) == is_bfloat(element);
     if (&own != &element && !alike)
         fail(Err::type, "{} and target_datatype are built from different predefined types", name);
 }

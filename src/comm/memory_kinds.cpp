@@ -1,5 +1,7 @@
 #include "comm/memory_kinds.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 
 #include "process/parameters.hpp"
@@ -12,17 +14,27 @@ constexpr const char* assertion_key = "mpi_assert_memory_alloc_kinds";
 /// A kind is a name, and then restrictors after colons.
 bool supported(std::string_view kind) {
     const std::vector<std::string_view> words = split(kind, ':');
-    const auto restricts_mpi = [](std::string_view word) {
-        return word == "alloc_mem" || word == "win_allocate" || word == "win_allocate_shared";
+    const auto is = [&](std::string_view name, std::initializer_list<std::string_view> restrictors) {
+        const auto known = [&](std::string_view word) { return std::ranges::count(restrictors, word) > 0; };
+        return !words.empty() && words[0] == name && std::all_of(words.begin() + 1, words.end(), known);
     };
-    return kind == "system" ||
-           (!words.empty() && words[0] == "mpi" && std::all_of(words.begin() + 1, words.end(), restricts_mpi));
+    return kind == "system" || is("mpi", {"alloc_mem", "win_allocate", "win_allocate_shared"}) ||
+           (is("cuda", {"device", "host", "managed"}) && cuda_supported());
 }
 
 }  // namespace
 
+bool cuda_supported() {
+    void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    // Even with RTLD_NOLOAD, glibc searches for the file, and has an error to report only if it finds none to use.
+    if (driver == nullptr) return dlerror() == nullptr;
+    dlclose(driver);
+    return true;
+}
+
 std::string memory_kinds_granted(const Hints& requested) {
     std::vector<std::string_view> kinds{"mpi", "system"};
+    if (cuda_supported()) kinds.emplace_back("cuda");
     const std::string_view wanted = requested.get(memory_kinds_key).value_or(parameter("memory_alloc_kinds").value);
     for (const std::string_view kind : split(wanted, ',')) {
         if (supported(kind) && std::ranges::count(kinds, kind) == 0) kinds.push_back(kind);

@@ -1,4 +1,4 @@
-// The kinds of memory that buffers may be in: whatever MPI or the system has allocated.
+// The kinds of memory that buffers may be in: whatever MPI, the system or CUDA has allocated.
 #pragma once
 
 #include "comm/comm.hpp"
@@ -6,6 +6,11 @@
 namespace chorus {
 
 inline constexpr const char* memory_kinds_key = "mpi_memory_alloc_kinds";
+
+/// Whether CUDA's driver is loaded, or is where the loader would find it. Asking does not load it.
+/// Programs often ask before their first CUDA call, so the answer cannot wait for that. Nor can it always be yes: some
+/// take a yes for any vendor as leave to pass the buffers of whichever GPU they have.
+bool cuda_supported();
 
 /// What a session has when it is opened with these hints; with none, what the world has.
 std::string memory_kinds_granted(const Hints& requested = {});

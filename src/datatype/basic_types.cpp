@@ -52,6 +52,7 @@ constexpr BasicType basics[] = {
     sized(integer8, Family::fortran_integer, 8),
     sized(integer16, Family::fortran_integer, 16),
     sized(mpix_c_float16, Family::real, 2),
+    {mpix_bfloat16, Family::real, Format::bfloat16, 2, 2},
     sized(float_, Family::real, 4),
     sized(double_, Family::real, 8),
     {long_double, Family::real, Format::long_double, long_double_size, 16},

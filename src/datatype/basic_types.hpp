@@ -12,7 +12,7 @@ namespace chorus {
 enum class Family : std::uint8_t { none, c_integer, fortran_integer, real, complex, logical, byte, pair };
 
 /// How a value, or each half of a complex value, is held.
-enum class Format : std::uint8_t { signed_integer, unsigned_integer, ieee, long_double };
+enum class Format : std::uint8_t { signed_integer, unsigned_integer, ieee, bfloat16, long_double };
 
 struct BasicType {
     Basic id;

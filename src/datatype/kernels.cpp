@@ -2,6 +2,8 @@
 
 #include <compare>
 
+#include "datatype/binary16_vectors.hpp"
+#include "datatype/short_floats.hpp"
 #include "datatype/wide_types.hpp"
 
 namespace chorus {
@@ -26,8 +28,9 @@ template <OpKind op, class T>
     using Wide = std::conditional_t<std::is_integral_v<T> && sizeof(T) < sizeof(unsigned), unsigned, T>;
     if constexpr (op == sum) return T(left + right);
     if constexpr (op == prod) return T(Wide(left) * Wide(right));
-    if constexpr (op == min) return left < right ? left : right;
-    if constexpr (op == max) return left > right ? left : right;
+    // Without the copies, GCC would choose between the addresses of two ShortFloats, which it cannot vectorise.
+    if constexpr (op == min) return left < right ? T(left) : T(right);
+    if constexpr (op == max) return left > right ? T(left) : T(right);
     if constexpr (op == band) return T(left & right);
     if constexpr (op == bor) return T(left | right);
     if constexpr (op == bxor) return T(left ^ right);
@@ -36,22 +39,28 @@ template <OpKind op, class T>
     if constexpr (op == lxor) return T((left != 0) != (right != 0));
 }
 
-template <OpKind op, class T>
+template <OpKind op, class T, bool has_binary16_vectors = baseline_has_binary16_vectors>
 [[gnu::always_inline]] inline void loop(const std::byte* left, const std::byte* right, std::byte* result, Count count,
                                         const Datatype& /*type*/) {
+    const Count end = count * Count{sizeof(T)};
+    Count at = 0;
+    if constexpr (has_binary16_vectors && std::is_same_v<T, Float16> && (op == OpKind::sum || op == OpKind::prod)) {
+        for (; at + binary16_vector_size <= end; at += binary16_vector_size)
+            combine_binary16_vectors<op>(left + at, right + at, result + at);
+    }
 #ifndef __clang__
 #pragma GCC ivdep  // The arrays are the same or disjoint, so no iteration depends on another.
 #endif
-    for (Count at = 0; at < count * Count{sizeof(T)}; at += sizeof(T)) {
+    for (; at < end; at += sizeof(T)) {
         store(result + at, apply<op>(load<T>(left + at), load<T>(right + at)));
     }
 }
 
 #ifdef __x86_64__
 template <OpKind op, class T>
-[[gnu::target("avx2")]] void loop_avx2(const std::byte* left, const std::byte* right, std::byte* result, Count count,
-                                       const Datatype& type) {
-    loop<op, T>(left, right, result, count, type);
+[[gnu::target("avx2,f16c")]] void loop_avx2(const std::byte* left, const std::byte* right, std::byte* result,
+                                            Count count, const Datatype& type) {
+    loop<op, T, true>(left, right, result, count, type);
 }
 #endif
 
@@ -60,8 +69,9 @@ template <class T, OpKind... allowed>
 Kernel choose(OpKind wanted, [[maybe_unused]] InstructionSet instructions) {
     Kernel kernel = nullptr;
 #ifdef __x86_64__
-    if constexpr (std::is_arithmetic_v<T> && sizeof(T) <= 8) {
-        if (instructions == InstructionSet::widest_available && __builtin_cpu_supports("avx2")) {
+    if constexpr (std::is_convertible_v<T, float> && sizeof(T) <= 8) {
+        if (instructions == InstructionSet::widest_available && __builtin_cpu_supports("avx2") &&
+            __builtin_cpu_supports("f16c")) {
             ((kernel = wanted == allowed ? loop_avx2<allowed, T> : kernel), ...);
             return kernel;
         }
@@ -89,6 +99,7 @@ auto with_unsigned(const BasicType& basic, auto visit) {
 
 auto with_real(const BasicType& basic, auto visit) {
     if (basic.format == Format::long_double) return visit(Is<long double>{});
+    if (basic.format == Format::bfloat16) return visit(Is<BFloat16>{});
     return with_size<double, float, Float16, Float128>(basic.size / basic.parts(), visit);
 }
 

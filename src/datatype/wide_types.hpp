@@ -14,10 +14,4 @@ using Float128 = long double;
 using Float128 = __float128;
 #endif
 
-#ifdef __aarch64__
-using Float16 = __fp16;
-#else
-using Float16 = _Float16;
-#endif
-
 }  // namespace chorus

@@ -77,6 +77,12 @@ class OneMachine(FindingsTest):
             "rank 1: MPI_Recv expects 8 MPI_FLOAT @recv floats",
         )
         self.fails("types", headline, *parties, ranks=2)
+        self.fails(
+            "short_floats",
+            headline,
+            "rank 0: MPI_Send sends 4 MPIX_C_FLOAT16 to rank 1 with tag 0 @send binary16",
+            "rank 1: MPI_Recv expects 4 MPIX_BFLOAT16 @recv bfloat16",
+        )
         sent, expected = "1 MPI_INT, 1 MPI_DOUBLE, " * 2, "1 MPI_DOUBLE, 1 MPI_INT, " * 2
         self.fails(
             "swapped_members",

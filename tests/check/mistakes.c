@@ -92,6 +92,11 @@ static MPI_Datatype pair_of(MPI_Datatype first, MPI_Datatype second) {
     return pair;
 }
 
+static void short_floats(void) {
+    if (rank == 0) MPI_Send(ints, 4, MPIX_C_FLOAT16, 1, 0, WORLD);                    // @send binary16
+    if (rank == 1) MPI_Recv(ints, 4, MPIX_BFLOAT16, 0, 0, WORLD, MPI_STATUS_IGNORE);  // @recv bfloat16
+}
+
 static void swapped_members(void) {
     MPI_Datatype pair = rank == 0 ? pair_of(MPI_INT, MPI_DOUBLE) : pair_of(MPI_DOUBLE, MPI_INT);
     MPI_Message message;
@@ -220,6 +225,7 @@ int main(int argc, char** argv) {
                                        MISTAKE(neighbors),
                                        MISTAKE(across),
                                        MISTAKE(types),
+                                       MISTAKE(short_floats),
                                        MISTAKE(swapped_members),
                                        MISTAKE(too_long),
                                        MISTAKE(buffering),

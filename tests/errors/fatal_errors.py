@@ -18,11 +18,12 @@ class FatalErrors(unittest.TestCase):
             self.assertIn("last words", self.fails(mistake, line).stdout)
 
     def test_the_launcher_can_make_errors_return_from_the_start(self):
-        flags = ("-initial-errhandler", "MPI_ERRORS_RETURN", "-memory-alloc-kinds", "system,cuda:device")
+        flags = ("-initial-errhandler", "MPI_ERRORS_RETURN", "-memory-alloc-kinds", "system,cuda,rocm:device")
         for mistake in ("early", "rank", "late"):
             result = mpiexec(*flags, "-n", 2, "./misuse", mistake)
             self.assertEqual(result.returncode, 0, result.stderr)
-            self.assertIn("memory of the kind 'cuda:device' is not supported", result.stderr)
+            self.assertIn("memory of the kind 'rocm:device' is not supported", result.stderr)
+            self.assertNotIn("cuda", result.stderr)
 
     def test_abort(self):
         self.assertEqual(self.fails("abort", "rank 2: MPI_Abort was called with error code 42").returncode, 42)

@@ -6,10 +6,11 @@ chorus_mpi_test(extensions RANKS 2 AS progress_thread ENV CHORUS_PROGRESS_THREAD
 chorus_mpi_program(extensions_in_threads threads.cpp)
 chorus_mpi_test(extensions_in_threads RANKS 1 2 LABELS mpi threads)
 
-foreach(program IN ITEMS whole_jobs sparse_job)
+foreach(program IN ITEMS whole_jobs sparse_job gpu_queries)
     add_executable(${program} ${program}.c)
     target_link_libraries(${program} PRIVATE mpi_abi)
     set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
 chorus_script_test(extension_jobs.py)
+chorus_script_test(gpu_queries.py)
 chorus_script_test(sparse_jobs.py)

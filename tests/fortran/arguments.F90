@@ -11,6 +11,9 @@ subroutine test_arguments()
     call arrays_of_datatypes()
     call memory_and_windows()
     call files()
+#ifndef OPENMPI
+    call gpu_queries()
+#endif
 #ifndef VENDOR
     call sessions_and_partitions()
 #endif
@@ -19,6 +22,24 @@ subroutine test_arguments()
 #endif
 
 contains
+
+#ifndef OPENMPI
+    subroutine gpu_queries()
+#ifdef VENDOR
+        integer, parameter :: MPIX_GPU_SUPPORT_CUDA = 0, MPIX_GPU_SUPPORT_HIP = 2
+#endif
+        integer :: answers(3)
+        logical :: cuda, hip
+        answers = -1
+        hip = .true.
+        call MPIX_Query_cuda_support(answers(1))
+        call MPIX_Query_hip_support(answers(2))
+        call MPIX_Query_ze_support(answers(3))
+        call MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, cuda, ierror)
+        call MPIX_GPU_query_support(MPIX_GPU_SUPPORT_HIP, hip, ierror)
+        CHECK(all(answers == [merge(1, 0, cuda), 0, 0]) .and. .not. hip)
+    end subroutine
+#endif
 
     subroutine statuses_and_indices()
         HANDLE(MPI_Request) :: requests(3)

@@ -157,13 +157,26 @@ CASE(removed_functions_work) {
 
 CASE(what_we_lack_is_named) {
     const StrayErrorsReturn errors;
-    CHECK_EQ(call("MPIX_Query_cuda_support"), 0);
     CHECK_ERROR(call("MPIX_Comm_revoke", MPI_COMM_WORLD), MPI_ERR_UNSUPPORTED_OPERATION, "MPIX_Comm_revoke");
-    int size = 0;
 #ifdef OPEN_MPI
+    int size = 0;
     CHECK_ERROR(MPI_Type_size(MPI_2COMPLEX, &size), MPI_ERR_TYPE, "datatype is MPI_2COMPLEX, which");
     CHECK_EQ(MPI_Type_size(MPI_DATATYPE_NULL, &size), MPI_ERR_TYPE);  // Its programs take a code for a class.
-#else
-    CHECK_ERROR(MPI_Type_size(0x4c00024c, &size), MPI_ERR_TYPE, "datatype is MPIX_BFLOAT16, which");
 #endif
+}
+
+CASE(short_floats_have_the_vendors_handles) {
+#ifdef OPEN_MPI
+    const auto binary16 = static_cast<MPI_Datatype>(dlsym(RTLD_DEFAULT, "ompi_mpi_short_float"));
+    const auto bfloat16 = static_cast<MPI_Datatype>(dlsym(RTLD_DEFAULT, "ompi_mpi_bfloat16_t"));
+#else
+    const MPI_Datatype binary16 = MPIX_C_FLOAT16, bfloat16 = 0x4c00024c;  // MPICH 4 lacks the second.
+#endif
+    // These bits are 2 in both types, but 4 differs.
+    for (const auto& [type, four] : {std::pair(binary16, 0x4400), std::pair(bfloat16, 0x4080)}) {
+        const std::uint16_t two = 0x4000;
+        std::uint16_t sum = two;
+        MPI_Reduce_local(&two, &sum, 1, type, MPI_SUM);
+        CHECK_EQ(sum, four);
+    }
 }

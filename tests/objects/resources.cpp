@@ -94,21 +94,22 @@ CASE(an_unguided_split_is_strictly_smaller_and_names_its_resource) {
 
 CASE(memory_kinds_are_granted_to_a_session_and_what_it_makes) {
     constexpr const char* key = "mpi_memory_alloc_kinds";
-    CHECK_EQ(hint_of(MPI_COMM_WORLD, key), "mpi,system");
+    const std::string unasked = MPIX_Query_cuda_support() == 1 ? "mpi,system,cuda" : "mpi,system";
+    CHECK_EQ(hint_of(MPI_COMM_WORLD, key), unasked);
     MPI_Session session = MPI_SESSION_NULL;
-    MPI_Session_init(Info(key, "cuda:device,system,mpi:alloc_mem,mpi:junk").handle, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Session_init(Info(key, "rocm:device,system,mpi:alloc_mem,mpi:junk").handle, MPI_ERRORS_ARE_FATAL, &session);
     MPI_Comm comm = MPI_COMM_NULL;
     {
         Group self;
         MPI_Group_from_session_pset(session, "mpi://SELF", &self.handle);
         MPI_Comm_create_from_group(self.handle, "kinds", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
     }
-    CHECK_EQ(hint_of(comm, key), "mpi,system,mpi:alloc_mem");
+    CHECK_EQ(hint_of(comm, key), unasked + ",mpi:alloc_mem");
 
     constexpr const char* assertion = "mpi_assert_memory_alloc_kinds";
     MPI_Comm_set_info(comm, Info(assertion, "system").handle);
     CHECK_EQ(hint_of(comm, assertion), "system");
-    MPI_Comm_set_info(comm, Info(assertion, "system,cuda").handle);
+    MPI_Comm_set_info(comm, Info(assertion, "system,rocm").handle);
     CHECK_EQ(hint_of(comm, assertion), "(absent)");
     MPI_Comm_free(&comm);
     MPI_Session_finalize(&session);

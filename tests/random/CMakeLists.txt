@@ -1,5 +1,5 @@
 chorus_mpi_program(random_programs main.cpp settings.cpp failures.cpp program.cpp step.cpp communicator.cpp buffer.cpp
-    constructors.cpp topologies.cpp traffic.cpp messages.cpp rings.cpp sparse_exchange.cpp blocks.cpp
+    constructors.cpp topologies.cpp traffic.cpp messages.cpp rings.cpp sparse_exchange.cpp blocks.cpp short_floats.cpp
     collectives.cpp reductions.cpp window.cpp epochs.cpp files.cpp callbacks.cpp)
 
 # test_random(NAME RANKS n SEED first PROGRAMS count [THREADS n] [FLAGS for mpiexec...] [WRAPPER word...] LABELS label...)

@@ -28,9 +28,5 @@ int MPIR_Dup_fn(MPI_Comm /*owner*/, int /*keyval*/, void* /*state*/, void* in, v
 #pragma GCC visibility pop
 
 const char* chorus::api::Abi::name_if_lacking(HandleBits bits) {
-    switch (bits) {
-        case 0x4c00024c: return "MPIX_BFLOAT16";
-        case 0x54000002: return "MPI::ERRORS_THROW_EXCEPTIONS";
-        default: return nullptr;
-    }
+    return bits == 0x54000002 ? "MPI::ERRORS_THROW_EXCEPTIONS" : nullptr;
 }

@@ -57,7 +57,7 @@ void ask_for_memory_kinds(Parser& parser) {
     const std::string kinds = parser.take();
     for (const std::string_view kind : split(kinds, ',')) {
         const std::string_view family = kind.substr(0, kind.find(':'));
-        if (family != "mpi" && family != "system")
+        if (family != "mpi" && family != "system" && family != "cuda")
             parser.options.remarks.push_back(text("memory of the kind '{}' is not supported", kind));
     }
     parser.options.settings.push_back({"memory_alloc_kinds", kinds});
