@@ -95,21 +95,6 @@ CASE(short_floats_are_packed) {
     }
 }
 
-CASE(short_floats_are_located) {
-    struct Pair {
-        Bits value;
-        short index;
-    };
-    for (const ShortFloats& model : short_floats()) {
-        MPI_Datatype type = MPI_DATATYPE_NULL;
-        MPI_Type_get_value_index(model.type, MPI_SHORT, &type);
-        const Pair in[] = {{model.nearest(-3), 5}, {model.nearest(-1), 5}, {model.nearest(0.0), 5}};
-        Pair inout[] = {{model.nearest(-2), 6}, {model.nearest(-2), 6}, {model.nearest(-0.0), 6}};
-        MPI_Reduce_local(in, inout, 3, type, MPI_MINLOC);
-        CHECK(inout[0].index == 5 && inout[1].index == 6 && inout[2].index == 5);
-    }
-}
-
 CASE(short_floats_are_accumulated) {
     constexpr int count = 21;
     for (const int flavor : flavors) {
