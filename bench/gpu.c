@@ -26,9 +26,9 @@ static int (*cuDeviceGet)(int* device, int ordinal);
 static int (*cuDeviceGetName)(char* name, int room, int device);
 static int (*cuDevicePrimaryCtxRetain)(void** context, int device);
 static int (*cuCtxSetCurrent)(void* context);
-static int (*cuCtxSynchronize)(void);
+static int (*cuStreamSynchronize)(void* stream);
 static int (*cuMemAlloc_v2)(char** address, size_t bytes);
-static int (*cuMemHostAlloc)(void** address, size_t bytes, unsigned flags);
+static int (*cuMemAllocHost_v2)(void** address, size_t bytes);
 static int (*cuMemcpy)(void* to, const void* from, size_t bytes);
 static int (*cuMemcpyAsync)(void* to, const void* from, size_t bytes, void* stream);
 static int (*cuIpcGetMemHandle)(IpcHandle* handle, char* address);
@@ -37,7 +37,7 @@ static int (*cuIpcCloseMemHandle)(char* address);
 enum { CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1 };
 
 static int rank;
-static char* on_device; /* WINDOW messages of the LARGEST size, like the next two. */
+static char* on_device; /* It has room for WINDOW messages of the LARGEST size, as do the next two. */
 static void* pinned;
 static char* on_peer; /* In rank 0, a mapping of rank 1's `on_device`. */
 
@@ -67,9 +67,9 @@ static void load_driver(void) {
     FIND(cuDeviceGetName);
     FIND(cuDevicePrimaryCtxRetain);
     FIND(cuCtxSetCurrent);
-    FIND(cuCtxSynchronize);
+    FIND(cuStreamSynchronize);
     FIND(cuMemAlloc_v2);
-    FIND(cuMemHostAlloc);
+    FIND(cuMemAllocHost_v2);
     FIND(cuMemcpy);
     FIND(cuMemcpyAsync);
     FIND(cuIpcGetMemHandle);
@@ -120,7 +120,7 @@ static void bare_copy(int from, int bytes, int count) {
     char* buffers[] = {on_device, on_peer};
     for (int i = 0; i < count; ++i)
         CUDA(cuMemcpyAsync(buffers[1 - from] + i * bytes, buffers[from] + i * bytes, bytes, NULL));
-    CUDA(cuCtxSynchronize());
+    CUDA(cuStreamSynchronize(NULL));
 }
 
 /* What a program does whose MPI takes only the host's memory. With pinned memory, cuMemcpy returns when it is done. */
@@ -141,7 +141,7 @@ static void check_delivery(Route* route, const char* name, int from, int bytes) 
     const unsigned count = WINDOW * bytes / sizeof *words;
     for (unsigned i = 0; i < count; ++i) words[i] = rank == from ? i + 1 : 0;
     CUDA(cuMemcpy(on_device, pinned, count * sizeof *words));
-    CUDA(cuCtxSynchronize());
+    CUDA(cuStreamSynchronize(NULL));
     MPI_Barrier(WORLD);
     route(from, bytes, WINDOW);
     MPI_Barrier(WORLD);
@@ -216,7 +216,7 @@ int main(int argc, char** argv) {
     load_driver();
     choose_gpu();
     CUDA(cuMemAlloc_v2(&on_device, (size_t)WINDOW * LARGEST));
-    CUDA(cuMemHostAlloc(&pinned, (size_t)WINDOW * LARGEST, 0));
+    CUDA(cuMemAllocHost_v2(&pinned, (size_t)WINDOW * LARGEST));
 
     /* These come first, so that the mapping is gone before the library makes its own of the same memory. */
     const int sizes[] = {8, KiB, 64 * KiB, MiB, 4 * MiB, GOALS_FROM, LARGEST};

@@ -7,7 +7,8 @@ namespace chorus {
 
 inline constexpr const char* memory_kinds_key = "mpi_memory_alloc_kinds";
 
-/// Whether CUDA's driver is loaded, or is where the loader would find it. Asking does not load it.
+/// Whether CUDA's driver is loaded, or is where the loader would find it. Asking does not load it, but it
+/// does let other threads into the library, and so do the two functions below that list kinds.
 /// Programs often ask before their first CUDA call, so the answer cannot wait for that. Nor can it always be yes: some
 /// take a yes for any vendor as leave to pass the buffers of whichever GPU they have.
 bool cuda_supported();

@@ -39,7 +39,7 @@ class Queries(unittest.TestCase):
 
     @needs_no_driver
     def test_without_a_driver(self):
-        kinds = ["mpi_memory_alloc_kinds: mpi,system", "mpi_assert_memory_alloc_kinds: none"]
+        kinds = ["mpi_memory_alloc_kinds: mpi,system", KINDS[1]]
         self.check([f"before: {NO}", f"running: {NO}", *kinds])
 
     def test_an_installed_driver_counts_and_is_not_loaded(self):
