@@ -26,6 +26,7 @@ static int (*cuDeviceGet)(int* device, int ordinal);
 static int (*cuDeviceGetName)(char* name, int room, int device);
 static int (*cuDevicePrimaryCtxRetain)(void** context, int device);
 static int (*cuCtxSetCurrent)(void* context);
+static int (*cuStreamCreate)(void** stream, unsigned flags);
 static int (*cuStreamSynchronize)(void* stream);
 static int (*cuMemAlloc_v2)(char** address, size_t bytes);
 static int (*cuMemAllocHost_v2)(void** address, size_t bytes);
@@ -37,6 +38,7 @@ static int (*cuIpcCloseMemHandle)(char* address);
 enum { CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1 };
 
 static int rank;
+static void* stream;
 static char* on_device; /* It has room for WINDOW messages of the LARGEST size, as do the next two. */
 static void* pinned;
 static char* on_peer; /* In rank 0, a mapping of rank 1's `on_device`. */
@@ -53,9 +55,14 @@ static void check(int error, const char* call) {
     fail(call, cuGetErrorName(error, &name) == 0 ? name : "an unknown error");
 }
 
+static void* find(void* driver, const char* name) {
+    void* function = dlsym(driver, name);
+    if (function == NULL) fail(name, "the driver lacks it");
+    return function;
+}
+
 #define CUDA(call) check(call, #call)
-#define FIND(name) \
-    if ((*(void**)&(name) = dlsym(driver, #name)) == NULL) fail(#name, "the driver lacks it")
+#define FIND(name) (*(void**)&(name) = find(driver, #name))
 
 static void load_driver(void) {
     void* driver = dlopen("libcuda.so.1", RTLD_NOW);
@@ -67,6 +74,7 @@ static void load_driver(void) {
     FIND(cuDeviceGetName);
     FIND(cuDevicePrimaryCtxRetain);
     FIND(cuCtxSetCurrent);
+    FIND(cuStreamCreate);
     FIND(cuStreamSynchronize);
     FIND(cuMemAlloc_v2);
     FIND(cuMemAllocHost_v2);
@@ -88,6 +96,7 @@ static void choose_gpu(void) {
     CUDA(cuDeviceGetName(name, sizeof name, device));
     CUDA(cuDevicePrimaryCtxRetain(&context, device));
     CUDA(cuCtxSetCurrent(context));
+    CUDA(cuStreamCreate(&stream, 0));
     if (rank == 0) printf("Two ranks on %s. Rank 0 has: %s\n", count > 1 ? "two GPUs" : "one GPU", name);
 }
 
@@ -119,8 +128,8 @@ static void bare_copy(int from, int bytes, int count) {
     if (rank != 0) return;
     char* buffers[] = {on_device, on_peer};
     for (int i = 0; i < count; ++i)
-        CUDA(cuMemcpyAsync(buffers[1 - from] + i * bytes, buffers[from] + i * bytes, bytes, NULL));
-    CUDA(cuStreamSynchronize(NULL));
+        CUDA(cuMemcpyAsync(buffers[1 - from] + i * bytes, buffers[from] + i * bytes, bytes, stream));
+    CUDA(cuStreamSynchronize(stream));
 }
 
 /* What a program does whose MPI takes only the host's memory. With pinned memory, cuMemcpy returns when it is done. */
@@ -141,7 +150,7 @@ static void check_delivery(Route* route, const char* name, int from, int bytes) 
     const unsigned count = WINDOW * bytes / sizeof *words;
     for (unsigned i = 0; i < count; ++i) words[i] = rank == from ? i + 1 : 0;
     CUDA(cuMemcpy(on_device, pinned, count * sizeof *words));
-    CUDA(cuStreamSynchronize(NULL));
+    CUDA(cuStreamSynchronize(stream));
     MPI_Barrier(WORLD);
     route(from, bytes, WINDOW);
     MPI_Barrier(WORLD);
