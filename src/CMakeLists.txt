@@ -56,7 +56,7 @@ target_sources(chorus_base PRIVATE platform/linux/wake.cpp tools/deadlock/answer
                transport/tcp/sockets.cpp)
 target_include_directories(chorus_base SYSTEM PRIVATE ${PMIX_INCLUDE_DIRS})
 set_source_files_properties(runtime/foreign/pmix.cpp PROPERTIES COMPILE_DEFINITIONS CHORUS_PMIX_FOLDER="${PMIX_LIBDIR}")
-chorus_rooms(chorus_core object datatype transport platform engine comm coll construct dynamic rma io tools startup)
+chorus_rooms(chorus_core object gpu datatype transport platform engine comm coll construct dynamic rma io tools startup)
 target_include_directories(chorus_core SYSTEM PRIVATE ${HWLOC_INCLUDE_DIRS})
 target_link_libraries(chorus_core PRIVATE nlohmann_json::nlohmann_json)
 # A fused multiply-add would make a reduction's bits depend on the instruction set.

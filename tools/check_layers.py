@@ -12,8 +12,8 @@ from generator.spec import read_functions, read_kinds
 SPEC = Path(__file__).resolve().parent.parent / "spec"
 
 # A room is a folder, and a folder inside it may be a room of its own.
-CORE = ["base", "os", "process", "object", "datatype", "platform", "runtime", "transport", "platform/linux", "engine"]
-CORE += ["comm", "coll", "construct", "dynamic", "rma", "io", "tools", "startup"]
+CORE = ["base", "os", "process", "object", "gpu", "datatype", "platform", "runtime", "transport", "platform/linux"]
+CORE += ["engine", "comm", "coll", "construct", "dynamic", "rma", "io", "tools", "startup"]
 BINDING = ["api", "abi"]
 LIBRARY = CORE + BINDING
 REPORTS = [f"tools/{tool}/report" for tool in ("deadlock", "check", "profile")]

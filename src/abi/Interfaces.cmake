@@ -9,6 +9,14 @@ file(CONFIGURE OUTPUT ${generated}/function_order.ld CONTENT "SECTIONS { .text.c
 include(CheckLinkerFlag)
 check_linker_flag(CXX -Wl,-T,${generated}/function_order.ld CHORUS_CAN_ORDER_FUNCTIONS)
 
+# See startup/driver_watch.hpp.
+add_library(chorus_mark MODULE startup/mark.c)
+set_target_properties(chorus_mark PROPERTIES PREFIX "" OUTPUT_NAME mark
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/chorus)
+target_compile_options(chorus_mark PRIVATE -fno-sanitize=all)
+target_link_options(chorus_mark PRIVATE -fno-sanitize=all)
+install(TARGETS chorus_mark LIBRARY DESTINATION lib/chorus)
+
 # chorus_interface(INTERFACE TARGET EXPORTS)
 function(chorus_interface interface target exports)
     chorus_rooms(chorus_api_${interface} api)
@@ -19,6 +27,7 @@ function(chorus_interface interface target exports)
     target_link_libraries(${target} PRIVATE chorus_api_${interface} chorus_core chorus_base)
     target_link_options(${target} PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${exports} -Wl,--no-undefined -Wl,-z,nodelete)
     chorus_link_lean(${target})
+    add_dependencies(${target} chorus_mark)
     if(CHORUS_CAN_ORDER_FUNCTIONS)
         target_link_options(${target} PRIVATE -Wl,-T,${generated}/function_order.ld)
         set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${generated}/function_order.ld)

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "api/arguments.hpp"
+#include "gpu/driver.hpp"
+#include "startup/driver_watch.hpp"
 
 namespace chorus::api {
 
@@ -23,7 +25,18 @@ struct Memory {
                 fail(Err::buffer, "{} is {}", name,
                      in_place() ? "MPI_IN_PLACE, which is not allowed here" : "a null pointer");
         }
-        return {displace(address, offset), count, &type};
+        std::byte* base = displace(address, offset);
+        if (!gpu::may_be_present()) [[likely]] {
+            return {base, count, &type};
+        }
+        return {base, count, &type, classify(base, count, type, address == nullptr)};
+    }
+
+    /// The same for plain bytes, unchecked.
+    [[nodiscard]] Buffer bytes(Count size, Aint offset = 0) const {
+        std::byte* base = displace(address, offset);
+        return {base, size,
+                gpu::may_be_present() ? classify(base, size, datatype(Basic::byte), false) : MemoryType::host};
     }
 };
 
@@ -51,6 +64,12 @@ struct Data {
             fail(Err::count, "{} is {}, which makes a buffer whose size overflows 64 bits", count.name, count.value);
         }
         return {committed, memory.array(elements, committed)};
+    }
+
+    /// The elements that checked() has made `typed` of.
+    [[nodiscard]] Array array_of(const Typed& typed) const {
+        return {memory.address, count.value, typed.type.get(),
+                typed.buffer.on_device() ? MemoryType::device : MemoryType::host};
     }
 };
 

@@ -16,7 +16,7 @@ struct Accessor : AccessForm {
     [[nodiscard]] Array array_of(const Data& data) const {
         const Typed typed = data.checked();
         if (process.checking && direction == Direction::read) tools::check_receive_buffer(typed.buffer);
-        return {data.memory.address, data.count.value, typed.type.get()};
+        return data.array_of(typed);
     }
 
     void operator()(File& file, Count offset, const Data& data, StatusOut status) const {

@@ -43,7 +43,7 @@ struct Shortcut {
         if (type == nullptr || type->basic() == nullptr || origin.type.value != target.datatype.value ||
             origin.count.value != target.count || __builtin_mul_overflow(target.count, type->size(), &bytes) ||
             !ordinary(origin.memory) || target.rank.value < 0 || target.rank.value >= target.window.size() ||
-            process.watching) {
+            process.watching || gpu::may_be_present()) {
             return;
         }
         const rma::Target& known = target.window.target(target.rank.value);
@@ -233,16 +233,18 @@ void compare_and_swap(Memory origin, Memory compare, Memory result, TargetType g
     const Datatype& type = predefined_type(given);
     const Update swap = Update::of(Update::compare_and_swap, type);
     std::array<std::byte, 2 * sizeof(Int128)> values;
-    copy_bytes(values.data(), origin.array(1, type).base, type.size());
-    copy_bytes(values.data() + type.size(), compare.array(1, type).base, type.size());
+    const Buffer replacement = origin.array(1, type);
+    const Buffer expected = compare.array(1, type);
+    const Buffer old = result.array(1, type);
+    replacement.pack(values.data());
+    expected.pack(values.data() + type.size());
     const Buffer place = Remote{rank, disp, 1, given, window}.locate(type);
     const Buffer operand(values.data(), 2 * type.size());
-    const rma::Access access(Action::update, rank.value, place, operand, result.array(1, type), {}, false, swap);
+    const rma::Access access(Action::update, rank.value, place, operand, old, {}, false, swap);
     if (process.watching) [[unlikely]] {
         // MPI asks only that the origin and the result be apart.
         const Count compared = compare.address != result.address ? type.size() : 0;
-        perform_watched(window, access,
-                        std::array{Buffer(origin.address, type.size()), Buffer(compare.address, compared)});
+        perform_watched(window, access, std::array{replacement, expected.first(compared)});
     } else {
         rma::perform(window, access);
     }

@@ -7,7 +7,7 @@ namespace {
 
 /// The next `size` bytes of a packed buffer. Moves `position` past them.
 template <class Position>
-std::byte* advance(Memory packed, Count capacity, Position& position, Count size) {
+Buffer advance(Memory packed, Count capacity, Position& position, Count size) {
     if (position < 0 || position > capacity)
         fail(Err::arg, "position is {}, but {} has {} bytes", position, packed.name, capacity);
     if (size > capacity - position) {
@@ -15,17 +15,17 @@ std::byte* advance(Memory packed, Count capacity, Position& position, Count size
              capacity - position, position);
     }
     if (size > 0) required(packed.address, packed.name, Err::buffer);
-    return displace(packed.address, std::exchange(position, static_cast<Position>(position + size)));
+    return packed.bytes(size, std::exchange(position, static_cast<Position>(position + size)));
 }
 
 void pack(const Data& data, Memory packed, Count capacity, auto& position, const Comm& /*comm*/) {
     const Buffer buffer = data.checked().buffer;
-    buffer.pack(advance(packed, capacity, position, buffer.size()));
+    copy(buffer, advance(packed, capacity, position, buffer.size()));
 }
 
 void unpack(Memory packed, Count capacity, auto& position, const Data& data, const Comm& /*comm*/) {
     const Buffer buffer = data.checked().buffer;
-    buffer.unpack(advance(packed, capacity, position, buffer.size()));
+    copy(advance(packed, capacity, position, buffer.size()), buffer);
 }
 
 void pack_size(Count count, const Datatype& type, const Comm& /*comm*/, auto& size) {
@@ -39,15 +39,15 @@ Count external_size(std::string_view representation, Count count, const Datatype
 }
 
 void pack_external(std::string_view representation, const Data& data, Memory packed, Count capacity, Aint& position) {
-    const Ref<const Datatype> type = data.checked().type;
-    const Count size = external_size(representation, data.count.value, *type);
-    to_external32(data.memory.address, data.count.value, *type, advance(packed, capacity, position, size));
+    const Typed typed = data.checked();
+    const Count size = external_size(representation, data.count.value, *typed.type);
+    to_external32(data.array_of(typed), advance(packed, capacity, position, size));
 }
 
 void unpack_external(std::string_view representation, Memory packed, Count capacity, Aint& position, const Data& data) {
-    const Ref<const Datatype> type = data.checked().type;
-    const Count size = external_size(representation, data.count.value, *type);
-    from_external32(advance(packed, capacity, position, size), data.memory.address, data.count.value, *type);
+    const Typed typed = data.checked();
+    const Count size = external_size(representation, data.count.value, *typed.type);
+    from_external32(advance(packed, capacity, position, size), data.array_of(typed));
 }
 
 void pack_external_size(std::string_view representation, Count count, const Datatype& type, Aint& size) {

@@ -10,7 +10,7 @@ void check_conversion(int result, const char* function, std::string_view datarep
 
 template <class Length>
 Representation::Conversion conversion(Named<int (*)(void*, MPI_Datatype, Length, void*, MPI_Offset, void*)> function,
-                                      const std::string& datarep, void* state) {
+                                      const std::string& datarep, void* state, Direction direction) {
     if (function.value == nullptr) return {};
     return [=](const Array& memory, Count bytes, std::byte* filed) {
         const Count values = memory.type->values_in(bytes).value_or(0);
@@ -18,9 +18,14 @@ Representation::Conversion conversion(Named<int (*)(void*, MPI_Datatype, Length,
             fail(Err::value_too_large, "{} values need a datarep from MPI_Register_datarep_c", values);
         if (values == 0) return;
         const LentHandle type(*memory.type);
-        check_conversion(call_back(function.value, memory.base, handle_for<Datatype>(type.number()),
+        // The program's function gets host memory.
+        const ScratchArray staged(memory.on_device() ? memory : Array{});
+        if (direction == Direction::write) copy(memory, staged);
+        std::byte* base = memory.on_device() ? staged.base : memory.base;
+        check_conversion(call_back(function.value, base, handle_for<Datatype>(type.number()),
                                    static_cast<Length>(values), filed, MPI_Offset{0}, state),
                          function.name, datarep);
+        if (direction == Direction::read) copy(Buffer(staged).first(bytes), memory);
     };
 }
 
@@ -41,7 +46,8 @@ void register_datarep(Named<const char*> datarep, auto read, auto write, Named<M
         }
         return Count{size};
     };
-    Representation::add({name, size_of, conversion(read, name, state), conversion(write, name, state)});
+    Representation::add({name, size_of, conversion(read, name, state, Direction::read),
+                         conversion(write, name, state, Direction::write)});
 }
 
 }  // namespace

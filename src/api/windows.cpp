@@ -28,7 +28,9 @@ void require_memory(Memory base, Aint size) {
 
 void win_create(Memory base, Aint size, Aint unit, const Hints& hints, Comm& comm, HandleOut<Window> result) {
     require_memory(base, size);
-    result.set(create(comm, WindowFlavor::create, {base.address, size, unit}, hints));
+    rma::Exposure exposure{base.address, size, unit};
+    exposure.on_device = base.bytes(size).on_device();
+    result.set(create(comm, WindowFlavor::create, exposure, hints));
 }
 
 void win_create_dynamic(const Hints& hints, Comm& comm, HandleOut<Window> result) {
@@ -64,6 +66,7 @@ void require_dynamic(const Window& window) {
 void win_attach(Window& window, Memory base, Aint size) {
     require_dynamic(window);
     require_memory(base, not_negative(size, "size", Err::size));
+    window.has_device_memory |= base.bytes(size).on_device();
     window.regions.add(reinterpret_cast<Aint>(base.address), size);
     if (process.checking) tools::note_attachment(window, base.address, size);
 }

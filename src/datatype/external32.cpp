@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "datatype/device_staging.hpp"
 #include "datatype/wide_types.hpp"
 
 namespace chorus {
@@ -51,10 +52,10 @@ void for_each_number(std::byte* base, Count count, const Datatype& type, Convert
     }
 }
 
-}  // namespace
-
-void to_external32(const void* base, Count count, const Datatype& type, std::byte* external) {
-    auto convert = [&](const std::byte* native, Format format, Aint /*size*/, int external_size) {
+/// Here and in decode(), the numbers are at `packed` instead of in `memory`, unless that is null.
+void encode(const Array& memory, const std::byte* packed, std::byte* external) {
+    auto convert = [&](const std::byte* native, Format format, Aint size, int external_size) {
+        if (packed != nullptr) native = std::exchange(packed, packed + size);
         Float128 widened = 0;
         if (format == Format::long_double) {
             widened = load<long double>(native);
@@ -63,20 +64,58 @@ void to_external32(const void* base, Count count, const Datatype& type, std::byt
         // An integer that is narrower outside loses its high bytes, as the standard says.
         external = std::reverse_copy(native, native + external_size, external);
     };
-    for_each_number(displace(base, 0), count, type, convert);
+    for_each_number(memory.base, memory.count, *memory.type, convert);
 }
 
-void from_external32(const std::byte* external, void* base, Count count, const Datatype& type, Count most_bytes) {
+void decode(const std::byte* external, const Array& memory, std::byte* packed, Count most_bytes) {
     auto convert = [&](std::byte* native, Format format, Aint size, int external_size) {
         most_bytes -= size;
         if (most_bytes < 0) return;
+        if (packed != nullptr) native = std::exchange(packed, packed + size);
         const bool negative = format == Format::signed_integer && (external[0] & std::byte{0x80}) != std::byte{0};
         std::fill(native + external_size, native + size, negative ? std::byte{0xff} : std::byte{0});
         std::reverse_copy(external, external + external_size, native);
         if (format == Format::long_double) store(native, static_cast<long double>(load<Float128>(native)));
         external += external_size;
     };
-    for_each_number(displace(base, 0), count, type, convert);
+    for_each_number(memory.base, memory.count, *memory.type, convert);
+}
+
+/// Calls convert(elements, their external bytes, host memory for them packed, and for those bytes), piece by piece.
+void for_each_staged_piece(const Array& memory, const Buffer& external, auto convert) {
+    const Count size = memory.type->size();
+    const Count external_size = memory.type->external32_size();
+    const Count step = std::clamp<Count>(DoubleBuffer::piece_bytes / size, 1, memory.count);
+    const Scratch packed(step * size);
+    const Scratch converted(step * external_size);
+    for (Count first = 0; first < memory.count; first += step) {
+        convert(memory.part(first, step), external.slice(first * external_size, step * external_size), packed.data(),
+                converted.data());
+    }
+}
+
+}  // namespace
+
+void to_external32(const Array& memory, const Buffer& external) {
+    if (!memory.on_device() && !external.on_device()) return encode(memory, nullptr, external.data());
+    const auto convert = [](const Array& piece, const Buffer& place, std::byte* packed, std::byte* converted) {
+        Buffer(piece).pack(packed);
+        encode(piece, packed, converted);
+        place.unpack(converted);
+    };
+    for_each_staged_piece(memory, external, convert);
+}
+
+void from_external32(const Buffer& external, const Array& memory, Count most_bytes) {
+    if (!memory.on_device() && !external.on_device()) return decode(external.data(), memory, nullptr, most_bytes);
+    const auto convert = [&](const Array& piece, const Buffer& source, std::byte* packed, std::byte* converted) {
+        const Buffer place = Buffer(piece).first(most_bytes);
+        source.pack(converted);
+        decode(converted, piece, packed, place.size());
+        place.unpack(packed);
+        most_bytes -= place.size();
+    };
+    for_each_staged_piece(memory, external, convert);
 }
 
 }  // namespace chorus

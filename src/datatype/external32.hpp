@@ -3,14 +3,13 @@
 
 #include <limits>
 
-#include "datatype/datatype.hpp"
+#include "datatype/reduction.hpp"
 
 namespace chorus {
 
-/// Both move `count` elements, which take count * type.external32_size() bytes at `external`. Unpacking stops once
-/// it has stored `most_bytes`.
-void to_external32(const void* base, Count count, const Datatype& type, std::byte* external);
-void from_external32(const std::byte* external, void* base, Count count, const Datatype& type,
-                     Count most_bytes = std::numeric_limits<Count>::max());
+/// `external` is one stretch, with the type's external32_size() for each element. Unpacking stops once it has stored
+/// `most_bytes`.
+void to_external32(const Array& memory, const Buffer& external);
+void from_external32(const Buffer& external, const Array& memory, Count most_bytes = std::numeric_limits<Count>::max());
 
 }  // namespace chorus

@@ -1,5 +1,7 @@
 #include "datatype/reduction.hpp"
 
+#include "datatype/device_staging.hpp"
+
 namespace chorus {
 
 ScratchArray::ScratchArray(Array model) : Array(model.at(nullptr)) {
@@ -48,6 +50,45 @@ void Reduction::call_program(Array left, Array right, Array result) const {
     copy(left, moved);
     copy(right, result);
     op_->callback(in_the_way ? Array(moved) : left, result);
+}
+
+/// The host does the arithmetic, a piece at a time. So the program's own function gets host memory.
+void Reduction::combine_staged(Array left, Array right, Array result) const {
+    const Datatype& type = *result.type;
+    if (predefined() && type.size() == type.extent() && DoubleBuffer::piece_bytes % type.size() == 0)
+        return combine_in_pipeline(left, right, result);
+    const Count each = std::max({std::abs(type.extent()), type.size(), Count{1}});
+    const Count step = std::max<Count>(DoubleBuffer::piece_bytes / each, 1);
+    const ScratchArray operands(result.part(0, step));
+    const ScratchArray totals(result.part(0, step));
+    for (Count first = 0; first < result.count; first += step) {
+        const Array place = result.part(first, step);
+        const Array operand = operands.part(0, place.count);
+        const Array total = totals.part(0, place.count);
+        copy(left.part(first, step), operand);
+        copy(right.part(first, step), total);
+        combine(operand, total, total);
+        copy(total, place);
+    }
+}
+
+/// The kernel works in the pinned memory itself, while the driver fetches the next piece and stores the last.
+void Reduction::combine_in_pipeline(Array left, Array right, Array result) const {
+    std::optional<DeviceReader> lefts;
+    std::optional<DeviceReader> rights;
+    std::optional<DeviceWriter> totals;
+    if (left.on_device()) lefts.emplace(left);
+    if (right.on_device()) rights.emplace(right);
+    if (result.on_device()) totals.emplace(result);
+    const Count step = DoubleBuffer::piece_bytes / element_->size();
+    for (Count first = 0; first < result.count; first += step) {
+        const Array place = result.part(first, step);
+        std::byte* one = lefts ? lefts->take_piece().data() : left.part(first, step).base;
+        std::byte* other = rights ? rights->take_piece().data() : right.part(first, step).base;
+        kernel_(one, other, totals ? totals->room().data() : place.base, place.count, *element_);
+        if (totals) totals->advance(place.count * element_->size());
+    }
+    if (totals) totals->finish();
 }
 
 }  // namespace chorus

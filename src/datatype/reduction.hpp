@@ -13,20 +13,23 @@ struct Array {
     std::byte* base = nullptr;
     Count count = 0;
     const Datatype* type = nullptr;
+    MemoryType memory = MemoryType::host;
+
+    [[nodiscard]] bool on_device() const { return memory == MemoryType::device; }
 
     /// At most `length` elements, from `first` on.
     [[nodiscard]] Array part(Count first, Count length) const {
         first = std::min(first, count);
-        return {displace(base, first * type->extent()), std::min(length, count - first), type};
+        return {displace(base, first * type->extent()), std::min(length, count - first), type, memory};
     }
 
-    /// The same elements at another address.
+    /// The same elements at another address, which is the host's.
     [[nodiscard]] Array at(std::byte* other_base) const { return {other_base, count, type}; }
 
-    explicit(false) operator Buffer() const { return count > 0 ? Buffer(base, count, *type) : Buffer(); }
+    explicit(false) operator Buffer() const { return count > 0 ? Buffer(base, count, *type, memory) : Buffer(); }
 };
 
-/// Temporary memory for an array like `model`.
+/// Temporary host memory for an array like `model`.
 class ScratchArray : public Array {
 public:
     explicit ScratchArray(Array model);
@@ -63,6 +66,10 @@ public:
     /// result[i] = left[i] op right[i], where `result` may be either operand.
     void combine(const Array& left, const Array& right, const Array& result) const {
         if (result.count == 0) return;
+        const auto bit = [](const Array& array) { return static_cast<std::uintptr_t>(array.memory); };
+        if ((bit(left) | bit(right) | bit(result)) != 0) [[unlikely]] {
+            return combine_staged(left, right, result);
+        }
         if (kernel_ == nullptr) return call_program(left, right, result);
         kernel_(left.base, right.base, result.base, result.count, *element_);
     }
@@ -72,6 +79,8 @@ private:
     static Reduction afresh(const Op& op, const Datatype& type);
 
     void call_program(Array left, Array right, Array result) const;
+    void combine_staged(Array left, Array right, Array result) const;
+    void combine_in_pipeline(Array left, Array right, Array result) const;
 
     const Op* op_;
     const Datatype* element_;

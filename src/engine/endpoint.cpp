@@ -10,11 +10,15 @@ namespace {
 
 constexpr int room_for_guests = 32;
 
+Scratch packed_copy_of(const Buffer& data) {
+    Scratch packed(data.size());
+    data.pack(packed.data());
+    return packed;
+}
+
 class CopiedFrame final : public Outgoing, public Pooled {
 public:
-    CopiedFrame(const Frame& frame, const Buffer& payload) : frame_(frame), payload_(payload.size()) {
-        payload.pack(payload_.data());
-    }
+    CopiedFrame(const Frame& frame, const Buffer& payload) : frame_(frame), payload_(packed_copy_of(payload)) {}
 
     bool emit(Endpoint& to) override { return to.put(frame_, bytes_of_all(payload_)); }
     void emitted() override { delete this; }
@@ -50,12 +54,20 @@ Endpoint::Endpoint(Worker& worker, PeerId id, std::unique_ptr<Link> link)
       counted_(!worker.peers.is_guest(id) && !worker.peers.shares_memory_with(id)) {}
 
 bool Endpoint::put_and_count(const Frame& frame, const Buffer& payload) {
+    if (payload.on_device()) return put(frame, bytes_of_all(packed_copy_of(payload)));
     const bool sent = link->try_send(frame, payload);
     if (sent) worker.count_on_network(payload.size(), 1);
     return sent;
 }
 
 Link::ZeroCopy Endpoint::put_zero_copy(const Frame& frame, const Buffer& payload) {
+    if (payload.on_device()) {
+        const Scratch staged = packed_copy_of(payload);
+        const Link::ZeroCopy result = put_zero_copy(frame, bytes_of_all(staged));
+        // This is no bulk data, so a link that still needs it takes a copy.
+        if (result == Link::ZeroCopy::under_way) link->release_memory();
+        return result;
+    }
     const Link::ZeroCopy result = link->try_send_zero_copy(frame, payload);
     if (counted_ && result != Link::ZeroCopy::refused) worker.count_on_network(payload.size(), 1);
     return result;

@@ -91,6 +91,12 @@ std::byte* Worker::place_for(const Arrival& bulk) {
     return is_chunk ? Receive::place_for(*this, bulk) : service_for(bulk).place_for(bulk);
 }
 
+Buffer Worker::device_place_for(const Arrival& bulk) {
+    const bool is_chunk = bulk.frame.kind == static_cast<std::uint8_t>(MessageFrame::chunk);
+    const Buffer place = is_chunk ? Receive::place_of(*this, bulk) : Buffer();
+    return place.on_device() && place.one_stretch() ? place : Buffer();
+}
+
 void Worker::count_on_network(Count payload, int direction) const {
     std::atomic<Count>& balance = job.state->balance;
     balance.store(balance.load(std::memory_order_relaxed) + direction * std::max<Count>(payload, 1),

@@ -166,6 +166,7 @@ private:
 
     void deliver(const Arrival& arrival) override;
     std::byte* place_for(const Arrival& bulk) override;
+    Buffer device_place_for(const Arrival& bulk) override;
     void note_held_frames() override { ask_for_chores(); }
     Address address_of(PeerId id) override { return peers.address_of(id); }
     void expect(ProcessId identity) override { endpoints[peers.find_or_add(identity)]; }

@@ -12,12 +12,16 @@ namespace {
 
 using Pieces = std::vector<Datatype::Piece>;
 
+Buffer external_bytes(const Array& memory, std::byte* filed) {
+    return {filed, memory.count * memory.type->external32_size()};
+}
+
 void read_external32(const Array& memory, Count bytes, std::byte* filed) {
-    from_external32(filed, memory.base, memory.count, *memory.type, bytes);
+    from_external32(external_bytes(memory, filed), memory, bytes);
 }
 
 void write_external32(const Array& memory, Count /*bytes*/, std::byte* filed) {
-    to_external32(memory.base, memory.count, *memory.type, filed);
+    to_external32(memory, external_bytes(memory, filed));
 }
 
 std::list<Representation>& representations() {

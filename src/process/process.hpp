@@ -22,6 +22,8 @@ class Worker;
 struct ApiState;
 struct CodePlaces;
 struct DatatypeState;
+struct DeviceRoutes;
+struct DriverWatch;
 struct DynamicState;
 struct ExternalWaits;
 struct FabricOwner;
@@ -30,9 +32,13 @@ struct Job;
 struct NetworkState;
 struct ParameterTable;
 struct RecentErrors;
+struct StagingMemory;
 struct StartupState;
 struct UserErrors;
 struct WakeSender;
+namespace gpu {
+class Driver;
+}
 namespace rma {
 struct Allocations;
 struct Updates;
@@ -86,6 +92,7 @@ struct Process : Pinned {
     bool watching = false;                  ///< and this, for either.
     Lifecycle lifecycle;
     LibraryLock lock;
+    const void* const* unseen_library = nullptr;  ///< See startup/driver_watch.hpp.
 
     Pool pool;
     Immortal<std::array<HandleTable, 16>> handles;  ///< By Kind.
@@ -108,6 +115,10 @@ struct Process : Pinned {
     Lazy<ParameterTable> parameters;
     Lazy<UserErrors> user_errors;
     Lazy<DatatypeState> datatypes;
+    gpu::Driver* gpu_driver = nullptr;  ///< From the first call with a buffer after the program has loaded it.
+    Lazy<DriverWatch> driver_watch;
+    Lazy<StagingMemory> staging_memory;
+    Lazy<DeviceRoutes> device_routes;
     Lazy<FabricOwner> fabric_owner;
     Lazy<NetworkState> network;
     Lazy<DynamicState> dynamic;

@@ -31,7 +31,7 @@ inline Buffer locate(Window& window, Rank rank, Aint displacement, Count count, 
     }
     const Buffer place(displace(displace(nullptr, target.base), static_cast<Aint>(offset)), count, type);
     if (dynamic && target.direct) require_attached(window, place);
-    return place;
+    return window.has_device_memory && &target == &window.own() ? window.own_place(place) : place;
 }
 
 /// The common case of locate(), in few steps: plain bytes that this process may load and store now. Else null.

@@ -79,7 +79,7 @@ void expose_to_cards(Window& window) {
     if (network == nullptr || window.flavor == WindowFlavor::dynamic) return;
     window.card = network->card();
     Target& own = window.own();
-    if (window.card != nullptr && own.extent.size > 0)
+    if (window.card != nullptr && own.extent.size > 0 && !window.has_device_memory)
         window.registration = window.card->expose({displace(nullptr, own.base), own.extent.size});
     if (window.registration) own.key = window.registration->remote;
 }
@@ -160,6 +160,7 @@ Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exp
     Target& own = window->own();
     own.base = reinterpret_cast<Aint>(exposure.base);
     own.extent = {exposure.size, exposure.unit};
+    window->has_device_memory = exposure.on_device;
     window->unit_attribute = exposure.unit <= INT_MAX ? static_cast<int>(exposure.unit) : undefined;
     const bool allocates = flavor == WindowFlavor::allocate || flavor == WindowFlavor::shared;
     const Backing backing = allocates ? allocate(*window, *sharers, exposure, hints) : Backing::own_memory;

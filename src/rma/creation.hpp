@@ -10,6 +10,7 @@ struct Exposure {
     Count size = 0;
     Aint unit = 1;
     Count alignment = 1;  ///< Only for the flavours that allocate.
+    bool on_device = false;
 };
 
 /// If any rank cannot get its memory or its progress thread, all fail.

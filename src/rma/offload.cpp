@@ -11,11 +11,7 @@ Ref<Request> ask_for_key(Window& window, Rank rank, bool watched) {
 }
 
 /// How far into the target's memory `place` begins.
-Aint offset_of(const Target& target, const Buffer& place) {
-    Aint first = 0;
-    place.first(1).for_each_stretch([&](Aint address, Count, Count, Aint) { first = address; });
-    return first - target.base;
-}
+Aint offset_of(const Target& target, const Buffer& place) { return first_address_of(place) - target.base; }
 
 void require_aligned(const Target& target, const Access& access) {
     access.place.for_each_stretch([&](Aint address, Count /*size*/, Count repeats, Aint stride) {

@@ -4,20 +4,41 @@
 #include <bit>
 #include <cstdlib>
 
-#include "datatype/datatype.hpp"
+#include "datatype/device_memory.hpp"
 #include "datatype/strided_copy.hpp"
 
 namespace chorus::rma {
+namespace {
 
-Stretches::Stretches(std::span<const std::byte> list, Count size, Aint base) : list_(list), size_(size), base_(base) {
+/// Calls visit(buffer, offset) for each stretch, with the type of its memory, and where it is in the packed data.
+void for_each_buffer(const Stretches& stretches, auto visit) {
+    Count offset = 0;
+    stretches.for_each_stretch([&](Aint address, Count size, Count repeats, Aint stride) {
+        const Run run{address, repeats, stride, size};
+        const Buffer place(run);
+        visit(place.in(memory_type_of(place, true)), std::exchange(offset, offset + place.size()));
+    });
+}
+
+}  // namespace
+
+Stretches::Stretches(std::span<const std::byte> list, Count size, Aint base, bool may_be_on_device)
+    : list_(list), size_(size), base_(base), may_be_on_device_(may_be_on_device) {
     for_each_stretch([&](Aint /*address*/, Count length, Count repeats, Aint /*stride*/) {
         size = size < 0 || length <= 0 || repeats <= 0 ? -1 : size - checked_product(length, repeats);
     });
     if (size != 0) fail(Err::other, "a frame lists places in a window that do not hold its {} bytes", size_);
 }
 
-void Stretches::pack(std::byte* packed) const { gather_stretches(*this, packed); }
-void Stretches::unpack(const std::byte* packed) const { scatter_stretches(*this, packed); }
+void Stretches::pack(std::byte* packed) const {
+    if (!may_be_on_device_) return gather_stretches(*this, packed);
+    for_each_buffer(*this, [&](const Buffer& place, Count offset) { place.pack(packed + offset); });
+}
+
+void Stretches::unpack(const std::byte* packed) const {
+    if (!may_be_on_device_) return scatter_stretches(*this, packed);
+    for_each_buffer(*this, [&](const Buffer& place, Count offset) { place.unpack(packed + offset); });
+}
 
 void Regions::add(Aint address, Count size) {
     sizes_[static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size)))].emplace(address, size);

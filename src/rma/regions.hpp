@@ -20,7 +20,7 @@ struct Stretch {
 class Stretches {
 public:
     /// Fails unless the list holds `size` bytes. Its addresses count from `base`.
-    Stretches(std::span<const std::byte> list, Count size, Aint base);
+    Stretches(std::span<const std::byte> list, Count size, Aint base, bool may_be_on_device = false);
 
     [[nodiscard]] Count size() const { return size_; }
     void pack(std::byte* packed) const;
@@ -38,6 +38,7 @@ private:
     std::span<const std::byte> list_;
     Count size_;
     Aint base_;
+    bool may_be_on_device_;
 };
 
 /// They may overlap. The standard forbids that, but MPICH allows it and programs have come to do it.

@@ -26,7 +26,7 @@ Nanoseconds end_of_giving_way(const Window& window) {
 }
 
 Buffer place_in(const Window& window, const Arrival& arrival, Count size) {
-    return {displace(displace(nullptr, window.own().base), amount_in(arrival.frame)), size};
+    return window.own_place({displace(displace(nullptr, window.own().base), amount_in(arrival.frame)), size});
 }
 
 void refuse(const Window& window, const Arrival& arrival, Count size) {
@@ -100,7 +100,8 @@ void on_command(Window& window, const Arrival& arrival) {
     const std::span list = payload.subspan(sizeof(Command), list_size);
     const std::span operand = payload.subspan(sizeof(Command) + list_size);
     if (list.empty()) return serve(window, arrival, command, place_in(window, arrival, command.size), operand);
-    serve(window, arrival, command, Stretches(list, command.size, window.own().base), operand);
+    serve(window, arrival, command, Stretches(list, command.size, window.own().base, window.has_device_memory),
+          operand);
 }
 
 }  // namespace
@@ -123,7 +124,7 @@ std::byte* WindowService::place_for(const Arrival& bulk) {
     if (kind != WindowFrame::put) refuse_frame(bulk);
     const Window& window = window_for(bulk);
     const Buffer place = place_in(window, bulk, bulk.size);
-    return window.regions.cover(place) ? place.data() : nullptr;
+    return place.contiguous() && window.regions.cover(place) ? place.data() : nullptr;
 }
 
 void ring_watchers(const Window& window, const EpochLock& lock) {

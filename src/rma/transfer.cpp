@@ -129,7 +129,7 @@ void Transfer::launch() {
     }
 }
 
-bool Transfer::emit(Endpoint& to) {
+bool Transfer::emit(Endpoint& to) try {
     if (outcome_.aborted()) return to.link->release_memory();
     if (access_.action == Action::put) return flow_.emit(to);
     do {
@@ -140,6 +140,12 @@ bool Transfer::emit(Endpoint& to) {
         due_ += staged_due_;
         to.advanced = true;
     } while (staged_bytes_ < access_.place.size());
+    return true;
+} catch (const gpu::Failure& failure) {
+    // The rest is not sent, and so neither is its answer, which would have confirmed the earlier accesses.
+    outcome_.status.error = code_of(failure);
+    if (!access_.watched && !window_.failure) window_.failure = error_with(outcome_.status.error);
+    window_.target(access_.rank).unconfirmed = true;
     return true;
 }
 
@@ -222,7 +228,11 @@ void Transfer::on_answer(WindowService& service, const Arrival& answer) {
     Transfer* transfer = service.awaiting_answers.find(answer.frame.token);
     if (transfer == nullptr) return;
     const Buffer place = named_part(transfer->access_.result, transfer->answered_bytes_, answer.size);
-    if (!place.contiguous() || place.data() != answer.payload) place.unpack(answer.payload);
+    try {
+        if (!place.contiguous() || place.data() != answer.payload) place.unpack(answer.payload);
+    } catch (const gpu::Failure& failure) {
+        return transfer->abort(code_of(failure));
+    }
     transfer->count_answer(answer.size);
 }
 

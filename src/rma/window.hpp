@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "comm/comm.hpp"
+#include "datatype/device_memory.hpp"
 #include "engine/progress/progress_thread.hpp"
 #include "engine/worker.hpp"
 #include "rma/regions.hpp"
@@ -140,6 +141,11 @@ public:
     }
     [[nodiscard]] rma::Target& own() const { return own_; }
 
+    /// A place in this process's own memory, with the type of that. A dynamic window may have both types.
+    [[nodiscard]] Buffer own_place(const Buffer& place) const {
+        return has_device_memory ? place.in(memory_type_of(place, flavor == WindowFlavor::dynamic)) : place;
+    }
+
     /// For messages: its name, or "the window".
     [[nodiscard]] std::string_view label() const { return name.empty() ? "the window" : std::string_view(name); }
 
@@ -152,9 +158,10 @@ public:
     const WindowFlavor flavor;
     rma::Extent least_extent{-1, 0};  ///< An access that fits this is in the window at every rank.
     bool same_extents = false;
-    RangeList sharers;              ///< The ranks on this node; or all, in a shared window.
-    std::vector<PeerId> neighbors;  ///< The members whose doorbells this process can ring.
-    rma::Regions regions;           ///< What this process exposes.
+    RangeList sharers;               ///< The ranks on this node; or all, in a shared window.
+    std::vector<PeerId> neighbors;   ///< The members whose doorbells this process can ring.
+    rma::Regions regions;            ///< What this process exposes.
+    bool has_device_memory = false;  ///< Among those, now or earlier.
     std::unique_ptr<rma::WindowMemory> memory;
     std::deque<Mapping> mappings;      ///< Of other ranks' memory from MPI_Alloc_mem.
     const Arena::Offset shared_locks;  ///< Where this process's Locks are. Zero if the arena was full.

@@ -5,6 +5,7 @@
 #include "comm/memory_kinds.hpp"
 #include "construct/world.hpp"
 #include "engine/progress/call.hpp"
+#include "engine/protocol/device_routes.hpp"
 #include "os/background_thread.hpp"
 #include "process/parameters.hpp"
 #include "startup/start.hpp"
@@ -54,7 +55,10 @@ bool needs_no_worker(const Call& call) {
 }
 
 void remove_user() {
-    if (process.lifecycle.users == 1 && !process.job->forked) shut_down(*process.worker);
+    if (process.lifecycle.users == 1 && !process.job->forked) {
+        shut_down(*process.worker);
+        close_ipc_mappings();
+    }
     if (--process.lifecycle.users == 0) report_phase(RankState::Phase::finished);
 }
 

@@ -85,7 +85,7 @@ public:
     /// to the places that it was given for bulk data. It may take a copy to that end; holds_payload() stays as it is.
     virtual bool release_memory() { return true; }
 
-    /// Lets the peer fetch() contiguous data. Null if that is not possible, or does not pay.
+    /// Lets the peer fetch() one stretch, which may be a device's. Null if that is not possible, or does not pay.
     virtual std::unique_ptr<Registration> expose(const Buffer& /*data*/) { return nullptr; }
 
     /// Reads `size` bytes that the peer has exposed, and delivers them as the bulk data of `frame`. Then sends `fin`,

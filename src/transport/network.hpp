@@ -25,6 +25,9 @@ public:
     /// delivered. The answer holds until the worker next runs, or while the link refuses to release_memory().
     virtual std::byte* place_for(const Arrival& bulk) = 0;
 
+    /// The same for one stretch of a device's memory, which only some cards can reach; else empty.
+    virtual Buffer device_place_for(const Arrival& /*bulk*/) { return {}; }
+
     /// Says that the network has begun to hold frames.
     virtual void note_held_frames() = 0;
 

@@ -235,7 +235,7 @@ Task reduce_parts(Collective coll, Array input, Array result, Reduction op, Part
         };
         // In place, the result may overlap this rank's own operand.
         const Array place = result.part(first, step);
-        const bool straight = op.predefined() && input.base != result.base;
+        const bool straight = op.predefined() && input.base != result.base && !result.on_device();
         std::byte* total = straight ? place.base : area.cell(coll.rank(), cell);
         folder.fold(area.group().locality().flat.front(), own, shown_by, total);
         if (!straight) take(op, total, place);

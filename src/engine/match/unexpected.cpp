@@ -8,7 +8,7 @@ namespace chorus {
 
 namespace {
 
-Count footprint(const Message& message) { return Count{sizeof(Unexpected)} + (message.rendezvous ? 0 : message.size); }
+Count footprint(const Message& message) { return Count{sizeof(Unexpected)} + message.carried(); }
 
 }  // namespace
 
@@ -21,12 +21,12 @@ UnexpectedStore::~UnexpectedStore() {
 void UnexpectedStore::keep(const Message& message) {
     auto* kept = new (process.pool.allocate(footprint(message))) Unexpected{message, {}};
     kept->prefix = 0;
-    if (!message.rendezvous) {
+    if (!message.rendezvous || message.has_offer) {
         auto* data = reinterpret_cast<std::byte*>(kept + 1);
-        copy_bytes(data, message.data, message.size);
+        copy_bytes(data, message.data, message.carried());
         kept->data = data;
-        spend(footprint(message), message.from);
     }
+    if (!message.rendezvous) spend(footprint(message), message.from);
     messages_.add(*kept);
     worker_.announce(EventKind::message_unexpected, message.from, message.envelope.tag, message.size);
 }

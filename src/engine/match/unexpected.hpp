@@ -15,10 +15,11 @@ class UnexpectedStore;
 struct Message {
     Envelope envelope;
     Count size;
-    const std::byte* data;  ///< In a rendezvous, this is an address in the sender, or null.
+    const std::byte* data;  ///< In a rendezvous, this is an address in the sender, or null; or else an IpcOffer.
     PeerId from;
     Token token;  ///< Zero if the sender does not wait for an answer.
     bool rendezvous = false;
+    bool has_offer = false;
     std::int32_t prefix = 0;  ///< As in an Rts, or zero once that has been dropped.
     std::uint32_t revocations = 0;
     std::uint64_t key = RemoteMemory::no_key;
@@ -26,12 +27,17 @@ struct Message {
     static Message in(const Arrival& arrival) {
         Message message{envelope_in(arrival.frame), arrival.size, arrival.payload, arrival.from, arrival.frame.token};
         if (arrival.frame.kind == static_cast<std::uint8_t>(MessageFrame::eager)) return message;
-        const auto rts = payload_of<Rts>(arrival);
+        const bool has_offer = arrival.size == sizeof(RtsWithOffer);
+        const Rts rts = has_offer ? load<Rts>(arrival.payload) : payload_of<Rts>(arrival);
         if (rts.size < 0) refuse_frame(arrival);
-        const std::byte* data = displace(nullptr, static_cast<Aint>(rts.data.address));
-        return {message.envelope, rts.size,        data,        message.from, message.token, true,
+        const std::byte* data = has_offer ? arrival.payload + offsetof(RtsWithOffer, offer)
+                                          : displace(nullptr, static_cast<Aint>(rts.data.address));
+        return {message.envelope, rts.size,        data,        message.from, message.token, true, has_offer,
                 rts.prefix,       rts.revocations, rts.data.key};
     }
+
+    /// How many bytes at `data` have come with the frame.
+    [[nodiscard]] Count carried() const { return !rendezvous ? size : has_offer ? Count{sizeof(IpcOffer)} : 0; }
 
     [[nodiscard]] Status status() const { return {.source = envelope.source, .tag = envelope.tag, .bytes = size}; }
 };

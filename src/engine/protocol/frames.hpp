@@ -10,12 +10,13 @@
 #pragma once
 
 #include "engine/service.hpp"
+#include "gpu/driver.hpp"
 
 namespace chorus {
 
 enum class MessageFrame : std::uint8_t {
     eager,      ///< Envelope; the data. With the sender's token if it wants a FIN.
-    rts,        ///< Envelope and sender's token; an Rts.
+    rts,        ///< Envelope and sender's token; an Rts, or an RtsWithOffer.
     prefix,     ///< Sender's token; the start of the data.
     cts,        ///< Sender's token; a Cts.
     chunk,      ///< Receiver's token and an offset; the data.
@@ -31,6 +32,20 @@ struct Rts {
     RemoteMemory data;          ///< Without a key, the address is for CMA, and zero unless the data is contiguous.
     std::int32_t prefix;        ///< How much of it follows unasked.
     std::uint32_t revocations;  ///< See DirectAccess::peer_revocations.
+};
+
+/// Where the data is in an allocation of a GPU's memory. See device_routes.hpp.
+struct IpcOffer {
+    gpu::IpcHandle handle;
+    std::uint64_t id;
+    Aint start;  ///< In the sender.
+    Count size;
+    Count offset;
+};
+
+struct RtsWithOffer {
+    Rts rts;
+    IpcOffer offer;
 };
 
 /// The range of the data that the receiver wants.

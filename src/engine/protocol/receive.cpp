@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/protocol/device_routes.hpp"
+
 namespace chorus {
 
 namespace {
@@ -74,15 +76,21 @@ void Receive::accept(const Message& message) {
         status.error = misfit(message, buffer_.size());
     }
     if (message.rendezvous && status.bytes > 0) return fetch(message);
-    buffer_.first(status.bytes).unpack(message.data);
+    ErrorCode error = 0;
+    try {
+        buffer_.first(status.bytes).unpack(message.data);
+    } catch (const gpu::Failure& failure) {
+        error = code_of(failure);
+    }
     if (message.token != 0) worker_.endpoints[message.from].send(frame(MessageFrame::fin, message.token));
-    finish();
+    error != 0 ? abort(error) : finish();
 }
 
 [[gnu::noinline]] void Receive::fetch(const Message& rts) {
     Endpoint& sender = worker_.endpoints[rts.from];
     const Count size = status.bytes;
-    if (read_by_cma(rts, buffer_.first(size), sender)) {
+    if (rts.has_offer ? read_by_ipc(sender, load<IpcOffer>(rts.data), buffer_.first(size))
+                      : read_by_cma(rts, buffer_.first(size), sender)) {
         sender.send(frame(MessageFrame::fin, rts.token));
         return finish();
     }
@@ -103,23 +111,36 @@ void Receive::on_prefix(Worker& worker, const Arrival& arrival) {
     Endpoint& sender = worker.endpoints[arrival.from];
     Receive* receive = std::exchange(sender.awaits_prefix, nullptr);
     if (receive == nullptr || receive->senders_token_ != arrival.frame.token) return;
-    named_part(receive->buffer_, 0, arrival.size).unpack(arrival.payload);
-    receive->arrived(arrival.size);
+    receive->take_chunk(0, arrival);
+}
+
+Buffer Receive::place_of(Worker& worker, const Arrival& chunk) {
+    const Receive* receive = worker.receives.find(chunk.frame.token);
+    return receive != nullptr ? named_part(receive->buffer_, amount_in(chunk.frame), chunk.size) : Buffer();
 }
 
 std::byte* Receive::place_for(Worker& worker, const Arrival& chunk) {
-    const Receive* receive = worker.receives.find(chunk.frame.token);
-    if (receive == nullptr) return nullptr;
-    const Buffer place = named_part(receive->buffer_, amount_in(chunk.frame), chunk.size);
+    const Buffer place = place_of(worker, chunk);
     return place.contiguous() ? place.data() : nullptr;
 }
 
 void Receive::on_chunk(Worker& worker, const Arrival& arrival) {
     Receive* receive = worker.receives.find(arrival.frame.token);
-    if (receive == nullptr) return;
-    const Buffer place = named_part(receive->buffer_, amount_in(arrival.frame), arrival.size);
-    if (!place.contiguous() || place.data() != arrival.payload) place.unpack(arrival.payload);
-    receive->arrived(arrival.size);
+    if (receive != nullptr) receive->take_chunk(amount_in(arrival.frame), arrival);
+}
+
+void Receive::take_chunk(Count offset, const Arrival& chunk) {
+    const Buffer place = named_part(buffer_, offset, chunk.size);
+    if (place.on_device()) {
+        try {
+            stage_chunk(token_, buffer_.first(status.bytes).after(offset), chunk, chunk.size == missing);
+        } catch (const gpu::Failure& failure) {
+            return abort(code_of(failure));
+        }
+    } else if (!place.contiguous() || place.data() != chunk.payload) {
+        place.unpack(chunk.payload);
+    }
+    arrived(chunk.size);
 }
 
 void Receive::on_aborted(Worker& worker, const Arrival& arrival) {
@@ -138,6 +159,7 @@ void Receive::arrived(Count bytes) {
 
 Token Receive::leave_rendezvous() {
     if (Endpoint& sender = worker_.endpoints[sender_]; sender.awaits_prefix == this) sender.awaits_prefix = nullptr;
+    if (buffer_.on_device()) end_staging(token_);
     return std::exchange(token_, 0);
 }
 

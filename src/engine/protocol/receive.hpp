@@ -40,6 +40,9 @@ public:
     /// As NetworkUser::place_for, for a chunk.
     static std::byte* place_for(Worker& worker, const Arrival& chunk);
 
+    /// The same in any form. Empty if the receive has been aborted.
+    static Buffer place_of(Worker& worker, const Arrival& chunk);
+
     // For the table of posted receives.
     const Envelope envelope;
     std::array<Neighbors<Receive>, 1> neighbors;
@@ -54,6 +57,7 @@ private:
     }
     void accept_or_post();
     void fetch(const Message& rts);
+    void take_chunk(Count offset, const Arrival& chunk);
     void arrived(Count bytes);
     Token leave_rendezvous();
     void stop() override;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/protocol/device_routes.hpp"
+
 namespace chorus {
 
 namespace {
@@ -17,7 +19,7 @@ Count chunk_size(const Link& link, const Buffer& message) {
 Count prefix_size(const Endpoint& to, const Buffer& message) {
     const Tuning& tuning = to.worker.tuning;
     const bool pays = message.size() > tuning.prefix_above && message.size() <= tuning.prefix_up_to &&
-                      !to.link->takes_long_payloads && !to.throttled();
+                      !to.link->takes_long_payloads && !to.throttled() && !message.on_device();
     return pays ? chunk_size(*to.link, message) : 0;
 }
 
@@ -55,11 +57,11 @@ bool Send::emit(Endpoint& to) {
 }
 
 /// The protocol is chosen only now, so that a long queue heeds a throttle.
-bool Send::emit_first_frame() {
+bool Send::emit_first_frame(bool may_be_eager) try {
     Worker& worker = to_.worker;
     const bool on_network = to_.link->takes_long_payloads;
-    const bool eager =
-        !to_.throttled() && data_.size() <= (on_network ? worker.tuning.network_eager_limit : to_.eager_limit);
+    const bool eager = may_be_eager && !to_.throttled() &&
+                       data_.size() <= (on_network ? worker.tuning.network_eager_limit : to_.eager_limit);
     // The token is issued only once the frame has gone, because the link may refuse it, or fail.
     const Token token = eager && !synchronous_ ? 0 : worker.sends.next();
     if (eager) {
@@ -69,9 +71,7 @@ bool Send::emit_first_frame() {
         state_ = token != 0 ? State::awaiting_match : result == Link::ZeroCopy::sent ? State::idle : State::zero_copy;
     } else {
         end_ = prefix_size(to_, data_);
-        const Rts rts{data_.size(), offer_data(), static_cast<std::int32_t>(end_), worker.revocations};
-        InProgress::show(worker);
-        if (!to_.put(frame(MessageFrame::rts, token, envelope_), bytes_of(rts))) return false;
+        if (!put_rts(token)) return false;
         state_ = end_ > 0 ? State::sending_prefix : State::awaiting_match;
         // Some networks move the data only when polled. If the next send does that, the data is still in the cache.
         if (registration_) to_.sends_until_poll = -1;
@@ -81,25 +81,50 @@ bool Send::emit_first_frame() {
         worker.bytes_in_rendezvous += data_.size();
     }
     return true;
+} catch (const gpu::Failure&) {
+    return emit_first_frame(false);  // Its chunks will fail too, and then there is a receive to tell.
+}
+
+bool Send::put_rts(Token token) {
+    const Frame header = frame(MessageFrame::rts, token, envelope_);
+    const Rts rts{data_.size(), offer_data(), static_cast<std::int32_t>(end_), to_.worker.revocations};
+    InProgress::show(to_.worker);
+    std::unique_ptr<IpcRegistration> shared = data_.on_device() ? offer_by_ipc(to_, data_) : nullptr;
+    if (!shared) return to_.put(header, bytes_of(rts));
+    if (!to_.put(header, bytes_of(RtsWithOffer{rts, shared->offer}))) return false;
+    registration_ = std::move(shared);
+    return true;
 }
 
 RemoteMemory Send::offer_data() {
-    if (!data_.contiguous()) return {};
+    if (!data_.one_stretch()) return {};
     if (!registration_ && to_.link->takes_long_payloads && data_.size() > to_.worker.tuning.network_eager_limit)
         registration_ = to_.link->expose(data_);
-    return registration_ ? registration_->remote : RemoteMemory{reinterpret_cast<std::uint64_t>(data_.data())};
+    if (registration_) return registration_->remote;
+    return {data_.on_device() ? 0 : reinterpret_cast<std::uint64_t>(data_.data())};
 }
 
-bool Send::emit_chunks() {
+bool Send::emit_chunks() try {
+    if (data_.on_device() && !reader_ && DoubleBuffer::any_spare())
+        reader_ = std::make_unique<DeviceReader>(data_.slice(next_, end_ - next_));
     while (next_ < end_) {
-        const Buffer chunk = data_.slice(next_, std::min(chunk_size(*to_.link, data_), end_ - next_));
+        // The reader would refill the piece that the link is sending from.
+        if (reader_ && link_has_chunk_ && to_.link->holds_payload()) return false;
+        const Buffer rest = reader_ ? reader_->ahead() : data_.slice(next_, end_ - next_);
+        const Buffer chunk = rest.first(chunk_size(*to_.link, reader_ ? rest : data_));
         const Link::ZeroCopy result = to_.put_zero_copy(frame(MessageFrame::chunk, receiver_, next_), chunk);
         if (result == Link::ZeroCopy::refused) return false;
         link_has_chunk_ |= result == Link::ZeroCopy::under_way;
         next_ += chunk.size();
+        if (reader_) reader_->advance(chunk.size());
         to_.advanced = true;
     }
     return !link_has_chunk_ || !to_.link->holds_payload();
+} catch (const gpu::Failure& failure) {
+    status.error = code_of(failure);
+    to_.send(frame(MessageFrame::aborted, receiver_));
+    end_ = next_;
+    return emit_chunks();
 }
 
 void Send::emitted() {
@@ -112,6 +137,7 @@ void Send::complete() {
         to_.worker.bytes_in_rendezvous -= data_.size();
     }
     registration_.reset();
+    reader_.reset();
     state_ = State::idle;
     finish();
 }
@@ -121,7 +147,13 @@ void Send::on_cts(Worker& worker, const Arrival& arrival) {
     const auto receiver = static_cast<Token>(cts.receiver);
     Send* send = worker.sends.find(arrival.frame.token);
     if (send == nullptr) return worker.endpoints[arrival.from].send(frame(MessageFrame::aborted, receiver));
-    if (send->state_ == State::streaming || send->registration_) refuse_frame(arrival);
+    // A receiver may turn down an offer to copy between devices, but not a key.
+    if (send->state_ == State::streaming || (send->registration_ && !send->data_.on_device())) refuse_frame(arrival);
+    if (send->state_ == State::aborting) {
+        send->to_.send(frame(MessageFrame::aborted, receiver));
+        return send->complete();
+    }
+    send->reader_.reset();
     // A prefix that has not left yet goes as a chunk instead.
     send->next_ = send->state_ == State::sending_prefix ? 0 : cts.offset;
     send->end_ = cts.offset + named_part(send->data_, cts.offset, cts.size).size();
@@ -161,6 +193,7 @@ void Send::stop() {
     }
     if (state_ == State::streaming) {
         to_.recall_stream(*this);
+        if (reader_) reader_->abandon();
         // If every chunk has left, the receive will complete, and its token may then name another.
         if (next_ < end_) to_.send(frame(MessageFrame::aborted, receiver_));
     } else {

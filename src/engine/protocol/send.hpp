@@ -1,6 +1,7 @@
 // The sender's side of a message.
 #pragma once
 
+#include "datatype/device_staging.hpp"
 #include "engine/worker.hpp"
 
 namespace chorus {
@@ -26,7 +27,8 @@ public:
         if (--to.sends_until_poll < 0 || to.worker.observers.events != nullptr) [[unlikely]] {
             return false;
         }
-        return data.size() <= to.eager_limit && to.try_send(frame(MessageFrame::eager, 0, envelope), data);
+        return data.size() <= to.eager_limit && !data.on_device() &&
+               to.try_send(frame(MessageFrame::eager, 0, envelope), data);
     }
 
     void start();
@@ -46,7 +48,8 @@ public:
 
 private:
     bool emit(Endpoint& to) override;
-    bool emit_first_frame();
+    bool emit_first_frame(bool may_be_eager = true);
+    bool put_rts(Token token);
     RemoteMemory offer_data();
     bool emit_chunks();
     void emitted() override;
@@ -59,6 +62,7 @@ private:
     Count next_ = 0;  ///< The range that is left to send as the prefix, or as chunks.
     Count end_ = 0;
     std::unique_ptr<Registration> registration_;
+    std::unique_ptr<DeviceReader> reader_;  ///< While chunks of a device's data are leaving, if there is one to spare.
     Token token_ = 0;
     Token receiver_ = 0;
     State state_ = State::idle;

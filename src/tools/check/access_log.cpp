@@ -128,7 +128,7 @@ void report_stores(const Window& window, std::span<const AccessLog> logs) {
             if (!access.has_digest || access.over != LoggedAccess::never || reported.contains(access.site)) continue;
             const AddressRange range = access.ranges.at(0);
             const Buffer place(displace(nullptr, window.own().base + range.start), range.size());
-            if (!window.regions.cover(place) || !has_changed(place, access.digest)) continue;
+            if (!window.regions.cover(place) || !has_changed(window.own_place(place), access.digest)) continue;
             reported.insert(access.site);
             report_once({Mistake::conflict,
                          Severity::error,

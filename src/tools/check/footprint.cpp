@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <limits>
 
+#include "datatype/device_staging.hpp"
 #include "tools/check/reporting.hpp"
 #include "tools/check/state.hpp"
 
@@ -89,8 +90,11 @@ void check_written_once(std::span<const Buffer> buffers, std::string_view what) 
 std::uint64_t digest_of(const Buffer& data) {
     std::array<std::byte, 2 * KiB> packed;
     std::uint64_t digest = 0;
+    std::optional<DeviceReader> reader;
+    if (data.on_device()) reader.emplace(data);
     for (Count offset = 0; offset < data.size(); offset += std::ssize(packed)) {
-        const Buffer part = data.slice(offset, std::ssize(packed));
+        const Buffer part = (reader ? reader->ahead() : data.after(offset)).first(std::ssize(packed));
+        if (reader) reader->advance(part.size());
         if (!part.contiguous()) part.pack(packed.data());
         const auto* bytes = reinterpret_cast<const char*>(part.contiguous() ? part.data() : packed.data());
         digest = mix(digest, std::hash<std::string_view>()(std::string_view(bytes, part.size())));
@@ -99,6 +103,7 @@ std::uint64_t digest_of(const Buffer& data) {
 }
 
 bool has_changed(const Buffer& data, std::uint64_t digest) {
+    if (data.on_device() && !data.empty() && memory_type_of(data, true) == MemoryType::host) return true;  // Freed.
     // Allocators give only large blocks back at once, and asking costs two system calls.
     return (data.size() >= 64 * KiB && !is_mapped(bounds_of(data))) || digest_of(data) != digest;
 }

@@ -78,8 +78,8 @@ std::unique_ptr<Registration> Channel::expose(const Buffer& data) {
 }
 
 std::unique_ptr<Registration> Channel::offer(const Buffer& data) {
-    if (context.fabric.prefers_tags) return std::make_unique<Loan>(*this, data);
-    return context.fabric.register_memory(data, Fabric::Use::read_by_peer);
+    if (!context.fabric.prefers_tags) return context.fabric.register_memory(data, Fabric::Use::read_by_peer);
+    return context.fabric.reaches(data) ? std::make_unique<Loan>(*this, data) : nullptr;
 }
 
 void Channel::tell(PacketType type, const Frame& frame) {

@@ -21,6 +21,8 @@ bool chorus::has_rdma_hardware() {
 #include <limits>
 
 #include "base/raw_bytes.hpp"
+#include "gpu/vendors.hpp"
+#include "process/parameters.hpp"
 #include "transport/ofi/locked_memory.hpp"
 #include "transport/ofi/offers.hpp"
 
@@ -116,6 +118,9 @@ public:
         check(fi_getname(endpoint_.id(), own_address.data(), &size), "fi_getname");
         own_address.resize(size);
         prefers_tags = has_core_provider(*info_, {"psm2", "psm3", "tcp", "net"}) && !requires_of_memory(FI_MR_LOCAL);
+        // Tagged messages are sent from memory that has not been registered.
+        has_hmem =
+            needs.device_memory && (info_->caps & FI_HMEM) != 0 && !(prefers_tags && requires_of_memory(FI_MR_HMEM));
         on_sockets = runs_on_sockets(*info_);
         serves_windows = (info_->caps & FI_REMOTE_WRITE) != 0 && offloads_windows(*info_);
         has_atomics =
@@ -130,16 +135,20 @@ public:
     }
 
     std::unique_ptr<Region> register_memory(const Buffer& memory, Use use) override {
-        if (memory.size() > budget_) return nullptr;
+        if (memory.size() > budget_ || !reaches(memory)) return nullptr;
         auto region = std::make_unique<Registered>(*this, memory.size(), use);
         const std::uint64_t access = access_for(use);
         const bool for_peers = (access & FI_REMOTE_READ) != 0;
-        if (!for_peers && !requires_of_memory(FI_MR_LOCAL)) return region;
+        const int rules = memory.on_device() ? FI_MR_LOCAL | FI_MR_HMEM : FI_MR_LOCAL;
+        if (!for_peers && !requires_of_memory(rules)) return region;
         const std::size_t key_bytes = info_->domain_attr->mr_key_size;
         const std::uint64_t key =
             key_bytes > 0 && key_bytes < 8 ? ++keys_ % (std::uint64_t{1} << 8 * key_bytes) : ++keys_;
         fid_mr* handle = nullptr;
-        if (fi_mr_reg(*domain_, memory.data(), memory.size(), access, 0, key, 0, &handle, nullptr) != 0) return nullptr;
+        const int result = memory.on_device()
+                               ? register_on_device(memory, access, key, handle)
+                               : fi_mr_reg(*domain_, memory.data(), memory.size(), access, 0, key, 0, &handle, nullptr);
+        if (result != 0) return nullptr;
         *region->handle.out() = handle;
         if (requires_of_memory(FI_MR_ENDPOINT) &&
             (fi_mr_bind(handle, endpoint_.id(), 0) != 0 || fi_mr_enable(handle) != 0))
@@ -246,6 +255,16 @@ private:
         Owned<fid_mr> handle;
     };
 
+    int register_on_device(const Buffer& memory, std::uint64_t access, std::uint64_t key, fid_mr*& handle) const {
+        const std::optional<gpu::Allocation> allocation = shareable_allocation_of(memory);
+        if (!allocation) return -FI_EINVAL;
+        const iovec stretch{memory.data(), static_cast<std::size_t>(memory.size())};
+        fi_mr_attr attributes{.mr_iov = &stretch, .iov_count = 1, .access = access, .requested_key = key};
+        attributes.iface = static_cast<fi_hmem_iface>(process.gpu_driver->hmem_interface);
+        attributes.device.cuda = allocation->device;  // The other vendors' members are the same int.
+        return fi_mr_regattr(*domain_, &attributes, 0, &handle);
+    }
+
     void budget_locked_memory(const FabricNeeds& needs) {
         const std::optional<Count> spare = spare_locked_memory(needs);
         if (spare) budget_ = needs.packet_bytes + *spare;
@@ -311,7 +330,10 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Fabric> open_fabric(const FabricNeeds& needs) {
+std::unique_ptr<Fabric> open_fabric(FabricNeeds needs) {
+    // Now, because libfabric may load the driver itself.
+    const std::string& wish = parameter("gpu_rdma").value;
+    needs.device_memory = wish == "always" || (wish == "auto" && gpu::driver_is_loaded());
     const SignalsPreserved preserved;
     DefaultVariables variables;
     set_defaults(variables, needs);
@@ -320,7 +342,7 @@ std::unique_ptr<Fabric> open_fabric(const FabricNeeds& needs) {
 
 }  // namespace chorus
 #else
-std::unique_ptr<chorus::Fabric> chorus::open_fabric(const FabricNeeds& /*needs*/) {
+std::unique_ptr<chorus::Fabric> chorus::open_fabric(FabricNeeds /*needs*/) {
     fail(Err::other, "this Chorus was built without libfabric's headers");
 }
 #endif

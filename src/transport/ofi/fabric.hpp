@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "datatype/device_memory.hpp"
 #include "transport/address.hpp"
 #include "transport/card.hpp"
 
@@ -81,6 +82,11 @@ public:
     /// Stops all transfers. Only destruction may follow, of the regions first.
     virtual void stop() = 0;
 
+    /// Whether the provider may be given this stretch of memory.
+    [[nodiscard]] bool reaches(const Buffer& memory) const {
+        return !memory.on_device() || (has_hmem && shareable_allocation_of(memory));
+    }
+
     /// For messages: "verbs;ofi_rxm on mlx5_0".
     [[nodiscard]] std::string label() const { return provider + " on " + domain; }
 
@@ -96,6 +102,7 @@ public:
     bool on_sockets = false;      ///< Each message costs a system call, however short it is.
     bool serves_windows = false;  ///< As the `rma_offload` parameter has it.
     bool has_atomics = false;
+    bool has_hmem = false;  ///< It can move a GPU's memory.
 
     /// If not, the fabric is left for the kernel to clean up, because the provider can crash if it is closed.
     bool may_close = true;
@@ -108,8 +115,9 @@ struct FabricNeeds {
     bool other_machines;
     Count message_size;
     int peers;
-    int window;          ///< How many segments each peer may have sent that we have yet to read.
-    Count packet_bytes;  ///< How much memory is registered for packets from the start.
+    int window;                  ///< How many segments each peer may have sent that we have yet to read.
+    Count packet_bytes;          ///< How much memory is registered for packets from the start.
+    bool device_memory = false;  ///< A provider that can move a GPU's memory should be ready to.
 
     /// Providers size queues and tables for this many peers; a connection of a rank to itself counts twice. rxm allows
     /// 256 completions for each, and flow control lets the peers of a large job cause an eighth of that. Cards have
@@ -121,7 +129,7 @@ struct FabricNeeds {
 inline constexpr Count fabric_segment = 16 * KiB;
 
 /// Fails, saying why, if there is no library or no provider, or too little memory may be locked for it.
-std::unique_ptr<Fabric> open_fabric(const FabricNeeds& needs);
+std::unique_ptr<Fabric> open_fabric(FabricNeeds needs);
 
 /// Asks the kernel, which is much quicker than loading libfabric.
 bool has_rdma_hardware();

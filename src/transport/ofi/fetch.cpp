@@ -12,9 +12,10 @@ bool Fetch::start_read() {
     if (!through_packets_) {
         // There is no place if the destination is scattered, or if its operation has been aborted. Either can change
         // before another try, so the place is not kept for that.
-        piece_.payload = context.user.place_for(piece_);
-        if (piece_.payload != nullptr)
-            place_ = context.fabric.register_memory({piece_.payload, piece_.size}, Fabric::Use::read_into);
+        Buffer place(context.user.place_for(piece_), piece_.size);
+        if (place.data() == nullptr) place = context.user.device_place_for(piece_);
+        piece_.payload = place.data();
+        if (piece_.payload != nullptr) place_ = context.fabric.register_memory(place, Fabric::Use::read_into);
         through_packets_ = !place_;
     }
     if (place_) {

@@ -100,6 +100,7 @@ FabricInfo list_offers(const FabricLibrary& library, const FabricNeeds& needs, s
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->ep_attr->type = FI_EP_RDM;
     hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+    if ((more_capabilities & FI_HMEM) != 0) hints->domain_attr->mr_mode |= FI_MR_HMEM;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
     hints->domain_attr->threading = FI_THREAD_DOMAIN;
 
@@ -174,20 +175,25 @@ FabricInfo choose_among(const FabricLibrary& library, const FabricInfo& offers, 
 }  // namespace
 
 FabricInfo choose_offer(const FabricLibrary& library, const FabricNeeds& needs) {
-    constexpr std::uint64_t writes = FI_WRITE | FI_REMOTE_WRITE;
-    FabricInfo chosen = choose_among(library, list_offers(library, needs, writes), needs);
+    std::uint64_t granted = FI_WRITE | FI_REMOTE_WRITE;
+    FabricInfo chosen = choose_among(library, list_offers(library, needs, granted), needs);
+    // Takes the same card with more capabilities, if it has them.
+    const auto try_for = [&](std::uint64_t more) {
+        const FabricInfo offers = list_offers(library, needs, granted | more);
+        const Device wanted(*chosen);
+        for (const fi_info* offer = offers.get(); offer != nullptr; offer = offer->next) {
+            if (!is_usable(*offer, needs)) continue;
+            const Device card(*offer);
+            if (!card.can_replace(wanted) || card.names != wanted.names) continue;
+            chosen = copy_of(library, *offer);
+            granted |= more;
+            return;
+        }
+    };
     // Only Slingshot's cards do all atomic operations themselves. Ranks of one node would reach each other so, too.
-    if (!offloads_windows(*chosen) ||
-        (parameter("rma_offload").value == "auto" && !has_core_provider(*chosen, {"cxi"})))
-        return chosen;
-    const FabricInfo offers =
-        list_offers(library, needs, writes | FI_ATOMIC | (needs.other_machines ? FI_LOCAL_COMM : 0));
-    const Device wanted(*chosen);
-    for (const fi_info* offer = offers.get(); offer != nullptr; offer = offer->next) {
-        if (!is_usable(*offer, needs)) continue;
-        const Device card(*offer);
-        if (card.can_replace(wanted) && card.names == wanted.names) return copy_of(library, *offer);
-    }
+    if (offloads_windows(*chosen) && (parameter("rma_offload").value != "auto" || has_core_provider(*chosen, {"cxi"})))
+        try_for(FI_ATOMIC | (needs.other_machines ? FI_LOCAL_COMM : 0));
+    if (needs.device_memory) try_for(FI_HMEM);
     return chosen;
 }
 
