@@ -117,7 +117,7 @@ public:
 
 private:
     /// A thread may have no context, as the progress thread never has, or one for another GPU.
-    struct Current : Pinned {
+    struct Current : chorus::Pinned {
         Current(const Cuda& driver, Context context) : driver(driver), context(context) {
             driver.check(driver.cuCtxPushCurrent(context), "cuCtxPushCurrent");
         }

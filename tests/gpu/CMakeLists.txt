@@ -1,0 +1,55 @@
+# With CHORUS_TEST_REAL_GPU=1 in their environment, the tests labelled "gpu" use the machine's driver instead of this.
+add_library(cuda_stand_in SHARED stand_in/contexts.cpp stand_in/memory.cpp stand_in/copies.cpp)
+target_include_directories(cuda_stand_in PRIVATE .. ../../src)
+set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand_in)
+target_compile_options(cuda_stand_in PRIVATE -O1)
+
+add_library(test_cuda STATIC cuda.cpp)
+target_include_directories(test_cuda PUBLIC .. ../../src)
+target_compile_definitions(test_cuda PRIVATE STAND_IN_PATH="$<TARGET_SONAME_FILE:cuda_stand_in>")
+add_dependencies(test_cuda cuda_stand_in)
+
+find_path(CHORUS_CUDA_HEADER_FOLDER cuda.h HINTS ENV CUDA_HOME ENV CUDA_PATH ENV CONDA_PREFIX /usr/local/cuda
+    PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include targets/sbsa-linux/include
+    DOC "Where the CUDA toolkit has cuda.h, with which our declarations are compared")
+if(CHORUS_CUDA_HEADER_FOLDER)
+    add_library(cuda_declarations OBJECT declarations.cpp)
+    target_include_directories(cuda_declarations PRIVATE .. ../../src)
+    target_include_directories(cuda_declarations SYSTEM PRIVATE ${CHORUS_CUDA_HEADER_FOLDER})
+    add_dependencies(test_cuda cuda_declarations)
+endif()
+
+add_library(gpu_plugin MODULE plugin.c)
+chorus_mpi_program(gpu_routes contexts.cpp routes.cpp errors.cpp)
+target_link_libraries(gpu_routes PRIVATE test_cuda)
+target_compile_definitions(gpu_routes PRIVATE PLUGIN_PATH="$<TARGET_FILE:gpu_plugin>")
+add_dependencies(gpu_routes gpu_plugin)
+chorus_mpi_test(gpu_routes RANKS 2 LABELS mpi gpu)
+
+# The other areas' programs, linked once more so that their buffers are in a GPU's memory.
+execute_process(COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/tools ${Python3_EXECUTABLE} -B
+    ${CMAKE_CURRENT_SOURCE_DIR}/write_layer.py ${CMAKE_CURRENT_BINARY_DIR}/device_layer.inc COMMAND_ERROR_IS_FATAL ANY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS write_layer.py)
+add_library(device_heap OBJECT device_heap.cpp)
+target_include_directories(device_heap PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(device_heap PUBLIC test_cuda test_support)
+
+# test_on_gpu(PROGRAM ...): as chorus_mpi_test, for gpu_PROGRAM.
+function(test_on_gpu program)
+    if(NOT TARGET gpu_${program})
+        chorus_mpi_program(gpu_${program} $<TARGET_OBJECTS:${program}>)
+        target_link_libraries(gpu_${program} PRIVATE device_heap $<TARGET_PROPERTY:${program},LINK_LIBRARIES>)
+    endif()
+    cmake_parse_arguments(test "" "" "ENV" ${ARGN})
+    # The leak checker does not look into the device's heap for pointers.
+    chorus_mpi_test(gpu_${program} ${test_UNPARSED_ARGUMENTS} LABELS mpi gpu ENV LSAN_OPTIONS=detect_leaks=0 ${test_ENV})
+endfunction()
+
+test_on_gpu(point_to_point RANKS 3)
+test_on_gpu(datatypes RANKS 1)
+test_on_gpu(coll_sweep RANKS 3 ARGS over_any_transport ENV CHORUS_LOG=coll)
+test_on_gpu(one_sided RANKS 3)
+test_on_gpu(io_model RANKS 2)
+test_on_gpu(io_files RANKS 1)
+test_on_gpu(random_programs RANKS 4 ENV RANDOM_SEED=9000 RANDOM_PROGRAMS=2)

@@ -1,0 +1,2 @@
+// A library that a program loads and unloads.
+int plugin_answer(void) { return 42; }
