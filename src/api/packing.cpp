@@ -1,6 +1,8 @@
 // Packing, in the machine's own representation and in external32.
 #include "api/entry.hpp"
 #include "datatype/external32.hpp"
+#include "engine/request/staging.hpp"
+#include "process/log.hpp"
 
 namespace chorus::api {
 namespace {
@@ -56,5 +58,20 @@ void pack_external_size(std::string_view representation, Count count, const Data
 
 }  // namespace
 }  // namespace chorus::api
+
+bool chorus_copy_on_device(void* to, const void* from, std::size_t size) {
+    using namespace chorus;
+    const Call call(__func__);
+    if (process.lifecycle.users == 0) return false;  // The call that this is for will say so.
+    try {
+        const Buffer source = api::Memory::in(from, "an array section").bytes(size);
+        const Buffer target = api::Memory::out(to, "an array section").bytes(size);
+        if (!source.on_device() && !target.on_device()) return false;
+        copy(source, target);
+        return true;
+    } catch (const gpu::Failure& failure) {
+        abort_job(1, text("{}copying an array section: {}", speaker(), failure.what()), RankState::Phase::aborted, false);
+    }
+}
 
 #include "generated/packing.inc"

@@ -27,6 +27,25 @@ target_compile_definitions(gpu_routes PRIVATE PLUGIN_PATH="$<TARGET_FILE:gpu_plu
 add_dependencies(gpu_routes gpu_plugin)
 chorus_mpi_test(gpu_routes RANKS 2 LABELS mpi gpu)
 
+find_library(CHORUS_LIBFABRIC fabric)
+if(CHORUS_LIBFABRIC AND NOT CMAKE_CROSSCOMPILING)
+    add_library(hmem_fabric SHARED stand_in/hmem_fabric.cpp)
+    target_include_directories(hmem_fabric PRIVATE ..)
+    target_compile_definitions(hmem_fabric PRIVATE REAL_LIBFABRIC="${CHORUS_LIBFABRIC}")
+    target_link_libraries(hmem_fabric PRIVATE cuda_stand_in)
+    set_target_properties(hmem_fabric PROPERTIES OUTPUT_NAME fabric SOVERSION 1
+        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/hmem)
+    chorus_mpi_program(gpu_cards cards.cpp)
+    target_link_libraries(gpu_cards PRIVATE test_cuda)
+    add_dependencies(gpu_cards hmem_fabric)
+    # These need the stand-in, so they have no label "gpu".
+    foreach(provider IN ITEMS sockets tcp)
+        chorus_mpi_test(gpu_cards RANKS 2 AS ${provider} LABELS network
+            ENV LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/hmem CHORUS_TRANSPORT=ofi FI_PROVIDER=${provider}
+                CHORUS_INTERFACES=127.0.0.1 LSAN_OPTIONS=detect_leaks=0)
+    endforeach()
+endif()
+
 # The other areas' programs, linked once more so that their buffers are in a GPU's memory.
 execute_process(COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/tools ${Python3_EXECUTABLE} -B
     ${CMAKE_CURRENT_SOURCE_DIR}/write_layer.py ${CMAKE_CURRENT_BINARY_DIR}/device_layer.inc COMMAND_ERROR_IS_FATAL ANY)
@@ -35,21 +54,34 @@ add_library(device_heap OBJECT device_heap.cpp)
 target_include_directories(device_heap PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(device_heap PUBLIC test_cuda test_support)
 
-# test_on_gpu(PROGRAM ...): as chorus_mpi_test, for gpu_PROGRAM.
-function(test_on_gpu program)
-    if(NOT TARGET gpu_${program})
-        chorus_mpi_program(gpu_${program} $<TARGET_OBJECTS:${program}>)
-        target_link_libraries(gpu_${program} PRIVATE device_heap $<TARGET_PROPERTY:${program},LINK_LIBRARIES>)
+# test_on_gpu(PROGRAM RANKS n [AS suffix] [FLAGS for mpiexec...] [ARGS case...] [ENV NAME=value...] [LABEL label])
+function(test_on_gpu original)
+    cmake_parse_arguments(test "" "RANKS;AS;LABEL" "FLAGS;ARGS;ENV" ${ARGN})
+    set(program gpu_${original})
+    if(NOT TARGET ${program})
+        chorus_mpi_program(${program} $<TARGET_OBJECTS:${original}>)
+        target_link_libraries(${program} PRIVATE device_heap $<TARGET_PROPERTY:${original},LINK_LIBRARIES>)
     endif()
-    cmake_parse_arguments(test "" "" "ENV" ${ARGN})
+    if(NOT test_LABEL)
+        set(test_LABEL mpi)
+    endif()
+    string(JOIN . name ${program} ${test_AS} ${test_RANKS})
+    add_test(NAME ${name} COMMAND mpiexec ${test_FLAGS} -n ${test_RANKS} $<TARGET_FILE:${program}> ${test_ARGS})
     # The leak checker does not look into the device's heap for pointers.
-    chorus_mpi_test(gpu_${program} ${test_UNPARSED_ARGUMENTS} LABELS mpi gpu ENV LSAN_OPTIONS=detect_leaks=0 ${test_ENV})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300 LABELS "${test_LABEL};gpu"
+        ENVIRONMENT "LSAN_OPTIONS=detect_leaks=0;${test_ENV}")
 endfunction()
 
 test_on_gpu(point_to_point RANKS 3)
 test_on_gpu(datatypes RANKS 1)
 test_on_gpu(coll_sweep RANKS 3 ARGS over_any_transport ENV CHORUS_LOG=coll)
+test_on_gpu(intercomm RANKS 3)
+test_on_gpu(topologies RANKS 2)
 test_on_gpu(one_sided RANKS 3)
 test_on_gpu(io_model RANKS 2)
 test_on_gpu(io_files RANKS 1)
-test_on_gpu(random_programs RANKS 4 ENV RANDOM_SEED=9000 RANDOM_PROGRAMS=2)
+test_on_gpu(random_programs RANKS 4 ENV RANDOM_SEED=9000 RANDOM_PROGRAMS=3)
+test_on_gpu(random_programs RANKS 3 AS threads ENV RANDOM_SEED=9100 RANDOM_THREADS=2 CHORUS_PROGRESS_THREAD=1)
+test_on_gpu(random_programs RANKS 3 AS checked FLAGS --check ENV RANDOM_SEED=9200 RANDOM_PROGRAMS=2)
+test_on_gpu(random_programs RANKS 5 AS hosts FLAGS --launcher fork --host a:2,b:3 --set interfaces=lo
+    ENV RANDOM_SEED=9300 RANDOM_PROGRAMS=2 LABEL network)

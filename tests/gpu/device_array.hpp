@@ -115,6 +115,12 @@ inline bool ranks_share_memory() {
 /// These tests have two ranks.
 inline int other() { return 1 - rank; }
 
+/// Sends `data` from rank 0 to `room` at rank 1.
+inline void pass(const DeviceArray& data, const DeviceArray& room) {
+    rank == 0 ? MPI_Send(data.data(), data.count, MPI_INT, 1, 0, MPI_COMM_WORLD)
+              : MPI_Recv(room.data(), room.count, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 inline void swap_with_other(const DeviceArray& data, const DeviceArray& room) {
     MPI_Sendrecv(data.data(), data.count, MPI_INT, other(), 0, room.data(), room.count, MPI_INT, other(), 0,
                  MPI_COMM_WORLD, MPI_STATUS_IGNORE);

@@ -115,9 +115,10 @@ void operator delete[](void* memory, std::size_t /*size*/) noexcept { test::rele
 
 int MPIX_Sparse_alltoallv(int nsend, const MPIX_Sparse_block sendblocks[], MPI_Datatype sendtype, int* nrecv,
                           MPIX_Sparse_block** recvblocks, MPI_Datatype recvtype, MPI_Comm comm) {
-    std::vector<MPIX_Sparse_block> blocks(sendblocks, sendblocks + nsend);
+    std::vector<MPIX_Sparse_block> blocks;
+    if (nsend > 0 && sendblocks != nullptr) blocks.assign(sendblocks, sendblocks + nsend);
     for (MPIX_Sparse_block& block : blocks) block.buf = ON_DEVICE(block.buf);
-    return PMPIX_Sparse_alltoallv(nsend, blocks.data(), sendtype, nrecv, recvblocks, recvtype, comm);
+    return PMPIX_Sparse_alltoallv(nsend, blocks.empty() ? sendblocks : blocks.data(), sendtype, nrecv, recvblocks, recvtype, comm);
 }
 
 /// So that a test cannot pass by never reaching the driver.

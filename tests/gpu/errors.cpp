@@ -75,6 +75,34 @@ CASE(a_receive_that_cannot_write_its_buffer_fails_alone) {
     check_still_working();
 }
 
+/// The receive's failure aborts the request, and with it a send whose memory the peer may be about to read.
+CASE(a_send_is_aborted_while_its_memory_is_on_offer) {
+    if (started().stand_in == nullptr) return;
+    const ErrorsReturn errors;
+    for (const Memory memory : {Memory::device, Memory::pinned}) {
+        const DeviceArray array(long_count, rank, rank == 0 ? memory : Memory::device);
+        const DeviceArray note(3);
+        if (rank == 1) {
+            const FailingCopies failing;
+            MPI_Request request = MPI_REQUEST_NULL;
+            MPI_Isendrecv(array.data(), long_count, MPI_INT, 0, 0, note.data(), 3, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+            CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_BUFFER, "CUDA_ERROR_ECC_UNCORRECTABLE");
+            array.write(numbers_from(-1, long_count));
+            continue;
+        }
+        MPI_Message message = MPI_MESSAGE_NULL;
+        MPI_Mprobe(1, 0, MPI_COMM_WORLD, &message, MPI_STATUS_IGNORE);
+        MPI_Ssend(note.data(), 3, MPI_INT, 1, 0, MPI_COMM_WORLD);
+        const int code = MPI_Mrecv(array.data(), long_count, MPI_INT, &message, MPI_STATUS_IGNORE);
+        if (ranks_share_memory() && memory == Memory::device) {
+            CHECK(code == MPI_SUCCESS && array.holds(1));
+        } else {
+            CHECK_ERROR(code, MPI_ERR_OTHER, "rank 1 has aborted the message");
+        }
+    }
+    check_still_working();
+}
+
 CASE(a_collective_reports_a_failure) {
     if (started().stand_in == nullptr) return;
     const DeviceArray data(3);

@@ -12,12 +12,6 @@ using Counts = stand_in::Controls;
 
 namespace {
 
-/// Sends `data` from rank 0 to `room` at rank 1.
-void pass(const DeviceArray& data, const DeviceArray& room) {
-    rank == 0 ? MPI_Send(data.data(), data.count, MPI_INT, 1, 0, MPI_COMM_WORLD)
-              : MPI_Recv(room.data(), room.count, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-}
-
 /// How many copies of one, two and three dimensions the driver makes to pack and unpack one element.
 void check_copies(MPI_Datatype type, int count, std::array<long, 3> expected) {
     const DeviceArray data(count, 0);

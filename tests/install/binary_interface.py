@@ -50,7 +50,8 @@ class Library(unittest.TestCase):
         declared = set(re.findall(r"^\w+ P?(MPIX?_\w+)\(", HEADER, re.MULTILINE))
         self.assertIn("MPI_Send_c", declared)
         exported = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only", LIBRARY).splitlines()}
-        self.assertEqual(exported, declared | {f"P{name}" for name in declared} | {"chorus_stage_request"})
+        for_fortran = {"chorus_stage_request", "chorus_copy_on_device"}
+        self.assertEqual(exported, declared | {f"P{name}" for name in declared} | for_fortran)
 
     def test_soname(self):
         self.assertIn("soname: [libmpi_abi.so.1]", output_of("readelf", "-d", LIBRARY, env={"LC_ALL": "C"}))

@@ -7,7 +7,7 @@ from shell import PREFIX, SANITIZE, output_of
 
 LIBRARIES = sorted(path for path in (PREFIX / "lib").rglob("*.so*") if not path.is_symlink())
 
-C = r"P?MPIX?_\w+|chorus_stage_request"  # The last is for the Fortran library.
+C = r"P?MPIX?_\w+|chorus_stage_request|chorus_copy_on_device"  # The last two are for the Fortran library.
 # Procedures and common blocks, and the members of gfortran's modules.
 FORTRAN = r"p?mpix?r?_\w+|__mpi\w*_MOD_\w+"
 BY_FOLDER = {

@@ -23,7 +23,7 @@ NOT_OURS = re.compile(
     r"MPI_(\w+_T|AINT_FMT_\w+|T_\w+_(INVALID|FIRST|LAST|NUMBER)|ATTR_PREDEFINED_KEY_MAX|INFO_KEY_\w+|INCLUDED"
     r"|COMBINER_\w+_INTEGER|2COMPLEX|2DOUBLE_COMPLEX|CXX_COMPLEX|FT|ERR_PROC_FAILED\w*|ERR_REVOKED)"
 )
-OUR_NAMES = re.compile(r"P?MPIX?_\w+|MPIR_\w+|ompi_\w+|OMPI_C_\w+|mpi_fortran_\w+|_ZN3MPI\w+|chorus_stage_request")
+OUR_NAMES = re.compile(r"P?MPIX?_\w+|MPIR_\w+|ompi_\w+|OMPI_C_\w+|mpi_fortran_\w+|_ZN3MPI\w+|chorus_\w+")
 CONVERSIONS = {kind: kind for kind in [*HANDLES, "Session"]} | {"Datatype": "Type"}
 
 

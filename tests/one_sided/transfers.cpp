@@ -105,7 +105,9 @@ CASE(a_large_attachment_that_holds_small_ones) {
     MPI_Win_attach(win, memory.data(), 100 * sizeof(int));
     for (int i = 2; i < 100; i += 2) MPI_Win_attach(win, &memory[i], sizeof(int));
     const auto put_at = [&](int index) {
-        return MPI_Put(&index, 1, MPI_INT, rank, reinterpret_cast<MPI_Aint>(&memory[index]), 1, MPI_INT, win);
+        MPI_Aint address = 0;
+        MPI_Get_address(&memory[index], &address);
+        return MPI_Put(&index, 1, MPI_INT, rank, address, 1, MPI_INT, win);
     };
     MPI_Win_lock_all(0, win);
     CHECK_EQ(put_at(99), MPI_SUCCESS);

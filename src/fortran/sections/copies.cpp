@@ -40,7 +40,8 @@ Copy::Copy(const SectionShape& shape, Direction direction, Until until)
 void Copy::fill() {
     std::byte* next = bytes_.data();
     shape_.for_each_run([&](const std::byte* run) {
-        std::memcpy(next, run, shape_.run);
+        on_device_ = on_device_ && chorus_copy_on_device(next, run, shape_.run);
+        if (!on_device_) std::memcpy(next, run, shape_.run);
         next += shape_.run;
     });
     if (written_ && deferred_) original_ = bytes_;
@@ -48,11 +49,24 @@ void Copy::fill() {
 
 void Copy::write_back() const {
     if (!written_) return;
+    if (on_device_) return write_back_on_device();
     std::size_t at = 0;
     shape_.for_each_run([&](std::byte* run) {
         if (!deferred_) std::memcpy(run, &bytes_[at], shape_.run);
         for (MPI_Aint i = 0; deferred_ && i < shape_.run; ++i) {
             if (bytes_[at + i] != original_[at + i]) run[i] = bytes_[at + i];
+        }
+        at += shape_.run;
+    });
+}
+
+void Copy::write_back_on_device() const {
+    std::size_t at = 0;
+    const auto changed = [&](MPI_Aint i) { return !deferred_ || bytes_[at + i] != original_[at + i]; };
+    shape_.for_each_run([&](std::byte* run) {
+        for (MPI_Aint first = 0, end = 0; first < shape_.run; first = end + 1) {
+            for (end = first; end < shape_.run && changed(end);) ++end;
+            if (end > first) chorus_copy_on_device(run + first, &bytes_[at + first], end - first);
         }
         at += shape_.run;
     });

@@ -21,9 +21,12 @@ public:
     void write_back() const;
 
 private:
+    void write_back_on_device() const;
+
     SectionShape shape_;
     bool written_;
     bool deferred_;
+    bool on_device_ = true;  ///< Until the first run turns out not to be.
     std::vector<std::byte> bytes_;
     std::vector<std::byte> original_;  ///< While a request is under way, the program may change what MPI does not.
 };

@@ -24,6 +24,7 @@ struct Controls {
     std::atomic<long> overlapping_copies;  ///< Started while another stream had one under way.
     std::atomic<long> unfinished_copies;
 
+    std::atomic<long> bytes_by_card;  ///< See hmem_fabric.cpp.
     std::atomic<long> pinned_bytes;
     std::atomic<long> mappings_made;
     std::atomic<long> mappings_open;
