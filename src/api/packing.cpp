@@ -70,7 +70,8 @@ bool chorus_copy_on_device(void* to, const void* from, std::size_t size) {
         copy(source, target);
         return true;
     } catch (const gpu::Failure& failure) {
-        abort_job(1, text("{}copying an array section: {}", speaker(), failure.what()), RankState::Phase::aborted, false);
+        abort_job(1, text("{}copying an array section: {}", speaker(), failure.what()), RankState::Phase::aborted,
+                  false);
     }
 }
 

@@ -1,3 +1,8 @@
+# These tests start their ranks without an emulator.
+if(CMAKE_CROSSCOMPILING)
+    return()
+endif()
+
 # With CHORUS_TEST_REAL_GPU=1 in their environment, the tests labelled "gpu" use the machine's driver instead of this.
 add_library(cuda_stand_in SHARED stand_in/contexts.cpp stand_in/memory.cpp stand_in/copies.cpp)
 target_include_directories(cuda_stand_in PRIVATE .. ../../src)
@@ -27,8 +32,14 @@ target_compile_definitions(gpu_routes PRIVATE PLUGIN_PATH="$<TARGET_FILE:gpu_plu
 add_dependencies(gpu_routes gpu_plugin)
 chorus_mpi_test(gpu_routes RANKS 2 LABELS mpi gpu)
 
+if(COMMAND fortran_program)
+    fortran_program(gpu_sections F08 ../fortran/support.F90 sections.F90 sections_memory.cpp)
+    target_link_libraries(gpu_sections PRIVATE test_cuda)
+    chorus_mpi_test(gpu_sections RANKS 2 LABELS mpi gpu)
+endif()
+
 find_library(CHORUS_LIBFABRIC fabric)
-if(CHORUS_LIBFABRIC AND NOT CMAKE_CROSSCOMPILING)
+if(CHORUS_LIBFABRIC)
     add_library(hmem_fabric SHARED stand_in/hmem_fabric.cpp)
     target_include_directories(hmem_fabric PRIVATE ..)
     target_compile_definitions(hmem_fabric PRIVATE REAL_LIBFABRIC="${CHORUS_LIBFABRIC}")

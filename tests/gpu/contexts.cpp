@@ -1,6 +1,7 @@
 // Finding the driver and its contexts. The first case has to come before any other has loaded the driver.
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,7 +14,7 @@ using namespace test;
 
 namespace {
 
-const bool level_chosen = (thread_level = MPI_THREAD_MULTIPLE) != 0;
+const int level_chosen = thread_level = MPI_THREAD_MULTIPLE;
 
 void swap_host_numbers() {
     int number = rank;
@@ -62,6 +63,7 @@ CASE(the_stand_in_lets_no_cpu_touch_device_memory) {
     const DeviceArray data(1);
     const pid_t child = fork();
     if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);  // No core file.
         std::signal(SIGSEGV, SIG_DFL);
         _exit(*static_cast<volatile int*>(data.data()) & 1);
     }

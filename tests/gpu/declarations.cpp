@@ -62,8 +62,8 @@ static_assert(same(AccessDescription().flags, CU_MEM_ACCESS_FLAGS_PROT_READWRITE
 static_assert(offsetof(AllocationProperties, location) == offsetof(CUmemAllocationProp, location));
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments name members.
-#define CHECK_MEMBER(shape, ours, theirs)                                                    \
-    static_assert(offsetof(Copy##shape, ours) == offsetof(CUDA_MEMCPY##shape, theirs) &&     \
+#define CHECK_MEMBER(shape, ours, theirs)                                                \
+    static_assert(offsetof(Copy##shape, ours) == offsetof(CUDA_MEMCPY##shape, theirs) && \
                   sizeof(std::declval<Copy##shape>().ours) == sizeof(std::declval<CUDA_MEMCPY##shape>().theirs));
 #define CHECK_SIDE(shape, ours, theirs)                \
     CHECK_MEMBER(shape, ours.type, theirs##MemoryType) \

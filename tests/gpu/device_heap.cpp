@@ -28,7 +28,8 @@ public:
         Cuda& driver = cuda();
         driver.start();
         cu::Pointer address = 0;
-        must(driver.stand_in != nullptr ? driver.cuMemAlloc(&address, bytes) : driver.cuMemAllocManaged(&address, bytes, 1));
+        must(driver.stand_in != nullptr ? driver.cuMemAlloc(&address, bytes)
+                                        : driver.cuMemAllocManaged(&address, bytes, 1));
         device_ = reinterpret_cast<std::byte*>(address);
         start_ = driver.stand_in != nullptr ? driver.stand_in->back_door(device_) : device_;
         must(driver.cuCtxSetCurrent(nullptr));  // The library has to find the context by itself.
@@ -38,6 +39,11 @@ public:
     [[nodiscard]] bool holds(const void* address) const { return is_open() && offset_of(address) < bytes; }
     [[nodiscard]] void* on_device(const void* address) const {
         return holds(address) ? device_ + offset_of(address) : const_cast<void*>(address);
+    }
+
+    void turn_to_back_door(void* pointer) const {
+        void*& address = *static_cast<void**>(pointer);
+        if (is_open() && cuda().stand_in != nullptr) address = cuda().stand_in->back_door(address);
     }
 
     void* allocate(std::size_t size) {
@@ -118,7 +124,22 @@ int MPIX_Sparse_alltoallv(int nsend, const MPIX_Sparse_block sendblocks[], MPI_D
     std::vector<MPIX_Sparse_block> blocks;
     if (nsend > 0 && sendblocks != nullptr) blocks.assign(sendblocks, sendblocks + nsend);
     for (MPIX_Sparse_block& block : blocks) block.buf = ON_DEVICE(block.buf);
-    return PMPIX_Sparse_alltoallv(nsend, blocks.empty() ? sendblocks : blocks.data(), sendtype, nrecv, recvblocks, recvtype, comm);
+    return PMPIX_Sparse_alltoallv(nsend, blocks.empty() ? sendblocks : blocks.data(), sendtype, nrecv, recvblocks,
+                                  recvtype, comm);
+}
+
+// These two give the program its own address back.
+
+int MPI_Win_get_attr(MPI_Win win, int win_keyval, void* attribute_val, int* flag) {
+    const int result = PMPI_Win_get_attr(win, win_keyval, attribute_val, flag);
+    if (result == MPI_SUCCESS && win_keyval == MPI_WIN_BASE) test::heap.turn_to_back_door(attribute_val);
+    return result;
+}
+
+int MPI_Win_shared_query(MPI_Win win, int rank, MPI_Aint* size, int* disp_unit, void* baseptr) {
+    const int result = PMPI_Win_shared_query(win, rank, size, disp_unit, baseptr);
+    if (result == MPI_SUCCESS) test::heap.turn_to_back_door(baseptr);
+    return result;
 }
 
 /// So that a test cannot pass by never reaching the driver.

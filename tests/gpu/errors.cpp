@@ -85,7 +85,8 @@ CASE(a_send_is_aborted_while_its_memory_is_on_offer) {
         if (rank == 1) {
             const FailingCopies failing;
             MPI_Request request = MPI_REQUEST_NULL;
-            MPI_Isendrecv(array.data(), long_count, MPI_INT, 0, 0, note.data(), 3, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+            MPI_Isendrecv(array.data(), long_count, MPI_INT, 0, 0, note.data(), 3, MPI_INT, 0, 0, MPI_COMM_WORLD,
+                          &request);
             CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_BUFFER, "CUDA_ERROR_ECC_UNCORRECTABLE");
             array.write(numbers_from(-1, long_count));
             continue;
@@ -108,13 +109,20 @@ CASE(a_collective_reports_a_failure) {
     const DeviceArray data(3);
     const DeviceArray room(3);
     MPI_Comm comm = MPI_COMM_NULL;
-    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Info info = MPI_INFO_NULL;
+    MPI_Info_create(&info);
+    if (ranks_share_memory()) MPI_Info_set(info, "coll_bcast", "shared");
+    MPI_Comm_dup_with_info(MPI_COMM_WORLD, info, &comm);
+    MPI_Info_free(&info);
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     {
         const FailingCopies failing(rank == 1);
         const int code = MPI_Bcast(data.data(), 3, MPI_INT, 0, comm);
         rank == 0 ? CHECK_EQ(code, MPI_SUCCESS) : check_failure(code, "MPI_Bcast", "write", data);
     }
+    // It might have missed a round in shared memory, and would then take the last one's data for the next one's.
+    if (rank == 1 && ranks_share_memory())
+        CHECK_ERROR(MPI_Bcast(data.data(), 3, MPI_INT, 0, comm), MPI_ERR_BUFFER, "CUDA_ERROR_ECC_UNCORRECTABLE");
     MPI_Comm_free(&comm);
     const ErrorsReturn errors(MPI_COMM_SELF);
     const FailingCopies failing;

@@ -54,11 +54,17 @@ void Schedule::resume(std::coroutine_handle<> where) {
     if (task_.handle_) {
         if (!task_.handle_.done()) return;
         const ErrorCode thrown = task_.handle_.promise().error;
-        if (thrown != 0 && pending_ > 0) give_up(thrown);
+        if (thrown != 0) note_thrown(thrown);
         record(thrown);
         if (pending_ == 0) task_ = {};  // Else they may still use its arguments.
     }
     conclude();
+}
+
+void Schedule::note_thrown(ErrorCode thrown) {
+    if (pending_ > 0) give_up(thrown);
+    // A GPU's driver may fail in any round, which leaves a shared area out of step just as an abort does.
+    if (sequencer != nullptr && class_of(thrown) == Err::buffer) std::exchange(sequencer, nullptr)->fail(thrown);
 }
 
 /// The task's variables have been destroyed, and the pending operations may have been using them.

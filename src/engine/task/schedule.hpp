@@ -25,7 +25,7 @@ public:
             task_ = make_task();
         } catch (const std::exception& exception) {
             running_ = false;
-            if (pending_ > 0) give_up(code_of(exception));
+            note_thrown(code_of(exception));
             throw;
         }
         running_ = false;
@@ -147,6 +147,7 @@ private:
     }
 
     void resume(std::coroutine_handle<> where);
+    void note_thrown(ErrorCode thrown);
     [[noreturn]] void give_up(ErrorCode thrown) const;
 
     /// A task may leave its last operations to the schedule.

@@ -68,7 +68,8 @@ Result enqueue(const Copy3D& copy, int dimensions, Stream stream) {
     ++counts.copies[dimensions - 1];
     (between_devices ? counts.bytes_between_devices : counts.bytes_through_host) +=
         static_cast<long>(copy.width * copy.height * copy.depth);
-    if (allocation_at(copy.from.device) == nullptr || allocation_at(copy.to.device) == nullptr) ++counts.pageable_copies;
+    if (allocation_at(copy.from.device) == nullptr || allocation_at(copy.to.device) == nullptr)
+        ++counts.pageable_copies;
     if (counts.unfinished_copies++ > std::ssize(queue->copies)) ++counts.overlapping_copies;
     queue->copies.push_back(deferred(copy));
     return success;

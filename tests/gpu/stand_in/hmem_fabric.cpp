@@ -65,7 +65,8 @@ int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** endpoint, void* co
     withdraw_hmem(*plain);
     const int result = domain_calls.real.endpoint(domain, plain, endpoint, context);
     if (result != 0) return result;
-    rma_calls.take_over((*endpoint)->rma).read = [](fid_ep* on, void* room, std::size_t size, void* region, auto... rest) {
+    rma_calls.take_over((*endpoint)->rma).read = [](fid_ep* on, void* room, std::size_t size, void* region,
+                                                    auto... rest) {
         return rma_calls.real.read(on, region != nullptr ? reachable(room, size) : room, size, region, rest...);
     };
     fi_ops_tagged& tagged = tagged_calls.take_over((*endpoint)->tagged);

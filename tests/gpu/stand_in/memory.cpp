@@ -155,8 +155,11 @@ Result cuMemHostRegister_v2(void* memory, std::size_t size, unsigned /*flags*/) 
     const auto address = reinterpret_cast<Pointer>(memory);
     if (size == 0) return invalid_value;
     if (allocation_at(address) != nullptr) return already_registered;
-    state().allocations.emplace(address, Allocation{Kind::pinned, device_of(current_context()), {.size = size},
-                                                    ++state().ids, static_cast<std::byte*>(memory)});
+    state().allocations.emplace(address, Allocation{Kind::pinned,
+                                                    device_of(current_context()),
+                                                    {.size = size},
+                                                    ++state().ids,
+                                                    static_cast<std::byte*>(memory)});
     stand_in_controls.pinned_bytes += static_cast<long>(size);
     return success;
 }
@@ -217,7 +220,8 @@ Result cuIpcOpenMemHandle_v2(Pointer* address, MemHandle handle, unsigned flags)
             *address = start;
             return success;
         }
-        if (old.address < origin.address + origin.size && origin.address < old.address + old.size) return already_mapped;
+        if (old.address < origin.address + origin.size && origin.address < old.address + old.size)
+            return already_mapped;
     }
     const std::string path = "/proc/" + std::to_string(origin.process) + "/fd/" + std::to_string(origin.file);
     const int file = open(path.c_str(), O_RDWR | O_CLOEXEC);
