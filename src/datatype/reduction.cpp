@@ -43,6 +43,11 @@ Reduction Reduction::afresh(const Op& op, const Datatype& type) {
     return {op, *element, kernel};
 }
 
+void Reduction::combine_otherwise(Array left, Array right, Array result) const {
+    const bool staged = left.on_device() || right.on_device() || result.on_device();
+    staged ? combine_staged(left, right, result) : call_program(left, right, result);
+}
+
 void Reduction::call_program(Array left, Array right, Array result) const {
     // The program's function overwrites its right operand, so a left one in that place has to move first.
     const bool in_the_way = result.base == left.base;

@@ -66,11 +66,10 @@ public:
     /// result[i] = left[i] op right[i], where `result` may be either operand.
     void combine(const Array& left, const Array& right, const Array& result) const {
         if (result.count == 0) return;
+        // One branch for all that is not a kernel on host memory.
         const auto bit = [](const Array& array) { return static_cast<std::uintptr_t>(array.memory); };
-        if ((bit(left) | bit(right) | bit(result)) != 0) [[unlikely]] {
-            return combine_staged(left, right, result);
-        }
-        if (kernel_ == nullptr) return call_program(left, right, result);
+        if ((bit(left) | bit(right) | bit(result) | std::uintptr_t{kernel_ == nullptr}) != 0)
+            return combine_otherwise(left, right, result);
         kernel_(left.base, right.base, result.base, result.count, *element_);
     }
 
@@ -78,6 +77,7 @@ private:
     Reduction(const Op& op, const Datatype& element, Kernel kernel) : op_(&op), element_(&element), kernel_(kernel) {}
     static Reduction afresh(const Op& op, const Datatype& type);
 
+    void combine_otherwise(Array left, Array right, Array result) const;
     void call_program(Array left, Array right, Array result) const;
     void combine_staged(Array left, Array right, Array result) const;
     void combine_in_pipeline(Array left, Array right, Array result) const;

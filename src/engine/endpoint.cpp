@@ -54,7 +54,6 @@ Endpoint::Endpoint(Worker& worker, PeerId id, std::unique_ptr<Link> link)
       counted_(!worker.peers.is_guest(id) && !worker.peers.shares_memory_with(id)) {}
 
 bool Endpoint::put_and_count(const Frame& frame, const Buffer& payload) {
-    if (payload.on_device()) return put(frame, bytes_of_all(packed_copy_of(payload)));
     const bool sent = link->try_send(frame, payload);
     if (sent) worker.count_on_network(payload.size(), 1);
     return sent;

@@ -48,10 +48,9 @@ public:
     void recall(Outgoing& outgoing) { unqueue(outgoing, in_order_); }
     void recall_stream(Outgoing& outgoing) { unqueue(outgoing, bulk_); }
 
-    /// For Outgoing::emit: as Link::try_send and Link::try_send_zero_copy. A device's payload is staged first, so
-    /// that the driver cannot fail while a link is half way through a frame.
+    /// For Outgoing::emit: as Link::try_send and Link::try_send_zero_copy. The second stages a device's payload.
     bool put(const Frame& frame, const Buffer& payload) {
-        if (!counted_ && !payload.on_device()) [[likely]] {
+        if (!counted_) [[likely]] {
             return link->try_send(frame, payload);
         }
         return put_and_count(frame, payload);

@@ -75,7 +75,7 @@ public:
             const Count longest = rest_.contiguous() ? longest_bulk_payload : longest_whole_payload;
             const Buffer piece = rest_.first(to.link->takes_long_payloads ? longest : max_payload);
             link_has_piece_ = false;
-            if (piece.size() <= 4 * KiB) {  // Short frames that are copied can share packets.
+            if (piece.size() <= 4 * KiB && !piece.on_device()) {  // Short frames that are copied can share packets.
                 if (!to.put(frame_, piece)) break;
             } else {
                 const Link::ZeroCopy result = to.put_zero_copy(frame_, piece);

@@ -70,7 +70,8 @@ class Link : Pinned {
 public:
     virtual ~Link() = default;
 
-    /// False if there is no room now; this process's doorbell rings when there may be.
+    /// False if there is no room now; this process's doorbell rings when there may be. Also false for a payload in a
+    /// GPU's memory, whose driver could fail half way through the frame: the caller has to stage that.
     virtual bool try_send(const Frame& frame, const Buffer& payload) = 0;
 
     enum class ZeroCopy : std::uint8_t { refused, sent, under_way };

@@ -138,7 +138,8 @@ CASE(an_access_to_a_window_reports_a_failure) {
     MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
     const FailingCopies failing;
     MPI_Win_lock_all(0, window);
-    check_failure(MPI_Put(array.data(), 3, MPI_INT, other(), 0, 3, MPI_INT, window), "MPI_Put", "read", array);
+    CHECK_EQ(MPI_Put(array.data(), 3, MPI_INT, other(), 0, 3, MPI_INT, window), MPI_SUCCESS);
+    check_failure(MPI_Win_flush(other(), window), "MPI_Win_flush", "read", array);
     CHECK_EQ(MPI_Get(array.data(), 3, MPI_INT, other(), 0, 3, MPI_INT, window), MPI_SUCCESS);
     check_failure(MPI_Win_flush(other(), window), "MPI_Win_flush", "write", array);
     CHECK_EQ(MPI_Win_unlock_all(window), MPI_SUCCESS);

@@ -27,8 +27,7 @@ public:
         if (--to.sends_until_poll < 0 || to.worker.observers.events != nullptr) [[unlikely]] {
             return false;
         }
-        return data.size() <= to.eager_limit && !data.on_device() &&
-               to.try_send(frame(MessageFrame::eager, 0, envelope), data);
+        return data.size() <= to.eager_limit && to.try_send(frame(MessageFrame::eager, 0, envelope), data);
     }
 
     void start();

@@ -43,6 +43,7 @@ Channel::Channel(ChannelContext& context, Rank rank, Fabric::Index address)
 // Sending.
 
 bool Channel::try_send(const Frame& frame, const Buffer& payload) {
+    if (payload.on_device()) return false;
     const bool could_join = context.fabric.on_sockets && payload.size() <= longest_bundled_payload;
     if (!could_join || pace_ == Pace::bundling) return send(PacketType::frame, frame, payload);
     burst_ = now() - last_frame_at_ < longest_gap_in_burst ? burst_ + 1 : 0;

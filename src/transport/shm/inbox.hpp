@@ -103,6 +103,7 @@ private:
     static constexpr std::uint32_t prefetch_distance = 8;
 
     [[gnu::noinline]] bool write_any(const Frame& frame, const Buffer& payload) {
+        if (payload.on_device()) return false;
         Inbox::Control& control = *inbox_.control;
         Inbox::Position start = control.claimed.load(std::memory_order_relaxed);
         Inbox::Position end{};

@@ -19,7 +19,7 @@ public:
     Connection(SocketTransport& transport, PeerId id) : context_(transport.context_), transport_(transport), id_(id) {}
 
     bool try_send(const Frame& frame, const Buffer& payload) override {
-        if (!ready()) return false;
+        if (payload.on_device() || !ready()) return false;
         if (open_->inbox) return open_->inbox->try_send(frame, payload);
         const bool sent = payload.size() <= longest_in_burst ? send_short(frame, payload)
                                                              : open_->writer.send(*open_->socket, frame, payload);
