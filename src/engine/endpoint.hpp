@@ -51,7 +51,7 @@ public:
     void recall(Outgoing& outgoing) { unqueue(outgoing, in_order_); }
     void recall_stream(Outgoing& outgoing) { unqueue(outgoing, bulk_); }
 
-    /// For Outgoing::emit: as Link::try_send and Link::try_send_zero_copy.
+    /// For Outgoing::emit: as Link::try_send and Link::try_send_zero_copy. The second stages a device's payload.
     bool put(const Frame& frame, const Buffer& payload) {
         if (!counted_) [[likely]] {
             return link->try_send(frame, payload);

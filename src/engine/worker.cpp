@@ -101,6 +101,12 @@ std::byte* Worker::place_for(const Arrival& bulk) {
     return is_chunk ? Receive::place_for(*this, bulk) : service_for(bulk).place_for(bulk);
 }
 
+Buffer Worker::device_place_for(const Arrival& bulk) {
+    const bool is_chunk = bulk.frame.kind == static_cast<std::uint8_t>(MessageFrame::chunk);
+    const Buffer place = is_chunk ? Receive::place_of(*this, bulk) : Buffer();
+    return place.on_device() && place.one_stretch() ? place : Buffer();
+}
+
 void Worker::count_on_network(Endpoint& peer, Count payload, int direction) const {
     const Count change = direction * std::max<Count>(payload, 1);
     peer.balance += change;

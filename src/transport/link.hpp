@@ -73,7 +73,8 @@ class Link : Pinned {
 public:
     virtual ~Link() = default;
 
-    /// False if there is no room now; this process's doorbell rings when there may be.
+    /// False if there is no room now; this process's doorbell rings when there may be. Also false for a payload in a
+    /// GPU's memory, whose driver could fail half way through the frame: the caller has to stage that.
     virtual bool try_send(const Frame& frame, const Buffer& payload) = 0;
 
     enum class ZeroCopy : std::uint8_t { refused, sent, under_way };
@@ -88,7 +89,7 @@ public:
     /// to the places that it was given for bulk data. It may take a copy to that end; holds_payload() stays as it is.
     virtual bool release_memory() { return true; }
 
-    /// Lets the peer fetch() contiguous data. Null if that is not possible, or does not pay.
+    /// Lets the peer fetch() one stretch, which may be a device's. Null if that is not possible, or does not pay.
     virtual std::unique_ptr<Registration> expose(const Buffer& /*data*/) { return nullptr; }
 
     /// Reads `size` bytes that the peer has exposed, and delivers them as the bulk data of `frame`. Then sends `fin`,

@@ -1,6 +1,7 @@
 // The sender's side of a message.
 #pragma once
 
+#include "datatype/device_staging.hpp"
 #include "engine/worker.hpp"
 
 namespace chorus {
@@ -49,7 +50,8 @@ public:
 
 private:
     bool emit(Endpoint& to) override;
-    bool emit_first_frame();
+    bool emit_first_frame(bool may_be_eager = true);
+    bool put_rts(Token token);
     RemoteMemory offer_data();
     bool emit_chunks();
     void emitted() override;
@@ -63,6 +65,7 @@ private:
     Count next_ = 0;  ///< The range that is left to send as the prefix, or as chunks.
     Count end_ = 0;
     std::unique_ptr<Registration> registration_;
+    std::unique_ptr<DeviceReader> reader_;  ///< While chunks of a device's data are leaving, if there is one to spare.
     Token token_ = 0;
     Token receiver_ = 0;
     State state_ = State::idle;

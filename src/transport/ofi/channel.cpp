@@ -43,6 +43,7 @@ Channel::Channel(ChannelContext& context, Rank rank, Fabric::Index address)
 // Sending.
 
 bool Channel::try_send(const Frame& frame, const Buffer& payload) {
+    if (payload.on_device()) return false;
     const bool could_join = context.fabric.on_sockets && payload.size() <= longest_bundled_payload;
     if (!could_join || pace_ == Pace::bundling) return send(PacketType::frame, frame, payload);
     burst_ = now() - last_frame_at_ < longest_gap_in_burst ? burst_ + 1 : 0;
@@ -79,8 +80,8 @@ std::unique_ptr<Registration> Channel::expose(const Buffer& data) {
 
 std::unique_ptr<Registration> Channel::offer(const Buffer& data) {
     if (context.job.fault_tolerant) return nullptr;
-    if (context.fabric.prefers_tags) return std::make_unique<Loan>(*this, data);
-    return context.fabric.register_memory(data, Fabric::Use::read_by_peer);
+    if (!context.fabric.prefers_tags) return context.fabric.register_memory(data, Fabric::Use::read_by_peer);
+    return context.fabric.reaches(data) ? std::make_unique<Loan>(*this, data) : nullptr;
 }
 
 void Channel::tell(PacketType type, const Frame& frame) {

@@ -123,6 +123,7 @@ private:
     }
 
     [[gnu::noinline]] bool write_any(const Frame& frame, const Buffer& payload) {
+        if (payload.on_device()) return false;
         Inbox::Position start = inbox_.control->claimed.load(std::memory_order_relaxed);
         Inbox::Position end{};
         const bool bounced = payload.size() > Inbox::Slot::capacity && bounce_buffers_.any_held();
