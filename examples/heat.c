@@ -1,11 +1,13 @@
 // Heat spreading through a square plate whose top edge is held hot. Each rank owns a tile, and trades its borders (the
 // halo) with four neighbours at every step. Rank 0 then solves the whole plate alone, and compares.
+// Usage: heat [STEPS]
 #include <math.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SIDE = 120, STEPS = 500 };
+enum { SIDE = 120 };
+static long steps = 500;
 
 // A rectangle of the plate, with a halo one cell wide around it.
 typedef struct {
@@ -80,7 +82,7 @@ static Tile solve_in_parallel(MPI_Comm grid) {
     MPI_Type_vector(tile.rows, 1, tile.columns + 2, MPI_DOUBLE, &column);
     MPI_Type_commit(&row);
     MPI_Type_commit(&column);
-    for (int i = 0; i < STEPS; ++i) {
+    for (long i = 0; i < steps; ++i) {
         exchange_halo(&tile, grid, row, column);
         step(&tile);
     }
@@ -91,7 +93,7 @@ static Tile solve_in_parallel(MPI_Comm grid) {
 
 static int agrees_with_serial(double plate[SIDE][SIDE]) {
     Tile whole = make_tile(0, 0, SIDE, SIDE);
-    for (int i = 0; i < STEPS; ++i) step(&whole);
+    for (long i = 0; i < steps; ++i) step(&whole);
     int wrong = 0;
     for (int row = 0; row < SIDE; ++row) {
         for (int column = 0; column < SIDE; ++column)
@@ -104,6 +106,7 @@ static int agrees_with_serial(double plate[SIDE][SIDE]) {
 
 int main(int argc, char** argv) {
     MPI_Init(&argc, &argv);
+    if (argc > 1) steps = strtol(argv[1], NULL, 10);
     int rank, size, tiles[2] = {0, 0};
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Dims_create(size, 2, tiles);
@@ -114,7 +117,7 @@ int main(int argc, char** argv) {
     MPI_Comm grid;
     MPI_Cart_create(MPI_COMM_WORLD, 2, tiles, (int[]){0, 0}, 1, &grid);
     MPI_Comm_rank(grid, &rank);
-    if (rank == 0) printf("Heat on a %d x %d plate, %d steps, %d x %d ranks\n", SIDE, SIDE, STEPS, tiles[0], tiles[1]);
+    if (rank == 0) printf("Heat on a %d x %d plate, %ld steps, %d x %d ranks\n", SIDE, SIDE, steps, tiles[0], tiles[1]);
 
     // Each rank puts its tile into a plate of zeros, so the sum of those is the whole.
     static double own[SIDE][SIDE], plate[SIDE][SIDE];

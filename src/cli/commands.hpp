@@ -8,8 +8,10 @@ namespace chorus::cli {
 
 using Words = std::span<const std::string_view>;
 
+void checkpoint(Words words);
 void env(Words words);
 void info(Words words);
+void restart(Words words);
 void status(Words words);
 void tune(Words words);
 

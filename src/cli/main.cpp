@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::string_view usage = R"(Usage: chorus info [PARAMETER... | --markdown]
        chorus status [PID...]
+       chorus checkpoint [--stop] PID DIR
+       chorus restart DIR [MPIEXEC_OPTION...]
        chorus tune [OPTION...] [-- MPIEXEC_OPTION...]
        chorus env [PROGRAM]
        chorus --version
@@ -27,6 +29,12 @@ Chorus. Use it under srun, or with no launcher.
 
 status shows what each rank is doing, in all your jobs whose mpiexec runs on this machine.
   PID...                 only the jobs of these mpiexecs
+
+checkpoint saves the running job of an mpiexec in DIR, in the place of any earlier checkpoint. It needs CRIU and root.
+  --stop                 and ends the job
+
+restart continues the job that is saved in DIR, in the foreground.
+  MPIEXEC_OPTION...      such as: --hostfile hosts
 
 tune times the collectives' algorithms, and writes a rules file for CHORUS_COLL_RULES.
   -n, --ranks N,...      communicator sizes (default: 2, 4, 8, ... up to this machine's CPUs)
@@ -44,13 +52,15 @@ void run(Words words) {
     if (words.empty() || std::any_of(words.begin(), std::ranges::find(words, "--"), asks_for_help)) return print(usage);
     const std::string_view command = words.front();
     if (command == "--version") return print("Chorus " CHORUS_VERSION "\n");
+    if (command == "checkpoint") return checkpoint(words.subspan(1));
+    if (command == "restart") return restart(words.subspan(1));
     if (command == "env") return env(words.subspan(1));
     if (command == "info") return info(words.subspan(1));
     if (command == "status") return status(words.subspan(1));
     if (command == "tune") return tune(words.subspan(1));
     if (command == "measure") return measure(words.subspan(1));
     fail(Err::arg, "{} is not a command; did you mean {}?", command,
-         nearest(command, split("env,info,status,tune,--help,--version", ',')));
+         nearest(command, split("checkpoint,env,info,restart,status,tune,--help,--version", ',')));
 }
 
 }  // namespace

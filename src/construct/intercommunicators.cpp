@@ -159,6 +159,7 @@ Ref<Comm> create_intercomm(Comm& local, Rank leader, const std::function<Bridge(
         if (is_guest(member)) worker.peers.connected_guests.insert(member);
         members.push_back(member);
     }
+    worker.job.state->checkpoint.connected = !worker.peers.connected_guests.empty();
     const Ref<Group> remote = make<Group>(worker, std::move(members), local.group->session);
     if (const int shared = intersection_of(*local.group, *remote)->size(); shared > 0) {
         fail(Err::comm, "the local and remote groups must be disjoint, but have {} processes in common", shared);
@@ -187,6 +188,7 @@ void forget_guests(Worker& worker, const Comm* leaving) {
             for (const PeerId member : group->members) connected.insert(unused.extract(member));
         }
     }
+    worker.job.state->checkpoint.connected = !connected.empty();
     // Their ids stay valid, and sending to one connects again.
     for (const PeerId guest : unused) worker.network().hang_up(worker.peers.identity_of(guest));
 }

@@ -27,6 +27,16 @@ void AddressVector::open() {
     if (all_published) await_job();
 }
 
+void AddressVector::exchange_again() {
+    exchanged_ = false;
+    own_machine_ = 0;
+    Address own = plain_address();
+    worker_.network().reopen_for_job(own);
+    job_.launcher->publish(own.encoded());
+    exchanged_ = true;
+    job_.launcher->await_all();
+}
+
 void AddressVector::go_ahead() const {
     if (exchanged_ && !job_awaited_) job_.launcher->go_ahead();
 }

@@ -24,6 +24,12 @@ public:
     /// After that: returns once every rank's address is known.
     void await_job();
 
+    /// Whether it has published one.
+    [[nodiscard]] bool on_network() const { return exchanged_; }
+
+    /// After a checkpoint: publishes a new address, and waits for those of all other ranks.
+    void exchange_again();
+
     /// For a session, which does not wait for that. Before it first reaches for some peers, it has to await those.
     void go_ahead() const;
     void await_peers(const RangeList& peers);

@@ -24,6 +24,9 @@ public:
     /// Called once it has left the queue.
     virtual void emitted() = 0;
 
+    /// The link is about to be replaced, for a checkpoint.
+    virtual void let_go_of_link() {}
+
 protected:
     ~Outgoing() = default;
 };
@@ -71,7 +74,7 @@ public:
     [[nodiscard]] bool throttled() const { return eager_limit < 0; }
 
     Worker& worker;
-    const std::unique_ptr<Link> link;
+    std::unique_ptr<Link> link;
     const PeerId id;
     int sends_until_poll;
     Count eager_limit;  ///< What any link takes in one frame. Negative while it is throttled.
@@ -120,6 +123,11 @@ public:
 
     /// Whether any frames wait that are not bulk data. Their senders may well count them as sent.
     [[nodiscard]] bool frames_wait() const;
+
+    /// For a checkpoint, when no frame is in flight on a network. Frames that wait for room go on the new links.
+    void drop_network_links();
+    void renew_network_links();
+    std::uint32_t generation = 0;  ///< Counts those. The key of an RTS is good only in its own.
 
     /// For the child of a fork. The endpoints are not destroyed, because their links are the parent's.
     void leave_to_parent();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/operation.hpp"
+#include "runtime/checkpoint.hpp"
 
 namespace chorus {
 
@@ -21,7 +22,7 @@ constexpr std::uint8_t first_frame_of(ServiceId service) {
 
 /// A class that derives from this has a `static constexpr ServiceId id` and a constructor from a Worker&, and is made
 /// by Worker::service(). That must have happened before a peer can send it a frame.
-class Service : Pinned {
+class Service : Pinned, public CheckpointListener {
 public:
     virtual ~Service() = default;
 

@@ -40,6 +40,9 @@ public:
     /// For the child of a fork: from now on the worker touches nothing that belongs to the parent, and has no peers.
     void leave_to_parent();
 
+    /// Of a rank that is on a network. Between `checkpoint` and the next event, the worker must not be used.
+    void tell_layers(CheckpointEvent event);
+
     template <class T>
     T& service() {
         std::unique_ptr<Service>& slot = services_[static_cast<std::size_t>(T::id)];

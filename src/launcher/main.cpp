@@ -1,8 +1,9 @@
 // mpiexec. It reads the command line (options/) and any allocation (batch/), and maps ranks to hosts (placement/). The
 // front end (front_end/) then gives orders to a tree of hosts (tree/), and on each a LocalHost (host/) carries them
 // out: inside mpiexec for this machine, and inside an agent (agent/) for any other. processes/ starts and ends
-// children, drop_in/ deals with programs built for another MPI, debugger/ lets parallel debuggers attach, and common/
-// has what all of these share with the tools' reports in tools/*/report/.
+// children, drop_in/ deals with programs built for another MPI, debugger/ lets parallel debuggers attach,
+// checkpoint/ saves and restores a job, and common/ has what all of these share with the tools' reports in
+// tools/*/report/.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/printable.hpp"
 #include "launcher/agent/agent.hpp"
+#include "launcher/checkpoint/saved_job.hpp"
 #include "launcher/front_end/front_end.hpp"
 #include "launcher/processes/keeper.hpp"
 #include "launcher/tree/logins.hpp"
@@ -28,12 +30,13 @@ void open_standard_streams() {
 int launch(const Words& arguments) {
     open_standard_streams();
     if (!arguments.empty() && arguments.front() == agent_flag) run_agent(std::span(arguments).subspan(1));
-    const Options options = parse_options(arguments);
+    Options options = parse_options(arguments);
     if (!options.answer.empty()) return write_all(STDOUT_FILENO, options.answer) ? 0 : 1;
-    apply_parameters(options);
+    const bool restarts = !options.restart.folder.empty();
+    if (!restarts) apply_parameters(options);
     std::optional<Spawner> spawner;
     if (options.spawned_by != 0) spawner.emplace(options.spawned_by);
-    JobMap map = map_job(options);
+    JobMap map = restarts ? map_restarted_job(options, arguments) : map_job(options);
     if (options.mapping.show_only) {
         const auto show = [](const std::string& line) { return write_all(STDOUT_FILENO, line + "\n"); };
         return std::ranges::all_of(options.remarks, show) && std::ranges::all_of(map.remarks, show) ? 0 : 1;

@@ -73,10 +73,10 @@ std::vector<int> allowed_cpus(pid_t pid) {
     return numbers;
 }
 
-void run_on(const std::vector<int>& numbers) {
+void run_on(const std::vector<int>& numbers, pid_t thread) {
     Mask mask{};
     for (const int cpu : numbers) CPU_SET_S(cpu, sizeof mask, mask.data());
-    sched_setaffinity(0, sizeof mask, mask.data());  // Where this is forbidden, the job still runs.
+    sched_setaffinity(thread, sizeof mask, mask.data());  // Where this is forbidden, the job still runs.
 }
 
 Cpus arrange(const std::vector<int>& numbers, const std::string& sysfs) {

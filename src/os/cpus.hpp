@@ -44,6 +44,7 @@ Cpus arrange(const std::vector<int>& numbers, const std::string& sysfs = "/sys/d
 /// How many CPUs' worth of time the job can have: those allowed, or fewer under a cgroup's quota.
 int usable_cpus(int allowed, const std::string& root = "");
 
-void run_on(const std::vector<int>& numbers);
+/// For a thread; 0 for this one.
+void run_on(const std::vector<int>& numbers, pid_t thread = 0);
 
 }  // namespace chorus

@@ -50,6 +50,15 @@ std::optional<std::string> executable_of(pid_t pid) {
     return path.data();
 }
 
+std::string field_of_process(pid_t pid, std::string_view file, std::string_view name) {
+    const std::string content = read_file(text("/proc/{}/{}", pid, file)).value_or("");
+    const std::string start = text("{}:", name);
+    for (const std::string_view line : split(content, '\n')) {
+        if (line.starts_with(start)) return std::string(trimmed(line.substr(start.size())));
+    }
+    return {};
+}
+
 int own_thread_count() {
     // Not by our pid, because /proc may belong to another namespace.
     struct stat tasks{};

@@ -29,6 +29,9 @@ bool is_running(pid_t pid);
 
 std::optional<std::string> executable_of(pid_t pid);
 
+/// The value in the line "name: value" of one of a process's files, such as `status`. Empty if there is none.
+std::string field_of_process(pid_t pid, std::string_view file, std::string_view name);
+
 /// 0 if /proc does not say.
 int own_thread_count();
 

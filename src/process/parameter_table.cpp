@@ -64,6 +64,8 @@ std::vector<Parameter> make_parameter_table() {
         {"on_deadlock", choice, "abort", "What mpiexec does about a deadlock: report it and end the job, only report it, or not look for one.", "abort,report,ignore"},
         {"possible_deadlock_after", duration, "30s", "How long all ranks must be blocked, or poll in vain, before mpiexec reports a deadlock that it cannot prove; 0 is never."},
         {"launch_timeout", duration, "60s", "How long mpiexec waits for its agent on another host to start.", {}, 1'000'000, 36'000'000'000'000},
+        {"criu", text, "criu", "The program that saves and restores a job's processes. A bare name is looked for in PATH, and then in the sbin folders."},
+        {"checkpoint_timeout", duration, "60s", "How long a checkpoint waits for the ranks to come to rest, before it gives up and lets the job run on.", {}, 1'000'000, 36'000'000'000'000},
         {"launch_fanout", integer, "64", "How many agents mpiexec, and each agent, starts or connects to itself. They reach the other hosts, in a tree.", {}, 1, 1'000'000},
     };
     // clang-format on

@@ -46,6 +46,9 @@ public:
     /// Waits until it has come.
     virtual std::string address_of(Rank rank) = 0;
 
+    /// If so, the ranks publish again after each; see runtime/checkpoint.hpp.
+    [[nodiscard]] virtual bool takes_checkpoints() const { return false; }
+
     /// See report_to_launcher().
     virtual bool report(Topic /*topic*/, std::string_view /*bytes*/) { return false; }
 

@@ -147,6 +147,11 @@ void JobDirectory::count_published(int added) const {
     if (shared_->published.add(added) == head().size) shared_->all_published.add(1);
 }
 
+void JobDirectory::forget_addresses() const {
+    for (Place& place : texts_) place = 0;
+    shared_->published_here.value = shared_->published.value = shared_->all_published.value = 0;
+}
+
 std::string JobDirectory::find(Rank rank) const {
     if (nodes_[rank] == shared_->first) return read(texts_[rank]);
     const std::string batch = read(texts_[nodes_[rank]]);

@@ -103,6 +103,9 @@ public:
     void await_all_addresses() const { shared_->all_published.await(1); }
     [[nodiscard]] int published() const { return shared_->published.value; }
 
+    /// For a checkpoint, after which all ranks publish new ones.
+    void forget_addresses() const;
+
     /// Whether a rank of this node has published its address and gone on, so that others may need it before the rest.
     [[nodiscard]] bool has_rank_under_way() const { return shared_->under_way; }
     void note_rank_under_way() const { shared_->under_way = true; }

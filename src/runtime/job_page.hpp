@@ -11,6 +11,7 @@
 #include "os/cpus.hpp"
 #include "os/shared_counter.hpp"
 #include "os/shared_file.hpp"
+#include "runtime/checkpoint.hpp"
 
 namespace chorus {
 
@@ -37,6 +38,8 @@ struct alignas(cache_line) RankState {
     std::atomic<bool> needs_all_ranks;  ///< As in the world model. A rank with only sessions may not.
     std::atomic<Phase> phase;
     std::atomic<int> abort_status;
+
+    RankCheckpoint checkpoint;
 
     std::atomic<std::uint32_t> question;  ///< Numbers mpiexec's latest request for a status, from 1.
     std::atomic<Count> doorbell;          ///< Its offset in the job's memory, once the rank has one.
@@ -69,6 +72,8 @@ struct alignas(cache_line) JobPage {
     /// The first turn is 1, and begins at once unless a debugger wants to attach first.
     SharedCounter turn{};
     std::atomic<bool> turns_are_over = false;  ///< A rank has ended.
+
+    std::atomic<ImageStage> image_stage{};
 
     /// The states follow the page, by local rank.
     RankState& state(int local_rank) { return reinterpret_cast<RankState*>(this + 1)[local_rank]; }

@@ -20,6 +20,7 @@ void start_for(int more) {
     const int added = more + process.startup->waiting_sessions;
     if (added == 0) return;
     process.worker->progress_thread.allow();
+    process.startup->checkpoint_thread.start(*process.worker);
     if (process.lifecycle.users.fetch_add(added) == 0) report_phase(RankState::Phase::using_mpi);
     process.startup->waiting_sessions = 0;
 }
@@ -54,7 +55,10 @@ bool needs_no_worker(const Call& call) {
 }
 
 void remove_user() {
-    if (process.lifecycle.users == 1 && !process.job->forked) shut_down(*process.worker);
+    if (process.lifecycle.users == 1 && !process.job->forked) {
+        process.startup->checkpoint_thread.end();
+        shut_down(*process.worker);
+    }
     if (--process.lifecycle.users == 0) report_phase(RankState::Phase::finished);
 }
 

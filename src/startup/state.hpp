@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "startup/checkpoint_thread.hpp"
 #include "tools/deadlock/stall.hpp"
 #include "tools/watch.hpp"
 
@@ -21,6 +22,7 @@ struct StartupState {
     DeferredStart* deferred = nullptr;      ///< Until it is over.
     std::atomic<int> waiting_sessions = 0;  ///< They become users only then, so that calls come to admit_call().
     tools::CallWatcher call_watcher;
+    CheckpointThread checkpoint_thread;
 };
 
 }  // namespace chorus

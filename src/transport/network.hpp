@@ -37,7 +37,8 @@ protected:
     ~NetworkUser() = default;
 };
 
-class Network : Pinned {
+/// At a checkpoint it closes all that leads to the job's ranks. Their links have been destroyed by then.
+class Network : Pinned, public CheckpointListener {
 public:
     virtual ~Network() = default;
 
@@ -50,6 +51,11 @@ public:
     /// For when all ranks have begun. Whatever needs the outcome earlier waits for it too.
     virtual void await_agreement() = 0;
     [[nodiscard]] virtual bool has_agreed() const { return true; }
+
+    [[nodiscard]] virtual CheckpointObstacle obstacle_to_checkpoint() const { return CheckpointObstacle::none; }
+
+    /// The same as open_for_job, after a checkpoint, with the transport that has been agreed.
+    virtual void reopen_for_job(Address& /*own*/) {}
 
     /// The same as open_for_job, for the processes of other jobs.
     virtual void open_for_guests(Address& own, Reach reach) = 0;

@@ -15,3 +15,8 @@ set_tests_properties(test_placement PROPERTIES LABELS numa)
 chorus_mpi_program(nfs nfs.cpp)
 chorus_lab_test(test_nfs.py)
 chorus_lab_test(test_verbs.py)
+chorus_lab_test(test_checkpoint.py)
+
+# This one takes minutes, and needs the packages lammps and lammps-examples, so CI leaves it out.
+chorus_lab_test(test_checkpoint_lammps.py)
+set_tests_properties(test_checkpoint_lammps PROPERTIES LABELS lammps)

@@ -30,7 +30,7 @@ struct Rts {
     Count size;
     RemoteMemory data;          ///< Without a key, the address is for CMA, and zero unless the data is contiguous.
     std::int32_t prefix;        ///< How much of it follows unasked.
-    std::uint32_t revocations;  ///< See DirectAccess::peer_revocations.
+    std::uint32_t revocations;  ///< See DirectAccess::peer_revocations. With a key, Endpoints::generation instead.
 };
 
 /// The range of the data that the receiver wants.

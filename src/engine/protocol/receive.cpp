@@ -91,7 +91,7 @@ void Receive::accept(const Message& message) {
     senders_token_ = rts.token;
     sender_ = rts.from;
     missing = size;
-    if (rts.key != RemoteMemory::no_key) {
+    if (rts.key != RemoteMemory::no_key && rts.revocations == worker_.endpoints.generation) {
         const RemoteMemory data{reinterpret_cast<std::uint64_t>(rts.data), rts.key};
         return sender.fetch(data, size, frame(MessageFrame::chunk, token_), frame(MessageFrame::fin, rts.token));
     }

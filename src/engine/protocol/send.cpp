@@ -69,7 +69,8 @@ bool Send::emit_first_frame() {
         state_ = token != 0 ? State::awaiting_match : result == Link::ZeroCopy::sent ? State::idle : State::zero_copy;
     } else {
         end_ = prefix_size(to_, data_);
-        const Rts rts{data_.size(), offer_data(), static_cast<std::int32_t>(end_), worker.revocations};
+        const Rts rts{data_.size(), offer_data(), static_cast<std::int32_t>(end_),
+                      registration_ ? worker.endpoints.generation : worker.revocations};
         InProgress::show(worker);
         if (!to_.put(frame(MessageFrame::rts, token, envelope_), bytes_of(rts))) return false;
         state_ = end_ > 0 ? State::sending_prefix : State::awaiting_match;

@@ -39,6 +39,8 @@ public:
     [[nodiscard]] Envelope envelope() const { return envelope_; }
     [[nodiscard]] Count size() const { return data_.size(); }
 
+    void let_go_of_link() override { registration_.reset(); }
+
     static void on_cts(Worker& worker, const Arrival& arrival);
 
     /// For a FIN, or a confirmed cancellation.

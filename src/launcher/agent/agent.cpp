@@ -49,6 +49,7 @@ private:
             hosts_.start(std::move(*spec), &own_, 0, below_);
         } else {
             released_ |= std::holds_alternative<Release>(order);
+            if (const auto* step = std::get_if<CheckpointOrder>(&order)) link_.note(*step);
             // A rank that is dead already is the likelier cause.
             if (std::holds_alternative<End>(order)) signals_.reap();
             hosts_.obey(std::move(order));
@@ -57,6 +58,7 @@ private:
 
     void adopt(const JobSpec& spec) {
         has_spec_ = true;
+        checkpoint_signal_ = spec.checkpoint_signal;
         link_.set_timeout(spec.link_timeout);
         adopt_variables(below_.method.launcher, spec.environment);
         read_parameters_from_environment();
@@ -68,6 +70,7 @@ private:
     }
 
     void take_signal(Signal signal) {
+        if (signal.number == checkpoint_signal_) return;  // A batch system sends it to mpiexec too.
         if (!ends_job(signal.number)) return hosts_.signal_own_ranks(signal);
         link_.send(Failure{status_for(signal.number),
                            text("the agent on {} got {}", own_.name, describe_signal(signal.number))});
@@ -87,6 +90,7 @@ private:
 
     Destination own_{host_name()};
     Subtree below_;
+    int checkpoint_signal_ = 0;
     bool has_spec_ = false;
     bool parent_holds_output_ = false;
     bool holding_output_ = false;

@@ -36,7 +36,8 @@ Console::Console(EventLoop& loop, OutputStyle style, const JobMap& map)
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
         const std::string& pattern = style_.files[stream - STDOUT_FILENO];
         for (Rank rank = 0; !pattern.empty() && rank < std::ssize(map.spec.placements); ++rank)
-            file_of_rank_[stream - STDOUT_FILENO].push_back(files_.create(expand_pattern(pattern, {rank, stream})));
+            file_of_rank_[stream - STDOUT_FILENO].push_back(
+                files_.create(expand_pattern(pattern, {rank, stream}), style_.appends));
     }
     in_mid_line_.resize(own_streams + files_.size());
 }

@@ -15,6 +15,8 @@ struct OutputStyle {
     bool timestamps = false;           ///< Before the prefix.
     std::array<std::string, 2> files;  ///< For a rank's output and its errors; empty for none.
     bool copy = false;                 ///< What goes to files is shown too.
+    bool appends = false;              ///< The files are not emptied first.
+    bool operator==(const OutputStyle&) const = default;
 };
 
 class Console {

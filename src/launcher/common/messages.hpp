@@ -76,6 +76,9 @@ struct JobSpec {
     Nanoseconds kill_delay = 0;
     Nanoseconds link_timeout = 0;
 
+    bool restarts = false;      ///< The ranks are not started, but restored by a CheckpointOrder.
+    int checkpoint_signal = 0;  ///< It is for mpiexec alone.
+
     std::string directory;  ///< mpiexec's own, for an agent to adopt,
     Words environment;      ///< as it does this.
 
@@ -84,7 +87,8 @@ struct JobSpec {
 
     auto fields() {
         return std::tie(id, secret[0], secret[1], programs, variables, placements, binding, merge_errors, input_rank,
-                        debugged_rank, awaits_debugger, other_ranks, kill_delay, link_timeout, directory, environment);
+                        debugged_rank, awaits_debugger, other_ranks, kill_delay, link_timeout, directory, environment,
+                        restarts, checkpoint_signal);
     }
 };
 
@@ -145,6 +149,13 @@ struct NextTurn {
     auto fields() { return std::tie(possible); }
 };
 
+struct CheckpointOrder {
+    CheckpointStep step;
+    std::uint32_t number;  ///< For the answer.
+    std::string folder;    ///< Of the checkpoint.
+    auto fields() { return std::tie(step, number, folder); }
+};
+
 struct Bare {
     static auto fields() { return std::tie(); }
 };
@@ -152,7 +163,7 @@ struct Release : Bare {};  ///< The job has succeeded, so leave alone what its r
 struct Resume : Bare {};   ///< The debugger has attached.
 
 using Order = std::variant<Subtree, JobSpec, Signal, End, Input, HoldOutput, Addresses, Question, NameHelpers, NextTurn,
-                           Release, Resume>;
+                           Release, Resume, CheckpointOrder>;
 
 // Events, from a host to the front end. A tree of hosts merges them, and speaks as one host.
 
@@ -226,12 +237,21 @@ struct Failure {
     auto fields() { return std::tie(status, why); }
 };
 
+/// Each host gives its own.
+struct CheckpointAnswer {
+    std::uint32_t number;
+    std::string refusal;  ///< Empty if the step is done.
+    Count balance;        ///< Of its ranks together; see RankState.
+    bool holds_ranks;     ///< They have a network, and take part.
+    auto fields() { return std::tie(number, refusal, balance, holds_ranks); }
+};
+
 struct UsesMpi : Bare {};  ///< Some rank is between MPI_Init and MPI_Finalize.
 struct InputTaken : Bare {};
 struct Quiet : Bare {};  ///< The ranks have ended and their output is closed. The host waits for Release or End.
 struct Done : Bare {};   ///< The last event.
 
 using Event = std::variant<Output, Report, Exit, Quiescence, StatusSamples, Remark, Failure, Addresses, UsesMpi,
-                           InputTaken, Successor, Processes, Quiet, Done>;
+                           InputTaken, Successor, Processes, Quiet, Done, CheckpointAnswer>;
 
 }  // namespace chorus::launcher

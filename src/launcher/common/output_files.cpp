@@ -28,12 +28,12 @@ const Descriptor& OutputFiles::opened(int file, int flags) {
     return descriptor;
 }
 
-int OutputFiles::create(const std::string& path) {
+int OutputFiles::create(const std::string& path, bool appends) {
     const auto [entry, is_new] = numbers_.try_emplace(path, static_cast<int>(paths_.size()));
     if (!is_new) return entry->second;
     paths_.push_back(path);
     make_folders_of(path);
-    if (!opened(entry->second, O_CREAT | O_TRUNC))
+    if (!opened(entry->second, O_CREAT | (appends ? 0 : O_TRUNC)))
         fail(Err::arg, "cannot write the job's output to {}: {}", path, std::strerror(errno));
     return entry->second;
 }

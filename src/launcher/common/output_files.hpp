@@ -12,7 +12,8 @@ namespace chorus::launcher {
 class OutputFiles {
 public:
     /// The file's number. The first call for a path empties the file, or makes it and its folders, or fails.
-    int create(const std::string& path);
+    /// With `appends`, it keeps what the file has.
+    int create(const std::string& path, bool appends = false);
 
     void append(int file, std::string_view bytes);
 

@@ -7,6 +7,7 @@
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "launcher/batch/slurm_step.hpp"
+#include "launcher/checkpoint/coordinator.hpp"
 #include "launcher/common/verdict.hpp"
 #include "launcher/front_end/exit_codes.hpp"
 #include "launcher/front_end/input_relay.hpp"
@@ -41,7 +42,8 @@ public:
           timeout_(options.timeout),
           console_(loop_, options.output, map_),
           tool_reports_(options, map_, console_, verdict_),
-          processes_(processes, loop_, [this] { hosts_.obey(Resume{}); }) {
+          processes_(processes, loop_, [this] { hosts_.obey(Resume{}); }),
+          checkpoints_(loop_, options, map_, console_, verdict_, inquiry_) {
         deadlock_watch_.after_report = [this] {
             tool_reports_.deadlock_reported();
             ask_for_last_records();
@@ -80,10 +82,19 @@ private:
             spec.directory = current_directory();
             spec.environment = step_ ? SlurmStep::withheld_variables() : variables_for_logins();
         }
-        if (spec.input_rank >= 0 && spec.placements[spec.input_rank].host != map_.own_host)
-            input_.emplace(loop_, [this](Input input) { hosts_.obey(std::move(input)); });
+        if (!spec.restarts && spec.input_rank >= 0 && spec.placements[spec.input_rank].host != map_.own_host)
+            relay_input();
         const int other_ranks = spawner_ ? spawner_->ranks_on_host() : 0;
         hosts_.start(std::move(spec), map_.own_host >= 0 ? &map_.hosts[map_.own_host] : nullptr, other_ranks, others);
+    }
+
+    void relay_input() {
+        input_.emplace(loop_, [this](Input input) { hosts_.obey(std::move(input)); });
+    }
+
+    void hear(const CheckpointAnswer& answer) {
+        checkpoints_.hear(answer);
+        if (map_.spec.restarts && checkpoints_.ranks_run() && map_.spec.input_rank >= 0 && !input_) relay_input();
     }
 
     void hear(const Output& output) { console_.show(output); }
@@ -103,6 +114,7 @@ private:
         if (exit_codes_) exit_codes_->hear(exit);
         turns_.rank_ended();
         verdict_.rank_exited(exit, map_.hosts[map_.spec.placements[exit.rank].host].name);
+        checkpoints_.rank_ended(exit);
         if (++exits_ != map_.spec.placements.size()) return;
         deadlock_watch_.stop();
         loop_.set(name_helpers_, now() + patience_for_helpers, [this] { name_helpers(); });
@@ -119,6 +131,7 @@ private:
 
     void hear(Done /*event*/) {
         done_ = true;
+        checkpoints_.job_ended();
         if (exit_codes_) console_.say(exit_codes_->list(map_));
         if (step_) step_->close();
     }
@@ -146,10 +159,12 @@ private:
     [[nodiscard]] bool release_due() { return !released_ && quiet_ && succeeds() && console_.outbox().empty(); }
 
     [[nodiscard]] bool orders_due() {
-        return end_due() || release_due() || !addresses_.batches.empty() || turns_.order_due();
+        return end_due() || release_due() || !addresses_.batches.empty() || turns_.order_due() ||
+               checkpoints_.order_due();
     }
 
     void give_orders() {
+        if (checkpoints_.order_due()) hosts_.obey(checkpoints_.take_order());
         if (end_due()) {
             signals_.reap();  // A rank that is dead already is the likelier cause.
             if (!std::exchange(ending_, true)) hosts_.obey(End{{SIGTERM}});
@@ -169,6 +184,7 @@ private:
     }
 
     void take_signal(Signal signal) {
+        if (checkpoints_.takes(signal)) return;
         const bool for_debugger = signal.number == SIGINT && signal.from_terminal && map_.spec.debugged_rank >= 0;
         if (!ends_job(signal.number) || for_debugger) {
             if (signal.number != news_signal) hosts_.obey(signal);
@@ -268,6 +284,7 @@ private:
                                   console_};
     std::optional<InputRelay> input_;
     std::optional<StatusDesk> status_desk_{std::in_place, loop_, map_.spec, inquiry_};
+    CheckpointCoordinator checkpoints_;
 
     Addresses addresses_;  ///< Until they are passed on.
     bool holding_output_ = false;

@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "base/printable.hpp"
-#include "base/raw_bytes.hpp"
 #include "launcher/common/words.hpp"
 #include "os/local_socket.hpp"
 #include "runtime/status_socket.hpp"
@@ -14,21 +13,17 @@
 namespace chorus::launcher {
 namespace {
 
-/// So that starting up, and a job that is over by then, pay nothing.
-constexpr Nanoseconds opens_after = 100 * millisecond;
-
 constexpr std::size_t longest_command = 200;
 
 }  // namespace
 
 StatusDesk::StatusDesk(EventLoop& loop, const JobSpec& spec, Inquiry& inquiry)
     : loop_(loop), spec_(spec), inquiry_(inquiry) {
-    loop.set(opening_, started_ + opens_after, [this] { open(); });
+    loop.set(opening_, started_ + sockets_open_after, [this] { open(); });
 }
 
 void StatusDesk::open() {
-    Descriptor socket =
-        listen_locally(text("{}{}/{}/{:x}", status_socket_prefix(), getppid(), getpid(), draw_random<std::uint64_t>()));
+    Descriptor socket = listen_locally(own_socket_name(status_socket_prefix()));
     if (!socket) return;
     listener_.emplace(loop_, std::move(socket), EPOLLIN, [this](std::uint32_t /*events*/) {
         admit();

@@ -54,7 +54,7 @@ void LocalHost::carry_out(JobSpec& spec) {
         for (const std::string& warning : starter_->binding().warnings())
             listener_(Remark{text("warning: on {}, {}", host_name, warning)});
         const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
-        for (int local_rank = 0; local_rank < std::ssize(starter_->ranks()); ++local_rank)
+        for (int local_rank = 0; !starter_->spec().restarts && local_rank < std::ssize(starter_->ranks()); ++local_rank)
             start_rank(local_rank, *no_input);
     } catch (const CannotStart& refusal) {
         listener_(refusal.failure);
@@ -94,7 +94,8 @@ void LocalHost::carry_out(Signal signal) {
 }
 
 void LocalHost::signal_ranks(Signal signal) {
-    if (signal.from_terminal || signal.number == news_signal) return;
+    // Restored ranks have a session of their own.
+    if ((signal.from_terminal && starter_ && !starter_->spec().restarts) || signal.number == news_signal) return;
     const bool for_debugger = signal.number == SIGINT && starter_ && starter_->spec().debugged_rank >= 0;
     const bool for_whole_tree = is_for_whole_tree(signal.number);
     std::vector<pid_t> targets;
@@ -104,7 +105,7 @@ void LocalHost::signal_ranks(Signal signal) {
         const RankState& state = starter_->state(local_rank);
         if (for_debugger && !state.debugged) continue;
         const bool for_program = !for_whole_tree && state.launcher_sees_pid && state.phase == Phase::using_mpi;
-        targets.push_back(for_program ? state.pid.load() : processes_[local_rank].pid);
+        targets.push_back(for_program ? starter_->pid_here(state.pid) : processes_[local_rank].pid);
     }
     if (for_whole_tree && !for_debugger) {
         for (const ProcessStatus& descendant : descendants_of(targets)) targets.push_back(descendant.pid);
@@ -115,6 +116,7 @@ void LocalHost::signal_ranks(Signal signal) {
 void LocalHost::carry_out(End end) {
     // The helpers of ranks that have ended get no signal, since they may be passing on a crash's last words.
     signal_ranks(end.first);
+    if (checkpoint_) checkpoint_->give_up();
     if (end.first.number == SIGKILL || !starter_) {
         deadline_ = 0;
         kill_.cancel();
@@ -183,7 +185,8 @@ void LocalHost::advance() {
     // Also for ranks that have ended, which may have needed no more than the others' addresses.
     if (starter_ && (running_ == 0 || starter_->directory().published_here() == std::ssize(starter_->ranks())))
         offer_addresses();
-    if (running_ == 0 && !done_) wind_down();
+    const bool awaits_restore = starter_ && starter_->spec().restarts && processes_.empty() && !ending_;
+    if (running_ == 0 && !done_ && !awaits_restore) wind_down();
     if (quiet_ || done_) return;
     acknowledge_input();
     if (watch_) watch_->announce_addresses();
@@ -233,7 +236,7 @@ void LocalHost::look_at_ranks() {
         if (state.needs_all_ranks && state.phase != Phase::finished && !process.left_early &&
             !std::exchange(told_of_mpi_, true))
             listener_(UsesMpi{});
-        if (state.pid != process.pid) look_behind_wrapper(local_rank);
+        if (starter_->pid_here(state.pid) != process.pid) look_behind_wrapper(local_rank);
     }
     // MPI_Session_init waits for no other rank, and some may never call it. So a pause brings a partial batch.
     const int published = starter_->directory().published_here();
@@ -255,7 +258,7 @@ void LocalHost::tell_of_processes() {
 /// Rank 0 stands for all. If only some ranks run on Chorus, the job fails for want of the others.
 void LocalHost::look_for_foreign_mpi() {
     if (processes_.empty() || starter_->ranks()[0] != 0 || starter_->spec().placements.size() == 1) return;
-    if (starter_->state(0).pid != 0) return;
+    if (starter_->state(0).pid != 0 || starter_->spec().restarts) return;
     if (const auto file = foreign_mpi_.look(starter_->file_for(0), processes_[0].pid)) {
         listener_(
             Remark{text("warning: rank 0 is not running on Chorus but on the MPI in {}, so it is a job of its own, "
@@ -267,7 +270,7 @@ void LocalHost::look_for_foreign_mpi() {
 /// A script may go on for long after its MPI program has failed, while the other ranks wait.
 void LocalHost::look_behind_wrapper(int local_rank) {
     const RankState& state = starter_->state(local_rank);
-    const bool gone = state.launcher_sees_pid && !is_running(state.pid);
+    const bool gone = state.launcher_sees_pid && !is_running(starter_->pid_here(state.pid));
     const Phase phase = state.phase;  // Read second, or a program that finalizes and exits in between would count.
     RankProcess& wrapper = processes_[local_rank];
     const bool died = gone && phase != Phase::finished;

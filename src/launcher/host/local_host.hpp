@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 
+#include "launcher/checkpoint/host_checkpoint.hpp"
 #include "launcher/common/outbox.hpp"
 #include "launcher/drop_in/foreign_mpi.hpp"
 #include "launcher/host/host.hpp"
@@ -13,7 +14,7 @@
 
 namespace chorus::launcher {
 
-class LocalHost final : public Host {
+class LocalHost final : public Host, HostCheckpoint::Ranks {
 public:
     enum class InputFrom : std::uint8_t { own_input, orders };
 
@@ -55,7 +56,13 @@ private:
     void carry_out(NameHelpers order);
     void carry_out(NextTurn turn);
     void carry_out(Resume order);
+    void carry_out(CheckpointOrder& order);
     void carry_out(Release /*order*/) { released_ = true; }
+
+    [[nodiscard]] std::vector<pid_t> launched() const override;
+    std::vector<int> flush() override;
+    void forget_addresses() override;
+    void adopt(const std::vector<pid_t>& pids, std::vector<Pipe> outputs, Descriptor input) override;
 
     void start_rank(int local_rank, int no_input);
     void signal_ranks(Signal signal);
@@ -77,6 +84,7 @@ private:
     InputFrom input_from_;
     std::optional<RankStarter> starter_;
     std::optional<RankWatch> watch_;
+    std::optional<HostCheckpoint> checkpoint_;
     ForeignMpiWatch foreign_mpi_;
     MemoryWatch memory_watch_;
     std::vector<RankProcess> processes_;  ///< By local rank.

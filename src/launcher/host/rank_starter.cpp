@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/printable.hpp"
 #include "launcher/drop_in/redirection.hpp"
+#include "launcher/processes/keeper.hpp"
 #include "launcher/processes/rank_variables.hpp"
 #include "os/system.hpp"
 
@@ -86,6 +87,7 @@ RankStarter::Prepared RankStarter::prepare(const Program& program) const {
     for (const std::string& assignment : program.environment) prepared.environment.set(assignment);
     set_job_sizes(prepared.environment, std::ssize(spec_.placements), std::ssize(ranks_));
     prepared.threads = threads_asked_for(prepared.environment);
+    if (spec_.restarts) return prepared;
 
     if (!program.architecture.empty() && program.architecture != host_architecture())
         refuse(1, text("-arch asks for {}, but it is {}", program.architecture, host_architecture()));
@@ -142,6 +144,29 @@ std::vector<int> RankStarter::cpus_for(int local_rank) const {
     return numbers;
 }
 
+std::vector<int> RankStarter::assign_cpus(int local_rank) const {
+    std::vector<int> cpus = cpus_for(local_rank);
+    state(local_rank).shares_cpu =
+        ranks_.size() > cpus_.size() && cpus.size() < cpus_.size() && spec_.binding.is_default();
+    state(local_rank).cpu = cpus.front();
+    return cpus;
+}
+
+void RankStarter::adopt(Descriptor memory, Descriptor directory, std::function<pid_t(pid_t)> translate) {
+    memory_ = open_job_memory(std::move(memory));
+    directory_ = JobDirectory(std::move(directory));
+    translate_ = std::move(translate);
+}
+
+void RankStarter::bind(int local_rank, pid_t pid) const {
+    const std::vector<int> cpus = assign_cpus(local_rank);
+    std::vector<ProcessStatus> family = descendants_of(std::array{pid});
+    family.push_back({pid});
+    for (const ProcessStatus& member : family) {
+        for (const ProcessStatus& thread : processes_in(text("/proc/{}/task", member.pid))) run_on(cpus, thread.pid);
+    }
+}
+
 pid_t RankStarter::start(int local_rank, std::array<int, 3> streams) {
     const Rank rank = ranks_[local_rank];
     const int program = spec_.placements[rank].program;
@@ -152,10 +177,7 @@ pid_t RankStarter::start(int local_rank, std::array<int, 3> streams) {
     const RankAssignment assignment{getpid(), identify(*memory_.file), identify(directory_.file()), rank, local_rank};
     prepared.environment.set(job_variable, assignment.spelling());
     set_ranks(prepared.environment, rank, local_rank);
-    const std::vector<int> cpus = cpus_for(local_rank);
-    state(local_rank).shares_cpu =
-        ranks_.size() > cpus_.size() && cpus.size() < cpus_.size() && spec_.binding.is_default();
-    state(local_rank).cpu = cpus.front();
+    const std::vector<int> cpus = assign_cpus(local_rank);
     const auto in_child = [&] {
         for (const InheritedFile file : {assignment.memory, assignment.directory}) fcntl(file.number, F_SETFD, 0);
         if (prepared.directory && fchdir(*prepared.directory) != 0) _exit(status_not_executable);

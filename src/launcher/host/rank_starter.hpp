@@ -32,6 +32,15 @@ public:
     /// May throw CannotStart too.
     pid_t start(int local_rank, std::array<int, 3> streams);
 
+    /// Instead of starting any: takes the files of restored ranks, whose pids need translating.
+    void adopt(Descriptor memory, Descriptor directory, std::function<pid_t(pid_t)> translate);
+
+    /// Puts a restored rank's process, and all that descends from it, on the rank's CPUs.
+    void bind(int local_rank, pid_t pid) const;
+
+    /// The number that this process uses for one that a rank has written down.
+    [[nodiscard]] pid_t pid_here(pid_t pid) const { return translate_ ? translate_(pid) : pid; }
+
     /// Clears the job's memory and directory, and gives each rank to its successor.
     void begin_again();
 
@@ -46,6 +55,7 @@ private:
 
     [[nodiscard]] Prepared prepare(const Program& program) const;
     [[nodiscard]] const Cpus& binding_of(int local_rank) const;
+    [[nodiscard]] std::vector<int> assign_cpus(int local_rank) const;
 
     JobSpec spec_;
     std::vector<Rank> ranks_;
@@ -55,6 +65,7 @@ private:
     JobDirectory directory_;
     Environment common_;                             ///< What the programs' environments start from.
     std::vector<std::optional<Prepared>> programs_;  ///< Those that run here.
+    std::function<pid_t(pid_t)> translate_;
 };
 
 }  // namespace chorus::launcher

@@ -39,9 +39,10 @@ StatusSamples RankWatch::ask(Question question) {
     for (int local_rank = 0; local_rank < std::ssize(stalls_); ++local_rank) {
         if (!stalls_[local_rank]) continue;
         RankState& state = starter_.state(local_rank);
+        const pid_t pid = starter_.pid_here(state.pid);
         // Before the ring, which makes a sleeping rank run.
-        const auto process = state.launcher_sees_pid ? status_of_process(state.pid) : std::nullopt;
-        all.samples.push_back({starter_.ranks()[local_rank], state.pid, state.phase, process ? process->state : '?',
+        const auto process = state.launcher_sees_pid ? status_of_process(pid) : std::nullopt;
+        all.samples.push_back({starter_.ranks()[local_rank], pid, state.phase, process ? process->state : '?',
                                state.stall != 0, tests_[local_rank].looks_left > 0});
         if (question.for_records) {
             state.records_wanted |= 1U;
@@ -49,7 +50,7 @@ StatusSamples RankWatch::ask(Question question) {
             continue;
         }
         if (const pid_t successor = state.successor; successor != 0) {
-            all.samples.back().pid = successor;
+            all.samples.back().pid = starter_.pid_here(successor);
             all.samples.back().phase = RankState::Phase::not_started;
         }
         state.question = question.number;
@@ -73,7 +74,7 @@ std::vector<Processes> RankWatch::processes(const std::function<pid_t(int)>& lau
     std::vector<Processes> by_file;
     for (int local_rank = 0; local_rank < std::ssize(stalls_); ++local_rank) {
         const RankState& state = starter_.state(local_rank);
-        const pid_t pid = state.launcher_sees_pid ? state.pid.load() : launched(local_rank);
+        const pid_t pid = state.launcher_sees_pid ? starter_.pid_here(state.pid) : launched(local_rank);
         const std::string file = executable_of(pid).value_or(starter_.file_for(local_rank));
         if (by_file.empty() || by_file.back().file != file) by_file.push_back({file});
         by_file.back().ranks.push_back(starter_.ranks()[local_rank]);

@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "launcher/checkpoint/folder.hpp"
+#include "launcher/common/signals.hpp"
 #include "launcher/common/words.hpp"
 #include "launcher/options/output_flags.hpp"
 #include "launcher/options/placement_flags.hpp"
@@ -14,8 +16,8 @@
 namespace chorus::launcher {
 namespace {
 
-Nanoseconds parse_time(std::string_view given, std::string_view from) {
-    Parameter time{"the time limit", Parameter::Type::duration, "90 or 10m"};
+Nanoseconds parse_time(std::string_view given, std::string_view from, const char* what = "the time limit") {
+    Parameter time{what, Parameter::Type::duration, "90 or 10m"};
     time.set(given, from);
     return time.number;
 }
@@ -121,6 +123,17 @@ void universe_size(Parser& parser) {
     parser.options.settings.push_back({"universe_size", size == "system" || size == "infinite" ? "0" : size});
 }
 
+void checkpoint_signal(Parser& parser) {
+    const std::string given = parser.take();
+    for (const int signal : {SIGUSR1, SIGUSR2, SIGALRM, SIGTERM}) {
+        const std::string name = sigabbrev_np(signal);
+        if (upper_case(given) != name && upper_case(given) != "SIG" + name && parse_integer(given) != signal) continue;
+        parser.options.checkpoints.signal = signal;
+        return;
+    }
+    fail(Err::arg, "{} takes USR1, USR2, ALRM or TERM, not '{}'", parser.flag, given);
+}
+
 // clang-format off
 constexpr Flag flag_table[] = {
     {"-n -np -c", "N", "Start N ranks of this program.", [](Parser& p) { p.section.ranks = p.take_count(); }},
@@ -170,6 +183,11 @@ constexpr Flag flag_table[] = {
     {"--output", "tag|rank|timestamp|merge|dir=|file=", "Tag lines, merge errors into output, or copy both to files; commas combine these.", output_directives},
     {"-print-all-exitcodes", "", "Print every rank's exit status at the end.", [](Parser& p) { p.options.list_exit_codes = true; }},
     {"--stdin -s", "RANK|none", "Who gets standard input; rank 0 by default.", choose_input},
+
+    {"--checkpoint-dir", "DIR", "Save the job there, when one of the next two flags says so.", [](Parser& p) { p.options.checkpoints.folder = absolute(p.take_file_name()); }},
+    {"--checkpoint-every", "TIME", "Save it after each such time of running: 30m, 2h.", [](Parser& p) { p.options.checkpoints.interval = parse_time(p.take(), p.flag, "the time between checkpoints"); }},
+    {"--checkpoint-signal", "USR1|USR2|ALRM|TERM", "Save it when mpiexec gets this signal; after TERM, stop it too.", checkpoint_signal},
+    {"--restart", "DIR", "Continue the job that is saved there, as `chorus restart` does.", [](Parser& p) { p.options.restart.folder = absolute(p.take_file_name()); }},
 
     {"--timeout", "TIME", "Show the ranks and end the job after this long: 90, 10.5, 500ms, 2h.", [](Parser& p) { p.options.timeout = parse_time(p.take(), p.flag); }},
     {"--on-deadlock", "abort|report|ignore", "What to do about a deadlock; abort by default.", [](Parser& p) { p.options.settings.push_back({"on_deadlock", p.take()}); }},

@@ -17,6 +17,13 @@ void reconcile(Options& options) {
         binding.bind_to = Level::machine;
     if (options.mapping.numbering == Spread::span && binding.rank_by == Level::unset) binding.rank_by = binding.map_by;
     if (options.merge_errors) options.output.files[1].clear();
+    const CheckpointOptions& checkpoints = options.checkpoints;
+    const bool says_when = checkpoints.interval > 0 || checkpoints.signal != 0;
+    if (options.restart.folder.empty() && says_when == checkpoints.folder.empty()) {
+        fail(Err::arg, "{}",
+             says_when ? "checkpoints need a folder; add --checkpoint-dir"
+                       : "--checkpoint-dir needs --checkpoint-every or --checkpoint-signal, to say when");
+    }
 }
 
 }  // namespace
@@ -35,7 +42,11 @@ Options parse_options(const Words& arguments) {
             const bool escaped = parser.options.spawned_by != 0 && rest.front().starts_with('\\');
             parser.section.program.command.push_back(parser.take().substr(escaped ? 1 : 0));
         }
-        if (parser.section.program.command.empty()) fail(Err::arg, "no program to run; see mpiexec --help");
+        const bool restarts = !parser.options.restart.folder.empty();
+        if (restarts && (!parser.section.program.command.empty() || !rest.empty()))
+            fail(Err::arg, "a restart takes no program, because the checkpoint has it");
+        if (!restarts && parser.section.program.command.empty())
+            fail(Err::arg, "no program to run; see mpiexec --help");
         parser.options.sections.push_back(std::exchange(parser.section, {}));
         more = !rest.empty();
         if (more) rest.pop_front();

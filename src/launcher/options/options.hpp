@@ -38,6 +38,19 @@ struct Mapping {
     bool show_only = false;
 };
 
+/// When mpiexec takes checkpoints by itself.
+struct CheckpointOptions {
+    std::string folder;  ///< Absolute.
+    Nanoseconds interval = 0;
+    int signal = 0;
+};
+
+struct Restart {
+    std::string folder;  ///< Absolute. The rest comes from there.
+    std::string checkpoint;
+    std::uint32_t questions = 0;
+};
+
 struct Options {
     std::vector<Section> sections;
     Words environment;  ///< For all programs.
@@ -62,6 +75,8 @@ struct Options {
     bool gen_suppressions = false;
     std::string profile;  ///< The files to write, if any.
     std::string trace;
+    CheckpointOptions checkpoints;
+    Restart restart;
     pid_t spawned_by = 0;
     std::string answer;  ///< To print instead of running anything.
 };

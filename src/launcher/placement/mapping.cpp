@@ -207,6 +207,7 @@ JobMap map_job(const Options& options) {
     if (spec.debugged_rank >= 0) spec.input_rank = spec.debugged_rank;
     spec.kill_delay = parameter("kill_delay").number;
     spec.link_timeout = parameter("link_timeout").number;
+    spec.checkpoint_signal = options.checkpoints.signal;
     choice.settle();
 
     const Universe universe(mapper.hosts(), map, choice);

@@ -41,8 +41,8 @@ pid_t start_child(const Launch& launch) {
     const std::vector<char*> arguments = pointers_to(launch.command);
     const Words assignments = launch.environment.assignments();
     const std::vector<char*> variables = pointers_to(assignments);
-    const pid_t parent = getpid();
-    const pid_t child = fork();
+    const pid_t parent = launch.as_sibling ? getppid() : getpid();
+    const pid_t child = launch.as_sibling ? fork_sibling() : fork();
     if (child < 0) fail_system("start a process (see `ulimit -u`)");
     if (child > 0) return child;
 

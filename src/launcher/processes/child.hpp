@@ -29,6 +29,7 @@ struct Launch {
     const Environment& environment;
     std::array<int, 3> streams;
     std::function<void()> prepare;  ///< Runs in the child.
+    bool as_sibling = false;        ///< See fork_sibling().
 };
 
 /// The child is killed if this process dies. If it cannot run the file, it says so and exits as a shell would.

@@ -1,8 +1,11 @@
 #include "launcher/processes/keeper.hpp"
 
 #include <dirent.h>
+#include <fcntl.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +21,7 @@ namespace {
 sigset_t inherited_mask;
 rlimit inherited_descriptor_limit;
 pid_t keeper = 0;
+std::array<int, 2> sibling_pipe{};
 
 /// Such a signal is queued, so none from elsewhere can hide it.
 int call_signal() { return SIGRTMIN; }
@@ -49,8 +53,12 @@ void suffer(int signal) {
 [[noreturn]] void keep(pid_t child, std::span<const ProcessStatus> inherited_children,
                        const std::function<void()>& on_call) {
     bool interrupted = false;
-    int status = 0;
-    while (waitpid(child, &status, WNOHANG) == 0) {
+    std::optional<Ending> end;
+    const auto note = [&](const Ending& ending) {
+        if (ending.pid == child) end = ending;
+        if (!end) write_ending(sibling_pipe[1], ending);
+    };
+    while (reap_children(note) && !end) {
         siginfo_t cause{};
         const int signal = sigwaitinfo(&handled_signals(), &cause);
         if (signal < 0 || signal == SIGCHLD) continue;
@@ -66,10 +74,11 @@ void suffer(int signal) {
             kill(child, SIGCONT);  // Where there is no shell to continue us, we have not been stopped either.
         }
     }
-    if (WIFSIGNALED(status)) kill_descendants(inherited_children);
+    const int status = end ? end->status : 1;
+    if (status != 0) kill_descendants(inherited_children);
     // A shell leaves a loop or script only if its command really died of the interrupt.
-    if (interrupted && WEXITSTATUS(status) == status_for(SIGINT)) suffer(SIGINT);
-    _exit(WIFSIGNALED(status) ? status_for(WTERMSIG(status)) : WEXITSTATUS(status));
+    if (interrupted && status == status_for(SIGINT)) suffer(SIGINT);
+    _exit(status);
 }
 
 }  // namespace
@@ -104,8 +113,10 @@ void run_kept(const std::function<Outcome()>& work, const std::function<void()>&
     const auto inherited_children = own_descendants();  // A shell that became mpiexec by exec may have had children.
     keeper = getpid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if (pipe2(sibling_pipe.data(), O_CLOEXEC | O_NONBLOCK) != 0) fail_system("make a pipe");
     const pid_t child = fork();
     if (child < 0) fail_system("start a process");
+    close(sibling_pipe[child > 0 ? 0 : 1]);
     if (child > 0) keep(child, inherited_children, on_call);
 
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -124,6 +135,14 @@ void run_kept(const std::function<Outcome()>& work, const std::function<void()>&
 void call_keeper() {
     if (getppid() == keeper) kill(keeper, call_signal());
 }
+
+pid_t fork_sibling() {
+    const auto pid = static_cast<pid_t>(syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0));
+    if (pid < 0) fail_system("start a process (see `ulimit -u`)");
+    return pid;
+}
+
+int endings_of_siblings() { return sibling_pipe[0]; }
 
 void restore_inheritance() {
     setrlimit(RLIMIT_NOFILE, &inherited_descriptor_limit);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "launcher/common/signals.hpp"
+#include "launcher/processes/endings.hpp"
 #include "os/processes.hpp"
 
 namespace chorus::launcher {
@@ -28,6 +29,13 @@ struct Outcome {
 
 /// In that child: has the keeper run `on_call`.
 void call_keeper();
+
+/// In that child: as fork, but the new process is the keeper's. A checkpoint takes in all of the child's descendants,
+/// so what is no part of the job's programs has to be started this way.
+pid_t fork_sibling();
+
+/// In that child: the pipe on which the keeper tells of the ends of those.
+int endings_of_siblings();
 
 const sigset_t& handled_signals();
 

@@ -1,7 +1,6 @@
 #include "launcher/processes/signal_watch.hpp"
 
 #include <sys/signalfd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.hpp"
@@ -22,7 +21,10 @@ SignalWatch::SignalWatch(EventLoop& loop, std::function<void(Signal)> on_signal,
                          std::function<void(const Ending&)> on_child)
     : on_signal_(std::move(on_signal)),
       on_child_(std::move(on_child)),
-      watch_(loop, open_signals(), EPOLLIN, [this](std::uint32_t /*events*/) { return read_signals(); }) {}
+      watch_(loop, open_signals(), EPOLLIN, [this](std::uint32_t /*events*/) { return read_signals(); }),
+      siblings_(loop, endings_of_siblings(), EPOLLIN, [this](std::uint32_t /*events*/) { return read_signals(); }) {
+    siblings_.resume();
+}
 
 bool SignalWatch::read_signals() {
     for (signalfd_siginfo signal{}; read(*watch_, &signal, sizeof signal) == sizeof signal;) {
@@ -38,11 +40,8 @@ bool SignalWatch::read_signals() {
 }
 
 void SignalWatch::reap() {
-    for (siginfo_t child{}; waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid != 0;) {
-        const int signal = child.si_code == CLD_EXITED ? 0 : child.si_status;
-        on_child_({child.si_pid, signal != 0 ? status_for(signal) : child.si_status, signal});
-        waitpid(child.si_pid, nullptr, 0);
-    }
+    reap_children(on_child_);
+    if (!read_endings(*siblings_, on_child_)) siblings_.pause();
 }
 
 }  // namespace chorus::launcher

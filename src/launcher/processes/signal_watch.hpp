@@ -6,22 +6,17 @@
 #include <functional>
 
 #include "launcher/common/messages.hpp"
+#include "launcher/processes/endings.hpp"
 #include "os/event_loop.hpp"
 
 namespace chorus::launcher {
-
-struct Ending {
-    pid_t pid;
-    int status;  ///< As a shell gives it: 128 more than the signal, if there was one.
-    int signal;
-};
 
 /// Make it before the loop's other watches, so that each turn handles signals first, and then children.
 class SignalWatch : Pinned {
 public:
     SignalWatch(EventLoop& loop, std::function<void(Signal)> on_signal, std::function<void(const Ending&)> on_child);
 
-    /// Reports the children that have ended by now.
+    /// Reports the children and siblings that have ended by now.
     void reap();
 
 private:
@@ -30,6 +25,7 @@ private:
     std::function<void(Signal)> on_signal_;
     std::function<void(const Ending&)> on_child_;
     Watch watch_;
+    Watch siblings_;
 };
 
 }  // namespace chorus::launcher

@@ -12,6 +12,7 @@ namespace {
 using Length = EncodedLength;
 constexpr Length longest_body = 1024 * MiB;
 constexpr int beats_per_timeout = 10;
+constexpr Nanoseconds patience_for_criu = 3600 * second;
 
 template <class... Kinds>
 void decode_message(std::string_view body, std::variant<Kinds...>& message) {
@@ -102,7 +103,8 @@ template <class Outgoing, class Incoming>
 void AgentLink<Outgoing, Incoming>::beat() {
     set_timeout(timeout_);
     send(framed([](std::string& /*frame*/) {}));
-    if (++silent_beats_ >= beats_per_timeout) {
+    if (++silent_beats_ >= beats_per_timeout &&
+        (!patient_ || silent_beats_ * (timeout_ / beats_per_timeout) >= patience_for_criu)) {
         lose(text("nothing was heard for {:g} s (see CHORUS_LINK_TIMEOUT)", static_cast<double>(timeout_) / second));
     }
 }

@@ -31,6 +31,12 @@ public:
     void set_timeout(Nanoseconds timeout);
     [[nodiscard]] const Outbox& outbox() const { return outbox_; }
 
+    /// For each order that passes. Either end may be silent for long while it runs CRIU.
+    void note(const CheckpointOrder& order) {
+        patient_ = order.step == CheckpointStep::save || order.step == CheckpointStep::restore;
+        silent_beats_ = 0;
+    }
+
     /// Takes bytes that were read along with the greeting.
     void receive(std::string_view bytes);
 
@@ -50,6 +56,7 @@ private:
     Alarm next_beat_;
     int silent_beats_ = 0;  ///< Counting beats, not time, is not misled by this process having been suspended.
     bool lost_ = false;
+    bool patient_ = false;
 };
 
 }  // namespace chorus::launcher

@@ -135,6 +135,7 @@ void HostTree::obey(Order order) {
     for (Branch& branch : branches_) {
         if (!branch.remote) continue;
         if (is_end) branch.remote->give_up_starting();
+        if (const auto* step = std::get_if<CheckpointOrder>(&order)) branch.remote->note(*step);
         branch.remote->send(frame);
     }
     if (branches_.front().local) branches_.front().local->obey(std::move(order));

@@ -67,7 +67,7 @@ pid_t start_launcher(const std::string& launcher, const Words& command, const En
         // These take signals even when they are ignored. ssh has to stay with the terminal, to ask for passwords.
         if (is_batch_system(launcher)) setpgid(0, 0);
     };
-    return start_child({command.front(), command, environment, streams, in_child});
+    return start_child({command.front(), command, environment, streams, in_child, true});
 }
 
 Words variables_for_logins() {

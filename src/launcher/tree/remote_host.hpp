@@ -22,6 +22,11 @@ public:
     /// An order, which waits if the agent has not answered yet.
     void send(const LinkFrame& frame);
 
+    /// As AgentLink::note.
+    void note(const CheckpointOrder& order) {
+        if (link_) link_->note(order);
+    }
+
     /// For an End: an agent that has not answered yet is not waited for.
     void give_up_starting();
 

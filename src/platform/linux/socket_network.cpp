@@ -96,6 +96,30 @@ void SocketNetwork::await_agreement() {
     take_verdict();
 }
 
+CheckpointObstacle SocketNetwork::obstacle_to_checkpoint() const {
+    if (verdict_.valid()) return CheckpointObstacle::starting;
+    const OfiTransport* fabric = fabric_ ? fabric_.get() : candidate_.get();
+    return fabric != nullptr ? fabric->obstacle_to_checkpoint() : CheckpointObstacle::none;
+}
+
+void SocketNetwork::on_checkpoint_event(CheckpointEvent event) {
+    if (event == CheckpointEvent::restart) forget_this_machine();
+    if (event != CheckpointEvent::checkpoint) return;
+    had_fabric_ = fabric_ != nullptr;
+    fabric_.reset();
+    candidate_.reset();
+    agreement_.reset();
+    sockets_.forget_own_job();
+}
+
+void SocketNetwork::reopen_for_job(Address& own) {
+    using enum OfiTransport::Purpose;
+    if (transport_ != "ofi") listen_for_tcp(own);
+    if (!had_fabric_) return;
+    fabric_ = open_ofi(own, transport_ == "ofi" ? all_ranks : between_nodes, !job_.nodes.empty());
+    fabric_->end_trial(true);
+}
+
 Route SocketNetwork::route_to(PeerId id) {
     if (id >= job_.size) return Route::tcp;
     take_verdict();

@@ -22,6 +22,10 @@ public:
     [[nodiscard]] bool has_agreed() const override { return !verdict_.valid(); }
     void open_for_guests(Address& own, Reach reach) override;
 
+    [[nodiscard]] CheckpointObstacle obstacle_to_checkpoint() const override;
+    void on_checkpoint_event(CheckpointEvent event) override;
+    void reopen_for_job(Address& own) override;
+
     [[nodiscard]] Route route_to(PeerId id) override;
     Card* card() override;
     [[nodiscard]] std::unique_ptr<Link> connect(PeerId id, ProcessId identity) override;
@@ -55,6 +59,7 @@ private:
     EventWait wait_{loop_};
     SocketTransport sockets_;
     std::unique_ptr<OfiTransport> fabric_;  ///< If there is one, it leads to the job's ranks on other nodes.
+    bool had_fabric_ = false;               ///< Until the last checkpoint.
 
     // A thread of its own agrees with the other ranks, so that none waits for what another's program does.
     // These two are that thread's for as long as the verdict is pending.

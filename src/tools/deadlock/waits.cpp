@@ -147,7 +147,8 @@ std::string doubt_about(Worker& worker, int stalled_threads) {
     if (std::ranges::any_of(Object::all<Request>(), is_open_generalized)) return "has an open generalized request";
     // Each session may have a thread of its own.
     const bool threads_may_call = process.lifecycle.any_thread_may_call || process.lifecycle.users > 1;
-    const int own_threads = (worker.progress_thread.exists() ? 1 : 0) + (has_recording_thread() ? 1 : 0);
+    const int own_threads = (worker.progress_thread.exists() ? 1 : 0) + (has_recording_thread() ? 1 : 0) +
+                            (worker.job.state->checkpoint.listens ? 1 : 0);
     if (threads_may_call && own_thread_count() != stalled_threads + own_threads)
         return "has another thread, which may yet call MPI";
     return "";

@@ -40,6 +40,10 @@ Channel::Channel(ChannelContext& context, Rank rank, Fabric::Index address)
     takes_long_payloads = true;
 }
 
+Channel::~Channel() {
+    while (!notices_.empty()) delete &notices_.pop();
+}
+
 // Sending.
 
 bool Channel::try_send(const Frame& frame, const Buffer& payload) {

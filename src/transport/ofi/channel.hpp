@@ -51,6 +51,7 @@ struct ChannelContext {
 class Channel final : public Link, Packet::User {
 public:
     Channel(ChannelContext& context, Rank rank, Fabric::Index address);
+    ~Channel() override;
 
     bool try_send(const Frame& frame, const Buffer& payload) override;
     ZeroCopy try_send_zero_copy(const Frame& frame, const Buffer& payload) override;

@@ -238,6 +238,7 @@ private:
         void count(int step) {
             fabric.budget_ -= step * size;
             if (use != Use::packets && use != Use::window) fabric.regions_for_reads += step;
+            if (use == Use::window) fabric.regions_for_windows += step;
         }
 
         OpenFabric& fabric;

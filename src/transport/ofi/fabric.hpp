@@ -92,6 +92,7 @@ public:
     Count most_receives = 0;
     int wait_descriptor = -1;  ///< Negative if the provider has none that traffic wakes.
     int regions_for_reads = 0;
+    int regions_for_windows = 0;
     bool prefers_tags = false;    ///< Its RMA is only built on messages, and is slower than they are.
     bool on_sockets = false;      ///< Each message costs a system call, however short it is.
     bool serves_windows = false;  ///< As the `rma_offload` parameter has it.

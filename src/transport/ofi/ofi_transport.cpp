@@ -111,6 +111,12 @@ bool OfiTransport::close() {
     return context_.closed = done;
 }
 
+CheckpointObstacle OfiTransport::obstacle_to_checkpoint() const {
+    if (!fabric_->may_close) return CheckpointObstacle::provider;
+    // Peers keep the key of a window, which would mean nothing to the next endpoint.
+    return fabric_->regions_for_windows > 0 ? CheckpointObstacle::card_window : CheckpointObstacle::none;
+}
+
 // Receiving.
 
 void OfiTransport::post(Inbound& buffer) {

@@ -41,6 +41,7 @@ public:
     [[nodiscard]] bool may_destroy() const { return context_.closed && fabric_->may_close; }
 
     // As those of Network.
+    [[nodiscard]] CheckpointObstacle obstacle_to_checkpoint() const;
     bool poll();
     Nanoseconds longest_sleep();
     [[nodiscard]] bool holds_frames() const { return context_.needed > 0; }

@@ -24,6 +24,11 @@ std::uint16_t Listener::port() {
     return port_;
 }
 
+void Listener::close_port() {
+    ip_listener_.reset();
+    unauthenticated_.clear();
+}
+
 const std::string& Listener::local_name() {
     if (!local_listener_) {
         // Other users can see the name, but cannot guess it beforehand to take it first.

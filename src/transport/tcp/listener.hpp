@@ -18,6 +18,9 @@ public:
     std::uint16_t port();
     const std::string& local_name();
 
+    /// Drops the callers that are not authenticated yet, too. The next port() is a new one.
+    void close_port();
+
 private:
     struct UnauthenticatedPeer {
         Nanoseconds arrived = now();

@@ -42,7 +42,7 @@ public:
     }
 
     DirectAccess* direct_access() override { return open_ && open_->inbox ? open_->inbox->direct_access() : nullptr; }
-    [[nodiscard]] bool dormant() const override { return !open_ || open_->hanging_up; }
+    [[nodiscard]] bool dormant() const override { return open_ ? open_->hanging_up : !dial_; }
 
     /// The peer has called us. If both call at once, the call of the lesser process stands.
     void admit(Handshake& handshake) {
@@ -278,6 +278,11 @@ bool SocketTransport::close() {
     bool done = true;
     for (const auto& [identity, connection] : connections_) done &= connection->close();
     return done;
+}
+
+void SocketTransport::forget_own_job() {
+    std::erase_if(connections_, [&](const auto& entry) { return entry.first.job == context_.job.id; });
+    listener.close_port();
 }
 
 void SocketTransport::look_for_cut_links() {

@@ -23,6 +23,9 @@ public:
     /// Tells every peer that we may exit. Call it until it says that they have all that we sent.
     bool close();
 
+    /// For a checkpoint, once the links to the job's ranks have been destroyed. It stops listening for them too.
+    void forget_own_job();
+
     Listener listener;
 
 private:

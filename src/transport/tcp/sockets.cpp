@@ -228,6 +228,8 @@ std::uint64_t this_machine() {
     return known.emplace(hash);
 }
 
+void forget_this_machine() { *process.network = {}; }
+
 ListeningSocket listen_on_ip() {
     for (const IpAddress any : {IpAddress{}, from_ipv4({})}) {  // IPv6 may be switched off.
         SocketAddress address(any, 0);

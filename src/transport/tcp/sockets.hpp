@@ -49,6 +49,9 @@ std::vector<IpAddress> in_order_of_promise(std::vector<IpAddress> addresses, boo
 /// Equal for processes that share a kernel, a host name, and loopback and abstract Unix sockets.
 std::uint64_t this_machine();
 
+/// For a process that may have been moved to another.
+void forget_this_machine();
+
 struct ListeningSocket {
     Descriptor socket;
     std::uint16_t port = 0;

@@ -16,16 +16,16 @@ Inquiry::Inquiry(EventLoop& loop, std::vector<std::string> host_of_each_rank, st
 }
 
 void Inquiry::ask(Recipient recipient) {
-    open_.push_back({++questions_, now(), std::move(recipient)});
-    ask_hosts_({questions_});
+    open_.push_back({++questions, now(), std::move(recipient)});
+    ask_hosts_({questions});
     review_soon();
 }
 
 void Inquiry::ask_for_records() {
-    question_for_records_ = ++questions_;
+    question_for_records_ = ++questions;
     sent_records_.resize(latest_.size());
-    open_.push_back({questions_, now(), [](const Snapshot& /*snapshot*/) {}});
-    ask_hosts_({questions_, true});
+    open_.push_back({questions, now(), [](const Snapshot& /*snapshot*/) {}});
+    ask_hosts_({questions, true});
     review_soon();
 }
 

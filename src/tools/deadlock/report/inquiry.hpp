@@ -45,6 +45,8 @@ public:
     void hear(Rank rank, RankAnswer answer);
     void hear_of_records(Rank rank);
 
+    std::uint32_t questions = 0;  ///< How many have been asked.
+
 private:
     struct Open {
         std::uint32_t question;
@@ -62,7 +64,6 @@ private:
     std::function<void(Question)> ask_hosts_;
     Snapshot latest_;
     std::vector<std::uint32_t> sampled_for_;  ///< By rank: a question.
-    std::uint32_t questions_ = 0;
     std::uint32_t question_for_records_ = 0;
     std::vector<bool> sent_records_;  ///< By rank.
     std::list<Open> open_;

@@ -1,0 +1,191 @@
+"""All of checkpoints but the images, which need the lab's kernel. `true` stands in for CRIU, and saves nothing."""
+
+import os
+import signal
+import stat
+import unittest
+from pathlib import Path
+
+import shell
+from checkpoints import LIBFABRIC, ONE_HOST, RANDOM_PROGRAMS, STOPPED, SUBJECT, TWO_HOSTS, CheckpointTest
+
+CAP_SYS_ADMIN = 21
+CAPABILITIES = int(Path("/proc/self/status").read_text().partition("CapEff:")[2].split()[0], 16)
+privileged = unittest.skipUnless(CAPABILITIES >> CAP_SYS_ADMIN & 1, "checkpoints need root")
+
+
+class WithStandIn(CheckpointTest):
+    def setUp(self):
+        super().setUp()
+        self.env["CHORUS_CRIU"] = "true"
+
+    def names(self):
+        return sorted(path.name for path in self.saved.iterdir())
+
+
+class Refusals(WithStandIn):
+    def refused_and_runs_on(self, job, why):
+        self.assert_refused(job, why)
+        self.finish(job)
+
+    def test_no_criu(self):
+        job = self.start_subject("traffic", *TWO_HOSTS, "--set", "criu=no-such-criu")
+        self.assert_refused(job, "CRIU is not installed: there is no program 'no-such-criu'")
+        self.finish_traffic(job)
+
+    def test_no_privileges(self):
+        if os.geteuid() == 0:
+            self.host = ["setpriv", "--bounding-set=-sys_admin"]
+        self.refused_and_runs_on(self.start_subject("computing", *ONE_HOST), "CRIU needs root's privileges")
+
+    def test_gpu(self):
+        env = {"DRIVER": str(Path("pretend/libcuda.so.1").resolve())}
+        self.refused_and_runs_on(self.start_subject("with_driver", *ONE_HOST, env=env), "uses a GPU.*libcuda.so.1")
+
+    def test_connected_job(self):
+        job = self.start_subject("with_spawned_job", "-n", 2, env={"SUBJECT": str(SUBJECT)})
+        self.refused_and_runs_on(job, "rank 0 is connected to another job")
+
+    def test_tools(self):
+        self.refused_and_runs_on(self.start_subject("computing", *ONE_HOST, "--check"), "it runs under --check")
+
+    def test_a_rank_has_ended(self):
+        job = self.start(shell.MPIEXEC, "-n", 1, "true", ":", "-n", 1, "sh", "-c", "sleep 0.3; echo later; sleep 60")
+        job.await_output("later")
+        self.assert_refused(job, "rank 0 has ended")
+
+    def test_another_launcher(self):
+        job = self.start(SUBJECT, "computing")
+        result = self.chorus("checkpoint", job.pid, self.saved)
+        self.assertRegex(result.stderr, "is not an mpiexec of yours.*another launcher")
+        self.finish(job)
+
+    @privileged
+    def test_a_window_on_the_card(self):
+        job = self.start_subject("traffic", *TWO_HOSTS, *LIBFABRIC, "--set", "rma_offload=always")
+        self.assert_refused(job, "has a window that a network card serves")
+        self.finish_traffic(job)
+
+    def test_bad_commands(self):
+        mpiexec = (shell.MPIEXEC,)
+        chorus = (shell.PREFIX / "bin/chorus",)
+        for command, message in {
+            (*chorus, "checkpoint", 1): "takes the process number of an mpiexec, and a folder",
+            (*chorus, "checkpoint", "job", "saved"): "'job' is not one",
+            (*chorus, "restart"): "takes a checkpoint's folder",
+            (*chorus, "restart", self.work): "has no complete checkpoint",
+            (*chorus, "restart", self.saved): "No such file",
+            (*chorus, "restart", self.work, "solver"): "a restart takes no program",
+            (*mpiexec, "--checkpoint-every", "1h", "true"): "add --checkpoint-dir",
+            (*mpiexec, "--checkpoint-dir", self.saved, "true"): "needs --checkpoint-every or --checkpoint-signal",
+            (*mpiexec, "--checkpoint-signal", "KILL", "true"): "takes USR1, USR2, ALRM or TERM",
+            (*mpiexec, "--checkpoint-dir", self.saved / "a/b", "--checkpoint-every", 9, "true"): "cannot make the folder",
+        }.items():
+            result = shell.run(*command)
+            self.assertEqual(result.returncode, 1, command)
+            self.assertIn(message, result.stderr)
+
+    def test_a_later_format(self):
+        later = self.saved / "checkpoint-7"
+        later.mkdir(0o700, parents=True)
+        (later / "description").write_text("Chorus checkpoint, format 2\n")
+        self.assertIn("has format 2, and this Chorus knows format 1", self.chorus("restart", self.saved).stderr)
+        later.chmod(0o777)
+        self.assertIn("is not yours alone", self.chorus("restart", self.saved).stderr)
+
+    def test_format_1_is_restarted_by_its_own_mpiexec(self):
+        earlier = self.saved / "checkpoint-7"
+        earlier.mkdir(0o700, parents=True)
+        (earlier / "description").write_text("Chorus checkpoint, format 1\nrelease: 0.0\n")
+        (earlier / "mpiexec").write_text('#!/bin/sh\necho "$@"\n')
+        (earlier / "mpiexec").chmod(0o700)
+        self.assertEqual(self.chorus("restart", self.saved, "-l").stdout, f"--restart {self.saved} -l\n")
+
+
+@privileged
+class Folder(WithStandIn):
+    def test_description_and_modes(self):
+        job = self.start_subject("computing", *TWO_HOSTS)
+        self.checkpoint(job)
+        self.checkpoint(job)
+        self.assertEqual(self.names(), ["checkpoint-2", "lock"])
+        self.assertRegex(
+            (self.saved / "checkpoint-2/description").read_text(),
+            r"^Chorus checkpoint, format 1\nrelease: [\d.]+\nsaved: \d{4}-\d\d-\d\dT[\d:]{8}Z\n"
+            r"command: \S*checkpoint_subject computing\nranks: 3\nhosts: \S+ other\n$",
+        )
+        for path in (self.saved, *self.saved.rglob("*")):
+            self.assertEqual(path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO), 0, path)
+        self.assertIn("belongs to a job that is still running", self.chorus("restart", self.saved).stderr)
+        self.finish(job)
+
+    def test_a_crash_of_criu_leaves_the_earlier_one(self):
+        criu = self.work / "criu"
+        criu.write_text(f"#!/bin/sh\n[ ! -e {self.work}/crash ] || kill -KILL $$\n")
+        criu.chmod(0o755)
+        job = self.start_subject("traffic", *TWO_HOSTS, "--set", f"criu={criu}")
+        self.checkpoint(job)
+        (self.work / "crash").touch()
+        self.assert_refused(job, "CRIU has failed.*killed by SIGKILL")
+        self.assertEqual(self.names(), ["checkpoint-1", "lock"])
+        self.await_more_traffic()
+        self.finish_traffic(job)
+
+    def test_stop(self):
+        job = self.start_subject("computing", *TWO_HOSTS)
+        self.checkpoint(job, "--stop")
+        self.assertEqual(job.wait(), STOPPED)
+        advice = f"mpiexec: the job is saved and stopped; continue it with `chorus restart {self.saved}`"
+        self.assertEqual(job.output(), f"running\n{advice}\n")
+
+    def test_signals(self):
+        job = self.start_subject("computing", *ONE_HOST, "--checkpoint-dir", "saved", "--checkpoint-signal", "usr1")
+        job.process.send_signal(signal.SIGUSR1)
+        job.await_output("the job is saved in")
+        self.finish(job)
+        (self.work / "finish").unlink()
+        flags = (*ONE_HOST, "--checkpoint-dir", "saved", "--checkpoint-signal", "SIGTERM")
+        for criu, status in (("true", STOPPED), ("false", 128 + signal.SIGTERM)):
+            job = self.start_subject("computing", *flags, "--set", f"criu={criu}")
+            job.process.terminate()
+            self.assertEqual(job.wait(), status, job.output())
+        self.assertEqual(self.names(), ["checkpoint-2", "lock"])
+
+
+@privileged
+class Continuing(WithStandIn):
+    """Each checkpoint drains the network, closes it, and connects again."""
+
+    OFTEN = ("--checkpoint-dir", "saved", "--checkpoint-every", "30ms")
+
+    def traffic(self, *flags):
+        job = self.start_subject("traffic", *flags, *self.OFTEN)
+        job.await_output("the job is saved", times=5)
+        self.finish_traffic(job)
+
+    def test_tcp(self):
+        self.traffic(*TWO_HOSTS)
+
+    def test_tcp_on_one_host(self):
+        self.traffic(*ONE_HOST, "--set", "transport=tcp")
+
+    def test_tree_of_agents(self):
+        self.traffic("--launcher", "fork", "--host", "a,b,c", "--set", "interfaces=lo", "--set", "launch_fanout=1")
+
+    def test_libfabric(self):
+        self.traffic(*TWO_HOSTS, *LIBFABRIC)
+
+    def test_libfabric_with_rma_reads(self):
+        self.traffic(*TWO_HOSTS, "--set", "transport=ofi", "-x", "FI_PROVIDER=sockets")
+
+    def test_random_programs(self):
+        for flags, threads in (((), 1), (("--set", "unexpected_limit=4KiB"), 2), (LIBFABRIC, 1)):
+            env = {"RANDOM_SEED": os.environ.get("SOAK_SEED", "9000"), "RANDOM_PROGRAMS": "3"}
+            env["RANDOM_THREADS"] = str(threads)
+            job = self.start(shell.MPIEXEC, *TWO_HOSTS, *flags, *self.OFTEN, RANDOM_PROGRAMS, env=env)
+            self.assertEqual(job.wait(), 0, job.output())
+            self.assertIn("the job is saved", job.output())
+
+
+if __name__ == "__main__":
+    unittest.main()
