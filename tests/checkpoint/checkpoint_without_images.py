@@ -176,7 +176,7 @@ class Continuing(WithStandIn):
         self.traffic(*TWO_HOSTS, *LIBFABRIC)
 
     def test_libfabric_with_rma_reads(self):
-        self.traffic(*TWO_HOSTS, "--set", "transport=ofi", "-x", "FI_PROVIDER=sockets")
+        self.traffic(*TWO_HOSTS, "--set", "transport=ofi", "-x", "FI_PROVIDER=udp;ofi_rxd")
 
     def test_random_programs(self):
         for flags, threads in (((), 1), (("--set", "unexpected_limit=4KiB"), 2), (LIBFABRIC, 1)):

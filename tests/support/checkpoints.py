@@ -35,7 +35,9 @@ class Job:
         self._log = folder / f"output.{time.monotonic_ns()}"
         with self._log.open("w") as log:
             streams = {"stdin": stdin, "stdout": log, "stderr": log}
-            self.process = subprocess.Popen([str(word) for word in command], cwd=folder, env=env, **streams)
+            # CRIU needs a session that has a leader, and the lab's first process is in none.
+            words = [str(word) for word in command]
+            self.process = subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams)
         self.pid = self.process.pid
 
     def output(self):

@@ -77,18 +77,15 @@ bool Criu::run(const char* action, const std::string& images, const Words& optio
 void Criu::complain(std::string_view why) const { write_all(*log_, text("Error: {}\n", why)); }
 
 std::string Criu::complaint() const {
-    constexpr int most_lines = 3;
+    // Its first errors are about features that it has tried, and does not need.
+    constexpr std::size_t most_lines = 4;
     const std::string log = read_file(text("/proc/self/fd/{}", *log_)).value_or("");
-    std::string errors;
-    int count = 0;
-    for (const std::string_view line : split(log, '\n')) {
-        // Those of util.c are about tools that it has tried, and does not need.
-        const std::size_t start = line.find("Error");
-        if (start != std::string_view::npos && line.find("(criu/util.c:") == std::string_view::npos &&
-            ++count <= most_lines)
-            errors += "\n  " + printable(line.substr(start));
-    }
-    return "CRIU has failed" + (errors.empty() ? "" : ":" + errors);
+    std::vector<std::string_view> errors = split(log, '\n');
+    std::erase_if(errors, [](std::string_view line) { return line.find("Error") == std::string_view::npos; });
+    std::string words = errors.empty() ? "CRIU has failed" : "CRIU has failed:";
+    for (const std::string_view line : std::span(errors).last(std::min(errors.size(), most_lines)))
+        words += "\n  " + printable(line.substr(line.find("Error")));
+    return words;
 }
 
 }  // namespace chorus::launcher
