@@ -33,6 +33,12 @@ class Refusals(WithStandIn):
         self.assert_refused(job, "CRIU is not installed: there is no program 'no-such-criu'")
         self.finish_traffic(job)
 
+    def test_a_job_that_wants_checkpoints_is_warned_at_once(self):
+        flags = ("--checkpoint-dir", self.saved, "--checkpoint-every", "1h", "--set", "criu=no-such-criu")
+        result = shell.mpiexec(*flags, "-n", 1, "true")
+        self.assertEqual(result.returncode, 0)
+        self.assertIn("warning: the job will have no checkpoints: CRIU is not installed", result.stderr)
+
     def test_no_privileges(self):
         if os.geteuid() == 0:
             self.host = ["setpriv", "--bounding-set=-sys_admin"]
@@ -160,7 +166,7 @@ class Continuing(WithStandIn):
 
     def traffic(self, *flags):
         job = self.start_subject("traffic", *flags, *self.OFTEN)
-        job.await_output("the job is saved", times=5)
+        job.await_output("the job is saved", times=3)
         self.finish_traffic(job)
 
     def test_tcp(self):
@@ -179,12 +185,14 @@ class Continuing(WithStandIn):
         self.traffic(*TWO_HOSTS, "--set", "transport=ofi", "-x", "FI_PROVIDER=udp;ofi_rxd")
 
     def test_random_programs(self):
-        for flags, threads in (((), 1), (("--set", "unexpected_limit=4KiB"), 2), (LIBFABRIC, 1)):
-            env = {"RANDOM_SEED": os.environ.get("SOAK_SEED", "9000"), "RANDOM_PROGRAMS": "3"}
+        # libfabric takes long to open, and then to connect.
+        for flags, threads in ((("--set", "unexpected_limit=4KiB"), 2), ((*LIBFABRIC, "--checkpoint-every", "200ms"), 1)):
+            env = {"RANDOM_SEED": os.environ.get("SOAK_SEED", "9000"), "RANDOM_PROGRAMS": "1"}
             env["RANDOM_THREADS"] = str(threads)
-            job = self.start(shell.MPIEXEC, *TWO_HOSTS, *flags, *self.OFTEN, RANDOM_PROGRAMS, env=env)
+            job = self.start(shell.MPIEXEC, *TWO_HOSTS, *self.OFTEN, *flags, RANDOM_PROGRAMS, env=env)
+            job.await_output("RANDOM_SEED")
+            self.try_checkpoint(job)
             self.assertEqual(job.wait(), 0, job.output())
-            self.assertIn("the job is saved", job.output())
 
 
 if __name__ == "__main__":

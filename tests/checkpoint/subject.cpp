@@ -93,7 +93,8 @@ CASE(traffic) {
         MPI_Fetch_and_op(&one, &before, MPI_INT, right(), 0, MPI_SUM, window);
         MPI_Win_unlock(right(), window);
         CHECK_EQ(before, rounds);
-        MPI_File_write_at(file, (rounds * size + rank) * MPI_Offset{sizeof rounds}, &rounds, 1, MPI_INT, MPI_STATUS_IGNORE);
+        MPI_File_write_at(file, (rounds * size + rank) * MPI_Offset{sizeof rounds}, &rounds, 1, MPI_INT,
+                          MPI_STATUS_IGNORE);
         log << rounds << '\n' << std::flush;
         CHECK(time <= MPI_Wtime());
         time = MPI_Wtime();
@@ -137,7 +138,8 @@ CASE(with_spawned_job) {
     if (other == MPI_COMM_NULL) {
         std::string name = "with_spawned_job";
         char* arguments[] = {name.data(), nullptr};
-        MPI_Comm_spawn(std::getenv("SUBJECT"), arguments, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other, MPI_ERRCODES_IGNORE);
+        MPI_Comm_spawn(std::getenv("SUBJECT"), arguments, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other,
+                       MPI_ERRCODES_IGNORE);
         idle();
     }
     MPI_Barrier(other);

@@ -17,7 +17,8 @@ mount -t proc proc proc
 mount -t sysfs sys sys
 mount -t devtmpfs dev dev
 mount -t tmpfs run run
-mkdir dev/shm run/job
+mkdir dev/shm dev/pts run/job
+mount -t devpts pts dev/pts
 mount -t 9p -o trans=virtio,version=9p2000.L job run/job
 ln -s /proc/self/fd dev/fd
 hostname guest

@@ -48,7 +48,10 @@ class Restarts(CheckpointTest):
         self.saved.mkdir()
         shell.output_of("mount", "-t", "tmpfs", "disk", self.saved)
         self.addCleanup(shell.run, "umount", "--lazy", self.saved)
+        # As on a machine that has been up for longer than the one that restarts it. MPI_Wtime must not go back.
+        self.host = ["unshare", "--time", "--monotonic", "100000"]
         job = self.start_subject("traffic", *ONE_HOST)
+        self.host = []
         self.checkpoint(job)
         # There is room for the copies of Chorus, and for only some of the images.
         copies = sum(path.stat().st_size for path in self.saved.glob("*/host-0/kept-*"))

@@ -7,6 +7,7 @@
 
 #include "base/encoding.hpp"
 #include "base/printable.hpp"
+#include "launcher/checkpoint/criu.hpp"
 #include "os/local_socket.hpp"
 #include "process/parameters.hpp"
 #include "runtime/status_socket.hpp"
@@ -50,12 +51,21 @@ CheckpointCoordinator::CheckpointCoordinator(EventLoop& loop, const Options& opt
         folders_.try_emplace(path, path);
     }
     if (!restarting_) {
+        if (!options.checkpoints.folder.empty()) warn_if_impossible();
         wait_for_next();
         return;
     }
     inquiry.questions = options.restart.questions;
     order_.folder = options.restart.checkpoint;
     order(CheckpointStep::prepare);
+}
+
+void CheckpointCoordinator::warn_if_impossible() try {
+    if (!obstacle_.empty()) fail(Err::other, "{}", obstacle_);
+    if (map_.own_host >= 0) static_cast<void>(Criu());
+} catch (const Error& error) {
+    console_.say(text("warning: the job will have no checkpoints: {}", error.what()));
+    last_failure_ = error.what();
 }
 
 void CheckpointCoordinator::open_socket() {
@@ -85,7 +95,7 @@ void CheckpointCoordinator::admit() {
 
 void CheckpointCoordinator::wait_for_next() {
     const CheckpointOptions& wanted = options_.checkpoints;
-    if (wanted.interval == 0 || next_checkpoint_.is_set()) return;
+    if (wanted.interval == 0 || request_ || restarting_ || !obstacle_.empty() || next_checkpoint_.is_set()) return;
     loop_.set(next_checkpoint_, now() + std::min(wanted.interval, INT64_MAX - now()), [this, &wanted] {
         if (!request_) begin({wanted.folder});
     });
@@ -117,7 +127,7 @@ void CheckpointCoordinator::begin(Request request) {
         order_.folder = folders_.try_emplace(request.folder, request.folder).first->second.begin();
     } catch (const Error& error) {
         reply(request, error.what());
-        if (!request_ && obstacle_.empty()) wait_for_next();
+        wait_for_next();
         return;
     }
     request_ = std::move(request);
@@ -190,7 +200,6 @@ void CheckpointCoordinator::finish() {
         folders_.at(request->folder).abandon();
         reply(*request, std::exchange(failure_, {}));
     }
-    if (!obstacle_.empty()) return;
     wait_for_next();
     if (queued_) begin(*std::exchange(queued_, {}));
 }

@@ -43,6 +43,7 @@ private:
         Descriptor caller;  ///< Of `chorus checkpoint`. Without one, mpiexec tells the outcome.
     };
 
+    void warn_if_impossible();
     void open_socket();
     void admit();
     void wait_for_next();

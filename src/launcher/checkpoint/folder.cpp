@@ -85,8 +85,7 @@ void CheckpointFolder::commit(std::string_view details) const {
     const std::string earlier_copy = earlier.empty() ? "" : numbered(path_, earlier.back()) + "/mpiexec";
     const std::string copy = partial() + "/mpiexec";
     if (read_file(earlier_copy) != mpiexec || link(earlier_copy.c_str(), copy.c_str()) != 0)
-        write_private_file(copy, mpiexec);
-    if (chmod(copy.c_str(), S_IRWXU) != 0) fail_system(text("make {} executable", copy));
+        write_private_file(copy, mpiexec, true);
     write_private_file(partial() + "/description", text("{}{}\n{}", description_start, checkpoint_format, details));
     sync_folder(partial());
 
@@ -124,8 +123,9 @@ void make_private_folder(const std::string& path) {
     if (mkdir(path.c_str(), S_IRWXU) != 0) fail_system(text("make the folder {}", path));
 }
 
-void write_private_file(const std::string& path, std::string_view bytes) {
-    const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
+void write_private_file(const std::string& path, std::string_view bytes, bool executable) {
+    const mode_t mode = executable ? S_IRWXU : S_IRUSR | S_IWUSR;
+    const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     if (!file || !write_all(*file, bytes)) fail_system(text("write {}", path));
 }
 

@@ -6,6 +6,8 @@
 //     mpiexec       the one that made it, which alone can read the rest
 //     job           see saved_job.hpp
 //     host-N/       see host_image.hpp
+//
+// After an upgrade, `in-use` has the earlier files of Chorus that the restarted job runs.
 #pragma once
 
 #include <optional>
@@ -43,7 +45,7 @@ std::string absolute(const std::string& path);
 
 // These make what only its owner can use, and fail with the system's reason.
 void make_private_folder(const std::string& path);
-void write_private_file(const std::string& path, std::string_view bytes);
+void write_private_file(const std::string& path, std::string_view bytes, bool executable = false);
 std::string content_of(const std::string& path);
 
 /// Returns once the folder and the files in it are on the disk.

@@ -15,10 +15,6 @@ namespace {
 /// A step that blocks waits for this long first, so that its order has left for the hosts below.
 constexpr Nanoseconds between_checks = 2 * millisecond;
 
-void signal_descendants(int signal) {
-    for (const ProcessStatus& process : own_descendants()) kill(process.pid, signal);
-}
-
 /// Says whether all were stopped already. One that was not may have started another meanwhile.
 bool stop_descendants() {
     const auto is_still = [](const ProcessStatus& thread) { return thread.state == 'T' || thread.state == 'Z'; };

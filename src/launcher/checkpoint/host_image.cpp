@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -113,10 +112,16 @@ Words cut_files_back(const Manifest& manifest) {
 Descriptor copy_if_changed(const std::string& folder, const Manifest& manifest, std::size_t index) {
     const std::string bytes = content_of(copy_in(folder, index));
     if (read_file(manifest.kept[index]) == bytes) return {};
-    const Descriptor copy(memfd_create(std::string(file_name_in(manifest.kept[index])).c_str(), MFD_CLOEXEC));
-    if (!copy || !write_all(*copy, bytes)) fail_system(text("load the copy of {}", manifest.kept[index]));
-    // The kernel runs no program that is open for writing.
-    return Descriptor(open(path_of_descriptor(getpid(), *copy).c_str(), O_RDONLY | O_CLOEXEC));
+    // The job maps it for longer than this checkpoint lasts, so it is put beside the checkpoints.
+    const std::string in_use = folder + "/../../in-use";
+    mkdir(in_use.c_str(), S_IRWXU);  // Another host may have. Any other failure shows next.
+    const std::string path = text("{}/{}.{}.{:x}", in_use, file_name_in(manifest.kept[index]), file_name_in(folder),
+                                  std::hash<std::string>()(bytes));
+    unlink(path.c_str());
+    write_private_file(path, bytes, true);
+    Descriptor copy(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!copy) fail_system(text("read {}", path));
+    return copy;
 }
 
 }  // namespace chorus::launcher

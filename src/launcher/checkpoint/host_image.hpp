@@ -46,8 +46,7 @@ void write_manifest(const std::string& folder, const Manifest& manifest);
 /// remark on each. Fails, before it cuts any, if one is missing or has shrunk.
 Words cut_files_back(const Manifest& manifest);
 
-/// The copy of `manifest.kept[index]`, or nothing if the file is still the same. It is in memory, so it outlasts the
-/// checkpoint, and the next one's images include it.
+/// The copy of `manifest.kept[index]`, or nothing if the file is still the same.
 Descriptor copy_if_changed(const std::string& folder, const Manifest& manifest, std::size_t index);
 
 }  // namespace chorus::launcher

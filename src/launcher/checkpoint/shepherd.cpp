@@ -56,7 +56,10 @@ public:
         const Descriptor sibling = open_sibling();
         for (const auto& [number, flags] : lent_) {
             Descriptor copy = copy_from(sibling, number);
-            if (!copy) _exit(1);  // There is nothing left to say it with. The ranks die with this process.
+            if (!copy) {  // The sibling has been killed, as when mpiexec is. There is nothing left to say that with.
+                signal_descendants(SIGKILL);
+                _exit(1);
+            }
             if (*copy == number) copy.release();
             if (copy) dup2(*copy, number);
             fcntl(number, F_SETFD, flags);

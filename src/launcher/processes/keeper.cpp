@@ -168,6 +168,10 @@ std::vector<ProcessStatus> own_descendants() {
     return childless ? std::vector<ProcessStatus>{} : descendants_of(std::array{getpid()});
 }
 
+void signal_descendants(int signal) {
+    for (const ProcessStatus& process : own_descendants()) kill(process.pid, signal);
+}
+
 std::vector<OpenFile> open_files_of(pid_t pid) {
     std::vector<OpenFile> files;
     DIR* folder = opendir(text("/proc/{}/fd", pid).c_str());

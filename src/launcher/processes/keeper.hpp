@@ -45,6 +45,7 @@ void restore_inheritance();
 /// Zombies included.
 std::vector<ProcessStatus> descendants_of(std::span<const pid_t> roots);
 std::vector<ProcessStatus> own_descendants();
+void signal_descendants(int signal);
 
 struct OpenFile {
     int number;
