@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <system_error>
+
 #include "dynamic/state.hpp"
 #include "engine/progress/call.hpp"
 #include "os/background_thread.hpp"
@@ -59,7 +61,7 @@ void rouse(Worker& worker) {
 
 }  // namespace
 
-void CheckpointThread::start(Worker& worker) {
+void CheckpointThread::start(Worker& worker) try {
     const Job& job = worker.job;
     if (thread_.joinable() || joining_ || job.forked || !worker.peers.on_network() ||
         !job.launcher->takes_checkpoints())
@@ -69,6 +71,8 @@ void CheckpointThread::start(Worker& worker) {
     thread_ = background_thread([this, &worker, asked = shared.asked.value.load()] { run(worker, asked); });
     pthread_setname_np(thread_.native_handle(), "chorus checkpt");
     shared.listens = true;
+} catch (const std::system_error&) {
+    return;  // There is no thread to be had. The job runs just as well, and a checkpoint is refused.
 }
 
 void CheckpointThread::end() {

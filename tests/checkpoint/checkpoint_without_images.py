@@ -85,7 +85,14 @@ class Refusals(WithStandIn):
             (*mpiexec, "--checkpoint-every", "1h", "true"): "add --checkpoint-dir",
             (*mpiexec, "--checkpoint-dir", self.saved, "true"): "needs --checkpoint-every or --checkpoint-signal",
             (*mpiexec, "--checkpoint-signal", "KILL", "true"): "takes USR1, USR2, ALRM or TERM",
-            (*mpiexec, "--checkpoint-dir", self.saved / "a/b", "--checkpoint-every", 9, "true"): "cannot make the folder",
+            (
+                *mpiexec,
+                "--checkpoint-dir",
+                self.saved / "a/b",
+                "--checkpoint-every",
+                9,
+                "true",
+            ): "cannot make the folder",
         }.items():
             result = shell.run(*command)
             self.assertEqual(result.returncode, 1, command)
@@ -186,7 +193,10 @@ class Continuing(WithStandIn):
 
     def test_random_programs(self):
         # libfabric takes long to open, and then to connect.
-        for flags, threads in ((("--set", "unexpected_limit=4KiB"), 2), ((*LIBFABRIC, "--checkpoint-every", "200ms"), 1)):
+        for flags, threads in (
+            (("--set", "unexpected_limit=4KiB"), 2),
+            ((*LIBFABRIC, "--checkpoint-every", "200ms"), 1),
+        ):
             env = {"RANDOM_SEED": os.environ.get("SOAK_SEED", "9000"), "RANDOM_PROGRAMS": "1"}
             env["RANDOM_THREADS"] = str(threads)
             job = self.start(shell.MPIEXEC, *TWO_HOSTS, *self.OFTEN, *flags, RANDOM_PROGRAMS, env=env)

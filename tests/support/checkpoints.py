@@ -25,7 +25,9 @@ LIBFABRIC = ("--set", "transport=ofi", "-x", "FI_PROVIDER=tcp;ofi_rxm")
 def prepare_lab():
     if "IN_LAB" not in os.environ:
         raise unittest.SkipTest("Debian's CRIU needs Debian's kernel, so it runs only under scripts/lab")
-    shell.output_of("modprobe", "--all", "unix_diag", "inet_diag", "tcp_diag", "udp_diag", "netlink_diag", "af_packet_diag")
+    shell.output_of(
+        "modprobe", "--all", "unix_diag", "inet_diag", "tcp_diag", "udp_diag", "netlink_diag", "af_packet_diag"
+    )
 
 
 class Job:
