@@ -117,6 +117,12 @@ class Refusals(WithStandIn):
 
 @privileged
 class Folder(WithStandIn):
+    def criu_that_runs(self, script):
+        criu = self.work / "criu"
+        criu.write_text("#!/bin/sh\n" + script)
+        criu.chmod(0o755)
+        return ("--set", f"criu={criu}")
+
     def test_description_and_modes(self):
         job = self.start_subject("computing", *TWO_HOSTS)
         self.checkpoint(job)
@@ -133,16 +139,24 @@ class Folder(WithStandIn):
         self.finish(job)
 
     def test_a_crash_of_criu_leaves_the_earlier_one(self):
-        criu = self.work / "criu"
-        criu.write_text(f"#!/bin/sh\n[ ! -e {self.work}/crash ] || kill -KILL $$\n")
-        criu.chmod(0o755)
-        job = self.start_subject("traffic", *TWO_HOSTS, "--set", f"criu={criu}")
+        flags = self.criu_that_runs(f"[ ! -e {self.work}/crash ] || kill -KILL $$\n")
+        job = self.start_subject("traffic", *TWO_HOSTS, *flags)
         self.checkpoint(job)
         (self.work / "crash").touch()
         self.assert_refused(job, "CRIU has failed.*killed by SIGKILL")
         self.assertEqual(self.names(), ["checkpoint-1", "lock"])
         self.await_more_traffic()
         self.finish_traffic(job)
+
+    def test_ranks_that_are_being_ended_do_not_replace_the_earlier_one(self):
+        script = "for word; do case $word in --tree=*) root=${word#*=};; esac; done\n"
+        script += f"[ ! -e {self.work}/end ] || kill -TERM $(cat /proc/$root/task/$root/children)\n"
+        job = self.start_subject("computing", *ONE_HOST, *self.criu_that_runs(script))
+        self.checkpoint(job)
+        (self.work / "end").touch()
+        self.assert_refused(job, "")
+        self.assertEqual(job.wait(), 128 + signal.SIGTERM)
+        self.assertEqual(self.names(), ["checkpoint-1", "lock"])
 
     def test_stop(self):
         job = self.start_subject("computing", *TWO_HOSTS)

@@ -25,6 +25,20 @@ Pipe terminal_to_child() {
     return terminal;
 }
 
+/// Ctrl-C or a batch system may have sent one to a stopped process. Its image would get it at every restart.
+void refuse_pending_end() {
+    for (const ProcessStatus& process : own_descendants()) {
+        const auto mask = [&](const char* name) {
+            return std::strtoull(field_of_process(process.pid, "status", name).c_str(), nullptr, 16);
+        };
+        const unsigned long long due = mask("ShdPnd") & ~mask("SigBlk");
+        for (int signal = 1; signal < SIGRTMIN; ++signal) {
+            if (ends_job(signal) && (due >> (signal - 1) & 1) != 0)
+                fail(Err::other, "process {} has got {} meanwhile", process.pid, describe_signal(signal));
+        }
+    }
+}
+
 Descriptor file_of_process(pid_t pid, int number) {
     Descriptor file(open(text("/proc/{}/fd/{}", pid, number).c_str(), O_RDWR | O_CLOEXEC));
     if (!file) fail_system("reach the memory of the restored ranks");
@@ -72,6 +86,7 @@ void HostCheckpoint::save() {
     };
     if (!save_from_outside(starter_.page(), std::move(pipe), namespace_ ? nullptr : &manifest.root_files, dump))
         fail(Err::other, "{}", criu.complaint());
+    refuse_pending_end();
     sync_folder(folder);
 }
 
