@@ -27,6 +27,9 @@ public:
 
     virtual Send* as_send() { return nullptr; }
 
+    /// The link is about to be replaced, for a checkpoint.
+    virtual void let_go_of_link() {}
+
 protected:
     ~Outgoing() = default;
 };
@@ -145,6 +148,11 @@ public:
     void lose(PeerId id) {
         if (Endpoint* known = table_.find(id)) known->lose();
     }
+
+    /// For a checkpoint, when no frame is in flight on a network. Frames that wait for room go on the new links.
+    void drop_network_links();
+    void renew_network_links();
+    std::uint32_t generation = 0;  ///< Counts those. The key of an RTS is good only in its own.
 
     /// For the child of a fork. The endpoints are not destroyed, because their links are the parent's.
     void leave_to_parent();

@@ -31,7 +31,7 @@ struct Rts {
     Count size;
     RemoteMemory data;          ///< Without a key, the address is for CMA, and zero unless the data is contiguous.
     std::int32_t prefix;        ///< How much of it follows unasked.
-    std::uint32_t revocations;  ///< See DirectAccess::peer_revocations.
+    std::uint32_t revocations;  ///< See DirectAccess::peer_revocations. With a key, Endpoints::generation instead.
 };
 
 /// Where the data is in an allocation of a GPU's memory. See device_routes.hpp.

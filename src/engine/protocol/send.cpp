@@ -100,7 +100,8 @@ bool Send::emit_first_frame(bool may_be_eager) try {
 
 bool Send::put_rts(Token token) {
     const Frame header = frame(MessageFrame::rts, token, envelope_);
-    const Rts rts{data_.size(), offer_data(), static_cast<std::int32_t>(end_), to_.worker.revocations};
+    const Rts rts{data_.size(), offer_data(), static_cast<std::int32_t>(end_),
+                  registration_ ? to_.worker.endpoints.generation : to_.worker.revocations};
     InProgress::show(to_.worker);
     std::unique_ptr<IpcRegistration> shared = data_.on_device() ? offer_by_ipc(to_, data_) : nullptr;
     if (!shared) return to_.put(header, bytes_of(rts));

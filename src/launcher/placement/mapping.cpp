@@ -208,6 +208,7 @@ JobMap map_job(const Options& options) {
     spec.fault_tolerant = parameter("fault_tolerance").number != 0;
     spec.kill_delay = parameter("kill_delay").number;
     spec.link_timeout = parameter("link_timeout").number;
+    spec.checkpoint_signal = options.checkpoints.signal;
     choice.settle();
 
     const Universe universe(mapper.hosts(), map, choice);
