@@ -306,9 +306,9 @@ bool LocalHost::announce_death(int local_rank, int signal) {
     if (!starter_->spec().fault_tolerant || ending_ || !state.dispensable) return false;
     if (state.phase == Phase::aborted || (state.phase == Phase::finished && signal == 0)) return false;
     // The others rely on it that a dead rank writes nothing more, but perhaps only its wrapper has ended.
-    if (state.launcher_sees_pid && is_running(state.pid)) {
-        kill(state.pid, SIGKILL);
-        for (const Nanoseconds deadline = now() + second; is_running(state.pid); usleep(100)) {
+    if (const pid_t pid = starter_->pid_here(state.pid); state.launcher_sees_pid && is_running(pid)) {
+        kill(pid, SIGKILL);
+        for (const Nanoseconds deadline = now() + second; is_running(pid); usleep(100)) {
             if (now() > deadline) return false;
         }
     }
