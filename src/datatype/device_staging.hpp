@@ -14,7 +14,7 @@ public:
     static constexpr Count piece_bytes = 512 * KiB;
 
     /// Whether there is one to spare for a transfer that lasts longer.
-    static bool any_spare();
+    [[gnu::noinline]] static bool any_spare();
 
 protected:
     DoubleBuffer();
@@ -31,12 +31,12 @@ public:
     explicit DeviceReader(const Buffer& source) : unfetched_(source) {}
 
     /// The bytes that come next, as far as the end of their piece. Any that it has given before are now invalid.
-    Buffer ahead();
+    [[gnu::noinline]] Buffer ahead();
     void advance(Count bytes) { ready_ = ready_.after(bytes); }
     Buffer take_piece();
 
     /// Stops using the source. What ahead() has given stays valid.
-    void abandon();
+    [[gnu::noinline]] void abandon();
 
 private:
     void fetch(int half);
@@ -73,9 +73,9 @@ private:
 };
 
 /// From one device's buffer to another's of the same size, not through the host. Says whether the driver has done that.
-bool copy_between_devices(const Buffer& from, const Buffer& to);
+[[gnu::noinline]] bool copy_between_devices(const Buffer& from, const Buffer& to);
 
 /// For buffers of the same size, of which at least one is a device's.
-void copy_with_device(const Buffer& from, const Buffer& to);
+[[gnu::noinline]] void copy_with_device(const Buffer& from, const Buffer& to);
 
 }  // namespace chorus

@@ -77,7 +77,7 @@ private:
     Reduction(const Op& op, const Datatype& element, Kernel kernel) : op_(&op), element_(&element), kernel_(kernel) {}
     static Reduction afresh(const Op& op, const Datatype& type);
 
-    void combine_otherwise(Array left, Array right, Array result) const;
+    [[gnu::noinline]] void combine_otherwise(Array left, Array right, Array result) const;
     void call_program(Array left, Array right, Array result) const;
     void combine_staged(Array left, Array right, Array result) const;
     void combine_in_pipeline(Array left, Array right, Array result) const;

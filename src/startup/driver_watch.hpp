@@ -12,6 +12,6 @@ namespace chorus {
 
 /// For a buffer that the program has given, if gpu::may_be_present(). It may let go of the library lock for a moment.
 /// A `scattered` buffer is made of absolute addresses, and so may lie in several kinds of memory.
-[[gnu::cold]] MemoryType classify(const void* base, Count count, const Datatype& type, bool scattered);
+[[gnu::cold, gnu::noinline]] MemoryType classify(const void* base, Count count, const Datatype& type, bool scattered);
 
 }  // namespace chorus

@@ -16,19 +16,19 @@ struct IpcRegistration final : Registration {
 };
 
 /// Null if the data cannot be offered to that peer, or is too short for that to pay.
-std::unique_ptr<IpcRegistration> offer_by_ipc(const Endpoint& to, const Buffer& data);
+[[gnu::noinline]] std::unique_ptr<IpcRegistration> offer_by_ipc(const Endpoint& to, const Buffer& data);
 
 /// Says whether `place` has been filled.
-bool read_by_ipc(const Endpoint& sender, const IpcOffer& offer, const Buffer& place);
+[[gnu::noinline]] bool read_by_ipc(const Endpoint& sender, const IpcOffer& offer, const Buffer& place);
 
 /// Lets go of other processes' memory, which they cannot otherwise give back to their GPUs.
 void close_ipc_mappings();
 
 /// Puts a chunk at the start of `rest`, which is the receive's buffer from there to the message's end. That may take
 /// effect only with the `last` chunk to come. Throws gpu::Failure.
-void stage_chunk(Token receive, const Buffer& rest, const Arrival& chunk, bool last);
+[[gnu::noinline]] void stage_chunk(Token receive, const Buffer& rest, const Arrival& chunk, bool last);
 
 /// For a receive that is over, in whatever way. The driver has then stopped using its buffer.
-void end_staging(Token receive);
+[[gnu::noinline]] void end_staging(Token receive);
 
 }  // namespace chorus
