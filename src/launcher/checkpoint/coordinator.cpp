@@ -8,6 +8,7 @@
 #include "base/encoding.hpp"
 #include "base/printable.hpp"
 #include "launcher/checkpoint/criu.hpp"
+#include "launcher/common/signals.hpp"
 #include "os/local_socket.hpp"
 #include "process/parameters.hpp"
 #include "runtime/status_socket.hpp"

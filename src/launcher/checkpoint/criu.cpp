@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/printable.hpp"
+#include "launcher/common/signals.hpp"
 #include "launcher/processes/child.hpp"
 #include "os/system.hpp"
 #include "process/parameters.hpp"
