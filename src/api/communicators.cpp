@@ -114,7 +114,8 @@ void intercomm_create(Comm& local, Named<Rank> leader, Named<MPI_Comm> peer_comm
         not_negative(tag.value, tag.name, Err::tag);
         return Bridge{(*via.partners)[partner(remote_leader, via)],
                       {context, via.rank(), tag.value},
-                      {context, remote_leader.value, tag.value}};
+                      {context, remote_leader.value, tag.value},
+                      &via};
     }));
 }
 

@@ -45,14 +45,14 @@ void comm_accept(Named<const char*> port_name, Named<MPI_Info> info, Named<Rank>
                  HandleOut<Comm> result) {
     result.set(meet_group(comm, checked_root(root, comm), [&] {
         hints_in(info);
-        return accept_at(string_in(port_name));
+        return accept_at(string_in(port_name), comm);
     }));
 }
 
 void comm_connect(Named<const char*> port_name, Named<MPI_Info> info, Named<Rank> root, Comm& comm,
                   HandleOut<Comm> result) {
-    result.set(
-        meet_group(comm, checked_root(root, comm), [&] { return connect_to(string_in(port_name), hints_in(info)); }));
+    result.set(meet_group(comm, checked_root(root, comm),
+                          [&] { return connect_to(string_in(port_name), hints_in(info), comm); }));
 }
 
 void comm_join(int socket, HandleOut<Comm> result) {

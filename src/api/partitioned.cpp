@@ -87,6 +87,10 @@ void parrived(Named<MPI_Request> handle, int partition, int& flag) {
         made_by<PartitionedReceive>("MPI_Precv_init", object<Request>(handle.value, handle.name));
     checked_partition(partition, "partition", *receive);
     flag = test(worker(), [&] { return !receive->active() || receive->arrived(partition); }, *receive);
+    if (const ErrorCode error = flag != 0 && receive->active() ? receive->failure() : 0; error != 0) {
+        flag = 0;
+        throw error_with(error);
+    }
 }
 
 }  // namespace

@@ -10,10 +10,12 @@ namespace {
     if (scope != nullptr) Entry::current().raise_on(*scope);
 }
 
-/// The request stays active.
+/// The request stays active. It has counted as done, so nothing else makes progress for a program that tries again.
 [[gnu::cold, gnu::noinline]] Status interruption_of(const Request& request) {
     blame(request.scope.get());
-    return request.operation().status;
+    const Status status = request.operation().status;
+    worker().catch_up();
+    return status;
 }
 
 /// The result of a request that is done. With a handle that may be changed, the request is then freed or made inactive.
@@ -48,9 +50,6 @@ bool complete_one(auto way, auto& handle, Name name, StatusOut out) {
         return true;
     }
     const auto done = [request] { return request->done(); };
-    // A program may wait for one that has been interrupted again and again, and its message may yet come.
-    if (request->operation().interrupted()) [[unlikely]]
-        worker().poll_frames();
     const Ref<Request> kept(done() ? nullptr : request);  // Its completion callback may collect it meanwhile.
     if (kept && !pass_time(way, done, *request, std::span(&handle, request->runs_callbacks ? 1 : 0))) return false;
     hand_over(*request, handle, out);

@@ -33,6 +33,11 @@ public:
 
     /// Only a failure leaves anything under way.
     ~SparseExchange() {
+        // A sender that has offered its memory to a card or a GPU waits for an answer, even when it is aborted.
+        for (Incoming& block : incoming_) {
+            if (block.message && !block.receive)
+                block.receive.emplace(worker_, anyone_, Buffer()).accept(*block.message);
+        }
         const auto stop = [&](Operation& operation) {
             if (!operation.done()) operation.abort(comm_.failure != 0 ? comm_.failure : code_of(Err::other));
             wait_for(worker_, operation);

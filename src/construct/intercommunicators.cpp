@@ -17,8 +17,8 @@ namespace {
 
 // Strings of lengths that the receiver does not know.
 
-Task swap_over(Schedule& schedule, Comm* local, Bridge bridge, const std::string* ours, std::string* theirs) {
-    if (!schedule.depend_on(*local, bridge.other_leader)) co_return;
+Task swap_over(Schedule& schedule, Comm* alone, Bridge bridge, const std::string* ours, std::string* theirs) {
+    if (!schedule.depend_on(*alone, bridge.other_leader)) co_return;
     std::size_t our_size = ours->size();
     std::size_t their_size = 0;
     schedule.receive(bridge.incoming, bytes_of(their_size));
@@ -126,7 +126,7 @@ public:
         for (const std::string& address : decoded<std::vector<std::string>>(theirs)) worker_.peers.insert(address);
     }
 
-    /// For when a member has died: the leader does the swap that the other still waits for.
+    /// For when a member has died, or has revoked `local_`: the leader does the swap that the other still waits for.
     void withdraw(Meeting meeting, const std::function<Bridge()>& make_bridge) {
         if (owes_addresses_) try_to_swap("");
         if (!leads_ || introduced_ || meeting != Meeting::arranged) return;
@@ -140,10 +140,13 @@ public:
     }
 
 private:
+    /// It outlasts a revocation of `local_`, of which the other leader would hear nothing, but not one of the bridge.
     [[nodiscard]] std::string swap(const std::string& sent) const {
+        const Ref<Comm> alone = make<Comm>(ours_.lineage, job_ranks(worker_, worker_.job.rank, 1));
+        if (bridge_.via != nullptr) alone->revoke_with(*bridge_.via);
         std::string received;
         run_to_end(worker_,
-                   [&](Schedule& schedule) { return swap_over(schedule, &local_, bridge_, &sent, &received); });
+                   [&](Schedule& schedule) { return swap_over(schedule, alone.get(), bridge_, &sent, &received); });
         return received;
     }
 

@@ -12,6 +12,7 @@ struct Bridge {
     PeerId other_leader;
     Envelope outgoing;
     Envelope incoming;
+    const Comm* via = nullptr;  ///< The communicator that those belong to, if any.
 };
 
 enum class Meeting : std::uint8_t {

@@ -94,7 +94,7 @@ private:
 
     /// One copy must stay in one allocation, but a datatype may join several, and host memory too.
     void submit(Box box) {
-        if (!allocation_ || !allocation_->holds(box.address, 1)) allocation_ = driver_.find(box.address);
+        if (!allocation_ || !allocation_->holds(box.address, 1)) allocation_ = allocation_for(box);
         const bool inside = allocation_ && allocation_->holds(box.address, box.span());
         if (inside && driver_.start_copy(queue_, *allocation_, box, direction_)) return;
         if (packed_.on_device()) throw gpu::Failure("it takes more than one copy between devices");
@@ -104,6 +104,16 @@ private:
         if (!driver_.find(box.address + fits)) throw gpu::Failure("it runs past the end of its allocation");
         submit({box.address, box.packed, fits});
         submit({box.address + fits, box.packed + fits, box.width - fits});
+    }
+
+    /// A copy between devices has to wait for the program's own copies to either side.
+    std::optional<gpu::Allocation> allocation_for(const Box& box) {
+        std::optional<gpu::Allocation> own = driver_.find(box.address);
+        const auto other = own && packed_.on_device() ? driver_.find(box.packed) : std::nullopt;
+        if (!other || other->synchronous) return own;
+        if (driver_.context_id(*own) != driver_.context_id(*other)) throw gpu::Failure("it would wait in two contexts");
+        own->synchronous = false;
+        return own;
     }
 
     void submit_halves(Box box, Dimension Box::* along) {

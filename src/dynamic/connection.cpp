@@ -32,10 +32,10 @@ Nanoseconds patience_in(const Hints& hints) {
 
 }  // namespace
 
-Bridge accept_at(std::string_view port_name) { return *own_port(port_name)->answer(); }
+Bridge accept_at(std::string_view port_name, const Comm& local) { return *own_port(port_name)->answer(-1, &local); }
 
-Bridge connect_to(std::string_view port_name, const Hints& hints) {
-    return call_port(PortName::parse(port_name), patience_in(hints));
+Bridge connect_to(std::string_view port_name, const Hints& hints, const Comm& local) {
+    return call_port(PortName::parse(port_name), patience_in(hints), local);
 }
 
 Bridge join_over(int socket) {

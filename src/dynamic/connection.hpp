@@ -8,8 +8,8 @@
 
 namespace chorus {
 
-Bridge accept_at(std::string_view port_name);
-Bridge connect_to(std::string_view port_name, const Hints& hints);
+Bridge accept_at(std::string_view port_name, const Comm& local);
+Bridge connect_to(std::string_view port_name, const Hints& hints, const Comm& local);
 
 /// To the process at the other end of a connected socket, which is left as it was.
 Bridge join_over(int socket);

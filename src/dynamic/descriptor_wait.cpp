@@ -8,12 +8,13 @@
 
 namespace chorus {
 
-bool wait_for_descriptors(std::span<pollfd> descriptors, Nanoseconds deadline) {
+bool wait_for_descriptors(std::span<pollfd> descriptors, Nanoseconds deadline, const Health* group) {
     const ExternalWait outside("waits for something outside the job");
     Worker& worker = *process.worker;
     EventLoop& loop = worker.network().event_loop();
     while (poll(descriptors.data(), descriptors.size(), 0) <= 0) {
         if (deadline != 0 && now() >= deadline) return false;
+        if (group != nullptr) group->require_intact();
         bool woken = false;
         std::list<Watch> watches;
         for (const pollfd& wanted : descriptors) {
@@ -26,17 +27,17 @@ bool wait_for_descriptors(std::span<pollfd> descriptors, Nanoseconds deadline) {
         }
         Alarm alarm;
         if (deadline != 0) loop.set(alarm, deadline, [&] { woken = true; });
-        wait_until(worker, [&] { return woken; });
+        wait_until(worker, [&] { return woken || (group != nullptr && group->failure != 0); });
     }
     return true;
 }
 
-bool wait_for_answer(std::span<pollfd> sockets, Nanoseconds deadline) {
+bool wait_for_answer(std::span<pollfd> sockets, Nanoseconds deadline, const Health* group) {
     constexpr Nanoseconds polling_time = 100 * microsecond;
     for (const Nanoseconds until = now() + polling_time; now() < until;) {
         if (test(*process.worker, [&] { return poll(sockets.data(), sockets.size(), 0) > 0; })) return true;
     }
-    return wait_for_descriptors(sockets, deadline);
+    return wait_for_descriptors(sockets, deadline, group);
 }
 
 }  // namespace chorus

@@ -45,15 +45,15 @@ std::optional<std::string> Line::take() {
     return std::nullopt;
 }
 
-std::optional<std::string> Line::await(Nanoseconds deadline) {
+std::optional<std::string> Line::await(Nanoseconds deadline, const Health* group) {
     std::optional<std::string> message = take();
-    while (!message && !broken_ && wait(POLLIN, deadline)) message = take();
+    while (!message && !broken_ && wait(POLLIN, deadline, group)) message = take();
     return message;
 }
 
-bool Line::wait(short event, Nanoseconds deadline) const {
+bool Line::wait(short event, Nanoseconds deadline, const Health* group) const {
     pollfd wanted{.fd = socket(), .events = event};
-    return wait_for_answer({&wanted, 1}, deadline);
+    return wait_for_answer({&wanted, 1}, deadline, group);
 }
 
 }  // namespace chorus

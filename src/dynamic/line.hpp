@@ -28,13 +28,13 @@ public:
     std::optional<std::string> take();
 
     /// Waits for the next message. Nothing if the line breaks, or at `deadline` unless that is zero.
-    std::optional<std::string> await(Nanoseconds deadline = 0);
+    std::optional<std::string> await(Nanoseconds deadline = 0, const Health* group = nullptr);
 
     [[nodiscard]] bool broken() const { return broken_; }
     [[nodiscard]] int socket() const { return **socket_; }
 
 private:
-    [[nodiscard]] bool wait(short event, Nanoseconds deadline) const;
+    [[nodiscard]] bool wait(short event, Nanoseconds deadline, const Health* group = nullptr) const;
 
     std::unique_ptr<OwnSocket> socket_;
     std::string input_;

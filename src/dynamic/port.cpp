@@ -35,8 +35,9 @@ Line dial(const PortName& name, Nanoseconds deadline) {
     if (name.addresses.empty()) fail(Err::port, "the port is on another machine, and its name has no address");
     std::string tried;
     const Nanoseconds limit = now() + std::ssize(name.addresses) * parameter("connect_timeout").number;
+    const auto wait = [](std::span<pollfd> sockets, Nanoseconds until) { return wait_for_descriptors(sockets, until); };
     Descriptor socket = connect_to_any(in_order_of_promise(name.addresses, same_machine), name.tcp_port,
-                                       deadline != 0 ? std::min(deadline, limit) : limit, wait_for_descriptors, tried);
+                                       deadline != 0 ? std::min(deadline, limit) : limit, wait, tried);
     if (!socket) fail(Err::port, "the port has been closed, or its machine cannot be reached: {}", tried);
     tune_connection(*socket);
     return Line(std::move(socket));
@@ -63,7 +64,7 @@ Port::Port(Reach reach) : name_{draw_random<PortName::Key>()} {
     listeners_.emplace_back(std::move(listener.socket));
 }
 
-std::optional<Bridge> Port::answer(int interruption) {
+std::optional<Bridge> Port::answer(int interruption, const Health* group) {
     // Threads take turns, because one would not notice the callers that another has admitted.
     wait_until(*process.worker, [&] { return !answering_; });
     answering_ = true;
@@ -79,7 +80,7 @@ std::optional<Bridge> Port::answer(int interruption) {
         }
         for (const OwnSocket& listener : listeners_) watched.push_back({.fd = *listener, .events = POLLIN});
         for (const Line& caller : callers_) watched.push_back({.fd = caller.socket(), .events = POLLIN});
-        wait_for_answer(watched);
+        wait_for_answer(watched, 0, group);
     } while (watched.front().revents == 0);
     return std::nullopt;
 }
@@ -119,12 +120,12 @@ bool Port::admit_one() {
     return true;
 }
 
-Bridge call_port(const PortName& name, Nanoseconds patience) {
+Bridge call_port(const PortName& name, Nanoseconds patience, const Health& group) {
     const Nanoseconds deadline = patience != 0 ? now() + patience : 0;
     Line line = dial(name, deadline);
     const Knock knock{name.key.secret, Greeting::fresh()};
     line.send(raw_bytes(knock));
-    const std::string answer = line.await(deadline).value_or("");
+    const std::string answer = line.await(deadline, &group).value_or("");
     if (answer.empty() && !line.broken()) {
         fail(Err::port,
              "the port's owner has not called MPI_Comm_accept in {} s; to wait longer, set the info key timeout or "

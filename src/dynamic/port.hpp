@@ -22,7 +22,8 @@ public:
     [[nodiscard]] std::string name() const { return name_.spelled(); }
 
     /// Waits for a caller that knows the secret. Nothing if the descriptor `interruption` turns readable first.
-    std::optional<Bridge> answer(int interruption = -1);
+    /// Fails if `group` does.
+    std::optional<Bridge> answer(int interruption, const Health* group = nullptr);
 
 private:
     std::optional<Bridge> answer_first_caller();
@@ -35,8 +36,8 @@ private:
     ExternalWait open_{"has an open port"};
 };
 
-/// Fails if the port is not there, or its owner has not answered after `patience`; zero is for ever.
-Bridge call_port(const PortName& name, Nanoseconds patience);
+/// Fails if the port is not there, if `group` fails, or if there is no answer after `patience`; zero is for ever.
+Bridge call_port(const PortName& name, Nanoseconds patience, const Health& group);
 
 // The ports that the program has open.
 std::string open_port();

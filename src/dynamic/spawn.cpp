@@ -10,6 +10,7 @@
 #include "dynamic/spawned_job.hpp"
 #include "dynamic/state.hpp"
 #include "os/system.hpp"
+#include "process/log.hpp"
 #include "process/parameters.hpp"
 #include "runtime/slot_variables.hpp"
 
@@ -110,17 +111,22 @@ Bridge spawn(std::span<const Command> commands) {
     return *bridge;
 }
 
-void meet_parents(Comm& world) {
+void meet_parents(Comm& world) try {
     const std::string port_name = take_variable(parent_variable);
     // A program that a spawned rank runs may still see the variable, in a copy of the environment, but has no launcher.
     if (port_name.empty() || !process.job->launcher) return;
     // The spawner is to hear from us only once every rank has got this far.
     run_blocking(world, coll::barrier, {});
     const Ref<Comm> parent =
-        create_intercomm(world, 0, Meeting::sought, [&] { return call_port(PortName::parse(port_name), 0); });
+        create_intercomm(world, 0, Meeting::sought, [&] { return call_port(PortName::parse(port_name), 0, world); });
     parent->name = "MPI_COMM_PARENT";
     process.dynamic->parent_number = parent->open_handle();
     process.dynamic->parent_context = parent->context(Channel::point_to_point);
+} catch (const Error& error) {
+    if (!process.job->fault_tolerant) throw;
+    // The ranks only die, because a job that fails would end the parents that have survived.
+    abort_job(1, text("{}cannot meet the job that has spawned it: {}", speaker(), error.what()),
+              RankState::Phase::cut_off);
 }
 
 Comm* parent_comm() {

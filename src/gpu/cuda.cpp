@@ -99,16 +99,16 @@ public:
         Pointer mapping = 0;
         check(cuIpcOpenMemHandle(&mapping, std::bit_cast<MemHandle>(handle), ipc_lazy_enable_peer_access),
               "cuIpcOpenMemHandle");
-        mapped_in_[static_cast<Aint>(mapping)] = {current.context, id_of(current.context)};
         return static_cast<Aint>(mapping);
     }
 
     void unmap(Aint mapping, std::uint64_t context_id) override {
         // A context takes its mappings with it, and the address may since have been given to another.
-        const auto known = mapped_in_.find(mapping);
-        if (known == mapped_in_.end() || known->second.second != context_id) return;
-        Context context = mapped_in_.extract(known).mapped().first;
-        if (id_of(context) != context_id) return;
+        Context context = nullptr;
+        auto asked = attribute_context;
+        void* answer = static_cast<void*>(&context);
+        cuPointerGetAttributes(1, &asked, &answer, mapping);
+        if (context == nullptr || id_of(context) != context_id) return;
         const Current current(*this, context);
         check(cuIpcCloseMemHandle(mapping), "cuIpcCloseMemHandle");
     }
@@ -190,7 +190,6 @@ private:
 
     std::map<std::uint64_t, std::array<std::array<Stream, 2>, queues>> streams_;  ///< By their context's id.
     std::array<Queue, queues> busy_;
-    std::map<Aint, std::pair<Context, std::uint64_t>> mapped_in_;
     Context last_borrowed_ = nullptr;
     bool started_ = false;
 };

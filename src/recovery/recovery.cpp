@@ -90,6 +90,7 @@ bool take_leave(Worker& worker, bool world) {
     wait_until(worker, [&] { return agreements.has_all_farewells(); }, "MPI_Finalize in a connected job");
     const std::atomic<int>& dismissals = worker.job.state->dismissals;
     const int earlier = dismissals;
+    worker.job.state->leavings = earlier + 1;
     if (!worker.job.launcher->report(Topic::leaving, ""))
         fail(Err::other, "cannot tell mpiexec that this rank is leaving");
     wait_until(worker, [&] { return dismissals != earlier; }, "MPI_Finalize on the other ranks");

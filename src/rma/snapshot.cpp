@@ -106,8 +106,8 @@ void Snapshots::replace_with_copies(std::span<const FileExtent> shared) {
     if (!defers || !copy_in_background(touched)) release_parent();
 }
 
-bool Snapshots::enable() {
-    if (segment_ >= 0) return true;
+bool Snapshots::attach() {
+    segment_ = -1;
     const int made = shmget(IPC_PRIVATE, 1, 0600);
     if (made < 0) return false;
     segment_address_ = shmat(made, nullptr, SHM_RDONLY);
@@ -116,15 +116,22 @@ bool Snapshots::enable() {
     return segment_ >= 0;
 }
 
-void Snapshots::before_fork() { attached_before_fork_ = processes_attached(); }
+bool Snapshots::enable() {
+    if (!enabled_ && attach()) enabled_ = shmdt(segment_address_) == 0;
+    return enabled_;
+}
+
+void Snapshots::before_fork() { attach(); }
 
 void Snapshots::await_child() const {
-    for (useconds_t pause = 20; processes_attached() > attached_before_fork_; pause = std::min(2 * pause, 1000U))
-        usleep(pause);
+    if (segment_ < 0) return;
+    for (useconds_t pause = 20; processes_attached() > 1; pause = std::min(2 * pause, 1000U)) usleep(pause);
+    shmdt(segment_address_);
 }
 
 void Snapshots::take(std::span<const FileExtent> shared) {
     try {
+        if (segment_ < 0) fail(Err::no_mem, "there is no System V segment to spare");
         replace_with_copies(shared);
     } catch (const std::exception& exception) {
         say(text("a forked child ends, because it cannot have a copy of the MPI_Alloc_mem blocks: {}",

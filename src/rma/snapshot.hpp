@@ -24,7 +24,7 @@ struct FileExtent {
 
 class Snapshots {
 public:
-    /// Gets what a later fork will need, since nothing can refuse it then. False if the system does not allow that.
+    /// Tries what a later fork will need, since nothing can refuse it then. False if the system does not allow that.
     bool enable();
 
     // The three steps of pthread_atfork, once they are enabled. They serve one fork at a time.
@@ -36,6 +36,7 @@ public:
     void finish() const;
 
 private:
+    bool attach();
     [[nodiscard]] shmatt_t processes_attached() const;
     void release_parent();
     bool copy_in_background(const std::vector<FileExtent>& extents);
@@ -44,9 +45,10 @@ private:
     // The parent learns that the child has finished from the number of processes that are attached to an empty System V
     // segment. The kernel counts the child in as part of the fork, and out when it detaches, runs another program or
     // dies. A pipe would not do: there may be no descriptor to spare, and a child may close all that it has inherited.
+    // The segment lasts only for the fork, because CRIU saves no process that has one.
+    bool enabled_ = false;
     int segment_ = -1;
     void* segment_address_ = nullptr;
-    shmatt_t attached_before_fork_ = 0;
     std::atomic<bool> still_copying_ = false;
 };
 

@@ -63,6 +63,7 @@ struct alignas(cache_line) RankState {
     std::atomic<bool> dispensable;  ///< No rank's start depends on this one any more.
     std::atomic<int> deaths;        ///< How many ranks JobDirectory::dead_ranks() has. Its doorbell rings for each.
     std::atomic<int> dismissals;    ///< How often all live ranks have reported Topic::leaving. Likewise.
+    std::atomic<int> leavings;      ///< How often this one has. After a restart, mpiexec has to be told again.
 };
 
 struct alignas(cache_line) JobPage {

@@ -114,6 +114,7 @@ void finalize_world() {
     if (!process.job->forked) {
         if (process.checking) tools::check_finalize(*comms[1]);
         for (Comm* comm : comms) comm->send_buffer.detach();
+        close_ipc_mappings();  // Before their owners can leave MPI, and free the memory.
         finish_world(*comms[1]);
     }
     remove_user(true);

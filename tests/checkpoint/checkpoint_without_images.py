@@ -158,6 +158,23 @@ class Folder(WithStandIn):
         self.assertEqual(job.wait(), 128 + signal.SIGTERM)
         self.assertEqual(self.names(), ["checkpoint-1", "lock"])
 
+    def test_a_restart_that_fails_leaves_the_files_whole(self):
+        job = self.start_subject("traffic", *TWO_HOSTS)
+        self.checkpoint(job)
+        self.await_more_traffic()
+        self.finish_traffic(job)
+        restart = self.restart("--set", "criu=false")
+        self.assertEqual(restart.wait(), 1)
+        self.assertRegex(restart.output(), "(?s)log.0 is cut back.*log.0 is as it was")
+        self.finish_traffic(job)
+        self.assertEqual(list(self.saved.rglob("tail-*")), [])
+
+    def test_a_death_ends_the_checkpoints_with_a_warning(self):
+        flags = ("--with-ft", "ulfm", "--checkpoint-dir", self.saved, "--checkpoint-every", "1h", "--set", "criu=true")
+        result = shell.mpiexec(*flags, "-n", 4, shell.PREFIX / "examples/resilient")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertIn("warning: the job will have no more checkpoints: rank 2 has ended", result.stderr)
+
     def test_stop(self):
         job = self.start_subject("computing", *TWO_HOSTS)
         self.checkpoint(job, "--stop")

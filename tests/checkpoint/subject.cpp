@@ -34,9 +34,9 @@ bool all_may_finish(MPI_Comm comm) {
     return finish != 0;
 }
 
-void idle() {
+void idle(bool waits = true) {
     say_running();
-    while (!may_finish()) usleep(10'000);
+    while (waits && !may_finish()) usleep(10'000);
 }
 
 int right() { return (rank + 1) % size; }
@@ -69,6 +69,8 @@ CASE(traffic) {
     MPI_Win window = MPI_WIN_NULL;
     MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &counter, &window);
     *counter = 0;
+    void* shared_block = nullptr;
+    MPI_Alloc_mem(1 << 20, MPI_INFO_NULL, static_cast<void*>(&shared_block));
     MPI_File file = MPI_FILE_NULL;
     MPI_File_open(MPI_COMM_WORLD, "rounds", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
     std::ofstream log("log." + std::to_string(rank));
@@ -107,6 +109,7 @@ CASE(traffic) {
     CHECK(late == std::vector<int>(early.size(), left()));
     MPI_File_close(&file);
     MPI_Win_free(&window);
+    MPI_Free_mem(shared_block);
     MPI_Comm_free(&second);
     if (rank == 0) std::printf("%d rounds\n", rounds);
 }
@@ -117,6 +120,12 @@ CASE(computing) {
     while (rank == 0 && !may_finish()) {}
     MPI_Barrier(MPI_COMM_WORLD);
     say("finished");
+}
+
+/// The same, but they are in MPI_Finalize.
+CASE(finalizing) {
+    idle(rank == 0);
+    std::exit(MPI_Finalize());
 }
 
 /// Rank 0 reads a line, and ends the job with that as its status.

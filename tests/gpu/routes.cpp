@@ -124,6 +124,16 @@ CASE(a_message_to_oneself_stays_on_the_device) {
     CHECK(room.holds(5) && direct.is(long_bytes));
 }
 
+/// The program's own copy to pooled memory may return before its data has arrived.
+CASE(a_copy_between_devices_waits_for_the_programs_copies_to_either_side) {
+    for (const bool from_pool : {true, false}) {
+        const DeviceArray room(1000, 0, from_pool ? Memory::device : Memory::pooled);
+        const DeviceArray data(1000, 5, from_pool ? Memory::pooled : Memory::device);
+        MPI_Gather(data.data(), 1000, MPI_INT, room.data(), 1000, MPI_INT, 0, MPI_COMM_SELF);
+        CHECK(room.holds(5));
+    }
+}
+
 CASE(an_offer_can_be_cancelled) {
     const DeviceArray data(long_count);
     MPI_Request request = MPI_REQUEST_NULL;

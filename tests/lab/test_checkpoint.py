@@ -86,6 +86,12 @@ class Restarts(CheckpointTest):
     def test_new_addresses_over_libfabric(self):
         self.move_to_other_hosts(*LIBFABRIC)
 
+    def test_a_fault_tolerant_job_whose_ranks_are_finalizing(self):
+        job = self.start_subject("finalizing", *ONE_HOST, "--with-ft", "ulfm")
+        self.checkpoint(job, "--stop")
+        job.wait()
+        self.finish(self.restart())
+
     def test_random_programs(self):
         env = {"RANDOM_SEED": "9000", "RANDOM_PROGRAMS": "1", "RANDOM_THREADS": "2"}
         job = self.start(shell.MPIEXEC, *TWO_HOSTS, RANDOM_PROGRAMS, env=env)

@@ -25,6 +25,11 @@ void lose_victim() {
     if (rank == victim) static_cast<void>(std::raise(SIGKILL));
 }
 
+void die_in(useconds_t time, bool waits = false) {
+    ualarm(time, 0);
+    if (waits) pause();
+}
+
 void await_news() { CHECK_EQ(MPI_Probe(victim, 99, MPI_COMM_WORLD, MPI_STATUS_IGNORE), MPIX_ERR_PROC_FAILED); }
 
 /// Reading past its first page crashes.
@@ -192,6 +197,89 @@ CASE(in_an_accumulate) {
     CHECK_EQ(MPI_Win_unlock_all(window), MPIX_ERR_PROC_FAILED);
     MPI_Win_free(&window);
     end();
+}
+
+CASE(partitions) {
+    std::array<int, 2> data{};
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Precv_init(data.data(), 2, 1, MPI_INT, victim, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    MPI_Start(&request);
+    lose_victim();
+    int arrived = 0;
+    int error = MPI_SUCCESS;
+    while (error == MPI_SUCCESS && arrived == 0) error = MPI_Parrived(request, 0, &arrived);
+    CHECK(error == MPIX_ERR_PROC_FAILED && arrived == 0);
+    CHECK_EQ(MPI_Wait(&request, MPI_STATUS_IGNORE), MPIX_ERR_PROC_FAILED);
+    MPI_Request_free(&request);
+    end();
+}
+
+CASE(a_nonblocking_collective) {
+    let_errors_return();
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == victim) die_in(50'000, true);
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    CHECK_EQ(MPI_Wait(&request, MPI_STATUS_IGNORE), MPIX_ERR_PROC_FAILED);
+    end();
+}
+
+/// The program never acknowledges the death.
+CASE(an_interrupted_receive_is_revoked) {
+    lose_victim();
+    await_news();
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank == 0) MPI_Irecv(nullptr, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &request);
+    if (rank == 1 && usleep(50'000) == 0) MPIX_Comm_revoke(MPI_COMM_WORLD);
+    MPI_Status status{};
+    while (request != MPI_REQUEST_NULL) MPI_Waitall(1, &request, &status);
+    CHECK(rank != 0 || status.MPI_ERROR == MPIX_ERR_REVOKED);
+    end();
+}
+
+CASE(while_the_root_accepts) {
+    let_errors_return();
+    std::array<char, MPI_MAX_PORT_NAME> port{};
+    if (rank == 0) MPI_Open_port(MPI_INFO_NULL, port.data());
+    if (rank == victim) die_in(50'000);
+    MPI_Comm joined = MPI_COMM_NULL;
+    CHECK_EQ(MPI_Comm_accept(port.data(), MPI_INFO_NULL, 0, MPI_COMM_WORLD, &joined), MPIX_ERR_PROC_FAILED);
+    end();
+}
+
+/// The child comes late, and must neither wait for ever nor take the survivors with it.
+CASE(while_the_root_spawns) {
+    let_errors_return();
+    if (rank == victim) die_in(50'000);
+    std::array<std::string, 2> words{"-c", "sleep 0.3; exec ./dying all"};
+    std::array<char*, 3> arguments{words[0].data(), words[1].data(), nullptr};
+    MPI_Comm child = MPI_COMM_NULL;
+    CHECK(MPI_Comm_spawn("sh", arguments.data(), 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &child, MPI_ERRCODES_IGNORE) !=
+          MPI_SUCCESS);
+    MPIX_Comm_revoke(MPI_COMM_WORLD);
+    end();
+}
+
+/// Ranks 0 and 1 hear of the failure only from the other leader. The second try must find no message of the first.
+CASE(in_the_other_group) {
+    let_errors_return();
+    MPI_Comm half = MPI_COMM_NULL;
+    MPI_Comm rest = MPI_COMM_NULL;
+    MPI_Comm joined = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, rank / 2, 0, &half);
+    lose_victim();
+    if (rank == 2) MPIX_Comm_revoke(half);
+    const int other_leader = rank < 2 ? 2 : 0;
+    CHECK(MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, other_leader, 7, &joined) != MPI_SUCCESS);
+    MPIX_Comm_shrink(half, &rest);
+    CHECK_EQ(MPI_Intercomm_create(rest, 0, MPI_COMM_WORLD, other_leader, 7, &joined), MPI_SUCCESS);
+    CHECK_EQ(MPI_Barrier(joined), MPI_SUCCESS);
+    end();
+}
+
+CASE(after_finalizing) {
+    if (rank != victim) end();
+    MPI_Finalize();
+    static_cast<void>(std::raise(SIGKILL));
 }
 
 CASE(while_the_others_finalize) {

@@ -24,6 +24,21 @@ class Deaths(unittest.TestCase):
                 with self.subTest(case, transport=transport):
                     self.expect_survivors(run(case, transport=transport), "was killed by SIGKILL")
 
+    def test_calls_that_are_under_way(self):
+        for case in (
+            "partitions",
+            "an_interrupted_receive_is_revoked",
+            "while_the_root_accepts",
+            "while_the_root_spawns",
+            "in_the_other_group",
+        ):
+            with self.subTest(case):
+                self.expect_survivors(run(case))
+
+    def test_nobody_makes_up_for_a_death_after_finalize(self):
+        result = run("after_finalizing")
+        self.assertEqual((result.returncode, result.stdout), (137, "survived\n" * 3), result.stderr)
+
     def test_a_crash_in_shared_memory_holds_nobody_up(self):
         for case in ("while_writing_to_an_inbox", "in_an_accumulate"):
             with self.subTest(case):
@@ -32,7 +47,7 @@ class Deaths(unittest.TestCase):
                 self.assertIn(case, result.stderr)
 
     def test_the_tools_carry_on(self):
-        for case in ("wildcards", "agreement", "holding_a_lock"):
+        for case in ("wildcards", "agreement", "holding_a_lock", "a_nonblocking_collective"):
             with self.subTest(case):
                 self.expect_survivors(run(case, "--with-ft", "ulfm", "--check", "--profile", "/dev/null"))
 

@@ -95,6 +95,7 @@ struct DeviceRoutes {
 };
 
 std::unique_ptr<IpcRegistration> offer_by_ipc(const Endpoint& to, const Buffer& data) {
+    if (to.worker.job.fault_tolerant) return nullptr;  // Only an answer takes an offer back, and the dead give none.
     const DeviceRoutes& routes = *process.device_routes;
     if (routes.ipc_from == 0 || data.size() < routes.ipc_from || !to.worker.peers.shares_memory_with(to.id))
         return nullptr;

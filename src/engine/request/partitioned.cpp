@@ -130,6 +130,13 @@ bool PartitionedReceive::arrived(int partition) const {
                        [](const Receive& part) { return part.done(); });
 }
 
+ErrorCode PartitionedReceive::failure() const {
+    if (schedule_.aborted() || parts_.empty()) return schedule_.status.error;
+    if (!schedule_.worker.failures.any()) return 0;
+    const auto part = std::ranges::find_if(parts_, &Receive::aborted);
+    return part != parts_.end() ? part->status.error : 0;
+}
+
 void PartitionedReceive::describe(Needs& needs) const {
     const auto missing = std::ranges::find(parts_, false, &Receive::done) - parts_.begin();
     needs.add(parts_.empty() ? text("the start of a partitioned send with tag {}", envelope_.tag)

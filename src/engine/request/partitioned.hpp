@@ -64,7 +64,9 @@ public:
                        int partitions, Envelope envelope, PeerId from);
     ~PartitionedReceive() override;
 
+    /// Also true once it never will, and then there is a failure().
     [[nodiscard]] bool arrived(int partition) const;
+    [[nodiscard]] ErrorCode failure() const;
 
     void describe(Needs& needs) const override;
 

@@ -224,6 +224,8 @@ void CheckpointCoordinator::rank_ended(const Exit& exit) {
     obstacle_ = text("rank {} has ended", exit.rank);
     next_checkpoint_.cancel();
     if (verdict_.must_end()) return;
+    if (exit.survivable && !options_.checkpoints.folder.empty())
+        console_.say("warning: the job will have no more checkpoints: " + obstacle_);
     // The others would wait for ever for its new address.
     if ((ranks_have_let_go_ || restarting_) && on_network_ && exit.phase != RankState::Phase::finished)
         return verdict_.end_job(1, text("rank {} has ended in the middle of a checkpoint", exit.rank));

@@ -77,8 +77,11 @@ void HostCheckpoint::begin_step() {
         case drain: return ask_ranks();
         case checkpoint: ranks_have_let_go_ = holds_ranks_; return ask_ranks();
         case freeze: frozen_ = true; return;
-        case prepare: static_cast<void>(Criu()); return;
-        case restart: holds_ranks_ = ranks_have_let_go_ = starter_.state(0).checkpoint.listens; [[fallthrough]];
+        case prepare: static_cast<void>(Criu()); return check_sizes(read_manifest(image_folder()).written);
+        case restart:
+            cut_.reset();
+            holds_ranks_ = ranks_have_let_go_ = starter_.state(0).checkpoint.listens;
+            [[fallthrough]];
         case resume:
             ask_ranks();
             if (std::exchange(frozen_, false)) signal_descendants(SIGCONT);
@@ -121,6 +124,7 @@ bool HostCheckpoint::step_is_done() {
     if (!holds_ranks_ && is_on_network()) fail(Err::other, "its ranks are still starting MPI");
     check_ranks();
     refuse_what_cannot_be_saved();
+    for (const ProcessStatus& process : own_descendants()) sync_files_of(process.pid);
     return true;
 }
 
@@ -138,6 +142,8 @@ void HostCheckpoint::answer(std::string refusal) {
 void HostCheckpoint::give_up() {
     next_look_.cancel();
     if (std::exchange(frozen_, false)) signal_descendants(order_.step == CheckpointStep::restore ? SIGKILL : SIGCONT);
+    for (std::string& remark : cut_ ? cut_->undo() : Words()) listener_(Remark{std::move(remark)});
+    cut_.reset();
     // A handler of the signal may call MPI, which is possible unless the ranks have let go of their network.
     order_.step = CheckpointStep::resume;
     if (!ranks_have_let_go_) ask_ranks();
@@ -165,10 +171,11 @@ void HostCheckpoint::check_ranks() const {
 }
 
 void HostCheckpoint::ask_ranks() {
+    asked_.resize(starter_.page().size);
     for (int local_rank = 0; holds_ranks_ && local_rank < starter_.page().size; ++local_rank) {
         RankCheckpoint& rank = starter_.state(local_rank).checkpoint;
         rank.step = order_.step;
-        rank.asked.add(1);
+        asked_[local_rank] = rank.asked.add(1);
     }
 }
 
@@ -176,7 +183,7 @@ bool HostCheckpoint::ranks_have_answered() const {
     for (int local_rank = 0; holds_ranks_ && local_rank < starter_.page().size; ++local_rank) {
         const RankCheckpoint& rank = starter_.state(local_rank).checkpoint;
         // One that has finalized since is further on.
-        if (rank.answered != rank.asked.value && (rank.listens || order_.step == CheckpointStep::hold)) return false;
+        if (rank.answered < asked_[local_rank] && (rank.listens || order_.step == CheckpointStep::hold)) return false;
     }
     return true;
 }

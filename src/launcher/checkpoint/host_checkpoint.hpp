@@ -62,8 +62,10 @@ private:
     bool holds_ranks_ = false;
     bool ranks_have_let_go_ = false;
     bool frozen_ = false;
+    std::vector<int> asked_;  ///< By local rank: the number of the step, which the rank itself may since have raised.
 
     // Only for ranks that have been restored.
+    std::optional<CutFiles> cut_;  ///< Until they run.
     std::optional<PidNamespace> namespace_;
     std::optional<Watch> shepherd_;
     ShepherdFiles shepherd_files_{};

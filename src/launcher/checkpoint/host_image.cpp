@@ -7,10 +7,8 @@
 
 #include <algorithm>
 #include <climits>
-#include <cstdlib>
 
 #include "base/encoding.hpp"
-#include "base/printable.hpp"
 #include "launcher/checkpoint/folder.hpp"
 #include "launcher/processes/keeper.hpp"
 #include "process/code_place.hpp"
@@ -18,26 +16,14 @@
 namespace chorus::launcher {
 namespace {
 
-std::string path_of_descriptor(pid_t pid, int number) { return text("/proc/{}/fd/{}", pid, number); }
-
 std::string copy_in(const std::string& folder, std::size_t index) { return text("{}/kept-{}", folder, index); }
 
 /// CRIU itself saves a file that has been deleted.
 bool is_of_chorus(const std::string& path, const std::optional<std::string>& mpiexec) {
     const std::string_view name = file_name_in(path);
     return !path.ends_with(" (deleted)") &&
-           (name.starts_with("libmpi") || name.starts_with("libchorus") || path == mpiexec);
-}
-
-/// Its size, if CRIU will insist on that and the process can change it.
-std::optional<Count> size_if_written(pid_t pid, const OpenFile& file) {
-    struct stat status{};
-    if (stat(path_of_descriptor(pid, file.number).c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_nlink == 0 || file.name.starts_with("/proc/") || file.name.starts_with("/sys/"))
-        return std::nullopt;
-    const long flags = std::strtol(field_of_process(pid, text("fdinfo/{}", file.number), "flags").c_str(), nullptr, 8);
-    const bool only_appends = (flags & (O_ACCMODE | O_APPEND)) == (O_WRONLY | O_APPEND);
-    return (flags & O_ACCMODE) == O_RDONLY || only_appends ? std::nullopt : std::optional<Count>(status.st_size);
+           (name.starts_with("libmpi") || name.starts_with("libchorus") || path == mpiexec ||
+            path.find("/lib/chorus/") != std::string::npos || path.find("/in-use/") != std::string::npos);
 }
 
 }  // namespace
@@ -72,11 +58,7 @@ Words files_mapped_by(pid_t pid) {
 
 void add_to_manifest(Manifest& manifest, pid_t pid) {
     for (const ProcessStatus& thread : processes_in(text("/proc/{}/task", pid))) manifest.threads.push_back(thread.pid);
-    for (const OpenFile& file : open_files_of(pid)) {
-        const std::optional<Count> size = size_if_written(pid, file);
-        if (size && std::ranges::count(manifest.written, file.name, &Manifest::File::path) == 0)
-            manifest.written.push_back({file.name, *size});
-    }
+    add_written_files(manifest.written, pid);
     const std::optional<std::string> mpiexec = executable_of(manifest.root);
     for (const std::string& path : files_mapped_by(pid)) {
         if (is_of_chorus(path, mpiexec) && std::ranges::count(manifest.kept, path) == 0) manifest.kept.push_back(path);
@@ -89,25 +71,7 @@ void write_manifest(const std::string& folder, const Manifest& manifest) {
     write_private_file(folder + "/manifest", encoded(manifest));
 }
 
-Words cut_files_back(const Manifest& manifest) {
-    std::vector<const Manifest::File*> grown;
-    for (const Manifest::File& file : manifest.written) {
-        struct stat status{};
-        if (stat(file.path.c_str(), &status) != 0) fail_system(text("find {}, which the job has open", file.path));
-        if (status.st_size < file.size) {
-            fail(Err::other, "{}, which the job has open, had {} bytes at the checkpoint and has only {} now",
-                 file.path, file.size, status.st_size);
-        }
-        if (status.st_size > file.size) grown.push_back(&file);
-    }
-    Words remarks;
-    for (const Manifest::File* file : grown) {
-        if (truncate(file->path.c_str(), file->size) != 0) fail_system(text("cut {} back", file->path));
-        remarks.push_back(
-            text("{} is cut back to the {} bytes that it had at the checkpoint", printable(file->path), file->size));
-    }
-    return remarks;
-}
+Manifest read_manifest(const std::string& folder) { return decoded<Manifest>(content_of(folder + "/manifest")); }
 
 Descriptor copy_if_changed(const std::string& folder, const Manifest& manifest, std::size_t index) {
     const std::string bytes = content_of(copy_in(folder, index));

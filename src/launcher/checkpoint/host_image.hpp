@@ -4,17 +4,12 @@
 
 #include "launcher/checkpoint/pid_namespace.hpp"
 #include "launcher/checkpoint/shepherd.hpp"
+#include "launcher/checkpoint/written_files.hpp"
 
 namespace chorus::launcher {
 
 /// Descriptors have the names by which CRIU's --inherit-fd knows them, or none if they lead to nothing of ours.
 struct Manifest {
-    struct File {
-        std::string path;
-        Count size;
-        auto fields() { return std::tie(path, size); }
-    };
-
     pid_t root = 0;
     ShepherdFiles root_files{};
     std::string root_pipe;
@@ -22,8 +17,8 @@ struct Manifest {
     std::vector<pid_t> threads;  ///< Of all processes.
     Words outputs;               ///< Two for each local rank.
     std::string input;
-    std::vector<File> written;  ///< Open for writing, other than to append.
-    Words kept;                 ///< The paths of the files of Chorus, in the order of their copies.
+    std::vector<WrittenFile> written;
+    Words kept;  ///< The paths of the files of Chorus, in the order of their copies.
 
     auto fields() { return std::tie(root, root_files, root_pipe, ranks, threads, outputs, input, written, kept); }
 };
@@ -41,10 +36,7 @@ void add_to_manifest(Manifest& manifest, pid_t pid);
 
 /// Writes all but the images.
 void write_manifest(const std::string& folder, const Manifest& manifest);
-
-/// CRIU restores no process whose open files have changed in size, so those that have grown are cut back. Returns a
-/// remark on each. Fails, before it cuts any, if one is missing or has shrunk.
-Words cut_files_back(const Manifest& manifest);
+Manifest read_manifest(const std::string& folder);
 
 /// The copy of `manifest.kept[index]`, or nothing if the file is still the same.
 Descriptor copy_if_changed(const std::string& folder, const Manifest& manifest, std::size_t index);

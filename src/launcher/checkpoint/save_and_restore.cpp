@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/encoding.hpp"
 #include "launcher/checkpoint/folder.hpp"
 #include "launcher/checkpoint/host_checkpoint.hpp"
 #include "launcher/processes/keeper.hpp"
@@ -40,7 +39,7 @@ void refuse_pending_end() {
 }
 
 Descriptor file_of_process(pid_t pid, int number) {
-    Descriptor file(open(text("/proc/{}/fd/{}", pid, number).c_str(), O_RDWR | O_CLOEXEC));
+    Descriptor file(open(path_of_descriptor(pid, number).c_str(), O_RDWR | O_CLOEXEC));
     if (!file) fail_system("reach the memory of the restored ranks");
     return file;
 }
@@ -87,13 +86,14 @@ void HostCheckpoint::save() {
     if (!save_from_outside(starter_.page(), std::move(pipe), namespace_ ? nullptr : &manifest.root_files, dump))
         fail(Err::other, "{}", criu.complaint());
     refuse_pending_end();
+    check_ranks();  // CRIU saves a rank that has just died without complaint.
     sync_folder(folder);
 }
 
 void HostCheckpoint::restore() {
     const Criu criu;
     const std::string folder = image_folder();
-    const auto manifest = decoded<Manifest>(content_of(folder + "/manifest"));
+    const Manifest manifest = read_manifest(folder);
 
     Words options{"--restore-detached"};
     std::vector<int> inherited;
@@ -115,7 +115,7 @@ void HostCheckpoint::restore() {
     for (std::size_t i = 0; i < manifest.kept.size(); ++i)
         pass(copies.emplace_back(copy_if_changed(folder, manifest, i)), manifest.kept[i].substr(1));
 
-    for (std::string& remark : cut_files_back(manifest)) listener_(Remark{std::move(remark)});
+    for (std::string& remark : cut_.emplace(folder).cut_back(manifest.written)) listener_(Remark{std::move(remark)});
     frozen_ = true;
     namespace_.emplace(criu, manifest.threads, [&] { return criu.run("restore", folder, options, inherited); });
 
@@ -137,7 +137,7 @@ void HostCheckpoint::restore() {
 bool HostCheckpoint::hear_shepherd() {
     const bool open = read_endings(**shepherd_, [this](Ending ending) {
         ending.pid = namespace_->outer(ending.pid);
-        if (ending.pid != 0) ranks_.child_ended(ending);
+        if (ending.pid != 0 || ending.spawned_job) ranks_.child_ended(ending);
     });
     if (open) return true;
     shepherd_.reset();

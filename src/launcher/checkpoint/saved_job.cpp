@@ -54,6 +54,7 @@ void take_defaults(Options& options, const SavedJob& saved) {
     unless_given(options.ssh_arguments, saved.ssh_arguments);
     unless_given(options.output, saved.output);
     unless_given(options.list_exit_codes, saved.list_exit_codes);
+    unless_given(options.deaths_fail_job, saved.deaths_fail_job);
     unless_given(options.checkpoints.interval, saved.checkpoints.interval);
     unless_given(options.checkpoints.signal, saved.checkpoints.signal);
     unless_given(options.checkpoints.folder, options.restart.folder);
@@ -74,6 +75,7 @@ SavedJob SavedJob::of(const Options& options, const JobMap& map) {
                    .ssh_arguments = options.ssh_arguments,
                    .output = options.output,
                    .list_exit_codes = options.list_exit_codes,
+                   .deaths_fail_job = options.deaths_fail_job,
                    .checkpoints = options.checkpoints};
     for (const Destination& host : map.hosts) saved.hosts.push_back(host.name);
     for (const Parameter& known : chorus::parameters()) {

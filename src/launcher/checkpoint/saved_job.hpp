@@ -16,6 +16,7 @@ struct SavedJob {
     std::string ssh_arguments;
     OutputStyle output;
     bool list_exit_codes = false;
+    bool deaths_fail_job = false;
     CheckpointOptions checkpoints;
     std::uint32_t questions = 0;  ///< As in Inquiry. The ranks remember the last that they have answered.
 
@@ -27,7 +28,7 @@ struct SavedJob {
     auto fields() {
         return std::tie(spec, hosts, directory, parameters, launcher, ssh, ssh_arguments, output.prefix,
                         output.timestamps, output.files[0], output.files[1], output.copy, list_exit_codes,
-                        checkpoints.folder, checkpoints.interval, checkpoints.signal, questions);
+                        deaths_fail_job, checkpoints.folder, checkpoints.interval, checkpoints.signal, questions);
     }
 };
 

@@ -40,7 +40,9 @@ void Verdict::rank_exited(const Exit& exit, std::string_view host) {
     using enum RankState::Phase;
     const std::string who = text("rank {} on {}", exit.rank, host);
     const auto lose = [&](int status, const std::string& why) {
-        exit.survivable ? ranks_died({exit.rank}, status, why) : end_job(status, why);
+        if (!exit.survivable) return end_job(status, why);
+        // No survivor can make up for what a rank had left to do after MPI, such as writing the results.
+        exit.phase == finished ? note_failure(status, why) : ranks_died({exit.rank}, status, why);
     };
     any_finished_ |= exit.phase == finished && !exit.survivable;
     if (exit.out_of_memory && exit.status == status_for(SIGKILL)) {

@@ -40,8 +40,9 @@ void LocalHost::adopt(const std::vector<pid_t>& pids, std::vector<Pipe> outputs,
     watch_.emplace(*starter_);
     auto output = outputs.begin();
     for (int local_rank = 0; local_rank < std::ssize(pids); ++local_rank) {
-        processes_.push_back(
-            {.pid = pids[local_rank], .turn = {.last_report = starter_->state(local_rank).last_report}});
+        const RankState& state = starter_->state(local_rank);
+        processes_.push_back({.pid = pids[local_rank], .turn = {.last_report = state.last_report}});
+        if (state.leavings > state.dismissals) listener_(Report{starter_->ranks()[local_rank], Topic::leaving, ""});
         ++running_;
         for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
             readers_.emplace_back(loop_, std::move(output++->ours), starter_->ranks()[local_rank], stream, listener_);

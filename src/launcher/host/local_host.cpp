@@ -29,9 +29,10 @@ bool is_for_whole_tree(int signal) { return ends_job(signal) || signal == SIGTST
 /// Away from a terminal, the kernel discards SIGTSTP.
 void send_signal(pid_t target, int signal) { kill(target, signal == SIGTSTP ? SIGSTOP : signal); }
 
-bool spawned_job_runs() {
-    return std::ranges::any_of(own_descendants(), [](const ProcessStatus& process) {
-        return process.parent == getpid() && is_spawned_job(process);
+/// After a restart, the parent of orphans is the root of the images.
+bool spawned_job_runs(bool restarted) {
+    return std::ranges::any_of(own_descendants(), [&](const ProcessStatus& process) {
+        return (restarted || process.parent == getpid()) && is_spawned_job(process);
     });
 }
 
@@ -182,7 +183,7 @@ void LocalHost::carry_out(Resume /*order*/) {
 }
 
 void LocalHost::carry_out(const Deaths& news) {
-    if (!watch_ || running_ == 0) return;
+    if (!watch_ || running_ == 0 || ending_) return;  // Ranks that are being ended may be among them.
     if (news.with_hosts && !watch_->all_have_started())
         return listener_(Failure{1, "the job cannot go on, because not all its ranks had finished MPI_Init"});
     watch_->announce_deaths(news.ranks);
@@ -291,11 +292,11 @@ void LocalHost::look_behind_wrapper(int local_rank) {
 
 void LocalHost::child_ended(const Ending& child) {
     const auto process = std::ranges::find(processes_, child.pid, &RankProcess::pid);
-    if (process != processes_.end()) {
+    if (process != processes_.end() && child.pid != 0) {
         process->pid = 0;
         --running_;
         report_exit(static_cast<int>(process - processes_.begin()), child.status, child.signal);
-    } else if (child.status != 0 && !ending_ && !done_ && is_spawned_job(status_of_process(child.pid))) {
+    } else if (child.spawned_job && !ending_ && !done_) {
         listener_(Failure{child.status, text("a job that a rank spawned ended with status {}", child.status)});
     }
 }
@@ -346,7 +347,7 @@ bool LocalHost::output_is_open() const { return std::ranges::any_of(readers_, &L
 /// the job is ending. Whether the rest may live on depends on the other hosts too, so the front end decides that.
 void LocalHost::wind_down() {
     if (!ending_ && !released_) {
-        if (quiet_ || output_is_open() || spawned_job_runs()) return;
+        if (quiet_ || output_is_open() || spawned_job_runs(starter_ && starter_->spec().restarts)) return;
         if (watch_) look_at_ranks();  // A program that its script left running may have failed since the last look.
         quiet_ = true;
         stop_watching();

@@ -11,11 +11,12 @@ struct Ending {
     pid_t pid;
     int status;  ///< As a shell gives it: 128 more than the signal, if there was one.
     int signal;
+    bool spawned_job = false;  ///< It has failed, and was the mpiexec of one.
 };
 
 using EndingHandler = std::function<void(const Ending&)>;
 
-/// Reports the children that have ended by now, each while /proc still shows it. Says whether any are left.
+/// Reports the children that have ended by now. Says whether any are left.
 bool reap_children(const EndingHandler& handle);
 
 /// Both say whether the pipe is still open. The reader's end does not block.

@@ -31,9 +31,10 @@ public:
     void set_timeout(Nanoseconds timeout);
     [[nodiscard]] const Outbox& outbox() const { return outbox_; }
 
-    /// For each order that passes. Either end may be silent for long while it runs CRIU.
+    /// For each order that passes. Either end may be silent for long while it syncs files or runs CRIU.
     void note(const CheckpointOrder& order) {
-        patient_ = order.step == CheckpointStep::save || order.step == CheckpointStep::restore;
+        using enum CheckpointStep;
+        patient_ = order.step == freeze || order.step == save || order.step == restore;
         silent_beats_ = 0;
     }
 

@@ -80,6 +80,7 @@ void check_collective(Comm& comm, const CollectiveCall& call, bool blocking, con
     const Ref<Request> request = make_task_request(
         comm.worker, &comm, [&comm, label, doomed, statement = std::move(statement)](Schedule& schedule) mutable {
             schedule.label = &label;
+            if (!schedule.depend_on(comm)) return Task();
             return compare_statements({schedule, comm, label.tag, &Selection::of(comm).area()}, &statement, &doomed);
         });
     request->start();
