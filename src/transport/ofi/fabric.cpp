@@ -72,7 +72,7 @@ void set_defaults(DefaultVariables& variables, const FabricNeeds& needs) {
     };
     std::string key = to_hex(raw_bytes(std::array{half("fabric key 1"), half("fabric key 2")}));
     variables.set("FI_OPX_UUID", key);
-    for (const int place : {20, 16, 12, 8}) key.insert(place, "-");
+    for (const int place : {20, 16, 12, 8}) key.insert(place, 1, '-');
     variables.set("FI_PSM2_UUID", key);
     variables.set("FI_PSM3_UUID", key);
 }
