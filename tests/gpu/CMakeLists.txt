@@ -3,7 +3,7 @@ if(CMAKE_CROSSCOMPILING)
     return()
 endif()
 
-# With CHORUS_TEST_REAL_GPU=1 in their environment, the tests labelled "gpu" use the machine's driver instead of this.
+# With TEST_REAL_GPU=1 in their environment, the tests labelled "gpu" use the machine's driver instead of this.
 add_library(cuda_stand_in SHARED stand_in/contexts.cpp stand_in/memory.cpp stand_in/copies.cpp)
 target_include_directories(cuda_stand_in PRIVATE .. ../../src)
 set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1

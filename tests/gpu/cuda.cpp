@@ -17,7 +17,7 @@ namespace {
 }  // namespace
 
 Cuda::Cuda() {
-    const char* wish = std::getenv("CHORUS_TEST_REAL_GPU");
+    const char* wish = std::getenv("TEST_REAL_GPU");
     const bool real = wish != nullptr && std::string_view(wish) == "1";
     void* library = dlopen(real ? "libcuda.so.1" : STAND_IN_PATH, RTLD_NOW);
     if (library == nullptr) give_up(dlerror());

@@ -1,4 +1,4 @@
-// The CUDA driver as a test program uses it: the stand-in, or with CHORUS_TEST_REAL_GPU=1 the machine's own.
+// The CUDA driver as a test program uses it: the stand-in, or with TEST_REAL_GPU=1 the machine's own.
 #pragma once
 
 #include "gpu/cuda_api.hpp"
