@@ -58,11 +58,13 @@ CASE(a_revocation_ends_what_is_under_way) {
     MPI_Request_free(&requests[3]);
 }
 
+static int heard = MPI_SUCCESS;
+static void hear(MPI_Comm* /*comm*/, int* code, ...) { heard = *code; }
+
 CASE(a_handler_gets_the_error_of_the_request_that_has_failed) {
-    static int heard = 0;
     const Copy copy;
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-    MPI_Comm_create_errhandler([](MPI_Comm* /*comm*/, int* code, ...) { heard = *code; }, &handler);
+    MPI_Comm_create_errhandler(hear, &handler);
     MPI_Comm_set_errhandler(copy.comm, handler);
     MPI_Errhandler_free(&handler);
     MPIX_Comm_revoke(copy.comm);

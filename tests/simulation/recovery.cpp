@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "coll/sparse_exchange.hpp"
+#include "construct/intercommunicators.hpp"
 #include "construct/topologies.hpp"
 #include "test_window.hpp"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/error.hpp"
 #include "launcher/checkpoint/folder.hpp"
 #include "launcher/checkpoint/host_checkpoint.hpp"
 #include "launcher/processes/keeper.hpp"

@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/printable.hpp"
+#include "launcher/processes/keeper.hpp"
 #include "os/descriptor.hpp"
 #include "os/processes.hpp"
 
