@@ -25,8 +25,10 @@ function(chorus_fortran_library target interface c_library include)
                           Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/${include})
     chorus_link_lean(${target})
 
+    file(GLOB included ${written}/*.h)  # Ninja does not compile a module again when only these have changed.
     foreach(module IN LISTS modules)
         target_sources(${target} PRIVATE ${written}/${module}.f90)
+        set_source_files_properties(${written}/${module}.f90 PROPERTIES OBJECT_DEPENDS "${included}")
         install(FILES ${PROJECT_BINARY_DIR}/${include}/${module}.mod DESTINATION ${include})
     endforeach()
     foreach(header mpif.h mpif-constants.h mpif-ext.h mpif-handles.h mpif-sentinels.h)

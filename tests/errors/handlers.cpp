@@ -113,7 +113,8 @@ CASE(requests_and_messages_raise_on_their_communicator) {
     MPI_Comm_free(&comm);
 
     CHECK(raised_on(freed, MPI_Wait(&requests[0], MPI_STATUS_IGNORE)));
-    CHECK(raised_on(freed, MPI_Waitall(1, &requests[1], MPI_STATUSES_IGNORE)));
+    MPI_Status status;
+    CHECK(MPI_Waitall(1, &requests[1], &status) != MPI_SUCCESS && raised_on(freed, status.MPI_ERROR));
     CHECK(raised_on(freed, MPI_Mrecv(&byte, 1, MPI_BYTE, &message, MPI_STATUS_IGNORE)));
 }
 

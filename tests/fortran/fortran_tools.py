@@ -61,9 +61,10 @@ class Tools(unittest.TestCase):
 
     def test_exports_are_mpi_names_with_profiling_twins(self):
         exported = {line.split()[-1] for line in output_of("nm", "-D", "--defined-only", LIBRARY).splitlines()}
-        self.assertEqual([name for name in exported if not name.startswith(("mpi_", "pmpi_", "__mpi_"))], [])
+        ours = ("mpi_", "pmpi_", "mpix_", "pmpix_", "pmpixr_", "__mpi_")
+        self.assertEqual([name for name in exported if not name.startswith(ours)], [])
         self.assertLessEqual({"pmpi_send_", "pmpi_send_f08ts_", "pmpi_send_c_f08ts_", "pmpi_wait_f08_"}, exported)
-        self.assertLessEqual({name[1:] for name in exported if name.startswith("pmpi_")}, exported)
+        self.assertLessEqual({name[1:] for name in exported if name.startswith(("pmpi_", "pmpix_"))}, exported)
 
 
 if __name__ == "__main__":

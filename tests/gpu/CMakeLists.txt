@@ -26,6 +26,7 @@ if(CHORUS_CUDA_HEADER_FOLDER)
 endif()
 
 add_library(gpu_plugin MODULE plugin.c)
+set_target_properties(gpu_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 chorus_mpi_program(gpu_routes contexts.cpp routes.cpp errors.cpp)
 target_link_libraries(gpu_routes PRIVATE test_cuda)
 target_compile_definitions(gpu_routes PRIVATE PLUGIN_PATH="$<TARGET_FILE:gpu_plugin>")

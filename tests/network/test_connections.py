@@ -13,7 +13,7 @@ from shell import exhausts_descriptors, mpiexec, scratch_folder
 from watched_job import WatchedJob, ip_sockets_of, listening_port_of, sockets_of
 
 TCP = {"CHORUS_TRANSPORT": "tcp"}
-GREETING_SIZE = 72
+GREETING_SIZE = 80
 
 
 def connections(ranks, env=None, flags=()):

@@ -24,5 +24,7 @@ class RandomKills(unittest.TestCase):
             with self.subTest(seed=seed, ranks=ranks, deaths=deaths):
                 result = mpiexec("--with-ft", "ulfm", "-n", ranks, SURVIVOR, seed, deaths, mode, env=variables)
                 left = ranks if mode == "replace" else ranks - deaths
-                self.assertEqual((result.returncode, result.stdout), (0, f"sum {SUM}, on {left} ranks\n"), result.stderr)
+                self.assertEqual(
+                    (result.returncode, result.stdout), (0, f"sum {SUM}, on {left} ranks\n"), result.stderr
+                )
                 self.assertEqual(result.stderr.count("the job goes on without"), deaths, result.stderr)

@@ -19,7 +19,8 @@ struct Members;
 
 
 def identifier(name: str, family: Family) -> str:
-    word = re.sub(r"^MPIX_(?=ERR_|FT$)", "MPI_", name).removeprefix(family.options.get("prefix", "")).removeprefix("MPI_").lower()
+    name = re.sub(r"^MPIX_(?=ERR_|FT$)", "MPI_", name)
+    word = name.removeprefix(family.options.get("prefix", "")).removeprefix("MPI_").lower()
     word = f"two_{word[1:]}" if word.startswith("2") else word
     return f"{word}_" if word in KEYWORDS else word
 

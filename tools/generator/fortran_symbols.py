@@ -58,7 +58,7 @@ def entry_points(symbol: str, body: Body, interface: str, extensions: dict[str, 
     if extensions.get(f"MPIX_{function.name}") == function.symbol:
         plain += [name.replace("mpi_", "mpix_", 1) for name in plain]
     twins = [f"p{name}" for name in plain]
-    if interface == "mpich" and not function.extension:
+    if interface == "mpich":
         twins += [name.replace("_", "r_", 1) for name in twins if "_f08" in name]
     for callee, names in ((function.symbol, plain), (f"P{function.symbol}", twins)):
         call = f"{symbol}({', '.join([callee, *formals(body.procedure)])})"
