@@ -20,16 +20,19 @@ struct Memory {
 
     /// `count` elements, `offset` bytes in. A null address is MPI_BOTTOM, for datatypes that hold addresses.
     [[nodiscard]] Array array(Count count, const Datatype& type, Aint offset = 0) const {
+        Array elements = as_if_on_host(count, type, offset);
+        if (gpu::may_be_present()) [[unlikely]]
+            elements.memory = classify(elements.base, count, type, address == nullptr);
+        return elements;
+    }
+
+    [[nodiscard]] Array as_if_on_host(Count count, const Datatype& type, Aint offset) const {
         if (in_place() || (address == nullptr && offset + type.true_bounds().lower == 0)) [[unlikely]] {
             if (count > 0 && type.size() > 0)
                 fail(Err::buffer, "{} is {}", name,
                      in_place() ? "MPI_IN_PLACE, which is not allowed here" : "a null pointer");
         }
-        std::byte* base = displace(address, offset);
-        if (!gpu::may_be_present()) [[likely]] {
-            return {base, count, &type};
-        }
-        return {base, count, &type, classify(base, count, type, address == nullptr)};
+        return {displace(address, offset), count, &type};
     }
 
     /// The same for plain bytes, unchecked.
@@ -63,7 +66,11 @@ struct Data {
             __builtin_mul_overflow(elements, committed.size(), &bytes)) {
             fail(Err::count, "{} is {}, which makes a buffer whose size overflows 64 bits", count.name, count.value);
         }
-        return {committed, memory.array(elements, committed)};
+        // The driver comes last, so that the datatype's size need not be read and multiplied again after that call.
+        Typed typed{committed, memory.as_if_on_host(elements, committed, 0)};
+        if (gpu::may_be_present()) [[unlikely]]
+            typed.buffer = typed.buffer.in(classify(memory.address, elements, committed, memory.address == nullptr));
+        return typed;
     }
 
     /// The elements that checked() has made `typed` of.

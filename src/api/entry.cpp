@@ -40,8 +40,8 @@ ErrorCode Entry::call_handler(ErrorCode code) {
         abort_job(is_library_code(code) && code != 0 ? Abi::from_core<Err>(code_of(class_of(code))) : 1, explain(code),
                   RankState::Phase::aborted, Call::in_program());
     }
-    if (error_in_status == 0) return handler->invoke(*handler, std::move(scope_), code);
-    handler->invoke(*handler, std::move(scope_), error_in_status);
+    if (error_in_status_ == 0) return handler->invoke(*handler, std::move(scope_), code);
+    handler->invoke(*handler, std::move(scope_), error_in_status_);
     return code;
 }
 

@@ -37,7 +37,7 @@ public:
 
     /// For a call that returns MPI_ERR_IN_STATUS: the error of the first request that has failed, which is what the
     /// standard has the program's own handler get.
-    ErrorCode error_in_status = 0;
+    void note_in_status(ErrorCode error) { error_in_status_ = error; }
 
 private:
     /// Calls the handler that errors are raised on, or ends the job if that is fatal. Returns the code that it leaves.
@@ -45,7 +45,9 @@ private:
 
     Ref<ErrorScope> scope_;
     const ErrorHandler* handler_ = nullptr;
+    // These come last. Before `scope_`, the stores that zero them all would straddle it, and its load would stall.
     ErrorCode error_ = 0;
+    ErrorCode error_in_status_ = 0;
 };
 
 /// The same for a function that takes no lock unless it fails. It is safe in a signal handler, and never waits.

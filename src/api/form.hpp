@@ -55,8 +55,12 @@ public:
         return {whole, ranks > 0 ? whole.size() / ranks : 0};
     }
 
-    template <class CountType, class Displacement, class Types>
+    /// A call of the driver in the loop would slow it even where it is never made, so there are two loops.
+    template <bool on_host = false, class CountType, class Displacement, class Types>
     Blocks blocks(const Spread<CountType, Displacement, Types>& data, int ranks) {
+        if (!on_host && !gpu::may_be_present()) [[likely]] {
+            return blocks<true>(data, ranks);
+        }
         constexpr bool one_type = std::is_same_v<Types, MPI_Datatype>;
         const auto counts = data.counts.first(ranks);
         const auto displacements = data.displacements.first(ranks);
@@ -72,8 +76,9 @@ public:
             if constexpr (!one_type)
                 type = &hold(
                     CommittedType::in((&required(data.types.value, data.types.name))[rank], {data.types.name, rank}));
-            each[rank] = data.memory.array(counts[rank], *type,
-                                           checked_product(displacements[rank], one_type ? type->extent() : 1));
+            const Aint offset = checked_product(displacements[rank], one_type ? type->extent() : 1);
+            each[rank] = on_host ? data.memory.as_if_on_host(counts[rank], *type, offset)
+                                 : data.memory.array(counts[rank], *type, offset);
         }
         return Blocks(each);
     }

@@ -21,10 +21,11 @@ namespace {
 /// The result of a request that is done. With a handle that may be changed, the request is then freed or made inactive.
 template <class HandleType>
 Status result_of(Request& request, HandleType& handle) {
-    if (request.operation().interrupted()) [[unlikely]]
-        return interruption_of(request);
     constexpr bool collects = !std::is_const_v<HandleType>;
-    const Status status = collects ? request.collect() : request.peek();
+    const bool interrupted = request.operation().interrupted();
+    const Status status = interrupted ? interruption_of(request) : collects ? request.collect() : request.peek();
+    if (interrupted) [[unlikely]]
+        return status;
     if (request.staging) [[unlikely]]
         request.staging->write_back();
     if (status.error != 0) blame(request.scope_of_failure());
@@ -73,7 +74,7 @@ public:
 
     void raise_any_failure() const {
         if (failure_.empty()) return;
-        Entry::current().error_in_status = first_error_;
+        Entry::current().note_in_status(first_error_);
         fail(Err::in_status, "{}", failure_);
     }
 
