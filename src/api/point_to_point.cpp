@@ -28,7 +28,7 @@ struct Outbound {
 
     /// Does the send if that takes no waiting.
     [[nodiscard]] bool done_at_once(Mode mode, Comm& comm) const {
-        if (comm.revoked) [[unlikely]]
+        if (comm.revoked || (mode == Mode::buffered && to != nullptr && to->lost())) [[unlikely]]
             return to == nullptr;
         if (to != nullptr && mode == Mode::buffered) comm.send_buffer_in_use().send(*to, envelope, data.buffer);
         return to == nullptr || mode == Mode::buffered ||

@@ -118,7 +118,9 @@ void hand_over_all(Span<HandleType> handles, ArrayArgument<MPI_Status> array, au
 template <class HandleType>
 [[gnu::noinline]] void complete_all(auto way, AllOf<HandleType>& all, int& flag, ArrayArgument<MPI_Status> statuses) {
     flag = pass_time(way, [&] { return all.done(); }, all, all.with_callbacks());
-    if (flag != 0) hand_over_all(all.handles, statuses, [](const Request& /*request*/) {});
+    if (flag != 0)
+        hand_over_all(all.handles, statuses,
+                      [&](const Request& request) { flag &= !request.operation().interrupted(); });
 }
 
 template <class HandleType>
@@ -129,7 +131,9 @@ void complete_any(auto way, Span<HandleType> handles, int& index, int& flag, Sta
     if (flag == 0) return any.note_failure();
     index = any.index();
     if (index == MPI_UNDEFINED) return status.set_empty();
-    hand_over(*active_request(handles[index], handles.name_of(index)), handles[index], status);
+    Request& request = *active_request(handles[index], handles.name_of(index));
+    flag = !request.operation().interrupted();
+    hand_over(request, handles[index], status);
 }
 
 template <class HandleType>

@@ -23,6 +23,14 @@ namespace {
 
 auto& on_record() { return process.dynamic->spawned; }
 
+/// Then it may have been aborted while it was connected, which only its status will tell.
+bool has_lost_a_process(std::uint64_t job) {
+    const Worker& worker = *process.worker;
+    return std::ranges::any_of(worker.endpoints.all(), [&](const auto& entry) {
+        return entry.second.lost() && worker.peers.identity_of(entry.first).job == job;
+    });
+}
+
 /// Ours, whichever the search path has.
 std::string find_mpiexec() {
     const auto folder = installation_folder();
@@ -100,7 +108,8 @@ void SpawnedJob::share_failure() const {
 void SpawnedJob::review_all() {
     std::erase_if(on_record(), [](const auto& spawned) { return spawned->ended_.load(); });
     for (const auto& spawned : on_record()) {
-        if (!connected_to(*process.worker, spawned->connected_job_)) spawned->connected_job_ = 0;
+        const std::uint64_t job = spawned->connected_job_;
+        if (!connected_to(*process.worker, job) && !has_lost_a_process(job)) spawned->connected_job_ = 0;
     }
 }
 

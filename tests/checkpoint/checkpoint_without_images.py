@@ -84,6 +84,7 @@ class Refusals(WithStandIn):
             (*chorus, "restart", self.work, "solver"): "a restart takes no program",
             (*mpiexec, "--checkpoint-every", "1h", "true"): "add --checkpoint-dir",
             (*mpiexec, "--checkpoint-dir", self.saved, "true"): "needs --checkpoint-every or --checkpoint-signal",
+            (*mpiexec, "--checkpoint-signal", "TERM", "--checkpoint-signal", "USR1", "true"): "takes one signal",
             (*mpiexec, "--checkpoint-signal", "KILL", "true"): "takes USR1, USR2, ALRM or TERM",
             (
                 *mpiexec,

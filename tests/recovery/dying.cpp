@@ -76,6 +76,8 @@ CASE(messages) {
     CHECK_ERROR(MPI_Recv(data.data(), count, MPI_INT, victim, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE),
                 MPIX_ERR_PROC_FAILED, "has died");
     CHECK_EQ(MPI_Send(&rank, 1, MPI_INT, victim, 1, MPI_COMM_WORLD), MPIX_ERR_PROC_FAILED);
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    CHECK_EQ(MPI_Bsend(&rank, 1, MPI_INT, victim, 1, MPI_COMM_WORLD), MPIX_ERR_PROC_FAILED);
     CHECK_EQ(MPI_Bcast(data.data(), 1, MPI_INT, 0, MPI_COMM_WORLD), MPIX_ERR_PROC_FAILED);
     CHECK_EQ(MPI_Sendrecv_replace(data.data(), count, MPI_INT, (rank + 1) % 3, 2, (rank + 2) % 3, 2, MPI_COMM_WORLD,
                                   MPI_STATUS_IGNORE),
@@ -230,6 +232,13 @@ CASE(an_interrupted_receive_is_revoked) {
     await_news();
     MPI_Request request = MPI_REQUEST_NULL;
     if (rank == 0) MPI_Irecv(nullptr, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &request);
+    int flag = 0;
+    int index = 0;
+    if (rank == 0) {
+        CHECK(MPI_Testall(1, &request, &flag, MPI_STATUSES_IGNORE) != MPI_SUCCESS && flag == 0);
+        CHECK(MPI_Testany(1, &request, &index, &flag, MPI_STATUS_IGNORE) == MPIX_ERR_PROC_FAILED_PENDING && flag == 0);
+    }
+    MPIX_Comm_agree(MPI_COMM_WORLD, &flag);
     if (rank == 1 && usleep(50'000) == 0) MPIX_Comm_revoke(MPI_COMM_WORLD);
     MPI_Status status{};
     while (request != MPI_REQUEST_NULL) MPI_Waitall(1, &request, &status);
@@ -274,6 +283,23 @@ CASE(in_the_other_group) {
     MPIX_Comm_shrink(half, &rest);
     CHECK_EQ(MPI_Intercomm_create(rest, 0, MPI_COMM_WORLD, other_leader, 7, &joined), MPI_SUCCESS);
     CHECK_EQ(MPI_Barrier(joined), MPI_SUCCESS);
+    end();
+}
+
+/// The parents see only a death, and let go of the child before its mpiexec has ended.
+CASE(a_child_aborts) {
+    let_errors_return();
+    MPI_Comm other = MPI_COMM_NULL;
+    MPI_Comm_get_parent(&other);
+    if (other != MPI_COMM_NULL) {
+        MPI_Barrier(other);
+        MPI_Abort(other, 7);
+    }
+    std::string name = "a_child_aborts";
+    std::array<char*, 2> arguments{name.data(), nullptr};
+    MPI_Comm_spawn("./dying", arguments.data(), 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other, MPI_ERRCODES_IGNORE);
+    while (other != MPI_COMM_NULL && MPI_Barrier(other) == MPI_SUCCESS) {}
+    MPI_Comm_disconnect(&other);
     end();
 }
 

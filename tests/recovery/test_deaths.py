@@ -66,6 +66,7 @@ class Deaths(unittest.TestCase):
         for result, status, message in (
             (run("agreement", "--with-ft", "no"), 137, r"rank 3 on \S+ was killed by SIGKILL \(Killed\)\n"),
             (run("with_fatal_errors"), 101, "MPI_Barrier: .*a process that the call depends on has died"),
+            (run("a_child_aborts"), 7, "aborted the job with status 7"),
             (run("all"), 137, "no rank has survived"),
         ):
             self.assertEqual(result.returncode, status, result.stderr)

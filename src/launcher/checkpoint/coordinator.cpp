@@ -9,6 +9,7 @@
 #include "base/printable.hpp"
 #include "launcher/checkpoint/criu.hpp"
 #include "launcher/common/signals.hpp"
+#include "launcher/common/words.hpp"
 #include "os/local_socket.hpp"
 #include "process/parameters.hpp"
 #include "runtime/status_socket.hpp"
@@ -21,6 +22,10 @@ std::string obstacle_in(const Options& options) {
     if (options.spawned_by != 0) return "it has been spawned by another job";
     const bool watched = options.check || !options.profile.empty() || !options.trace.empty();
     return watched || options.debugged_rank >= 0 ? "it runs under --check, --profile, --trace or --gdb" : "";
+}
+
+std::string as_one_word(const std::string& path) {
+    return path.find_first_of(" \t\"'\\$`&|;<>()*?[]{}!#") != std::string::npos ? quoted_for_shell(path) : path;
 }
 
 /// So that a job does not take its own lock for another's.
@@ -179,7 +184,7 @@ void CheckpointCoordinator::advance() {
     }
     if (!request_->stops) return order(resume);
     verdict_.end_job(status_checkpointed, text("the job is saved and stopped; continue it with `chorus restart {}`",
-                                               printable(request_->folder)));
+                                               printable(as_one_word(request_->folder))));
     order(terminate);
 }
 

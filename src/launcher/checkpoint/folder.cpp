@@ -101,6 +101,8 @@ void CheckpointFolder::abandon() const { remove_tree(partial()); }
 
 std::string checkpoint_to_restart(const std::string& folder) {
     const std::vector<Count> numbers = checkpoints_in(folder);
+    if (numbers.empty() && access((folder + "/description").c_str(), F_OK) == 0)
+        fail(Err::arg, "{} is a checkpoint itself; name the folder that it is in", folder);
     if (numbers.empty()) fail(Err::arg, "{} has no complete checkpoint", folder);
     std::string latest = numbered(folder, numbers.back());
     struct stat status{};

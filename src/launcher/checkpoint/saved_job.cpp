@@ -38,6 +38,8 @@ void place_as_before(Options& options, const SavedJob& saved) {
     given = merged(given, 1);
     if (!given.empty() && given.size() < saved.hosts.size())
         fail(Err::arg, "the job ran on {} hosts and needs as many, but has {}", saved.hosts.size(), given.size());
+    if (section.ranks && *section.ranks != std::ssize(saved.spec.placements))
+        fail(Err::arg, "the job has {} ranks, and a restart cannot change that", saved.spec.placements.size());
     options.mapping = {};
     for (const Placement placement : saved.spec.placements) {
         options.mapping.host_of_rank.push_back(!given.empty()           ? given[placement.host].name

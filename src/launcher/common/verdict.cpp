@@ -38,7 +38,8 @@ std::string Verdict::take_crash(const Exit& exit) {
 
 void Verdict::rank_exited(const Exit& exit, std::string_view host) {
     using enum RankState::Phase;
-    const std::string who = text("rank {} on {}", exit.rank, host);
+    const std::string who =
+        text("rank {} {}on {}", exit.rank, is_spawned && exit.survivable ? "of a spawned job " : "", host);
     const auto lose = [&](int status, const std::string& why) {
         if (!exit.survivable) return end_job(status, why);
         // No survivor can make up for what a rank had left to do after MPI, such as writing the results.

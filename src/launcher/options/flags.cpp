@@ -139,7 +139,9 @@ void checkpoint_signal(Parser& parser) {
     for (const int signal : {SIGUSR1, SIGUSR2, SIGALRM, SIGTERM}) {
         const std::string name = sigabbrev_np(signal);
         if (upper_case(given) != name && upper_case(given) != "SIG" + name && parse_integer(given) != signal) continue;
-        parser.options.checkpoints.signal = signal;
+        if (const int earlier = std::exchange(parser.options.checkpoints.signal, signal);
+            earlier != 0 && earlier != signal)
+            fail(Err::arg, "{} takes one signal, but has been given two", parser.flag);
         return;
     }
     fail(Err::arg, "{} takes USR1, USR2, ALRM or TERM, not '{}'", parser.flag, given);

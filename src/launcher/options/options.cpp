@@ -21,8 +21,9 @@ void reconcile(Options& options) {
     const bool says_when = checkpoints.interval > 0 || checkpoints.signal != 0;
     if (options.restart.folder.empty() && says_when == checkpoints.folder.empty()) {
         fail(Err::arg, "{}",
-             says_when ? "checkpoints need a folder; add --checkpoint-dir"
-                       : "--checkpoint-dir needs --checkpoint-every or --checkpoint-signal, to say when");
+             says_when
+                 ? "checkpoints need a folder; add --checkpoint-dir"
+                 : "--checkpoint-dir needs --checkpoint-every or --checkpoint-signal, to say when; 0 means never");
     }
 }
 

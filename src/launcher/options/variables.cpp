@@ -158,14 +158,14 @@ void apply_variable(Parser& parser, const Variable& variable, bool in_environmen
     if (parser.options.settings.size() > settings) drop_outranked_setting(parser);
 }
 
-/// A spawned job that names no hosts takes the slots that its parents have left.
+/// A spawned job reaches hosts as its parents do. If it names none, it takes the slots that they have left.
 void take_free_slots(Parser& parser) {
+    if (parser.options.launcher.empty())
+        parser.options.launcher = parser.inherited.get(free_slots_launcher_variable).value_or("");
     const std::string_view slots = parser.inherited.get(free_slots_variable).value_or("");
     if (slots.empty() || parser.used.contains("--host") || parser.used.contains("--hostfile")) return;
     parser.options.hosts = parse_host_list(slots);
     parser.options.mapping.prefers_own_host = true;
-    if (!parser.options.launcher.empty()) return;
-    parser.options.launcher = parser.inherited.get(free_slots_launcher_variable).value_or("");
 }
 
 }  // namespace

@@ -65,10 +65,10 @@ Words Universe::variables(bool is_spawned) const {
     }
     Words assignments;
     if (!is_spawned) assignments.push_back(text("{}={}", slots_variable, std::min<Count>(size, most_ranks)));
-    if (!free.empty() || !value_of_variable(free_slots_variable).empty()) {
+    if (!free.empty() || !value_of_variable(free_slots_variable).empty())
         assignments.push_back(text("{}={}", free_slots_variable, free));
+    if (!launcher_.empty() || !value_of_variable(free_slots_launcher_variable).empty())
         assignments.push_back(text("{}={}", free_slots_launcher_variable, launcher_));
-    }
     return assignments;
 }
 

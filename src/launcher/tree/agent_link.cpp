@@ -103,7 +103,8 @@ template <class Outgoing, class Incoming>
 void AgentLink<Outgoing, Incoming>::beat() {
     set_timeout(timeout_);
     send(framed([](std::string& /*frame*/) {}));
-    if (++silent_beats_ >= beats_per_timeout &&
+    ++silent_beats_;
+    if (silent_beats_ >= beats_per_timeout &&
         (!patient_ || silent_beats_ * (timeout_ / beats_per_timeout) >= patience_for_criu)) {
         lose(text("nothing was heard for {:g} s (see CHORUS_LINK_TIMEOUT)", static_cast<double>(timeout_) / second));
     }

@@ -38,7 +38,7 @@ SimulatedRank::SimulatedRank(Simulation& simulation, SimulatedNode& node, int co
 SimulatedRank::~SimulatedRank() {
     const Call call("the simulator");
     // The fibres of one that has died still have operations in its tables.
-    if (died) static_cast<void>(worker.release());
+    if (died) std::ignore = worker.release();
     worker.reset();
     process.worker_has_chores = false;
 }
