@@ -63,6 +63,17 @@ def sweep(sizes: list[int]) -> Iterator[Job]:
         )
 
 
+def patterns() -> Iterator[Job]:
+    halos = ["exchange-2k", "exchange-40k", "exchange-200k", "exchange-700k", "persistent-exchange-4k"]
+    shifts = ["shift-64", "shift-100k", "posted-shift-16k", "probed-shift-256", "task-farm-1k"]
+    typed = ["face-32k", "particles-32k", "scattered-32k"]
+    sums = ["reduce-8", "allreduce-4k", "allreduce-64k"]
+    moves = ["bcast-64", "bcast-32k", "allgather-8", "gather-256k", "alltoall-4k", "in-place-alltoall-32k", "dup"]
+    made = ["make-column-1k", "make-face-4k", "make-particles-1k", "make-scattered-8k"]
+    yield Workload(2, ["pair"], [*halos, *shifts, *typed, *sums, *moves, *made], options=["--seconds=0.02"])
+    yield Workload(8, ["crowd"], [*halos, *shifts, *typed, *sums, *moves], options=["--seconds=0.02"])
+
+
 def requests() -> Iterator[Job]:
     yield Workload(2, ["pair"], [f"waitany-{order}" for order in ("forward", "backward", "scattered")])
 
@@ -130,6 +141,7 @@ def all_suites(sweep_sizes: list[int]) -> dict[str, Suite]:
     return {
         **{name: Suite("us (memory: KiB)", list(yardstick(name))) for name in GOALS},
         "sweep": Suite("us", list(sweep(sweep_sizes))),
+        "patterns": Suite("us", list(patterns())),
         "requests": Suite("us for 500 requests", list(requests())),
         "variants": Suite("us", list(variants()), peers=("openmpi5", "intel")),
         "sparse": Suite("us", list(sparse())),

@@ -26,20 +26,21 @@ def short_rows(results: Results) -> list[Row]:
     ]
 
 
-def mean_lead(results: Results) -> str:
+def median_lead(results: Results) -> str:
+    """Unlike a mean, it is not lifted by one row with a huge lead."""
     leads = [each for each in map(lead, results.values()) if each]
-    return f"geometric-mean lead {statistics.geometric_mean(leads) if leads else 0:.2f}"
+    return f"median lead {statistics.median(leads or [0]):.2f}"
 
 
 def against_goals(results: Results) -> Iterator[str]:
-    yield f"{mean_lead(results)}; {len(short_rows(results))} of {len(results)} rows short of their goal"
+    yield f"{median_lead(results)}; {len(short_rows(results))} of {len(results)} rows short of their goal"
 
 
 def against_peers(results: Results) -> Iterator[str]:
     if leads := {row: each for row, figures in results.items() if (each := lead(figures))}:
         behind = {row: 1 / each for row, each in leads.items() if 1 / each > TOLERATED_LAG}
         count = f"{len(behind)} of {len(leads)} rows"
-        yield f"{mean_lead(results)}; {count} more than {TOLERATED_LAG - 1:.0%} behind the best peer"
+        yield f"{median_lead(results)}; {count} more than {TOLERATED_LAG - 1:.0%} behind the best peer"
         yield from (f"behind: {row.name} is {lag:.2f} times the best peer's" for row, lag in behind.items())
 
 

@@ -13,8 +13,9 @@ from mpis import Mpi
 
 SOURCES = Path(__file__).resolve().parent / "workloads"
 HARNESS = ("harness", "probe")
+OPERATIONS = ("point_to_point", "exchanges", "datatypes", "collectives", "reductions", "objects", "sparse")
 PROGRAMS = {
-    "cases": (*HARNESS, "cases", "point_to_point", "collectives", "reductions", "objects", "sparse"),
+    "cases": (*HARNESS, "cases", *OPERATIONS),
     "io": (*HARNESS, "io"),
     "one_sided": (*HARNESS, "one_sided"),
     "floor": ("floor",),

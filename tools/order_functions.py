@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 WORKLOADS = Path(__file__).resolve().parent.parent / "bench/workloads"
-SOURCES = ("harness", "probe", "cases", "point_to_point", "collectives", "reductions", "objects", "sparse")
+OTHER_PROGRAMS = ("floor", "io", "one_sided")
 COLLECTIVES = ["barrier", "allreduce-8", "iallreduce-8", "bcast-8", "alltoallv-256", "halo-1k", "split"]
 JOBS = [
     (["-n", "2"], ["pingpong-8", "pingpong-64k", "stream-8", *COLLECTIVES]),
@@ -36,7 +36,7 @@ def main(build: Path) -> None:
     calls: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as folder:
         program = f"{folder}/cases"
-        sources = [WORKLOADS / f"{name}.c" for name in SOURCES]
+        sources = [source for source in WORKLOADS.glob("*.c") if source.stem not in OTHER_PROGRAMS]
         subprocess.run([build / "bin/mpicc", "-O2", "-pthread", *sources, "-o", program], check=True)
         callgrind = ["valgrind", "-q", "--tool=callgrind", "--demangle=no", "--compress-strings=no"]
         for flags, cases in JOBS:

@@ -85,6 +85,19 @@ void split(long n, long bytes) {
     }
 }
 
+/* A library makes its own communicator, uses it once, and frees it. */
+void duplicate(long n, long bytes) {
+    (void)bytes;
+    for (long i = 0; i < n; i++) {
+        MPI_Comm own;
+        int total = 0;
+        MPI_Comm_dup(WORLD, &own);
+        MPI_Allreduce(&(int){1}, &total, 1, MPI_INT, MPI_SUM, own);
+        CHECK(total == size);
+        MPI_Comm_free(&own);
+    }
+}
+
 /* Accept, connect, merge and free. */
 void join(long n, long bytes) {
     char port[MPI_MAX_PORT_NAME] = "";

@@ -7,6 +7,12 @@ typedef void Operation(long n, long bytes);
 Operation pingpong, polled_pingpong, stream, stream_in_two_threads, deep_match, strided;
 Operation waitany_forward, waitany_backward, waitany_scattered;
 
+/* exchanges.c. */
+Operation exchange, persistent_exchange, shift, posted_shift, probed_shift, task_farm;
+
+/* datatypes.c. */
+Operation make_column, make_face, make_particles, make_scattered, shift_face, shift_particles, shift_scattered;
+
 /* collectives.c. Where each rank has a block, `bytes` is one block. Roots take turns. */
 Operation barrier, bcast, gather, scatter, allgather, alltoall, alltoall_in_place, alltoallv;
 
@@ -16,7 +22,7 @@ Operation own_op_allreduce, allreduce_on_many_communicators;
 void free_many_communicators(void);
 
 /* objects.c. What they make on first use, which is outside the timed runs, stays until free_objects. */
-Operation halo, sparse_halo, split, join, fetch_add, fence;
+Operation halo, sparse_halo, split, duplicate, join, fetch_add, fence;
 void free_objects(void);
 
 /* While rank 0 is late, the longest that sparse_halo takes on a rank that needs nothing from it. */
