@@ -8,6 +8,7 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/basics.hpp"
 #include "base/error.hpp"
@@ -26,6 +27,7 @@ utsname system_names() {
 
 std::string host_name() { return system_names().nodename; }
 std::string host_architecture() { return system_names().machine; }
+bool kernel_is_before(const char* release) { return strverscmp(system_names().release, release) < 0; }
 
 Count machine_memory() {
     struct sysinfo machine{};

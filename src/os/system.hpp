@@ -15,6 +15,9 @@ std::string host_name();
 /// What `uname -m` prints.
 std::string host_architecture();
 
+/// Whether the running kernel is older than a release such as "5.13".
+bool kernel_is_before(const char* release);
+
 /// In bytes, with swap space.
 Count machine_memory();
 

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdlib>
 #include <deque>
 #include <map>
@@ -24,12 +26,39 @@ namespace {
 /// A child has copies of the blocks that it has inherited, and leaves the job's memory alone.
 enum class Sharing : std::uint8_t { not_yet, begun, forked_child };
 
+/// By the number of bits in the sizes that they have room for.
+using FreeOffsets = std::array<std::vector<Count>, 64>;
+
+/// The job's file is sparse, but places are used again all the same: saving it for a checkpoint takes time and memory
+/// in proportion to its length.
+class PlaceInFile : Pinned {
+public:
+    PlaceInFile(Count size, FreeOffsets& free_offsets)
+        : bits_(std::bit_width(static_cast<std::uint64_t>(size - 1))), free_(free_offsets[bits_]), offset(take()) {}
+    ~PlaceInFile() { free_.push_back(offset); }
+
+private:
+    /// A hole after each block, at which a snapshot's search for the end of the pages in use stops.
+    static constexpr Count gap = Mapping::granule;
+
+    Count take() {
+        if (free_.empty()) return process.job->memory.page->allocated_bytes.fetch_add((Count{1} << bits_) + gap);
+        const Count last = free_.back();
+        free_.pop_back();
+        return last;
+    }
+
+    int bits_;
+    std::vector<Count>& free_;
+
+public:
+    const Count offset;
+};
+
 class SharedBlock : Pinned {
 public:
-    explicit SharedBlock(Count size)
-        : size(size),
-          offset(first_offset + process.job->memory.page->allocated_bytes.fetch_add(size + gap)),
-          mapping_(*process.job->memory.file, offset, size) {
+    SharedBlock(Count size, FreeOffsets& free_offsets)
+        : size(size), place_(size, free_offsets), mapping_(*process.job->memory.file, offset(), size) {
         madvise(data(), size, MADV_DODUMP);
     }
     ~SharedBlock() {
@@ -38,17 +67,13 @@ public:
 
     [[nodiscard]] std::byte* data() const { return mapping_.data(); }
 
+    [[nodiscard]] Count offset() const { return place_.offset; }
+
     const Count size;
-    const Count offset;
     bool inherited = false;  ///< This is a forked child, and the pages are its parent's.
 
 private:
-    /// Far beyond the transport's part. The file is sparse, so no offset has to be used twice.
-    static constexpr Count first_offset = Count{1} << 40;
-
-    /// A hole after each block, at which a snapshot's search for the end of the pages in use stops.
-    static constexpr Count gap = Mapping::granule;
-
+    PlaceInFile place_;
     Mapping mapping_;
 };
 
@@ -57,6 +82,7 @@ private:
 struct Allocations {
     Sharing sharing = Sharing::not_yet;
     Snapshots snapshots;
+    FreeOffsets free_offsets;
     std::unordered_set<std::uintptr_t> plain;  ///< Complemented, so that a leak checker still sees a lost block.
     std::map<Aint, std::unique_ptr<SharedBlock>> shared;
     std::deque<std::unique_ptr<SharedBlock>> spare;  ///< The last few to be freed, whose pages are already there.
@@ -82,7 +108,7 @@ void after_fork_in_child() {
         std::vector<FileExtent> blocks;
         for (const auto& [base, block] : allocations().shared) {
             block->inherited = true;
-            blocks.push_back({block->data(), block->offset, block->size});
+            blocks.push_back({block->data(), block->offset(), block->size});
         }
         allocations().snapshots.take(blocks);
     }
@@ -110,7 +136,8 @@ std::unique_ptr<SharedBlock> take_shared_block(Count size) {
         return block;
     }
     try {
-        return Mapping::plentiful() ? std::make_unique<SharedBlock>(round_up(size, Mapping::granule)) : nullptr;
+        if (!Mapping::plentiful()) return nullptr;
+        return std::make_unique<SharedBlock>(round_up(size, Mapping::granule), allocations().free_offsets);
     } catch (const Error&) {
         return nullptr;
     }
@@ -151,7 +178,7 @@ Count shared_offset_of(Aint base, Count size) {
     const auto after = shared.upper_bound(base);
     if (after == shared.begin()) return 0;
     const auto& [start, block] = *std::prev(after);
-    return size <= block->size - (base - start) ? block->offset + (base - start) : 0;
+    return size <= block->size - (base - start) ? block->offset() + (base - start) : 0;
 }
 
 }  // namespace chorus::rma

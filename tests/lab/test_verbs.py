@@ -7,6 +7,7 @@ import unittest
 from pathlib import Path
 
 import shell
+from checkpoints import TWO_HOSTS, CheckpointTest
 
 PATIENCE = 240
 TESTS = shell.PREFIX / "tests"
@@ -31,15 +32,29 @@ def only_rank(rank, setting):
     return ["sh", "-c", f'[ "$CHORUS_JOB_RANK" != {rank} ] || export {setting}; exec "$@"', "sh"]
 
 
-@unittest.skipUnless("IN_LAB" in os.environ, "it needs an RDMA device, so it runs only under scripts/lab")
-class Verbs(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        shell.output_of(Path(__file__).with_name("soft_roce.sh"), "true", timeout=PATIENCE)
-        # Only the guest sees this change.
-        for folder in shell.PREFIX.parents:
-            folder.chmod(folder.stat().st_mode | stat.S_IXOTH)
+def setUpModule():
+    if "IN_LAB" not in os.environ:
+        raise unittest.SkipTest("it needs an RDMA device, so it runs only under scripts/lab")
+    shell.output_of(Path(__file__).with_name("soft_roce.sh"), "true", timeout=PATIENCE)
+    # Only the guest sees this change.
+    for folder in shell.PREFIX.parents:
+        folder.chmod(folder.stat().st_mode | stat.S_IXOTH)
 
+
+def tearDownModule():
+    """Other tests share this boot."""
+    shell.output_of("rdma", "link", "delete", "rxe0")
+    shell.output_of("ip", "link", "delete", "roce0")
+
+
+class Checkpoints(CheckpointTest):
+    def test_a_job_that_has_only_looked_at_the_device_is_refused(self):
+        job = self.start_subject("traffic", *TWO_HOSTS)
+        self.assert_refused(job, "has opened /dev/infiniband/.*--set transport=tcp")
+        self.finish_traffic(job)
+
+
+class Verbs(unittest.TestCase):
     def check(self, result, network, warnings):
         self.assertEqual(result.returncode, 0, result.stderr)
         routes = set(re.findall(r"connected to .* over (tcp|ofi .*)", result.stderr))
@@ -88,6 +103,9 @@ class Verbs(unittest.TestCase):
 
     def test_a_buffer_is_registered_once(self):
         self.assert_over_verbs(job(SUBJECT, "a_buffer_is_registered_once"))
+
+    def test_a_kernel_that_says_it_is_old_gets_the_precautions_for_fork(self):
+        self.assert_over_verbs(job("setarch", "--uname-2.6", SUBJECT, "registered_pages_stay_out_of_a_child"))
 
     def test_low_limits_give_tcp_and_the_limit_that_is_named_is_enough(self):
         for kib in (64, 8192, 24000):

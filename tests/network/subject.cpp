@@ -1,7 +1,9 @@
 // Jobs for the scripts to watch and to disturb. A case that pauses prints "ready PID" on each rank, and goes on when
 // the file that GO names exists.
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -151,6 +153,18 @@ CASE(a_buffer_is_registered_once) {
         MPI_Bcast(bytes.data(), kib * 1024, MPI_CHAR, 0, MPI_COMM_WORLD);
         CHECK_EQ((pinned_kib() - before) / kib, 1);
     }
+}
+
+/// For a kernel that would else share them with the child. libfabric's cache keeps the registration.
+CASE(registered_pages_stay_out_of_a_child) {
+    constexpr int size = 2 << 20;
+    void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    MPI_Bcast(pages, size, MPI_CHAR, 0, MPI_COMM_WORLD);
+    const pid_t child = fork();
+    if (child == 0) _exit(msync(pages, size, MS_ASYNC) == 0 ? 1 : 0);
+    int status = -1;
+    CHECK_EQ(waitpid(child, &status, 0), child);
+    CHECK_EQ(status, 0);
 }
 
 CASE(caller_without_descriptors) {

@@ -1,6 +1,8 @@
 // Windows over memory from MPI_Alloc_mem, whose large blocks the other ranks of a machine can map.
 #include <sys/resource.h>
 
+#include <filesystem>
+
 #include "one_sided/windows.hpp"
 
 namespace test {
@@ -62,10 +64,22 @@ CASE(blocks_that_live_together_do_not_overlap) {
     }
 }
 
+/// A checkpoint takes time and memory in proportion to its length, holes and all.
+CASE(the_shared_file_stays_short) {
+    for (int round = 0; round < 1000; ++round) const Block block(5'000'000 + round);
+    int found = 0;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+        if (read_symlink(entry).string().find("chorus-job") == std::string::npos) continue;
+        CHECK(file_size(entry) < std::uintmax_t{1} << 30);
+        ++found;
+    }
+    CHECK_EQ(found, 1);
+}
+
 CASE(a_limit_on_file_size_gives_private_memory) {
     rlimit before{};
     getrlimit(RLIMIT_FSIZE, &before);
-    const rlimit low{rlim_t{1} << 32, before.rlim_max};
+    const rlimit low{rlim_t{1} << 20, before.rlim_max};
     CHECK_EQ(setrlimit(RLIMIT_FSIZE, &low), 0);
     const Block block(50 * large);
     setrlimit(RLIMIT_FSIZE, &before);

@@ -36,6 +36,13 @@ void refuse_what_cannot_be_saved() {
                 fail(Err::other, "process {} uses a GPU, whose state cannot be saved: it has loaded {}", process.pid,
                      path);
         }
+        // libfabric keeps a device open once it has looked at it, even if the job then uses TCP.
+        for (const OpenFile& file : open_files_of(process.pid)) {
+            if (file.name.starts_with("/dev/infiniband/"))
+                fail(Err::other,
+                     "process {} has opened {}, which cannot be saved; run the job with --set transport=tcp",
+                     process.pid, file.name);
+        }
     }
 }
 
@@ -45,8 +52,6 @@ const char* explain(CheckpointObstacle obstacle) {
         case CheckpointObstacle::open_port: return "has a port, a published name or a call open to other jobs";
         case CheckpointObstacle::card_window:
             return "has a window that a network card serves; run the job with --set rma_offload=never";
-        case CheckpointObstacle::provider:
-            return "uses libfabric's verbs provider, which cannot be closed; run the job with --set transport=tcp";
         case CheckpointObstacle::none: break;
     }
     return nullptr;

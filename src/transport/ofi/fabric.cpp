@@ -22,6 +22,7 @@ bool chorus::has_rdma_hardware() {
 
 #include "base/raw_bytes.hpp"
 #include "gpu/vendors.hpp"
+#include "os/system.hpp"
 #include "process/parameters.hpp"
 #include "transport/ofi/locked_memory.hpp"
 #include "transport/ofi/offers.hpp"
@@ -62,6 +63,10 @@ void set_defaults(DefaultVariables& variables, const FabricNeeds& needs) {
     variables.set("FI_UNIVERSE_SIZE", text("{}", needs.universe_size()));
     if (const Count spare = spare_locked_memory(needs).value_or(-1); spare >= 0)
         variables.set("FI_MR_CACHE_MAX_SIZE", text("{}", spare + 1));  // Zero would mean the default.
+
+    // An older kernel may give a registered page to the child of a fork, and the card's data would then miss the
+    // parent.
+    if (kernel_is_before("5.13")) variables.set("RDMAV_FORK_SAFE", "1");
 
     // On sockets, psm3 would look at them only in every twentieth poll, which suits a loop much tighter than ours.
     variables.set("PSM3_TCP_SKIPPOLL_COUNT", "0:0");

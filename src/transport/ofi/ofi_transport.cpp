@@ -112,7 +112,6 @@ bool OfiTransport::close() {
 }
 
 CheckpointObstacle OfiTransport::obstacle_to_checkpoint() const {
-    if (!fabric_->may_close) return CheckpointObstacle::provider;
     // Peers keep the key of a window, which would mean nothing to the next endpoint.
     return fabric_->regions_for_windows > 0 ? CheckpointObstacle::card_window : CheckpointObstacle::none;
 }

@@ -108,6 +108,8 @@ ShmTransport::ShmTransport(Platform& platform, const Job& job)
       reader_(inbox(rank_), bounce_buffers_),
       cma_cookie_(mix(job.id, rank_) | 1) {
     Cma::publish(platform, cma_notice(), cma_cookie_);
+    Count unset = 0;
+    job.memory.page->allocated_bytes.compare_exchange_strong(unset, mapped_);
 }
 
 /// Hands out consecutive parts of the job's memory. Every rank asks for the same parts in the same order.
