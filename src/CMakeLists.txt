@@ -62,7 +62,9 @@ target_include_directories(chorus_core SYSTEM PRIVATE ${HWLOC_INCLUDE_DIRS})
 target_link_libraries(chorus_core PRIVATE nlohmann_json::nlohmann_json)
 # A fused multiply-add would make a reduction's bits depend on the instruction set.
 # Vectorising is asked for by name, because GCC 12 crashes on this file at -O3 with sanitizers.
-set_source_files_properties(datatype/kernels.cpp PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-ffp-contract=off")
+# After a precompiled header that was made without these options, the header of the vector instructions would undo them.
+set_source_files_properties(datatype/kernels.cpp PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-ffp-contract=off"
+                            SKIP_PRECOMPILE_HEADERS ON)
 
 include(abi/Interfaces.cmake)
 
