@@ -12,7 +12,21 @@ namespace chorus {
 
 namespace {
 
-/// Above about 2 KiB memcpy uses the string instruction, which is slower than this on lines that another core holds.
+/// AMD's processors from Zen 5 on, which GCC 12 can tell only by a feature. On lines that another core holds, their
+/// string instruction is a fifth quicker than vectors. On earlier ones it is slower.
+bool is_zen_5() { return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512vp2intersect"); }
+
+[[gnu::target("avx512f")]] void copy_on_zen_5(std::byte* to, const std::byte* from, Count size) {
+    if (size >= 2 * KiB) {
+        asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+        return;
+    }
+    const Count last = size - cache_line;
+    for (Count at = 0; at < last; at += cache_line) _mm512_storeu_si512(to + at, _mm512_loadu_si512(from + at));
+    _mm512_storeu_si512(to + last, _mm512_loadu_si512(from + last));
+}
+
+/// Unlike memcpy, it does not turn to the string instruction above about 2 KiB.
 [[gnu::target("avx2")]] void copy_lines(std::byte* to, const std::byte* from, Count size) {
     const auto copy_line = [&](Count at) __attribute__((target("avx2"), always_inline)) {
         const auto* source = reinterpret_cast<const __m256i_u*>(from + at);
@@ -37,9 +51,10 @@ namespace {
 
 void copy_many_bytes(std::byte* to, const std::byte* from, Count size) {
     if (size <= 32) return copy_few_bytes(to, from, size);
+    const bool aliased = slow_as_one_copy(reinterpret_cast<Aint>(to), reinterpret_cast<Aint>(from));
+    if (size >= 256 && size <= 4 * MiB && !aliased && is_zen_5()) return copy_on_zen_5(to, from, size);
     // The longest copies come from main memory, where the string instruction need not read what it overwrites.
-    const bool by_lines = size >= 256 && (size <= 256 * KiB ||
-                                          slow_as_one_copy(reinterpret_cast<Aint>(to), reinterpret_cast<Aint>(from)));
+    const bool by_lines = size >= 256 && (size <= 256 * KiB || aliased);
     if (by_lines && __builtin_cpu_supports("avx2")) return copy_lines(to, from, size);
     std::memcpy(to, from, size);
 }
