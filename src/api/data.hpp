@@ -18,6 +18,8 @@ struct Memory {
 
     [[nodiscard]] bool in_place() const { return address == MPI_IN_PLACE; }
 
+    [[nodiscard]] bool ordinary() const { return address != nullptr && !in_place(); }
+
     /// `count` elements, `offset` bytes in. A null address is MPI_BOTTOM, for datatypes that hold addresses.
     [[nodiscard]] Array array(Count count, const Datatype& type, Aint offset = 0) const {
         Array elements = as_if_on_host(count, type, offset);
@@ -27,8 +29,8 @@ struct Memory {
     }
 
     [[nodiscard]] Array as_if_on_host(Count count, const Datatype& type, Aint offset) const {
-        if (in_place() || (address == nullptr && offset + type.true_bounds().lower == 0)) [[unlikely]] {
-            if (count > 0 && type.size() > 0)
+        if (__builtin_expect(!ordinary(), 0)) {
+            if ((in_place() || offset + type.true_bounds().lower == 0) && count > 0 && type.size() > 0)
                 fail(Err::buffer, "{} is {}", name,
                      in_place() ? "MPI_IN_PLACE, which is not allowed here" : "a null pointer");
         }
@@ -58,7 +60,7 @@ struct Data {
     [[nodiscard]] Typed checked(Count blocks = 1) const {
         not_negative(count.value, count.name, Err::count);
         // Programs written for MPICH give no datatype where there is no data.
-        const bool untyped = count.value == 0 && is_null<Datatype>(type.value);
+        const bool untyped = is_null<Datatype>(type.value) && count.value == 0;
         const Datatype& committed = CommittedType::in(untyped ? MPI_BYTE : type.value, type.name);
         Count elements = 0;
         Count bytes = 0;

@@ -71,7 +71,7 @@ void file_set_view(File& file, Count displacement, Datatype& etype, Datatype& fi
 /// The program frees a derived type that it is given, so it gets a duplicate.
 Ref<Datatype> for_the_program(Datatype& type) {
     if (is_permanent(type)) return type;
-    Ref<Datatype> copy = make<Datatype>(std::vector<Datatype::Piece>{{type}});
+    Ref<Datatype> copy = make<Datatype>(Datatype::Pieces{{type}});
     copy->recipe = {.combiner = Combiner::dup, .types = {type}};
     copy->commit();
     return copy;

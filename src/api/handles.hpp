@@ -14,7 +14,7 @@ class Window;
 namespace chorus::api {
 
 /// What a matched probe has taken.
-struct MatchedMessage : Object {
+struct MatchedMessage : Object, Pooled {
     static constexpr Kind kind = Kind::message;
     MatchedMessage(Comm& comm, Unexpected::Owned message) : Object(kind), comm(comm), message(std::move(message)) {}
     Ref<Comm> comm;

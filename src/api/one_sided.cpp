@@ -42,7 +42,7 @@ struct Shortcut {
         Count bytes = 0;
         if (type == nullptr || type->basic() == nullptr || origin.type.value != target.datatype.value ||
             origin.count.value != target.count || __builtin_mul_overflow(target.count, type->size(), &bytes) ||
-            !ordinary(origin.memory) || target.rank.value < 0 || target.rank.value >= target.window.size() ||
+            !origin.memory.ordinary() || target.rank.value < 0 || target.rank.value >= target.window.size() ||
             process.watching || gpu::may_be_present()) {
             return;
         }
@@ -51,8 +51,6 @@ struct Shortcut {
         address = rma::locate_mapped(target.window, known, target.displacement, size);
         lock = known.update_lock;
     }
-
-    static bool ordinary(const Memory& memory) { return memory.address != nullptr && !memory.in_place(); }
 
     [[nodiscard]] bool found() const { return address != nullptr; }
     [[nodiscard]] bool may_update(const Window& window) const { return found() && !window.card_atomics; }
@@ -219,7 +217,7 @@ const Datatype& predefined_type(TargetType given) {
 void fetch_and_op(Memory origin, Memory result, TargetType type, Named<Rank> rank, Aint disp, const Op& op,
                   Window& window) {
     const Shortcut shortcut({origin, {1, "count"}, type}, {rank, disp, 1, type, window});
-    if (shortcut.may_update(window) && Shortcut::ordinary(result) && result.address != origin.address) {
+    if (shortcut.may_update(window) && result.ordinary() && result.address != origin.address) {
         return Update::of(kind_of(op), *shortcut.type)
             .apply(shortcut.place(), shortcut.lock, shortcut.at(origin).data(), shortcut.at(result).data());
     }

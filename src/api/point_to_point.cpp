@@ -160,8 +160,8 @@ void receive_during(Worker& worker, auto meanwhile, const Buffer& buffer, Envelo
     report(envelope.source != proc_null ? receive.status : from_nobody, status);
 }
 
-[[gnu::noinline]] Ref<Request> receive_request(const Typed& data, Envelope envelope, Comm& comm, bool blocking = false,
-                                               Unexpected::Owned matched = {}) {
+[[gnu::noinline]] Ref<Request> receive_request(const Typed& data, const Envelope& envelope, Comm& comm,
+                                               bool blocking = false, Unexpected::Owned matched = {}) {
     if (envelope.source == proc_null) return make<FinishedRequest>(&comm, from_nobody);
     if (process.watching) [[unlikely]] {
         return tools::watched_receive(comm, *data.type, envelope, data.buffer, blocking, std::move(matched));
@@ -176,16 +176,18 @@ void recv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, Stat
     if (!process.watching) [[likely]] {
         return receive_during(comm.worker, [] {}, room.buffer, envelope, status);
     }
-    report(run_through(receive_request(room, envelope, comm, true)), status);
+    report(run_through(receive_request(Typed(room), {envelope.context, source.value, tag.value}, comm, true)), status);
 }
 
 void irecv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<Request> request) {
     const Envelope envelope = wanted(source, tag, comm);
-    const Typed room = data.checked();
+    Typed room = data.checked();
     if (envelope.source == proc_null || process.watching) [[unlikely]] {
-        return hand_out_and_start(receive_request(Typed(room), envelope, comm), request);
+        // These are copies, so that the usual path can keep the originals' fields in registers.
+        return hand_out_and_start(receive_request(Typed(room), {envelope.context, source.value, tag.value}, comm),
+                                  request);
     }
-    hand_out_and_start(new ReceiveRequest(comm.worker, comm, *room.type, envelope, room.buffer), request);
+    hand_out_and_start(new ReceiveRequest(comm.worker, comm, std::move(room.type), envelope, room.buffer), request);
 }
 
 void recv_init(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<Request> request) {
@@ -338,7 +340,7 @@ Ref<Request> matched_request(const Data& data, HandleInOut<MatchedMessage> messa
     return request;
 }
 
-void mrecv(const Data& data, HandleInOut<MatchedMessage> message, StatusOut status) {
+[[gnu::flatten]] void mrecv(const Data& data, HandleInOut<MatchedMessage> message, StatusOut status) {
     report(run_through(matched_request(data, message)), status);
 }
 

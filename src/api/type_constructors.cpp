@@ -5,7 +5,8 @@
 namespace chorus::api {
 namespace {
 
-using Pieces = std::vector<Datatype::Piece>;
+using Pieces = Datatype::Pieces;
+using Types = PoolVector<Ref<Datatype>>;
 
 /// Records a constructor's arguments in the order that the standard gives for MPI_Type_get_contents.
 class Recorder {
@@ -13,27 +14,35 @@ public:
     Recorder(Combiner combiner, bool large) : recipe_{.combiner = combiner}, large_(large) {}
 
     /// Each takes numbers and arrays. In a _c form, counts and addresses are recorded as large counts.
-    Recorder& integers(const auto&... values) { return (add(recipe_.integers, values), ..., *this); }
+    Recorder& integers(const auto&... values) { return add(recipe_.integers, values...); }
     Recorder& counts(const auto&... values) { return large_ ? large_counts(values...) : integers(values...); }
     Recorder& addresses(const auto&... values) {
-        return large_ ? large_counts(values...) : (add(recipe_.addresses, values), ..., *this);
+        return large_ ? large_counts(values...) : add(recipe_.addresses, values...);
     }
 
-    void finish(const Ref<Datatype>& type, std::vector<Ref<Datatype>> parts, HandleOut<Datatype> result) {
+    void finish(const Ref<Datatype>& type, Types parts, HandleOut<Datatype> result) {
         recipe_.types = std::move(parts);
         type->recipe = std::move(recipe_);
         result.set(type);
     }
 
 private:
-    Recorder& large_counts(const auto&... values) { return (add(recipe_.large_counts, values), ..., *this); }
+    Recorder& large_counts(const auto&... values) { return add(recipe_.large_counts, values...); }
 
-    template <class T, class Value>
-    static void add(std::vector<T>& list, const Value& value) {
+    template <class T>
+    Recorder& add(PoolVector<T>& list, const auto&... values) {
+        constexpr std::size_t usual = 16;  // Enough for a subarray, so that the list is allocated once.
+        list.reserve(std::max(usual, (list.size() + ... + as_array(values).size())));
+        (list.insert(list.end(), as_array(values).begin(), as_array(values).end()), ...);
+        return *this;
+    }
+
+    template <class Value>
+    static auto as_array(const Value& value) {
         if constexpr (std::is_integral_v<Value>) {
-            list.push_back(static_cast<T>(value));
+            return std::span(&value, 1);
         } else {
-            for (const auto element : value) add(list, element);
+            return value;
         }
     }
 
@@ -44,11 +53,11 @@ private:
 /// The argument types do not always tell, because MPI_Aint and MPI_Count are the same type.
 Recorder record(Combiner combiner) { return {combiner, std::string_view(Call::current()->name()).ends_with("_c")}; }
 
-void type_contiguous(Count count, Datatype& old, HandleOut<Datatype> result) {
+[[gnu::flatten]] void type_contiguous(Count count, Datatype& old, HandleOut<Datatype> result) {
     record(Combiner::contiguous).counts(count).finish(make<Datatype>(Pieces{{old, count}}), {old}, result);
 }
 
-void type_vector(Count count, Count length, Count stride, Datatype& old, HandleOut<Datatype> result) {
+[[gnu::flatten]] void type_vector(Count count, Count length, Count stride, Datatype& old, HandleOut<Datatype> result) {
     const Ref<Datatype> type = make<Datatype>(Pieces{{old, length, 0, count, checked_product(stride, old.extent())}});
     record(Combiner::vector).counts(count, length, stride).finish(type, {old}, result);
 }
@@ -68,11 +77,13 @@ Count length_at(Span<T> lengths, std::size_t index) {
 }
 
 /// `lengths` is one for all blocks, or an array. Displacements are in multiples of `unit` bytes.
-Ref<Datatype> list_of_blocks(auto lengths, auto displacements, Aint unit, std::span<const Ref<Datatype>> types) {
+[[gnu::flatten]] Ref<Datatype> list_of_blocks(auto lengths, auto displacements, Aint unit,
+                                              std::span<const Ref<Datatype>> types) {
     Pieces pieces;
+    pieces.reserve(displacements.size());
     for (std::size_t i = 0; i < displacements.size(); ++i) {
-        pieces.push_back(
-            {types[types.size() == 1 ? 0 : i], length_at(lengths, i), checked_product(displacements[i], unit)});
+        pieces.emplace_back(*types[types.size() == 1 ? 0 : i], length_at(lengths, i),
+                            checked_product(displacements[i], unit));
     }
     return make<Datatype>(std::move(pieces));
 }
@@ -80,7 +91,7 @@ Ref<Datatype> list_of_blocks(auto lengths, auto displacements, Aint unit, std::s
 void indexed(Combiner combiner, Count count, auto lengths, auto displacements, Datatype& old,
              HandleOut<Datatype> result) {
     const bool in_bytes = combiner == Combiner::hindexed || combiner == Combiner::hindexed_block;
-    const std::vector<Ref<Datatype>> types{old};
+    const Types types{old};
     Recorder recorder = record(combiner);
     recorder.counts(count, lengths);
     if (in_bytes) {
@@ -98,7 +109,7 @@ void type_create_hindexed_block(auto&&... arguments) { indexed(Combiner::hindexe
 
 void type_create_struct(Count count, auto lengths, auto displacements, Span<const MPI_Datatype> handles,
                         HandleOut<Datatype> result) {
-    std::vector<Ref<Datatype>> types;
+    Types types;
     types.reserve(handles.size());
     for (std::size_t i = 0; i < handles.size(); ++i)
         types.emplace_back(object<Datatype>(handles[i], handles.name_of(i)));
@@ -139,7 +150,8 @@ void require_dimensions(int count) {
 void type_create_subarray(int dimensions, auto sizes, auto subsizes, auto starts, Order order, Datatype& old,
                           HandleOut<Datatype> result) {
     require_dimensions(dimensions);
-    std::vector<Slice> slices;
+    PoolVector<Slice> slices;
+    slices.reserve(dimensions);
     for (int d = 0; d < dimensions; ++d) {
         // The standard wants at least one element, but programs pass empty parts and the other MPIs take them.
         const Count size = positive(sizes, d);
@@ -162,7 +174,8 @@ void type_create_darray(int size, int rank, int dimensions, auto sizes, Span<con
     for (int d = 0; d < dimensions; ++d) processes = checked_product(processes, positive(grid, d));
     if (processes != size) fail(Err::arg, "size is {}, but array_of_psizes multiplies to {}", size, processes);
 
-    std::vector<Slice> slices;
+    PoolVector<Slice> slices;
+    slices.reserve(dimensions);
     for (int d = 0; d < dimensions; ++d) {
         processes /= grid[d];
         const Count place = rank / processes % grid[d];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <tuple>
 
 #include "base/copy.hpp"
 #include "datatype/datatype.hpp"
@@ -15,6 +16,14 @@ class Buffer {
 public:
     Buffer() = default;
 
+    /// Word by word. GCC would else move two words at once, and such a load stalls until their stores are done.
+    Buffer(const Buffer& other)
+        : address_(other.address_), layout_(other.layout_), skip_(other.skip_), size_(other.size_) {}
+    Buffer& operator=(const Buffer& other) {
+        std::tie(address_, layout_, skip_, size_) = std::tuple(other.address_, other.layout_, other.skip_, other.size_);
+        return *this;
+    }
+
     /// Plain bytes.
     Buffer(const void* address, Count size, MemoryType memory = MemoryType::host)
         : address_(displace(address, 0)), layout_(static_cast<std::uintptr_t>(memory)), size_(size) {}
@@ -22,7 +31,7 @@ public:
     /// `type` is committed, and outlives the buffer.
     Buffer(const void* base, Count count, const Datatype& type, MemoryType memory = MemoryType::host)
         : size_(checked_product(count, type.size())) {
-        const bool one_stretch = type.contiguous(count);
+        const bool one_stretch = __builtin_expect(type.contiguous(count), 1);
         address_ = displace(base, one_stretch ? type.true_bounds().lower : 0);
         layout_ =
             (one_stretch ? 0 : reinterpret_cast<std::uintptr_t>(&type.array())) | static_cast<std::uintptr_t>(memory);

@@ -44,7 +44,7 @@ Datatype& unnamed_predefined(Datatype::Recipe recipe, const BasicType& basic) {
 
 }  // namespace
 
-Ref<Datatype> make_array_part(std::vector<Slice> slices, Order order, const Datatype& element) {
+Ref<Datatype> make_array_part(PoolVector<Slice> slices, Order order, const Datatype& element) {
     if (order == Order::c) std::ranges::reverse(slices);
     Ref<Datatype> part;
     for (const Slice& slice : slices) {
@@ -56,8 +56,8 @@ Ref<Datatype> make_array_part(std::vector<Slice> slices, Order order, const Data
         const Count last_length = std::min(slice.length, remaining % slice.period);
         const Aint first = std::min(slice.start, slice.size) * step;
         const Aint stride = full_periods > 0 ? slice.period * step : 0;
-        part = make<Datatype>(std::vector<Datatype::Piece>{{row, slice.length, first, full_periods, stride},
-                                                           {row, last_length, first + full_periods * stride}},
+        part = make<Datatype>(Datatype::Pieces{{row, slice.length, first, full_periods, stride},
+                                               {row, last_length, first + full_periods * stride}},
                               Datatype::Bounds{0, whole_extent});
         part->recipe.combiner = Combiner::subarray;  // A file's representation scales each dimension as it does these.
     }
@@ -65,7 +65,7 @@ Ref<Datatype> make_array_part(std::vector<Slice> slices, Order order, const Data
 }
 
 Ref<Datatype> make_pair_type(const Datatype& value, const Datatype& index) {
-    return make<Datatype>(std::vector<Datatype::Piece>{{value}, {index, 1, round_up(value.size(), index.alignment())}});
+    return make<Datatype>(Datatype::Pieces{{value}, {index, 1, round_up(value.size(), index.alignment())}});
 }
 
 Datatype* find_pair_type(Datatype& value, Datatype& index) {

@@ -16,7 +16,7 @@ struct Slice {
 };
 
 /// Part of a multidimensional array, with the extent of the whole. Serves subarrays and distributed arrays.
-Ref<Datatype> make_array_part(std::vector<Slice> slices, Order order, const Datatype& element);
+Ref<Datatype> make_array_part(PoolVector<Slice> slices, Order order, const Datatype& element);
 
 /// The struct { value; index; }.
 Ref<Datatype> make_pair_type(const Datatype& value, const Datatype& index);

@@ -49,29 +49,28 @@ Datatype::Datatype(const BasicType& basic)
       bounds_(true_bounds_),
       basic_(&basic),
       values_(1),
-      external32_size_(basic.external_size),
-      plan_(balanced({.runs = {Run{.bytes = basic.size}}})) {}
+      external32_size_(basic.external_size) {
+    std::shared_ptr<const Plan>& shared = process.datatypes->plans_of_leaves[size_];
+    if (!shared) shared = balanced({.runs = {Run{.bytes = size_}}});
+    plan_ = shared;
+}
 
-Datatype::Datatype(std::vector<Piece> pieces, std::optional<Markers> resized)
+[[gnu::flatten]] Datatype::Datatype(Pieces pieces, std::optional<Markers> resized)
     : Object(kind), pieces_(std::move(pieces)) {
-    std::ranges::copy_if(pieces_, std::back_inserter(empty_pieces_), holds_no_data);
-    std::erase_if(pieces_, holds_no_data);
-    if (!pieces_.empty()) element_ = pieces_.front().type->element();
-    for (const Piece& piece : pieces_) {
-        const Datatype& type = *piece.type;
-        const Count elements = piece.blocks * piece.length;
-        size_ = checked_sum(size_, checked_product(elements, type.size_));
-        values_ += elements * type.values_;
-        external32_size_ += elements * type.external32_size_;
-        alignment_ = std::max(alignment_, type.alignment_);
-        if (type.element() != element_) element_ = nullptr;
+    if (std::ranges::any_of(pieces_, holds_no_data)) {
+        std::ranges::copy_if(pieces_, std::back_inserter(empty_pieces_), holds_no_data);
+        std::erase_if(pieces_, holds_no_data);
     }
-    set_bounds(resized);
+    sum_up_pieces(resized);
 
     Plan plan;
     for (const Piece& piece : pieces_) {
-        const auto block = repeat(piece.type->plan_, piece.length, piece.type->extent());
-        append(plan, repeat(block, piece.blocks, piece.stride), piece.displacement);
+        const Datatype& type = *piece.type;
+        if (piece.blocks == 1 && type.dense()) {
+            append_stretch(plan, piece.displacement, piece.length * type.size_);
+        } else {
+            append(plan, type.plan_, {piece.length, type.extent()}, {piece.blocks, piece.stride}, piece.displacement);
+        }
     }
     plan_ = balanced(std::move(plan));
 
@@ -81,37 +80,53 @@ Datatype::Datatype(std::vector<Piece> pieces, std::optional<Markers> resized)
     }
 }
 
-void Datatype::set_bounds(std::optional<Markers> resized) {
-    Markers data{{}, {}};
+void Datatype::sum_up_pieces(std::optional<Markers> resized) {
+    Bounds data{INT64_MAX, INT64_MIN};
     // The standard pads the data alone, which can end the whole inside the padding of a misaligned part. Programs that
     // lay out a type by its parts' extents cannot use that.
-    Markers parts{{}, {}};
-    for (const Piece& piece : pieces_) {
-        const Bounds origins = origins_of(piece);
-        cover(markers_, origins, piece.type->markers_);
-        cover(data, origins, piece.type->true_bounds_);
-        cover(parts, origins, piece.type->bounds_);
+    Aint parts_upper = INT64_MIN;
+    if (!pieces_.empty()) element_ = pieces_.front().type->element();
+    // Pieces of one type are taken together, because an indexed type has thousands.
+    for (auto piece = pieces_.begin(); piece != pieces_.end();) {
+        const Datatype& type = *piece->type;
+        Bounds origins{INT64_MAX, INT64_MIN};
+        Count elements = 0;
+        for (; piece != pieces_.end() && piece->type.get() == &type; ++piece) {
+            const Bounds own = origins_of(*piece);
+            origins = {std::min(origins.lower, own.lower), std::max(origins.upper, own.upper)};
+            elements = checked_sum(elements, piece->blocks * piece->length);
+        }
+        size_ = checked_sum(size_, checked_product(elements, type.size_));
+        values_ += elements * type.values_;
+        external32_size_ += elements * type.external32_size_;
+        alignment_ = std::max(alignment_, type.alignment_);
+        if (type.element() != element_) element_ = nullptr;
+        cover(markers_, origins, type.markers_);
+        data.lower = std::min(data.lower, checked_sum(origins.lower, type.true_bounds_.lower));
+        data.upper = std::max(data.upper, checked_sum(origins.upper, type.true_bounds_.upper));
+        parts_upper = std::max(parts_upper, checked_sum(origins.upper, type.bounds_.upper));
     }
     for (const Piece& piece : empty_pieces_) {
         if (piece.blocks * piece.length > 0) cover(markers_, origins_of(piece), piece.type->markers_);
     }
     markers_ = resized.value_or(markers_);
-    true_bounds_ = {data.lower.value_or(0), data.upper.value_or(0)};
+    if (size_ > 0) true_bounds_ = data;
 
-    bounds_.lower = markers_.lower.value_or(data.lower.value_or(markers_.upper.value_or(0)));
-    bounds_.upper = markers_.upper.value_or(parts.upper.value_or(bounds_.lower));
+    bounds_.lower = markers_.lower.value_or(size_ > 0 ? data.lower : markers_.upper.value_or(0));
+    bounds_.upper = markers_.upper.value_or(size_ > 0 ? parts_upper : bounds_.lower);
     const Count excess = distance(bounds_.lower, bounds_.upper) % alignment_;
     if (!markers_.upper && excess > 0) bounds_.upper = checked_sum(bounds_.upper, alignment_ - excess);
 }
 
 // Releasing the parts here would nest a destructor for each level. The outermost one releases them all, in turn.
-Datatype::~Datatype() {
-    using Parts = std::vector<Ref<const Datatype>>;
+[[gnu::flatten]] Datatype::~Datatype() {
+    using Parts = PoolVector<Ref<const Datatype>>;
     Parts*& outermost = process.datatypes->parts_to_release;
     Parts own;
     Parts& waiting = outermost != nullptr ? *outermost : own;
     const auto put_off = [&](auto& part) {
-        if (!part->predefined() && (waiting.empty() || waiting.back().get() != part.get())) waiting.emplace_back(part);
+        if (part->predefined()) return;
+        if (waiting.empty() || waiting.back().get() != part.get()) waiting.emplace_back(part);
         part = {};
     };
     for (Piece& piece : pieces_) put_off(piece.type);
@@ -130,7 +145,7 @@ const Datatype* Datatype::element() const { return size_ > 0 && is_permanent(*th
 
 void Datatype::commit() {
     constexpr Count any_count = std::numeric_limits<Count>::max();
-    const std::vector<Run>& runs = plan_->runs;
+    const PoolVector<Run>& runs = plan_->runs;
     const bool one_stretch = runs.size() == 1 && runs.front().contiguous();
     most_contiguous_ = runs.empty() || (one_stretch && size_ == extent()) ? any_count : one_stretch ? 1 : 0;
     array_ = {.offset = one_stretch ? runs.front().offset : 0,
@@ -178,8 +193,8 @@ void predefine_datatypes() {
     for (const BasicType& basic : basic_types()) predefine(make<Datatype>(basic), basic.id);
     for (const PairType& pair : pair_types())
         predefine(make_pair_type(datatype(pair.value), datatype(pair.index)), pair.id);
-    predefine(make<Datatype>(std::vector<Datatype::Piece>{}, Markers(0, std::nullopt)), Basic::lb);
-    predefine(make<Datatype>(std::vector<Datatype::Piece>{}, Markers(std::nullopt, 0)), Basic::ub);
+    predefine(make<Datatype>(Datatype::Pieces{}, Markers(0, std::nullopt)), Basic::lb);
+    predefine(make<Datatype>(Datatype::Pieces{}, Markers(std::nullopt, 0)), Basic::ub);
 }
 
 }  // namespace chorus

@@ -12,7 +12,7 @@
 
 namespace chorus {
 
-class Datatype : public Object {
+class Datatype : public Object, public Pooled {
 public:
     static constexpr Kind kind = Kind::datatype;
 
@@ -25,6 +25,7 @@ public:
         Count blocks = 1;
         Aint stride = 0;
     };
+    using Pieces = PoolVector<Piece>;
 
     struct Bounds {
         Aint lower = 0;
@@ -48,16 +49,16 @@ public:
     /// The constructor's arguments, for MPI_Type_get_contents.
     struct Recipe {
         Combiner combiner = Combiner::named;
-        std::vector<int> integers;
-        std::vector<Aint> addresses;
-        std::vector<Count> large_counts;
-        std::vector<Ref<Datatype>> types;
+        PoolVector<int> integers;
+        PoolVector<Aint> addresses;
+        PoolVector<Count> large_counts;
+        PoolVector<Ref<Datatype>> types;
     };
 
     explicit Datatype(const BasicType& basic);
 
     /// Fails if a size or bound overflows. `resized` replaces the markers of the pieces.
-    explicit Datatype(std::vector<Piece> pieces, std::optional<Markers> resized = {});
+    explicit Datatype(Pieces pieces, std::optional<Markers> resized = {});
     ~Datatype() override;
 
     [[nodiscard]] Count size() const { return size_; }
@@ -69,9 +70,9 @@ public:
     [[nodiscard]] Count external32_size() const { return external32_size_; }
 
     /// Those that hold data.
-    [[nodiscard]] const std::vector<Piece>& pieces() const { return pieces_; }
+    [[nodiscard]] const Pieces& pieces() const { return pieces_; }
     /// The others, which can only set bounds.
-    [[nodiscard]] const std::vector<Piece>& empty_pieces() const { return empty_pieces_; }
+    [[nodiscard]] const Pieces& empty_pieces() const { return empty_pieces_; }
 
     /// The same values in the same places, without the levels that only duplicate, move or resize one element.
     [[nodiscard]] Placed unwrapped() const { return unwrapped_; }
@@ -92,6 +93,8 @@ public:
 
     /// Once committed: whether `count` elements are one stretch of memory, in order, from the true lower bound on.
     [[nodiscard]] bool contiguous(Count count) const { return count <= most_contiguous_; }
+    /// Whether it is committed, and any number of elements are one stretch from the buffer's address on.
+    [[nodiscard]] bool dense() const { return contiguous(2) && true_bounds_.lower == 0; }
     /// Once committed: an endless array of this type.
     [[nodiscard]] const Run& array() const { return array_; }
 
@@ -100,7 +103,7 @@ public:
     Attributes attributes;
 
 private:
-    void set_bounds(std::optional<Markers> resized);
+    void sum_up_pieces(std::optional<Markers> resized);
     [[nodiscard]] std::optional<Count> convert_prefix(Count amount, Count Datatype::* from, Count Datatype::* to) const;
 
     bool committed_ = false;
@@ -115,8 +118,8 @@ private:
     Markers markers_{{}, {}};
     const Datatype* element_ = nullptr;
     Placed unwrapped_{this, 0};
-    std::vector<Piece> pieces_;
-    std::vector<Piece> empty_pieces_;
+    Pieces pieces_;
+    Pieces empty_pieces_;
     std::shared_ptr<const Plan> plan_;
     Run array_;
 };

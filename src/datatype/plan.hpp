@@ -3,9 +3,10 @@
 
 #include <algorithm>
 #include <memory>
-#include <vector>
+#include <span>
 
 #include "base/basics.hpp"
+#include "process/pooled.hpp"
 
 namespace chorus {
 
@@ -27,34 +28,76 @@ struct Run {
 /// Plans share their inner plans. However a datatype was built, its plan nests no deeper than its size has bits, so it
 /// is safe to recurse over and quick to seek in.
 struct Plan {
-    std::vector<Run> runs;
+    PoolVector<Run> runs;
     int depth = 1;
+
+    /// A plan of many short runs also lists its bytes as blocks of one size, which are copied with no branch between
+    /// them. Their places count from the first run's.
+    int listed_size = 0;
+    PoolVector<std::int32_t> listed_places;
+
+    /// Whether it is a few stretches, with few bytes in all.
+    [[nodiscard]] bool is_a_struct() const {
+        return depth == 1 && packed_size() <= 512 &&
+               std::ranges::all_of(runs, [](const Run& run) { return run.repeats <= 4; });
+    }
 
     [[nodiscard]] Count packed_size() const {
         return runs.empty() ? 0 : runs.back().packed_start + runs.back().packed_size();
     }
 };
 
-/// `plan`, repeated `repeats` times at `stride`, as one run if it is more than one repeat.
-std::shared_ptr<const Plan> repeat(std::shared_ptr<const Plan> plan, Count repeats, Aint stride);
+struct Repetition {
+    Count times;
+    Aint stride;
+};
 
-/// Adds `part`, moved by `offset`, to the end of `plan`.
-void append(Plan& plan, const std::shared_ptr<const Plan>& part, Aint offset);
+/// Adds `part` to the end of `plan`: repeated as `inner` says, all that as `outer` says, and moved by `offset`.
+void append(Plan& plan, const std::shared_ptr<const Plan>& part, Repetition inner, Repetition outer, Aint offset);
+
+void append_stretch(Plan& plan, Aint offset, Count bytes);
 
 /// Finishes a plan that has been appended to: rearranges it, if it has become too deep.
-std::shared_ptr<const Plan> balanced(Plan plan);
+std::shared_ptr<const Plan> balanced(Plan&& plan);
+
+/// A visitor that only copies. It takes listed blocks all at once, and the members of an array of structs one by one.
+template <class Visit>
+concept Copier = requires(Visit copier, const Plan& plan, std::span<const std::int32_t> places) {
+    copier.listed(Aint{}, Count{}, places);
+    copier.structs(Aint{}, plan, Repetition{});
+};
+
+/// Visits packed bytes [from, from + wanted) of a plan that lists its blocks.
+void walk_listed(const Plan& plan, Aint base, Count from, Count wanted, Copier auto& copier) {
+    const Count size = plan.listed_size;
+    const Aint first = base + plan.runs.front().offset;
+    std::span places = std::span(plan.listed_places).subspan(from / size);
+    if (const Count within = from % size; within > 0) {
+        const Count taken = std::min(wanted, size - within);
+        copier(first + places.front() + within, taken, 1, 0);
+        places = places.subspan(1);
+        wanted -= taken;
+    }
+    copier.listed(first, size, places.first(wanted / size));
+    if (wanted % size > 0) copier(first + places[wanted / size], wanted % size, 1, 0);
+}
 
 /// Visits packed bytes [skip, skip + size) of `run`, in order: visit(address, bytes, repeats, stride).
 template <class Visit>
 void walk(const Run& run, Aint base, Count skip, Count size, Visit& visit) {
     const auto walk_one_repeat = [&](Aint address, Count from, Count wanted) {
         if (!run.inner) return visit(address + from, wanted, 1, 0);
+        if constexpr (Copier<Visit>) {
+            if (run.inner->listed_size > 0) return walk_listed(*run.inner, address, from, wanted, visit);
+        }
         auto part = run.inner->runs.begin();
         if (from > 0) part = std::ranges::upper_bound(run.inner->runs, from, {}, &Run::packed_start) - 1;
         for (from -= part->packed_start; wanted > 0; ++part, from = 0) {
             const Count taken = std::min(wanted, part->packed_size() - from);
             if (part->contiguous()) {
                 visit(address + part->offset + from, taken, 1, 0);
+            } else if (!part->inner && taken == part->packed_size()) {
+                visit(address + part->offset, part->bytes, part->repeats, part->stride);
             } else {
                 walk(*part, address, from, taken, visit);
             }
@@ -76,6 +119,14 @@ void walk(const Run& run, Aint base, Count skip, Count size, Visit& visit) {
         visit(address, run.bytes, whole, run.stride);
         address += whole * run.stride;
         size -= whole * run.bytes;
+    }
+    if constexpr (Copier<Visit>) {
+        if (size / 4 >= run.bytes && run.inner->is_a_struct()) {
+            const Count whole = size / run.bytes;
+            visit.structs(address, *run.inner, {whole, run.stride});
+            address += whole * run.stride;
+            size -= whole * run.bytes;
+        }
     }
     for (; size > 0; size -= run.bytes, address += run.stride) walk_one_repeat(address, 0, std::min(size, run.bytes));
 }

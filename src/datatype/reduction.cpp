@@ -29,8 +29,8 @@ void predefine_operations() {
     }
 }
 
-Reduction Reduction::afresh(const Op& op, const Datatype& type) {
-    if (!op.predefined()) return {op, type, nullptr};
+std::pair<const Datatype*, Kernel> Reduction::look_up(const Op& op, const Datatype& type) {
+    if (!op.predefined()) return {&type, nullptr};
     const Datatype* element = &type;
     while (element->recipe.combiner == Combiner::dup) element = element->recipe.types.front().get();
     const auto kind = static_cast<OpKind>(op.number());
@@ -40,7 +40,7 @@ Reduction Reduction::afresh(const Op& op, const Datatype& type) {
              element->predefined() ? name_of(static_cast<Basic>(element->number())) : "a derived datatype");
     }
     if (type.predefined()) std::tie(op.last_type, op.last_kernel) = std::pair(&type, kernel);
-    return {op, *element, kernel};
+    return {element, kernel};
 }
 
 void Reduction::combine_otherwise(Array left, Array right, Array result) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <tuple>
 
 #include "datatype/buffer.hpp"
 #include "datatype/kernels.hpp"
@@ -10,6 +11,17 @@ namespace chorus {
 
 /// Elements of a committed datatype. Unlike a Buffer, it is cut only between elements.
 struct Array {
+    Array() = default;
+    Array(std::byte* base, Count count, const Datatype* type, MemoryType memory = MemoryType::host)
+        : base(base), count(count), type(type), memory(memory) {}
+
+    /// Word by word, as in Buffer.
+    Array(const Array& other) : Array(other.base, other.count, other.type, other.memory) {}
+    Array& operator=(const Array& other) {
+        std::tie(base, count, type, memory) = std::tuple(other.base, other.count, other.type, other.memory);
+        return *this;
+    }
+
     std::byte* base = nullptr;
     Count count = 0;
     const Datatype* type = nullptr;
@@ -26,7 +38,9 @@ struct Array {
     /// The same elements at another address, which is the host's.
     [[nodiscard]] Array at(std::byte* other_base) const { return {other_base, count, type}; }
 
-    explicit(false) operator Buffer() const { return count > 0 ? Buffer(base, count, *type, memory) : Buffer(); }
+    explicit(false) operator Buffer() const {
+        return __builtin_expect(count > 0, 1) ? Buffer(base, count, *type, memory) : Buffer();
+    }
 };
 
 /// Temporary host memory for an array like `model`.
@@ -57,8 +71,13 @@ void predefine_operations();
 class Reduction {
 public:
     /// Fails if `op` is not defined on `type`. Both outlive the reduction.
-    Reduction(const Op& op, const Datatype& type)
-        : Reduction(op.last_type == &type ? Reduction(op, type, op.last_kernel) : afresh(op, type)) {}
+    Reduction(const Op& op, const Datatype& type) : op_(&op), element_(&type), kernel_(op.last_kernel) {
+        if (op.last_type != &type) [[unlikely]]
+            std::tie(element_, kernel_) = look_up(op, type);
+    }
+
+    /// Word by word, as in Buffer.
+    Reduction(const Reduction& other) : op_(other.op_), element_(other.element_), kernel_(other.kernel_) {}
 
     [[nodiscard]] bool commutative() const { return op_->commutative; }
     [[nodiscard]] bool predefined() const { return kernel_ != nullptr; }
@@ -74,8 +93,7 @@ public:
     }
 
 private:
-    Reduction(const Op& op, const Datatype& element, Kernel kernel) : op_(&op), element_(&element), kernel_(kernel) {}
-    static Reduction afresh(const Op& op, const Datatype& type);
+    static std::pair<const Datatype*, Kernel> look_up(const Op& op, const Datatype& type);
 
     [[gnu::noinline]] void combine_otherwise(Array left, Array right, Array result) const;
     void call_program(Array left, Array right, Array result) const;

@@ -24,7 +24,7 @@ struct Envelope {
     Rank source;
     int tag;
 
-    bool operator==(const Envelope& other) const { return std::memcmp(this, &other, sizeof other) == 0; }
+    bool operator==(const Envelope&) const = default;
 };
 
 struct Status {

@@ -16,8 +16,8 @@ Tuning::Tuning(const Job& job)
       network_eager_limit(eager_limit),
       unexpected_limit(parameter("unexpected_limit").number),
       prefix_up_to(job.oversubscribed ? 0 : 256 * KiB),
-      cma_always(job.oversubscribed),
-      cma_from(parameter("single_copy_from").number),
+      cma_from(job.oversubscribed ? 0 : parameter("single_copy_from").number),
+      cma_crowded_from(job.oversubscribed ? 16 * MiB / job.memory.page->size : INT64_MAX),
       task_switch_per_step(job.oversubscribed),
       level_by_level(parameter("coll_tree").value == "auto" ? !job.oversubscribed
                                                             : parameter("coll_tree").value == "always"),

@@ -32,12 +32,13 @@ struct Tuning {
     Count prefix_above = 16 * KiB;
     Count prefix_up_to;
 
-    /// Chunks are copied twice, but with no system call and by two cores at once. One copy by CMA wins only if there is
-    /// no second core to be had.
-    bool cma_always;                    ///< Because ranks share CPUs.
+    /// Chunks are copied twice, but within the caches, with no system call, and by two cores at once. One copy by CMA
+    /// wins only where that does not hold.
     Count cma_from;                     ///< Because the sender is away computing.
     Count cma_exchange_from = 4 * MiB;  ///< Because the receiver has as much to send, and it has outgrown the caches.
-    Count rma_cma_from = 16 * KiB;      ///< For one-sided access, even if the target is making progress.
+    Count cma_crowded_from;  ///< The same for ranks that share CPUs, of the message or of all that they send.
+    Nanoseconds chunk_patience = 200 * microsecond;  ///< Because the sender has left before it sent all the chunks.
+    Count rma_cma_from = 16 * KiB;                   ///< For one-sided access, even if the target is making progress.
 
     // Collectives.
     bool task_switch_per_step;   ///< Each step that waits for another rank costs one, so few large steps are best.

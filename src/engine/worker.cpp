@@ -192,9 +192,13 @@ bool Worker::progress() noexcept {
     return poll(Scope::everything);
 }
 
-void Worker::deliver_awaited(Count most) noexcept {
+[[gnu::flatten]] void Worker::deliver_awaited(Count most) noexcept {
     try {
-        for (; most > 0 && !posted.empty() && poll_shared_memory(); --most) stir();
+        for (Count taken = 0; taken < most && !posted.empty() && poll_shared_memory(); ++taken) {
+            stir();
+            // After so many in a row there are likely to be more. If not, this would take lines from their writer.
+            if (taken >= 8) shm.prefetch_coming_frame();
+        }
     } catch (const std::exception& exception) {
         give_up(exception);
     }
@@ -222,7 +226,8 @@ bool Worker::progress_in_background(bool with_tasks) noexcept {
     std::optional<ExternalWait> in_task;
     if (with_tasks) in_task.emplace("runs a callback on its progress thread");
     const bool worked = poll(with_tasks ? Scope::tasks : Scope::frames) ||
-                        (with_tasks ? tasks.check_all_conditions() : tasks.resume_unattended());
+                        (with_tasks ? tasks.check_all_conditions() : tasks.resume_unattended()) ||
+                        Receive::do_without_senders(*this);
     if (worked) stir();
     // The program's threads may stay stalled meanwhile.
     if (worked && observers.stalls != nullptr) observers.stalls->note_activity();
@@ -239,6 +244,8 @@ Nanoseconds Worker::limit_sleep(Nanoseconds limit, Nanoseconds waited) {
     const auto shorten_to = [&](Nanoseconds most) { limit = limit > 0 ? std::min(limit, most) : most; };
     // A sender that has stopped half way will not ring, so look again at intervals that grow with the wait.
     if (shm.frame_on_its_way()) shorten_to(std::clamp(waited / 8, 50 * microsecond, 100 * millisecond));
+    // Nor will one that leaves MPI with chunks unsent.
+    if (readable_receives > 0) shorten_to(std::clamp(waited / 8, tuning.chunk_patience, 100 * millisecond));
     if (!alarms_.empty()) shorten_to(std::max<Nanoseconds>(alarms_.next() - platform.now(), 1));
     return limit;
 }

@@ -26,6 +26,13 @@ namespace chorus {
 class Send;
 class SentRequest;
 
+/// What a receive that waits for chunks needs in order to do without them. See Receive::do_without_senders.
+struct ReadableData {
+    Aint address = 0;  ///< In the sender. Zero if it cannot be read from here.
+    std::uint32_t revocations = 0;
+    Count missing = 0;  ///< At the last look. Once the token is orphaned, the bytes that are still to be dropped.
+};
+
 class Worker final : Pinned, NetworkUser {
 public:
     /// It needs nothing of other ranks yet. The parameters have been read.
@@ -147,13 +154,15 @@ public:
     // Messages.
     PostedReceives<Receive> posted;
     UnexpectedStore unexpected;
-    Tokens<Send> sends;                  ///< Those that wait to hear from their receivers, or are sending chunks.
-    Tokens<Receive> receives;            ///< Those that wait for chunks.
-    Count bytes_in_rendezvous = 0;       ///< Of `sends`.
-    int calls_in_progress = 0;           ///< See InProgress.
-    bool shown_in_progress = false;      ///< What the node's other ranks have been told of that.
-    std::uint32_t revocations = 0;       ///< See DirectAccess::peer_revocations.
-    SentRequest* latest_sent = nullptr;  ///< See SentRequest.
+    Tokens<Send> sends;                      ///< Those that wait to hear from their receivers, or are sending chunks.
+    Tokens<Receive, ReadableData> receives;  ///< Those that wait for chunks,
+    int readable_receives = 0;               ///< how many of them have an address,
+    Nanoseconds next_look_at_senders = 0;    ///< and when to see whether their senders have left.
+    Count bytes_in_rendezvous = 0;           ///< Of `sends`.
+    int calls_in_progress = 0;               ///< See InProgress.
+    bool shown_in_progress = false;          ///< What the node's other ranks have been told of that.
+    std::uint32_t revocations = 0;           ///< See DirectAccess::peer_revocations.
+    SentRequest* latest_sent = nullptr;      ///< See SentRequest.
 
     // Waiting.
     TaskQueue tasks;

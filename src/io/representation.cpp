@@ -10,7 +10,7 @@
 namespace chorus {
 namespace {
 
-using Pieces = std::vector<Datatype::Piece>;
+using Pieces = Datatype::Pieces;
 
 Buffer external_bytes(const Array& memory, std::byte* filed) {
     return {filed, memory.count * memory.type->external32_size()};

@@ -21,7 +21,8 @@ target_include_directories(chorus_launcher PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(chorus_launcher PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(mpiexec main.cpp)
-target_link_options(mpiexec PRIVATE -Wl,--export-dynamic-symbol=MPIR_*)
+# Symbols are bound at the start, or the child for each rank would bind the same ones again.
+target_link_options(mpiexec PRIVATE -Wl,--export-dynamic-symbol=MPIR_* -Wl,-z,now)
 target_link_libraries(mpiexec PRIVATE chorus_launcher chorus_base)
 add_dependencies(mpiexec chorus_redirect)
 chorus_link_lean(mpiexec)

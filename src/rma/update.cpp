@@ -9,7 +9,7 @@ namespace {
 const Datatype& packed_pair(const Datatype& value, const Datatype& index) {
     Ref<Datatype>& pair = process.updates->packed_pairs[{&value, &index}];
     if (!pair) {
-        pair = make<Datatype>(std::vector<Datatype::Piece>{{value}, {index, 1, value.size()}},
+        pair = make<Datatype>(Datatype::Pieces{{value}, {index, 1, value.size()}},
                               Datatype::Bounds{0, value.size() + index.size()});
         pair->recipe.combiner = Combiner::value_index;
     }

@@ -52,6 +52,9 @@ public:
     /// How often the peer has taken back memory that it had invited others to read. If this is the same after a read
     /// as it was at the invitation, what has been read is right.
     [[nodiscard]] virtual std::uint32_t peer_revocations() const = 0;
+
+    /// How often it has sent the last chunk of a message, and so has become free to reuse the memory.
+    [[nodiscard]] virtual std::uint32_t peer_streams_ended() const = 0;
 };
 
 /// How a peer's network card names memory that it may read.

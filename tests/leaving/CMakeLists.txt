@@ -11,3 +11,7 @@ chorus_mpi_test(away RANKS 3 AS udp ENV CHORUS_TRANSPORT=ofi FI_PROVIDER=udp CHO
 
 chorus_mpi_program(astray astray.cpp)
 chorus_script_test(going_astray.py)
+
+# Of five ranks, some share a CPU on a small machine.
+chorus_mpi_program(sender_leaves sender_leaves.cpp)
+chorus_mpi_test(sender_leaves RANKS 2 5 LABELS shm)

@@ -11,7 +11,7 @@
 namespace chorus {
 namespace {
 
-using Pieces = std::vector<Datatype::Piece>;
+using Pieces = Datatype::Pieces;
 using Bytes = std::vector<std::byte>;
 
 class Datatypes : public testing::Test {
@@ -48,6 +48,27 @@ protected:
         for (Datatype::Piece& piece : pieces)
             piece = {random_type(depth - 1), 1 + below(2), below(12), 1 + below(3), below(12) - 3};
         return committed(std::move(pieces));
+    }
+
+    /// Packs and unpacks parts of an array, cut at any byte, and compares that with the tree.
+    void expect_right_copies(const Datatype& type, Count count) {
+        std::vector<Aint> places;
+        for (Count i = 0; i < count; ++i) list_bytes(type, i * type.extent(), places);
+        Bytes memory(std::ranges::max(places) + 1);
+        for (std::byte& byte : memory) byte = static_cast<std::byte>(1 + below(255));
+        for (int round = 0; round < 20; ++round) {
+            const Count skip = round == 0 ? 0 : below(std::ssize(places));
+            Bytes packed(round == 0 ? places.size() : below(std::ssize(places) - skip + 1));
+            Bytes unpacked(memory.size());
+            Buffer(memory.data(), count, type).slice(skip, std::ssize(packed)).pack(packed.data());
+            Buffer(unpacked.data(), count, type).slice(skip, std::ssize(packed)).unpack(packed.data());
+            Bytes expected(memory.size());
+            for (Count i = 0; i < std::ssize(packed); ++i) {
+                ASSERT_EQ(packed[i], memory[places[skip + i]]) << "byte " << i << " from " << skip;
+                expected[places[skip + i]] = packed[i];
+            }
+            ASSERT_TRUE(unpacked == expected) << "from byte " << skip;
+        }
     }
 
     Count below(Count limit) { return static_cast<Count>(random_() % limit); }
@@ -113,6 +134,36 @@ TEST_F(Datatypes, PlansStayShallowAndNarrowHoweverATypeGrows) {
                 for (Count i = 0; i < bytes * repeats; ++i) visited.push_back(address + i / bytes * stride + i % bytes);
             });
         ASSERT_TRUE(std::ranges::equal(visited, std::span(expected).subspan(skip))) << "round " << round;
+    }
+}
+
+TEST_F(Datatypes, ScatteredBlocksAreCopiedFromAList) {
+    for (const Count size : {1, 2, 4, 5, 8, 12, 16, 24, 32, 40}) {
+        Pieces pieces;
+        for (Aint i = 0; i < 200; ++i) {
+            const Aint place = 1 + i * 77 % 200 * 4 * size + below(size + 1);
+            pieces.push_back({datatype(Basic::byte), size * (1 + below(3)), place});
+        }
+        const Ref<Datatype> type = committed(std::move(pieces));
+        EXPECT_EQ(type->array().inner->listed_size, size <= 32 ? size : 0);
+        expect_right_copies(*type, 1 + size % 3);
+    }
+}
+
+TEST_F(Datatypes, BlocksTooFarApartAreNotListed) {
+    Pieces pieces;
+    for (Aint i = 0; i < 200; ++i) pieces.push_back({datatype(Basic::int_), 1, i * i << 20});
+    EXPECT_EQ(committed(std::move(pieces))->array().inner->listed_size, 0);
+}
+
+TEST_F(Datatypes, ArraysOfStructsAreCopiedByMember) {
+    for (int round = 0; round < 30; ++round) {
+        Pieces members;
+        for (Aint i = 0, count = 2 + below(4); i < count; ++i)
+            members.push_back({datatype(Basic::byte), 1 + below(round % 2 == 0 ? 33 : 2), 200 * i, 1 + below(3), 40});
+        const Ref<Datatype> type = committed(std::move(members));
+        expect_right_copies(*type, 1 + below(100));
+        expect_right_copies(*committed({{type, 1 + below(50), 0, 2, 60 * type->extent()}}), 2);
     }
 }
 

@@ -18,7 +18,7 @@ struct Abi {
     template <Kind kind, class Handle>
     static Number number_of(Handle handle) {
         const auto value = reinterpret_cast<std::uintptr_t>(handle);
-        return value == static_cast<Number>(value) ? static_cast<Number>(value) : 0;
+        return __builtin_expect(value == static_cast<Number>(value), 1) ? static_cast<Number>(value) : 0;
     }
 
     template <Kind kind, class Handle>

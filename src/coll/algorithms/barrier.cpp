@@ -30,10 +30,12 @@ Task barrier_linear(Collective coll) {
     for (Rank rank = 1; rank < coll.size(); ++rank) coll.post_signal(rank);
 }
 
+void read_nothing(const Collective& /*coll*/) {}
+
 /// One barrier, for which each rank runs once.
-Task barrier_in_area(Collective coll) {
+Task barrier_in_area(const Collective& coll) {
     if (coll.area().arrive(0)) coll.area().release();
-    return after_barrier(coll, [] {});
+    return after_barrier<read_nothing>(coll);
 }
 
 Task barrier_in_tree(Collective coll) {

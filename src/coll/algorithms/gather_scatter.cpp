@@ -146,9 +146,8 @@ Task scatter_inter(Collective coll, Blocks all, Buffer own, Rank root) {
     return {};
 }
 
-/// Ranks that share CPUs leave all copying of a long message to its receiver. Cells share the work, while they fit in
-/// the caches.
-bool root_would_copy_alone(RuleInput s) {
+/// Where ranks share CPUs, each rendezvous costs task switches. Cells spare those, while they fit in the caches.
+bool rendezvous_is_slow(RuleInput s) {
     return s.oversubscribed && s.ranks > 2 && s.bytes > max_payload && s.bytes * s.ranks <= 2 * MiB;
 }
 
@@ -170,7 +169,7 @@ Task scatter_linear(Collective coll, Blocks all, Buffer own, Rank root) {
 // clang-format off
 constinit const Catalog<Buffer, Blocks, Rank> gather{"gather", common_size, {
     {"self", Provider::self, start_gather},
-    {"shared", Provider::shared, gather_shared, {.when = root_would_copy_alone}},
+    {"shared", Provider::shared, gather_shared, {.when = rendezvous_is_slow}},
     {"hierarchical", Provider::hierarchical, gather_hierarchical, {.when = many_short_blocks}},
     {"binomial", Provider::general, gather_binomial<common_size>, {.when = many_short_blocks}},
     {"linear", Provider::general, start_gather},

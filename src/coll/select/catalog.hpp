@@ -18,10 +18,10 @@ inline constexpr auto provider_names = std::to_array({"self", "shared", "hierarc
 struct SelectionKey {
     static constexpr Count unknown = -1;
 
-    Count bytes = unknown;      ///< Of one rank's block, or of the whole array in a reduction. The mean, in allgatherv.
-    bool in_place : 1 = false;  ///< Only in the all-to-all operations.
-    bool ordered : 1 = false;   ///< The operation is not commutative.
-    bool for_step : 1 = false;  ///< Of another collective.
+    Count bytes = unknown;  ///< Of one rank's block, or of the whole array in a reduction. The mean, in allgatherv.
+    bool in_place = false;  ///< Only in the all-to-all operations.
+    bool ordered = false;   ///< The operation is not commutative.
+    bool for_step = false;  ///< Of another collective.
     bool operator==(const SelectionKey&) const = default;
 };
 

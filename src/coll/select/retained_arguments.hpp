@@ -19,7 +19,7 @@ public:
     /// Uninitialised.
     template <class T>
     T* array(std::size_t count) {
-        static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= alignof(Item));
+        static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= alignof(Item));
         return reinterpret_cast<T*>(&add(count * sizeof(T)) + 1);
     }
 

@@ -30,7 +30,7 @@ public:
 
     const Algorithm& choose(const AnyCatalog& operation, const SelectionKey& key) {
         Choice& last = choices_[operation.index];
-        if (last.algorithm == nullptr || last.key != key) [[unlikely]]
+        if (__builtin_expect(last.algorithm == nullptr || last.key != key, 0))
             last = {key, &choose_afresh(operation, SelectionKey(key))};
         return *last.algorithm;
     }

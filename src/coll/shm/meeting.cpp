@@ -6,11 +6,9 @@
 namespace chorus {
 
 void SharedArea::after_release() const {
-    if (meeting == Meeting::flags) {
-        __builtin_prefetch(&head(round_ + 1, rank_), 1);
-    } else {
-        observe(&header().rounds_complete, 1, Access::write);
-    }
+    if (meeting != Meeting::flags) observe(&header().rounds_complete, 1, Access::write);
+    // A blocking call looks at the others' flags straight away, and this would only hold that up.
+    if (meeting == Meeting::flags && purpose_ == for_overlap) __builtin_prefetch(&head(round_ + 1, rank_), 1);
     Platform& platform = group_.worker.platform;
     for (Doorbell* doorbell : doorbells_) doorbell->ring(platform);
 }

@@ -37,8 +37,6 @@ void SharedArea::find_own_teams() {
         if (is_own(team)) teams_.push_back(&team);
     }
     own_domain_ = &*std::ranges::find_if(locality.by_domain, is_own);
-    seat_numbers_.resize(locality.in_rank_order ? 0 : size_);
-    for (int seat = 0; seat < std::ssize(seat_numbers_); ++seat) seat_numbers_[locality.order[seat]] = seat;
 }
 
 Task SharedArea::take_small_cells(Collective coll) {
@@ -52,6 +50,9 @@ Task SharedArea::take_small_cells(Collective coll) {
     refused_ = block == 0;
     if (refused_) co_return log_shortage(coll);
     small_ = shm.arena().address(block);
+    seats_.resize(size_);
+    for (Seat* next = reinterpret_cast<Seat*>(&header() + 1); const Rank rank : group_.locality().order)
+        seats_[rank] = next++;
     if (meeting != Meeting::tree) co_return;
     // A page goes to the NUMA domain of the first rank to touch it, which must not be one that only watches a flag.
     for (SmallCell& own : seat(rank_).own) own.round.store(0);

@@ -41,7 +41,8 @@ public:
                                                                                  : Meeting::counter),
           group_(group),
           rank_(group.own_rank),
-          size_(group.size()) {}
+          size_(group.size()),
+          purpose_(purpose) {}
     ~SharedArea();
 
     [[nodiscard]] const Group& group() const { return group_; }
@@ -151,8 +152,10 @@ public:
             observe(&header().rounds_complete, 1, Access::read);
             return header().rounds_complete.load() == round_;
         }
-        for (Rank rank = 0; rank < size_; ++rank) {
-            if (rank != rank_ && head(round_, rank).round.load() != round_) return false;
+        const std::uint64_t round = round_;
+        const Seat* own = seats_[rank_];
+        for (const Seat* seat : seats_) {
+            if (seat != own && seat->own[round % 2].round.load() != round) return false;
         }
         return true;
     }
@@ -205,9 +208,7 @@ private:
     [[nodiscard]] Count small_bytes() const { return Count{sizeof(Header)} + size_ * Count{sizeof(Seat)}; }
     [[nodiscard]] Count large_bytes() const { return (size_ == 2 ? 3 : 2) * Count{size_} * large_cell; }
     [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(small_); }
-    [[nodiscard]] Seat& seat(Rank rank) const {
-        return reinterpret_cast<Seat*>(&header() + 1)[seat_numbers_.empty() ? rank : seat_numbers_[rank]];
-    }
+    [[nodiscard]] Seat& seat(Rank rank) const { return *seats_[rank]; }
     [[nodiscard]] SmallCell& head(std::uint64_t round, Rank rank) const { return seat(rank).own[round % 2]; }
     [[nodiscard]] std::byte* cell(std::uint64_t round, Rank rank, Count bytes) const {
         if (bytes <= small_cell) return head(round, rank).data.data();
@@ -230,8 +231,9 @@ private:
     SharedMemoryObserver* const observer_ = group_.worker.observers.shared_memory;
     Rank rank_;
     int size_;
+    Purpose purpose_;
     PoolVector<Doorbell*> doorbells_;  ///< Of all its ranks, once it has memory.
-    PoolVector<int> seat_numbers_;     ///< By rank, unless equal. They put near ranks' seats on the same pages.
+    PoolVector<Seat*> seats_;          ///< By rank. Those of near ranks are on the same pages.
     PoolVector<const Ranks*> teams_;   ///< Those of the tree that this rank is in, from the bottom.
     const Ranks* own_domain_ = nullptr;
     std::byte* small_ = nullptr;
@@ -244,38 +246,40 @@ private:
     Sequencer sequencer_;
 };
 
-Task after_barrier_later(Collective coll, auto read) {
+template <auto read, class... Arguments>
+Task after_barrier_later(Collective coll, Arguments... arguments) {
     const SharedArea::Use use(coll.area());
     co_await coll.area().released(coll);
-    read();
+    read(coll, arguments...);
 }
 
-/// For a plain function that has arrived at its only barrier: calls `read` after that. If the others are
-/// about to arrive as well, no coroutine is needed.
-Task after_barrier(const Collective& coll, const auto& read) {
+/// For a plain function that has arrived at its only barrier: calls read(coll, arguments...) after that. If the others
+/// are about to arrive as well, no coroutine is needed.
+template <auto read>
+Task after_barrier(const Collective& coll, const auto&... arguments) {
     SharedArea& area = coll.area();
     if (coll.schedule().caller == nullptr || !Waiter::holds_soon(coll.worker(), [&] { return area.holds(); }))
-        return after_barrier_later(coll, read);
+        return after_barrier_later<read>(coll, arguments...);
     const SharedArea::Use use(area);
-    read();
+    read(coll, arguments...);
     return {};
 }
 
 template <class... Arguments>
-Task prepare_and_run(Collective coll, Sequencer::Number number, Count bytes,
-                     Task (*algorithm)(Collective, Arguments...), Task (*fallback)(Collective, Arguments...),
+Task prepare_and_run(Collective coll, Sequencer::Number number, Count bytes, auto algorithm, auto fallback,
                      Arguments... arguments) {
     co_await coll.area().prepare(coll, number, bytes);
-    const bool has_cells = coll.area().has_cells(bytes);
-    if (!has_cells) coll.area().end_use();
-    co_await (has_cells ? algorithm : fallback)(coll, arguments...);
+    if (coll.area().has_cells(bytes)) {
+        co_await algorithm(coll, arguments...);
+    } else {
+        coll.area().end_use();
+        co_await fallback(coll, arguments...);
+    }
 }
 
 /// Starts `algorithm`, which needs cells of `bytes` bytes, once the earlier collectives have done with the area; or
 /// `fallback` if there is no memory.
-template <class... Arguments>
-Task in_shared_area(Collective coll, Count bytes, Task (*algorithm)(Collective, Arguments...),
-                    Task (*fallback)(Collective, Arguments...), Arguments... arguments) {
+Task in_shared_area(const Collective& coll, Count bytes, auto algorithm, auto fallback, const auto&... arguments) {
     const Sequencer::Number number = coll.area().take_number(coll.schedule());
     if (coll.area().ready(number, bytes) && !coll.is_step()) [[likely]] {
         return algorithm(coll, arguments...);

@@ -10,26 +10,31 @@ using Meeting = SharedArea::Meeting;
 
 bool wants_result(const Collective& coll, Rank root) { return root == everyone || root == coll.rank(); }
 
+/// It combines as a Folder does, but needs no scratch memory.
+[[gnu::flatten]] void combine_cells(const Collective& coll, const Array& input, const Array& result,
+                                    const Reduction& op, Rank root) {
+    if (!wants_result(coll, root)) return;
+    const SharedArea& area = coll.area();
+    const Count bytes = input.count * input.type->extent();
+    area.check_note(coll, coll.right(1), bytes);
+    const Rank last = coll.size() - 1;
+    const bool overwritten_early = input.base == result.base && coll.rank() < last - 1;
+    const Rank from_input = overwritten_early ? undefined : coll.rank();
+    const auto operand = [&](Rank rank) { return rank != from_input ? input.at(area.cell(rank, bytes)) : input; };
+    if (last == 0) return copy(input, result);
+    op.combine(operand(last - 1), operand(last), result);
+    for (Rank rank = last - 2; rank >= 0; --rank) op.combine(operand(rank), result, result);
+}
+
 /// For a few ranks and a predefined operation. Whoever wants the result reads all P arrays: one barrier, and Pn bytes
-/// for each such rank. It combines as a Folder does, but needs no scratch memory.
-Task reduce_whole(Collective coll, Array input, Array result, Reduction op, Rank root) {
+/// for each such rank.
+Task reduce_whole(const Collective& coll, const Array& input, const Array& result, const Reduction& op, Rank root) {
     SharedArea& area = coll.area();
     const Count bytes = input.count * input.type->extent();
-    const Array shown = input.at(area.own_cell(bytes));
-    copy(input, shown);
+    std::byte* cell = area.own_cell(bytes);
+    input.type->dense() && !input.on_device() ? copy_bytes(cell, input.base, bytes) : copy(input, input.at(cell));
     if (area.arrive(bytes)) area.release();
-    return after_barrier(coll, [=]() __attribute__((flatten)) {
-        if (!wants_result(coll, root)) return;
-        coll.area().check_note(coll, coll.right(1), bytes);
-        const bool overwritten_early = input.base == result.base && coll.rank() < coll.size() - 2;
-        const auto operand = [&](Rank rank) {
-            return rank != coll.rank() ? input.at(coll.area().cell(rank, bytes)) : overwritten_early ? shown : input;
-        };
-        Array partial = operand(coll.size() - 1);
-        for (Rank rank = coll.size() - 2; rank >= 0; --rank, partial = result)
-            op.combine(operand(rank), partial, result);
-        if (coll.size() == 1) copy(partial, result);
-    });
+    return after_barrier<combine_cells>(coll, input, result, op, root);
 }
 
 class CellCombiner final : public SharedArea::Combiner {
@@ -75,6 +80,13 @@ Task reduce_in_tree(Collective coll, Array input, Array result, Reduction op, Ra
         combiner.combine(team, &team == &tree.back() ? area.summary(bytes) : area.cell(team.front(), bytes));
 }
 
+[[gnu::flatten]] void take_summary(const Collective& coll, Count bytes, const Array& result, const Reduction& op,
+                                   Rank root) {
+    if (!wants_result(coll, root)) return;
+    coll.area().check_note(coll, coll.right(1), bytes);
+    take(op, coll.area().summary(bytes), result);
+}
+
 /// The last rank to arrive does the work of every leader, and the others read only its total: one barrier.
 [[gnu::flatten]] Task reduce_once(Collective coll, Array input, Array result, Reduction op, Rank root) {
     SharedArea& area = coll.area();
@@ -84,11 +96,7 @@ Task reduce_in_tree(Collective coll, Array input, Array result, Reduction op, Ra
         combine_into_summary(area, op, input);
         area.release();
     }
-    return after_barrier(coll, [=]() __attribute__((flatten)) {
-        if (!wants_result(coll, root)) return;
-        coll.area().check_note(coll, coll.right(1), bytes);
-        take(op, coll.area().summary(bytes), result);
-    });
+    return after_barrier<take_summary>(coll, bytes, result, op, root);
 }
 
 /// The program's operation may throw anything, which only a coroutine turns into an error.
@@ -265,10 +273,8 @@ Task reduce_huge_elements(Collective coll, Array input, Array result, Reduction 
     return in_shared_area(coll, SharedArea::large_cell, algorithm, reduce_slices_by_messages, input, result, op, root);
 }
 
-}  // namespace
-
-/// The shortest reductions are inlined, because passing on their arguments would be a fifth of the work.
-[[gnu::flatten]] Task reduce_shared(Collective coll, Array input, Array result, Reduction op, Rank root) {
+Task reduce_short_or_any(const Collective& coll, const Array& input, const Array& result, const Reduction& op,
+                         Rank root) {
     const Count bytes = input.count * input.type->extent();
     if (!op.predefined() || bytes > SharedArea::small_cell || coll.area().meeting == Meeting::tree)
         return reduce_any(coll, input, result, op, root);
@@ -277,8 +283,15 @@ Task reduce_huge_elements(Collective coll, Array input, Array result, Reduction 
     return in_shared_area(coll, bytes, reduce_whole, reduce_whole_by_messages, input, result, op, root);
 }
 
+}  // namespace
+
+// The shortest reductions are inlined, because passing on their arguments would be a fifth of the work.
+[[gnu::flatten]] Task reduce_shared(Collective coll, Array input, Array result, Reduction op, Rank root) {
+    return reduce_short_or_any(coll, input, result, op, root);
+}
+
 [[gnu::flatten]] Task allreduce_shared(Collective coll, Array input, Array result, Reduction op) {
-    return reduce_shared(coll, input, result, op, everyone);
+    return reduce_short_or_any(coll, input, result, op, everyone);
 }
 
 Task reduce_scatter_shared(Collective coll, Array input, Array result, Reduction op, Partition parts) {

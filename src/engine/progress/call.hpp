@@ -39,7 +39,7 @@ public:
     }
 
     ~Call() {
-        if (hold_ == Hold::by_bias && !watched_ && !process.worker_has_chores) [[likely]] {
+        if (__builtin_expect(hold_ == Hold::by_bias && !watched_ && !process.worker_has_chores, 1)) {
             LibraryLock::unlock_by_bias();
         } else if (hold_ != Hold::none || watched_) {
             leave();

@@ -111,6 +111,11 @@ void Waiter::spin_or_arm() {
     if (waited > tuning.longest_before_stall) begin_stall();
     spinning_ = waited < tuning.spin_time;
     if (spinning_) return;
+    if (Receive::do_without_senders(worker_)) {
+        if (stalled_) end_stall();
+        empty_polls_ = 0;
+        return;
+    }
     const Nanoseconds yield_time = empty_polls_ > Tuning::few_yields ? tuning.turns_time : tuning.yield_time;
     if (waited < tuning.spin_time + yield_time && worker_.yields.advisable(time))
         return yield_and_record(worker_, time);
@@ -167,6 +172,7 @@ void Waiter::end_stall() {
 bool note_empty_test(Worker& worker) {
     if (worker.observers.idling != nullptr) worker.observers.idling->tested_in_vain();
     if (worker.observers.stalls != nullptr) count_empty_test(worker, *worker.observers.stalls);
+    Receive::do_without_senders(worker);  // The next test will find it.
     if (--worker.tests_until_yield <= 0) {
         worker.tests_until_yield = worker.tuning.tests_per_yield;
         // A test cannot sleep instead, so where ranks share a CPU it yields whatever that costs.

@@ -18,17 +18,30 @@ namespace {
                              message.envelope.source, message.size, room));
 }
 
+/// In an exchange, a sender that is away is often only starting its other sends. So a rank that has to wait for its own
+/// anyway gives it a part of the time that a copy by CMA would take.
+bool answers_soon(const DirectAccess& sender, const Worker& worker, Count size) {
+    const bool may_wait = worker.calls_in_progress > 0 && worker.bytes_in_rendezvous > 0 && worker.tuning.spin_time > 0;
+    for (Count polls = may_wait ? std::min(size, MiB) / 256 : 0; !sender.peer_in_progress(); --polls) {
+        if (polls == 0) return false;
+        relax();
+    }
+    return true;
+}
+
 /// Reads the message out of the sender's memory, if that is the best way and it works. Tuning says when it is.
 bool read_by_cma(const Message& rts, const Buffer& place, const Endpoint& sender) {
     const Worker& worker = sender.worker;
     const auto source = reinterpret_cast<Aint>(rts.data);
     if (source == 0 || !place.contiguous() || slow_as_one_copy(reinterpret_cast<Aint>(place.data()), source))
         return false;
-    const bool long_exchange = std::min(place.size(), worker.bytes_in_rendezvous) >= worker.tuning.cma_exchange_from;
-    const bool in_any_case = worker.tuning.cma_always || long_exchange || rts.from == worker.job.rank;
+    const bool outgrows_caches =
+        std::min(place.size(), worker.bytes_in_rendezvous) >= worker.tuning.cma_exchange_from ||
+        std::max(place.size(), worker.bytes_in_rendezvous) >= worker.tuning.cma_crowded_from;
+    const bool in_any_case = outgrows_caches || rts.from == worker.job.rank;
     if (!in_any_case && place.size() < worker.tuning.cma_from) return false;
     DirectAccess* direct = sender.link->direct_access();
-    if (direct == nullptr || (!in_any_case && direct->peer_in_progress())) return false;
+    if (direct == nullptr || (!in_any_case && answers_soon(*direct, worker, place.size()))) return false;
     const auto is_still_offered = [&] { return direct->peer_revocations() == rts.revocations; };
     return is_still_offered() && direct->read(place, source) && is_still_offered();
 }
@@ -59,12 +72,6 @@ bool read_by_cma(const Message& rts, const Buffer& place, const Endpoint& sender
 
 void Receive::on_rts(Worker& worker, const Arrival& arrival) {
     accept_or_keep(worker, arrival, worker.posted.take_match(envelope_in(arrival.frame)));
-}
-
-[[gnu::flatten]] void Receive::start() {
-    reset();
-    if (!worker_.unexpected.empty() || worker_.failures.any()) return accept_or_post();
-    worker_.posted.post(*this);
 }
 
 [[gnu::noinline, gnu::flatten]] void Receive::accept_or_post() {
@@ -127,8 +134,52 @@ void Receive::accept(const Message& message) {
         const RemoteMemory data{reinterpret_cast<std::uint64_t>(rts.data), rts.key};
         return sender.fetch(data, size, frame(MessageFrame::chunk, token_), frame(MessageFrame::fin, rts.token));
     }
+    if (!sender.link->takes_long_payloads && !rts.has_offer && rts.data != nullptr && buffer_.contiguous()) {
+        worker_.receives.note(token_) = {reinterpret_cast<Aint>(rts.data), rts.revocations, -1};
+        ++worker_.readable_receives;
+    }
     if (prefix > 0) sender.awaits_prefix = this;
     sender.send(frame(MessageFrame::cts, rts.token), bytes_of(Cts{prefix, size - prefix, token_}));
+}
+
+bool Receive::look_at_senders(Worker& worker) {
+    const Nanoseconds time = worker.platform.now();
+    if (time < worker.next_look_at_senders || worker.job.forked) return false;
+    worker.next_look_at_senders = time + worker.tuning.chunk_patience;
+    bool any = false;
+    for (Receive* receive : worker.receives.all()) any |= receive->read_the_rest();
+    if (any) worker.stir();
+    return any;
+}
+
+/// The sender is not told, and will send the chunks all the same. It may reuse its buffer once it has. So the bytes are
+/// right if none of the chunks was here before the read, and the sender has ended no stream until after it.
+bool Receive::read_the_rest() {
+    ReadableData& data = worker_.receives.note(token_);
+    if (data.address == 0 || std::exchange(data.missing, missing) != missing) return false;
+    const Endpoint& sender = worker_.endpoints[sender_];
+    DirectAccess* direct = sender.link->direct_access();
+    if (direct != nullptr) {
+        const std::uint32_t streams = direct->peer_streams_ended();
+        // A prefix that has had to wait is sent by the sender's progress thread.
+        const bool awaits_prefix = sender.awaits_prefix == this && missing == status.bytes;
+        if (direct->peer_in_progress() || awaits_prefix || worker_.shm.frame_on_its_way()) return false;
+        const Count offset = status.bytes - missing;  // Chunks come in order.
+        const auto is_still_offered = [&] { return direct->peer_revocations() == data.revocations; };
+        if (is_still_offered() && direct->read(buffer_.slice(offset, missing), data.address + offset) &&
+            is_still_offered()) {
+            if (direct->peer_streams_ended() != streams) return false;
+            worker_.receives.orphan(leave_rendezvous());
+            finish();
+            return true;
+        }
+    }
+    forget_address();
+    return false;
+}
+
+void Receive::forget_address() {
+    if (std::exchange(worker_.receives.note(token_).address, 0) != 0) --worker_.readable_receives;
 }
 
 void Receive::on_prefix(Worker& worker, const Arrival& arrival) {
@@ -149,8 +200,10 @@ std::byte* Receive::place_for(Worker& worker, const Arrival& chunk) {
 }
 
 void Receive::on_chunk(Worker& worker, const Arrival& arrival) {
-    Receive* receive = worker.receives.find(arrival.frame.token);
-    if (receive != nullptr) receive->take_chunk(amount_in(arrival.frame), arrival);
+    const Token token = arrival.frame.token;
+    if (Receive* receive = worker.receives.find(token)) return receive->take_chunk(amount_in(arrival.frame), arrival);
+    if (worker.receives.is_orphaned(token) && (worker.receives.note(token).missing -= arrival.size) == 0)
+        worker.receives.retire(token);
 }
 
 void Receive::take_chunk(Count offset, const Arrival& chunk) {
@@ -186,6 +239,7 @@ void Receive::arrived(Count bytes) {
 Token Receive::leave_rendezvous() {
     if (Endpoint& sender = worker_.endpoints[sender_]; sender.awaits_prefix == this) sender.awaits_prefix = nullptr;
     if (buffer_.on_device()) end_staging(token_);
+    forget_address();
     return std::exchange(token_, 0);
 }
 

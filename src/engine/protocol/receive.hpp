@@ -22,7 +22,11 @@ public:
             cancel();
     }
 
-    void start();
+    void start() {
+        reset();
+        if (!worker_.unexpected.empty() || worker_.failures.any()) return accept_or_post();
+        worker_.posted.post(*this);
+    }
 
     /// Receives a message that has been matched already.
     void accept(const Message& message);
@@ -47,6 +51,10 @@ public:
     static void on_chunk(Worker& worker, const Arrival& arrival);
     static void on_aborted(Worker& worker, const Arrival& arrival);
 
+    /// For a rank with nothing to do. A sender that was in MPI when it was asked for chunks may have left since, and
+    /// may even wait for the receiver by other means. This reads the rest by CMA, and says whether a receive has ended.
+    static bool do_without_senders(Worker& worker) { return worker.readable_receives > 0 && look_at_senders(worker); }
+
     /// As NetworkUser::place_for, for a chunk.
     static std::byte* place_for(Worker& worker, const Arrival& chunk);
 
@@ -69,6 +77,9 @@ private:
     }
     void accept_or_post();
     void fetch(const Message& rts);
+    static bool look_at_senders(Worker& worker);
+    bool read_the_rest();
+    void forget_address();
     void take_chunk(Count offset, const Arrival& chunk);
     void arrived(Count bytes);
     Token leave_rendezvous();

@@ -142,6 +142,7 @@ bool Send::emit_chunks() try {
 }
 
 void Send::emitted() {
+    if (state_ == State::streaming && !to_.link->takes_long_payloads) ++to_.worker.shm.cma_notice().streams_ended;
     if (state_ != State::awaiting_match) complete();
 }
 
@@ -206,6 +207,8 @@ void Send::stop() {
         state_ = State::aborting;
         return;
     }
+    // The receiver may be reading the buffer at this moment, and has to find out before the program reuses it.
+    if (token_ != 0) worker.shm.cma_notice().revocations.exchange(++worker.revocations);
     if (state_ == State::streaming) {
         to_.recall_stream(*this);
         if (reader_) reader_->abandon();
@@ -214,11 +217,7 @@ void Send::stop() {
     } else {
         to_.recall(*this);
         if (state_ == State::idle || state_ == State::queued) return complete();
-        if (token_ != 0) {
-            // The receiver may be reading the buffer at this moment, and has to find out before the program reuses it.
-            worker.shm.cma_notice().revocations.exchange(++worker.revocations);
-            to_.send(frame(MessageFrame::cancel, token_, envelope_));
-        }
+        if (token_ != 0) to_.send(frame(MessageFrame::cancel, token_, envelope_));
     }
     if (token_ != 0) {
         worker.sends.revoke(std::exchange(token_, 0));

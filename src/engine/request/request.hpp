@@ -27,7 +27,9 @@ public:
     virtual Status peek() { return operation_.status; }
     virtual Status collect() {
         active_ = false;
-        return operation_.status;
+        // Field by field, because a wider load would stall on a status that has just been written.
+        const Status& status = operation_.status;
+        return {status.source, status.tag, status.error, status.cancelled, status.bytes};
     }
 
     virtual void cancel() {}
@@ -124,9 +126,9 @@ private:
 class ReceiveRequest : public Request {
 public:
     /// One that is `blocking` stands for a call that has no request.
-    ReceiveRequest(Worker& worker, ErrorScope& scope, const Datatype& type, Envelope wanted, const Buffer& buffer,
+    ReceiveRequest(Worker& worker, ErrorScope& scope, Ref<const Datatype> type, Envelope wanted, const Buffer& buffer,
                    bool blocking = false)
-        : Request(&scope, receive_), type_(type), receive_(worker, wanted, buffer) {
+        : Request(&scope, receive_), type_(std::move(type)), receive_(worker, wanted, buffer) {
         receive_.resumable = !blocking;
     }
     void cancel() final { receive_.cancel(); }

@@ -52,7 +52,7 @@ void Schedule::resume(std::coroutine_handle<> where) {
     if (aborted()) [[unlikely]]
         return unwind();
     if (task_.handle_) {
-        if (!task_.handle_.done()) return;
+        if (!task_.handle_.done()) return await_news();
         const ErrorCode thrown = task_.handle_.promise().error;
         if (thrown != 0) note_thrown(thrown);
         record(thrown);

@@ -17,7 +17,7 @@ class Schedule final : public Operation, public Links<Schedule>, public Links<He
 public:
     explicit Schedule(Worker& worker) : worker(worker) {}
     ~Schedule() override {
-        if (health_ != nullptr) health_->dependents.remove(*this);
+        if (List<Schedule, Health>::is_listed(*this)) health_->dependents.remove(*this);
     }
 
     static constexpr PeerId all_members = -1;
@@ -26,9 +26,9 @@ public:
     /// For its task, which must do nothing more if this returns false. The schedule is aborted, now or later, if the
     /// communicator is revoked or `member` dies. It can have only one such communicator, which must outlast it.
     [[nodiscard]] bool depend_on(Health& health, PeerId member = all_members) {
-        if (std::exchange(health_, &health) == nullptr) health.dependents.push(*this);
+        health_ = &health;
         member_ = member;
-        if (worker.failures.any()) [[unlikely]]
+        if (health.failure != 0 || member != all_members) [[unlikely]]
             review();
         return !aborted();
     }
@@ -171,6 +171,15 @@ private:
     void conclude() {
         if (pending_ == 0) return finish();
         resume_at_ = 0;
+        await_news();
+    }
+
+    /// For when it is left unfinished. Most short collectives never are, and so spare themselves the list.
+    void await_news() {
+        if (health_ == nullptr || List<Schedule, Health>::is_listed(*this)) return;
+        health_->dependents.push(*this);
+        if (worker.failures.any()) [[unlikely]]
+            review();
     }
 
     void after(Operation& part) override;

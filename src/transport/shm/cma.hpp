@@ -18,6 +18,7 @@ public:
         std::atomic<std::uint64_t> cookie;  ///< Zero if the process takes no part.
         std::atomic<bool> in_progress;
         std::atomic<std::uint32_t> revocations;
+        std::atomic<std::uint32_t> streams_ended;
     };
 
     /// Fills in this process's notice. `cookie` is not zero, and stays where it is in private memory.
@@ -32,6 +33,7 @@ public:
     bool write(Buffer local, Aint remote) override;
     [[nodiscard]] bool peer_in_progress() const override { return peer_.in_progress.load(std::memory_order_relaxed); }
     [[nodiscard]] std::uint32_t peer_revocations() const override { return peer_.revocations.load(); }
+    [[nodiscard]] std::uint32_t peer_streams_ended() const override { return peer_.streams_ended.load(); }
 
 private:
     Platform& platform_;

@@ -123,7 +123,9 @@ private:
     }
 
     [[gnu::noinline]] bool write_any(const Frame& frame, const Buffer& payload) {
-        if (payload.on_device()) return false;
+        if (payload.on_device()) [[unlikely]] {
+            return false;
+        }
         Inbox::Position start = inbox_.control->claimed.load(std::memory_order_relaxed);
         Inbox::Position end{};
         const bool bounced = payload.size() > Inbox::Slot::capacity && bounce_buffers_.any_held();
@@ -134,16 +136,16 @@ private:
         } while (!claim(start, end));
 
         Inbox::Slot& slot = enter(end);
-        store(slot.payload.data(), end.bytes);
+        const BounceBuffers::Index buffer = bounced ? bounce_buffers_.give() : 0;
         if (bounced) {
-            const BounceBuffers::Index buffer = bounce_buffers_.give();
             payload.pack(bounce_buffers_.address(buffer));
-            store(slot.payload.data(), buffer);
         } else if (CopyPolicy::suits(payload)) {
             copy_policy_.fill(inbox_.payload(end, room), payload);
         } else {
             payload.pack(inbox_.payload(end, room));
         }
+        // The slot is written last and all at once, because the owner takes its line back each time that it polls.
+        if (payload.size() > Inbox::Slot::capacity) store(slot.payload.data(), bounced ? buffer : end.bytes);
         slot.bounced = bounced;
         publish(slot, end, frame, payload.size());
         return true;
@@ -196,6 +198,8 @@ public:
 
     [[nodiscard]] bool has_frame() const { return next_->ready.load(std::memory_order_acquire) == read_.slots + 1; }
 
+    void prefetch_coming_frame() const { __builtin_prefetch(&inbox_.slot({read_.slots + 5, 0})); }
+
     /// Whether a sender has claimed the next slot. Sequentially consistent, as the sleeper's second step.
     [[nodiscard]] bool frame_on_its_way() const { return inbox_.control->claimed.load().slots != read_.slots; }
 
@@ -213,8 +217,13 @@ public:
             read_ = {read_.slots + 1, slot.bounced ? read_.bytes : load<std::uint32_t>(slot.payload.data())};
             const std::byte* payload =
                 slot.bounced ? bounce_buffers_.address(buffer) : inbox_.payload(read_, slot.size);
-            // These lines travel while the frame is matched.
-            for (Count at = 0; at < std::min<Count>(slot.size, KiB); at += cache_line) __builtin_prefetch(payload + at);
+            // These lines travel while the frame is matched. Those of a bounce buffer are written here next.
+            const std::byte* end = payload + std::min<Count>(slot.size, KiB);
+            if (slot.bounced) {
+                for (const std::byte* line = payload; line < end; line += cache_line) __builtin_prefetch(line, 1);
+            } else {
+                for (const std::byte* line = payload; line < end; line += cache_line) __builtin_prefetch(line);
+            }
             deliver_from(payload);
             if (slot.bounced) bounce_buffers_.keep(buffer);
         }

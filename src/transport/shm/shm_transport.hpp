@@ -45,6 +45,8 @@ public:
         return true;
     }
 
+    void prefetch_coming_frame() const { reader_.prefetch_coming_frame(); }
+
     /// If so, its sender may have looked at the doorbell too early to ring it.
     [[nodiscard]] bool frame_on_its_way() const { return reader_.frame_on_its_way(); }
 

@@ -243,8 +243,9 @@ Count Simulation::longest_path_of_cache_lines() const {
 }
 
 Wire* Simulation::wire(Rank from, Rank to) {
+    if (!rank(from).worker) return nullptr;
     const auto& endpoints = rank(from).worker->endpoints.all();
-    return endpoints.contains(to) ? static_cast<Wire*>(endpoints.at(to).link.get()) : nullptr;
+    return endpoints.contains(to) ? dynamic_cast<Wire*>(endpoints.at(to).link.get()) : nullptr;
 }
 
 void Simulation::hold_frames(bool hold) {

@@ -29,6 +29,16 @@ Link::ZeroCopy Wire::try_send_zero_copy(const Frame& frame, const Buffer& payloa
     return zero_copy ? ZeroCopy::under_way : ZeroCopy::sent;
 }
 
+/// A real sender is still inside its call until the chunks that it has sent are in the inbox.
+bool Wire::peer_in_progress() const {
+    if (const Wire* back = from_.simulation.wire(to_.job.rank, from_.job.rank)) {
+        for (const Packet& packet : back->packets_) {
+            if (packet.frame.kind == static_cast<std::uint8_t>(MessageFrame::chunk)) return true;
+        }
+    }
+    return cma().peer_in_progress();
+}
+
 bool Wire::release_memory() {
     if (from_.simulation.setup.pins_memory) return !holds_payload();
     for (Packet& packet : packets_) {

@@ -29,7 +29,7 @@ struct Packet : Links<Packet> {
     std::optional<Frame> fin;
 };
 
-class Wire final : public Link, Event {
+class Wire final : public Link, Event, DirectAccess {
 public:
     /// Without `shared_memory`, it crosses the network.
     Wire(SimulatedRank& from, SimulatedRank& to, std::unique_ptr<Link> shared_memory);
@@ -42,7 +42,9 @@ public:
     void abandon() override { release_memory(); }
     std::unique_ptr<Registration> expose(const Buffer& data) override;
     bool fetch(RemoteMemory from, Count size, const Frame& frame, const Frame& fin) override;
-    DirectAccess* direct_access() override { return shared_memory_ ? shared_memory_->direct_access() : nullptr; }
+    DirectAccess* direct_access() override {
+        return shared_memory_ && shared_memory_->direct_access() != nullptr ? this : nullptr;
+    }
 
     [[nodiscard]] const List<Packet>& packets() const { return packets_; }
 
@@ -65,6 +67,13 @@ private:
     void serve_read(Packet& read);
     Nanoseconds arrival_for(Count bytes);
     void happen() override;
+
+    [[nodiscard]] DirectAccess& cma() const { return *shared_memory_->direct_access(); }
+    bool read(Buffer local, Aint remote) override { return cma().read(local, remote); }
+    bool write(Buffer local, Aint remote) override { return cma().write(local, remote); }
+    [[nodiscard]] bool peer_in_progress() const override;
+    [[nodiscard]] std::uint32_t peer_revocations() const override { return cma().peer_revocations(); }
+    [[nodiscard]] std::uint32_t peer_streams_ended() const override { return cma().peer_streams_ended(); }
 
     SimulatedRank& from_;
     SimulatedRank& to_;
