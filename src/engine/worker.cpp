@@ -226,8 +226,7 @@ bool Worker::progress_in_background(bool with_tasks) noexcept {
     std::optional<ExternalWait> in_task;
     if (with_tasks) in_task.emplace("runs a callback on its progress thread");
     const bool worked = poll(with_tasks ? Scope::tasks : Scope::frames) ||
-                        (with_tasks ? tasks.check_all_conditions() : tasks.resume_unattended()) ||
-                        Receive::do_without_senders(*this);
+                        (with_tasks ? tasks.check_all_conditions() : tasks.resume_unattended());
     if (worked) stir();
     // The program's threads may stay stalled meanwhile.
     if (worked && observers.stalls != nullptr) observers.stalls->note_activity();
@@ -244,8 +243,6 @@ Nanoseconds Worker::limit_sleep(Nanoseconds limit, Nanoseconds waited) {
     const auto shorten_to = [&](Nanoseconds most) { limit = limit > 0 ? std::min(limit, most) : most; };
     // A sender that has stopped half way will not ring, so look again at intervals that grow with the wait.
     if (shm.frame_on_its_way()) shorten_to(std::clamp(waited / 8, 50 * microsecond, 100 * millisecond));
-    // Nor will one that leaves MPI with chunks unsent.
-    if (readable_receives > 0) shorten_to(std::clamp(waited / 8, tuning.chunk_patience, 100 * millisecond));
     if (!alarms_.empty()) shorten_to(std::max<Nanoseconds>(alarms_.next() - platform.now(), 1));
     return limit;
 }
@@ -270,9 +267,11 @@ int Worker::arm_event_descriptor() {
     doorbell_.arm();
     event_descriptor_armed_ = true;
     ask_for_chores();
+    // A sender that leaves MPI with chunks unsent does not ring, and only a test can do without it.
+    const Nanoseconds until_next_test = readable_receives > 0 ? std::min(longest, millisecond) : longest;
     if (longest == 0 || catch_up() || tasks.check_all_conditions()) {
         stir();
-    } else if (const Nanoseconds shorter = limit_sleep(longest, 0); shorter < longest) {
+    } else if (const Nanoseconds shorter = limit_sleep(until_next_test, 0); shorter < longest) {
         watched.arm_descriptor(doorbell_, shorter);
         // That has emptied the descriptor, and a ring may have come just before.
         if ((doorbell_.word.load() & Doorbell::armed_bit) == 0) stir();

@@ -201,7 +201,7 @@ class Folder(WithStandIn):
 class Continuing(WithStandIn):
     """Each checkpoint drains the network, closes it, and connects again."""
 
-    OFTEN = ("--checkpoint-dir", "saved", "--checkpoint-every", "30ms")
+    OFTEN = ("--checkpoint-dir", "saved", "--checkpoint-every", "300ms" if shell.SANITIZE else "30ms")
 
     def traffic(self, *flags):
         job = self.start_subject("traffic", *flags, *self.OFTEN)
@@ -218,7 +218,8 @@ class Continuing(WithStandIn):
         self.traffic("--launcher", "fork", "--host", "a,b,c", "--set", "interfaces=lo", "--set", "launch_fanout=1")
 
     def test_libfabric(self):
-        self.traffic(*TWO_HOSTS, *LIBFABRIC)
+        # libfabric loses the memory of a connection that is still being made when its endpoint closes.
+        self.traffic(*TWO_HOSTS, *LIBFABRIC, "-x", "LSAN_OPTIONS=detect_leaks=0")
 
     def test_libfabric_with_rma_reads(self):
         self.traffic(*TWO_HOSTS, "--set", "transport=ofi", "-x", "FI_PROVIDER=udp;ofi_rxd")

@@ -1,5 +1,7 @@
 #include "engine/progress/wait.hpp"
 
+#include <algorithm>
+
 #include "os/processes.hpp"
 
 namespace chorus {
@@ -146,7 +148,13 @@ bool Waiter::rest(bool with_tasks, Predicate done) {
 void Waiter::sleep(Predicate done, bool of_program, bool runs_tasks, Nanoseconds limit) {
     const Sleeper sleeper{{},         done,       &worker_.doorbell(),
                           of_program, runs_tasks, of_program && !worker_.callbacks.held_back()};
-    worker_.sleepers.sleep(sleeper, armed_.value_or(0), limit, worker_.platform.now() - idle_since_);
+    const Nanoseconds waited = worker_.platform.now() - idle_since_;
+    // A sender that leaves MPI with chunks unsent does not ring.
+    if (of_program && worker_.readable_receives > 0) {
+        const Nanoseconds soon = std::clamp(waited / 8, worker_.tuning.chunk_patience, 100 * millisecond);
+        limit = limit > 0 ? std::min(limit, soon) : soon;
+    }
+    worker_.sleepers.sleep(sleeper, armed_.value_or(0), limit, waited);
     stand_down();
 }
 

@@ -137,6 +137,7 @@ void Receive::accept(const Message& message) {
     if (!sender.link->takes_long_payloads && !rts.has_offer && rts.data != nullptr && buffer_.contiguous()) {
         worker_.receives.note(token_) = {reinterpret_cast<Aint>(rts.data), rts.revocations, -1};
         ++worker_.readable_receives;
+        worker_.sleepers.ask_for_poll();  // A thread that is asleep has to shorten its sleep.
     }
     if (prefix > 0) sender.awaits_prefix = this;
     sender.send(frame(MessageFrame::cts, rts.token), bytes_of(Cts{prefix, size - prefix, token_}));
