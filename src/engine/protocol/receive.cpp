@@ -29,16 +29,24 @@ bool answers_soon(const DirectAccess& sender, const Worker& worker, Count size) 
     return true;
 }
 
+/// Two copies win only while the chunks find room, and stay in the caches.
+bool chunks_would_be_slow(const Message& rts, Count size, const Worker& worker) {
+    const Tuning& tuning = worker.tuning;
+    if (std::min(size, worker.bytes_in_rendezvous) >= tuning.cma_exchange_from) return true;
+    if (!worker.job.oversubscribed) return false;
+    // In a collective every rank may send as much, and their chunks would queue for the inbox, turn after turn.
+    const Count senders = (rts.envelope.context & collective_bit) != 0 ? worker.job.memory.page->size : 1;
+    return senders > Inbox::data_bytes / max_payload ||
+           std::max(size * senders, worker.bytes_in_rendezvous) > tuning.cma_crowded_from;
+}
+
 /// Reads the message out of the sender's memory, if that is the best way and it works. Tuning says when it is.
 bool read_by_cma(const Message& rts, const Buffer& place, const Endpoint& sender) {
     const Worker& worker = sender.worker;
     const auto source = reinterpret_cast<Aint>(rts.data);
     if (source == 0 || !place.contiguous() || slow_as_one_copy(reinterpret_cast<Aint>(place.data()), source))
         return false;
-    const bool outgrows_caches =
-        std::min(place.size(), worker.bytes_in_rendezvous) >= worker.tuning.cma_exchange_from ||
-        std::max(place.size(), worker.bytes_in_rendezvous) >= worker.tuning.cma_crowded_from;
-    const bool in_any_case = outgrows_caches || rts.from == worker.job.rank;
+    const bool in_any_case = chunks_would_be_slow(rts, place.size(), worker) || rts.from == worker.job.rank;
     if (!in_any_case && place.size() < worker.tuning.cma_from) return false;
     DirectAccess* direct = sender.link->direct_access();
     if (direct == nullptr || (!in_any_case && answers_soon(*direct, worker, place.size()))) return false;
@@ -203,8 +211,10 @@ std::byte* Receive::place_for(Worker& worker, const Arrival& chunk) {
 void Receive::on_chunk(Worker& worker, const Arrival& arrival) {
     const Token token = arrival.frame.token;
     if (Receive* receive = worker.receives.find(token)) return receive->take_chunk(amount_in(arrival.frame), arrival);
-    if (worker.receives.is_orphaned(token) && (worker.receives.note(token).missing -= arrival.size) == 0)
-        worker.receives.retire(token);
+    if (!worker.receives.is_orphaned(token)) return;
+    Count& missing = worker.receives.note(token).missing;
+    missing -= arrival.size;
+    if (missing == 0) worker.receives.retire(token);
 }
 
 void Receive::take_chunk(Count offset, const Arrival& chunk) {
