@@ -19,6 +19,7 @@ public:
     /// Word by word. GCC would else move two words at once, and such a load stalls until their stores are done.
     Buffer(const Buffer& other)
         : address_(other.address_), layout_(other.layout_), skip_(other.skip_), size_(other.size_) {}
+    // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it owns nothing.
     Buffer& operator=(const Buffer& other) {
         std::tie(address_, layout_, skip_, size_) = std::tuple(other.address_, other.layout_, other.skip_, other.size_);
         return *this;

@@ -17,6 +17,7 @@ struct Array {
 
     /// Word by word, as in Buffer.
     Array(const Array& other) : Array(other.base, other.count, other.type, other.memory) {}
+    // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it owns nothing.
     Array& operator=(const Array& other) {
         std::tie(base, count, type, memory) = std::tuple(other.base, other.count, other.type, other.memory);
         return *this;

@@ -74,7 +74,7 @@ struct alignas(cache_line) JobPage {
     bool oversubscribed;                         ///< There are more ranks than usable CPUs.
     bool fault_tolerant = false;                 ///< The job goes on when ranks die.
     std::atomic<std::uint32_t> inbox_slots = 0;  ///< Settled by the ranks.
-    std::atomic<Count> allocated_bytes = 0;      ///< How much has gone to MPI_Alloc_mem.
+    std::atomic<Count> allocated_bytes = 0;      ///< Where in its file the next MPI_Alloc_mem block goes.
 
     /// Ranks that are scripts may run several MPI programs, one in each turn, and mpiexec clears the memory in between.
     /// The first turn is 1, and begins at once unless a debugger wants to attach first.

@@ -95,7 +95,7 @@ Trial::Trial(Comm& comm, const AnyCatalog& operation, const Variant& variant)
 }
 
 template <class... Arguments>
-void Trial::bind(const Catalog<Arguments...>& operation, std::type_identity_t<Arguments>... arguments) {
+void Trial::bind(const Catalog<Arguments...>& operation, const std::type_identity_t<Arguments>&... arguments) {
     call_ = [this, &operation, arguments...](bool blocking) -> Ref<Request> {
         if (!blocking) return make_request(comm_, operation, key_, false, {}, arguments...);
         run_blocking<Selection::blocking>(comm_, operation, key_, arguments...);

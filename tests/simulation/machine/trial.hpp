@@ -42,7 +42,7 @@ public:
 
 private:
     template <class... Arguments>
-    void bind(const Catalog<Arguments...>& operation, std::type_identity_t<Arguments>... arguments);
+    void bind(const Catalog<Arguments...>& operation, const std::type_identity_t<Arguments>&... arguments);
 
     void prepare_bcast();
     void prepare_gather(bool to_all);
