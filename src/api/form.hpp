@@ -68,13 +68,15 @@ public:
         if constexpr (one_type) type = &hold(CommittedType::in(data.types.value, data.types.name));
         auto* each = retained_.array<Buffer>(ranks);
         // Most arrays have no gaps, and so need few steps a block.
-        const bool dense = on_host && one_type && type->dense() && data.memory.ordinary();
-        for (Rank rank = 0; dense && rank < ranks; ++rank) {
-            const Count count = not_negative(counts[rank], counts.name_of(rank), Err::count);
-            const Aint offset = count > 0 ? checked_product(displacements[rank], type->size()) : 0;
-            each[rank] = {displace(data.memory.address, offset), checked_product(count, type->size())};
+        if (on_host && one_type && type->dense() && data.memory.ordinary()) {
+            for (Rank rank = 0; rank < ranks; ++rank) {
+                const Count count = not_negative(counts[rank], counts.name_of(rank), Err::count);
+                const Aint offset = count > 0 ? checked_product(displacements[rank], type->size()) : 0;
+                each[rank] = {displace(data.memory.address, offset), checked_product(count, type->size())};
+            }
+            return Blocks(each);
         }
-        for (Rank rank = 0; !dense && rank < ranks; ++rank) {
+        for (Rank rank = 0; rank < ranks; ++rank) {
             // Programs leave the datatype of an empty block null, and the other MPIs accept that.
             if (not_negative(counts[rank], counts.name_of(rank), Err::count) == 0) {
                 each[rank] = {};

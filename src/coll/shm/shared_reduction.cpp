@@ -32,7 +32,11 @@ Task reduce_whole(const Collective& coll, const Array& input, const Array& resul
     SharedArea& area = coll.area();
     const Count bytes = input.count * input.type->extent();
     std::byte* cell = area.own_cell(bytes);
-    input.type->dense() && !input.on_device() ? copy_bytes(cell, input.base, bytes) : copy(input, input.at(cell));
+    if (input.type->dense() && !input.on_device()) {
+        copy_bytes(cell, input.base, bytes);
+    } else {
+        copy(input, input.at(cell));
+    }
     if (area.arrive(bytes)) area.release();
     return after_barrier<combine_cells>(coll, input, result, op, root);
 }
