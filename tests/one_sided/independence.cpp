@@ -1,8 +1,7 @@
-// What goes on while rank 1 is outside MPI. The ranks take turns by signals, so a lack of progress is a hang.
+// What goes on while rank 1 is outside MPI. The ranks take turns through pipes, so a lack of progress is a hang.
+#include <fcntl.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <thread>
@@ -12,29 +11,36 @@
 namespace test {
 namespace {
 
-std::atomic<int> signals = 0;
-
 /// Rank 0 runs some work, which begins after rank 1 has left MPI and ends before it returns.
+/// Signals would be simpler than pipes, but ThreadSanitizer drops one that comes during a thread's first sleep.
 class Absence {
 public:
     Absence() {
-        std::signal(SIGUSR1, [](int /*number*/) { ++signals; });
-        const int own = getpid();
-        MPI_Sendrecv(&own, 1, MPI_INT, 1 - rank, 0, &other_, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD,
-                     MPI_STATUS_IGNORE);
+        CHECK(pipe(own_) == 0);
+        const int path[2] = {getpid(), own_[1]};
+        int other[2] = {};
+        MPI_Sendrecv(path, 2, MPI_INT, 1 - rank, 0, other, 2, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        other_ = open(("/proc/" + std::to_string(other[0]) + "/fd/" + std::to_string(other[1])).c_str(), O_WRONLY);
+        CHECK(other_ >= 0);
+    }
+    Absence(const Absence&) = delete;
+    Absence& operator=(const Absence&) = delete;
+    ~Absence() {
+        for (const int descriptor : {own_[0], own_[1], other_}) close(descriptor);
     }
 
     void during(auto work) const {
-        if (rank == 1) kill(other_, SIGUSR1);
-        while (signals == 0) usleep(200);
-        --signals;
+        char turn = 0;
+        if (rank == 1) CHECK(write(other_, &turn, 1) == 1);
+        CHECK(read(own_[0], &turn, 1) == 1);
         if (rank == 1) return;
         work();
-        kill(other_, SIGUSR1);
+        CHECK(write(other_, &turn, 1) == 1);
     }
 
 private:
-    int other_ = 0;
+    int own_[2] = {};
+    int other_ = -1;
 };
 
 /// The kernel's account of the progress thread, with its count of sleeps. Empty if there is no such thread.
