@@ -1,4 +1,6 @@
 #define FMT_HEADER_ONLY
+// Otherwise fmt links the C++ library's locales, whose tables every process would have to relocate as it starts.
+#define FMT_STATIC_THOUSANDS_SEPARATOR ','
 #include "base/text.hpp"
 
 #include <fmt/format.h>

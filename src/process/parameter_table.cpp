@@ -9,7 +9,7 @@ std::vector<Parameter> make_parameter_table() {
     using enum Parameter::Type;
     const auto heading = [](std::string_view category) { return Parameter{.category = category}; };
     // clang-format off
-    std::vector<Parameter> table{
+    Parameter rows[] = {
         heading("general"),
         {"settings", text, "", "The settings files to read in place of the usual ones, separated by colons; or none."},
         {"log", choices, "", "Topics to explain on standard error.", "connect,coll,gpu"},
@@ -72,9 +72,13 @@ std::vector<Parameter> make_parameter_table() {
         {"launch_fanout", integer, "64", "How many agents mpiexec, and each agent, starts or connects to itself. They reach the other hosts, in a tree.", {}, 1, 1'000'000},
     };
     // clang-format on
+    std::vector<Parameter> table;
+    table.reserve(std::size(rows) + std::size(collective_names));
     std::string_view category;
-    for (Parameter& row : table) category = row.category = row.name.empty() ? row.category : category;
-    std::erase_if(table, [](const Parameter& row) { return row.name.empty(); });
+    for (Parameter& row : rows) {
+        category = row.category = row.name.empty() ? row.category : category;
+        if (!row.name.empty()) table.push_back(std::move(row));
+    }
 
     for (const std::string_view operation : collective_names) {
         table.push_back({chorus::text("coll_{}", operation), text, "auto",
