@@ -70,19 +70,21 @@ std::optional<Bridge> Port::answer(int interruption, const Health* group) {
     answering_ = true;
     const std::unique_ptr<bool, void (*)(bool*)> turn(&answering_, [](bool* answering) { *answering = false; });
 
-    std::vector<pollfd> watched;
-    do {
+    while (true) {
         if (const std::optional<Bridge> bridge = answer_first_caller()) return bridge;
-        watched = {{.fd = interruption, .events = POLLIN}};
-        if (admit_one()) {
-            process.worker->progress();  // Callers that lack the secret may never stop coming.
-            continue;
-        }
+        std::vector<pollfd> watched{{.fd = interruption, .events = POLLIN}};
         for (const OwnSocket& listener : listeners_) watched.push_back({.fd = *listener, .events = POLLIN});
         for (const Line& caller : callers_) watched.push_back({.fd = caller.socket(), .events = POLLIN});
         wait_for_answer(watched, 0, group);
-    } while (watched.front().revents == 0);
-    return std::nullopt;
+        // An accept that finds nobody is dear, because the kernel makes the socket first.
+        const bool called = std::ranges::any_of(std::span(watched).subspan(1, listeners_.size()),
+                                                [](const pollfd& listener) { return listener.revents != 0; });
+        if (called && admit_one()) {
+            process.worker->progress();  // Callers that lack the secret may never stop coming.
+        } else if (watched.front().revents != 0) {
+            return std::nullopt;
+        }
+    }
 }
 
 std::optional<Bridge> Port::answer_first_caller() {

@@ -12,6 +12,7 @@ Tuning::Tuning(const Job& job)
       turns_time(job.oversubscribed && parameter("yield_time").origin == "default" ? 400 * microsecond : yield_time),
       brief_polls(spin_time > 0 ? 16 : 0),
       tests_per_yield(spin_time > 0 ? 1024 : 2),
+      stream_head_start(spin_time > 0 ? 2 * microsecond : 0),
       eager_limit(parameter("eager_limit").number),
       network_eager_limit(eager_limit),
       unexpected_limit(parameter("unexpected_limit").number),

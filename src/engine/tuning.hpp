@@ -20,6 +20,8 @@ struct Tuning {
     int tests_per_yield;  ///< A program that keeps testing in vain is waiting, and should let others run.
     static constexpr int polls_per_clock_read = 32;
     int frames_per_catch_up = 4096;
+    Count long_stream = 128;  ///< Awaited messages, beside which a head start for their senders costs nothing.
+    Nanoseconds stream_head_start;
     Nanoseconds longest_before_stall = 100 * millisecond;  ///< However long the parameters let a wait spin and yield.
 
     // Messages.

@@ -194,11 +194,16 @@ bool Worker::progress() noexcept {
 
 [[gnu::flatten]] void Worker::deliver_awaited(Count most) noexcept {
     try {
-        for (Count taken = 0; taken < most && !posted.empty() && poll_shared_memory(); ++taken) {
+        Count taken = 0;
+        for (; taken < most && !posted.empty() && poll_shared_memory(); ++taken) {
             stir();
             // After so many in a row there are likely to be more. If not, this would take lines from their writer.
             if (taken >= 8) shm.prefetch_coming_frame();
         }
+        // A reader that keeps up with a stream takes each slot from its writer just before the write, which then has to
+        // wait for the line. So with many short messages still to come, it lets the writer get ahead.
+        if (most - taken < tuning.long_stream || posted.empty() || bytes_in_rendezvous + readable_receives > 0) return;
+        for (const Nanoseconds until = now() + tuning.stream_head_start; now() < until;) relax();
     } catch (const std::exception& exception) {
         give_up(exception);
     }
