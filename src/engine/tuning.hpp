@@ -40,7 +40,7 @@ struct Tuning {
     Count cma_exchange_from = 4 * MiB;  ///< Because the receiver has as much to send, and it has outgrown the caches.
     Count cma_crowded_from;  ///< The same for ranks that share CPUs, of the message or of all that they send.
     Nanoseconds chunk_patience = 200 * microsecond;  ///< Because the sender has left before it sent all the chunks.
-    Count rma_cma_from = 16 * KiB;                   ///< For one-sided access, even if the target is making progress.
+    Count rma_cma_from = 16 * KiB;                   ///< For one-sided access, unless the target is idle.
 
     // Collectives.
     bool task_switch_per_step;   ///< Each step that waits for another rank costs one, so few large steps are best.

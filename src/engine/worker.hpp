@@ -161,6 +161,7 @@ public:
     Count bytes_in_rendezvous = 0;           ///< Of `sends`.
     int calls_in_progress = 0;               ///< See InProgress.
     bool shown_in_progress = false;          ///< What the node's other ranks have been told of that.
+    bool serves_windows = false;             ///< It has had one whose origins wait for it to act on their frames.
     std::uint32_t revocations = 0;           ///< See DirectAccess::peer_revocations.
     SentRequest* latest_sent = nullptr;      ///< See SentRequest.
 

@@ -29,6 +29,22 @@ bool copy_by_cma(Window& window, const Access& access) {
     return cma != nullptr && target.on_node && (puts ? cma->write(local, there) : cma->read(local, there));
 }
 
+/// Two cores that copy through the caches are twice as quick as the kernel's copy by one. Under a lock, the target has
+/// a progress thread to finish the work, should it leave MPI meanwhile.
+bool target_shares_copy(Window& window, const Access& access) {
+    if (access.place.size() < window.worker.tuning.rma_cma_from || window.access_epoch < Epoch::lock) return false;
+    DirectAccess* cma = window.comm->endpoint_at(access.rank).link->direct_access();
+    return cma != nullptr && cma->claim_idle_peer();
+}
+
+/// It waits, as for a copy by CMA, because the target is idle only now.
+Ref<Request> copy_with_target(Window& window, const Access& access) {
+    const Callbacks::HoldBack completions(window.worker.callbacks);
+    Ref<Request> transfer = Transfer::issue(window, access);
+    wait_for(window, *transfer);
+    return transfer;
+}
+
 }  // namespace
 
 void describe_or_refuse(Window& window, Rank rank, Aint displacement, Int128 lower, Int128 upper) {
@@ -70,6 +86,8 @@ Ref<Request> perform_served(Window& window, Access access) {
             access.action = Action::update;
         } else if (has_key_for(window, access.rank)) {
             return Offload::issue(window, access);
+        } else if (target_shares_copy(window, access)) {
+            return copy_with_target(window, access);
         } else if (in_window && copy_by_cma(window, access)) {
             return {};
         }

@@ -195,6 +195,7 @@ Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exp
     // Ranks may differ in what they can map, so they have to agree on whether any needs frames.
     if (has_blocks && !spans_nodes) window->served = first_rank_where(*window->comm, window->served) != nobody;
     if (window->served) {
+        window->worker.serves_windows = true;
         set_hints(*window, hints);
     } else {
         window->apply_hints(hints);  // It starts no thread, so there is nothing to agree on.

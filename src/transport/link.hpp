@@ -49,6 +49,10 @@ public:
     /// Whether the peer has just said that it is making progress, with long messages to deliver. Only a hint.
     [[nodiscard]] virtual bool peer_in_progress() const = 0;
 
+    /// Whether the peer is spinning with nothing to do, and so could share the copying of a long access to its window.
+    /// Each time that it runs out of work, only one caller is told so. Only a hint.
+    virtual bool claim_idle_peer() = 0;
+
     /// How often the peer has taken back memory that it had invited others to read. If this is the same after a read
     /// as it was at the invitation, what has been read is right.
     [[nodiscard]] virtual std::uint32_t peer_revocations() const = 0;

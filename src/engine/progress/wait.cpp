@@ -103,6 +103,7 @@ void Waiter::spin_or_arm() {
         spinning_ = tuning.spin_time > 0;
         idle_since_ = 0;
         ++worker_.waits;
+        if (spinning_ && worker_.serves_windows) show_idle(true);
         if (!spinning_ && tuning.yield_time > 0 && worker_.yields.trusted()) return yield(worker_);
     }
     if (spinning_ && empty_polls_ % Tuning::polls_per_clock_read != 0) return pause();
@@ -113,6 +114,7 @@ void Waiter::spin_or_arm() {
     if (waited > tuning.longest_before_stall) begin_stall();
     spinning_ = waited < tuning.spin_time;
     if (spinning_) return;
+    if (shown_idle_) show_idle(false);
     if (Receive::do_without_senders(worker_)) {
         if (stalled_) end_stall();
         empty_polls_ = 0;
@@ -124,6 +126,11 @@ void Waiter::spin_or_arm() {
     // The caller now looks at its condition and polls once more, holding the lock, before the next step sleeps.
     begin_stall();
     arm();
+}
+
+void Waiter::show_idle(bool idle) {
+    shown_idle_ = idle;
+    worker_.shm.cma_notice().idle.store(idle, std::memory_order_relaxed);
 }
 
 void Waiter::arm() {

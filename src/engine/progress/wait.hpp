@@ -13,6 +13,7 @@ public:
     explicit Waiter(Worker& worker) : worker_(worker) {}
     ~Waiter() {
         if (stalled_) end_stall();
+        if (shown_idle_) show_idle(false);
     }
 
     /// Works if there is work, else passes some time. The caller checks `done` between steps.
@@ -36,6 +37,7 @@ public:
     static bool holds_soon(Worker& worker, auto holds) {
         for (int polls = worker.tuning.brief_polls; !holds(); --polls) {
             if (polls == 0) return worker.tuning.brief_polls == 0 && give_way(worker) && holds();
+            if (worker.serves_windows && worker.shm.has_frame()) return false;
             relax();
         }
         return true;
@@ -48,6 +50,7 @@ private:
     void let_others_in();
     void pause();
     void spin_or_arm();
+    void show_idle(bool idle);
     void arm();
     void sleep(Predicate done, bool of_program, bool runs_tasks, Nanoseconds limit);
     void stand_down();
@@ -57,6 +60,7 @@ private:
     Worker& worker_;
     int empty_polls_ = 0;
     bool spinning_ = false;
+    bool shown_idle_ = false;  ///< See DirectAccess::claim_idle_peer.
     bool stalled_ = false;  ///< Always so while it is armed.
     Nanoseconds idle_since_ = 0;
     std::optional<Doorbell::Armed> armed_;

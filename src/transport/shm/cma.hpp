@@ -17,6 +17,7 @@ public:
         Aint cookie_address;
         std::atomic<std::uint64_t> cookie;  ///< Zero if the process takes no part.
         std::atomic<bool> in_progress;
+        std::atomic<bool> idle;
         std::atomic<std::uint32_t> revocations;
         std::atomic<std::uint32_t> streams_ended;
     };
@@ -32,6 +33,7 @@ public:
     bool read(Buffer local, Aint remote) override;
     bool write(Buffer local, Aint remote) override;
     [[nodiscard]] bool peer_in_progress() const override { return peer_.in_progress.load(std::memory_order_relaxed); }
+    bool claim_idle_peer() override { return peer_.idle.load(std::memory_order_relaxed) && peer_.idle.exchange(false); }
     [[nodiscard]] std::uint32_t peer_revocations() const override { return peer_.revocations.load(); }
     [[nodiscard]] std::uint32_t peer_streams_ended() const override { return peer_.streams_ended.load(); }
 

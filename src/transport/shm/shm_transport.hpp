@@ -45,6 +45,7 @@ public:
         return true;
     }
 
+    [[nodiscard]] bool has_frame() const { return reader_.has_frame(); }
     void prefetch_coming_frame() const { reader_.prefetch_coming_frame(); }
 
     /// If so, its sender may have looked at the doorbell too early to ring it.
