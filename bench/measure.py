@@ -5,6 +5,7 @@ import statistics
 import sys
 from collections import defaultdict
 from itertools import groupby
+from pathlib import Path
 
 from jobs import Job, Sample
 from mpis import OURS, Mpi
@@ -24,11 +25,18 @@ exec "$@"
 """
 
 
+def one_cpu_of_each_core() -> list[int]:
+    """Among those that this process may use."""
+    by_core: dict[str, int] = {}
+    for cpu in sorted(os.sched_getaffinity(0)):
+        by_core.setdefault(Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list").read_text(), cpu)
+    return list(by_core.values())
+
+
 def isolate() -> None:
-    """Starts this script over on two cores, in a network namespace that has only loopback, unless that is done."""
+    """Starts this script over in a network namespace that has only loopback, unless that is done."""
     if "YARDSTICK_ISOLATED" in os.environ:
         return
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     command = ["unshare", "--net", "--mount", "sh", "-ec", NETWORK, "-", sys.executable, *sys.argv]
     os.execvpe(command[0], command, os.environ | {"YARDSTICK_ISOLATED": "1"})
 

@@ -46,7 +46,7 @@ def over_libfabric(own: dict[str, str]) -> dict[str, dict[str, str]]:
 
 def ours(prefix: Path) -> Mpi:
     variables = {"tcp": {"CHORUS_TRANSPORT": "tcp"}} | over_libfabric({"CHORUS_TRANSPORT": "ofi"})
-    flags = {"hosts": ["--launcher", HOSTS_SCRIPT, "--host", SLOTS]}
+    flags = {"hosts": ["--launcher", HOSTS_SCRIPT, "--host", SLOTS], "unbound": ["--bind-to", "none"]}
     return Mpi([f"{prefix}/bin/mpiexec"], [f"{prefix}/bin/mpicc"], variables=variables, flags=flags)
 
 
@@ -95,6 +95,7 @@ def open_mpi_variables(shared_memory: str) -> dict[str, dict[str, str]]:
     return {
         "": {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": f"self,{shared_memory},tcp", "OMPI_MCA_btl_tcp_if_include": "lo"},
         "tcp": {"OMPI_MCA_btl": "self,tcp"},
+        "unbound": {"OMPI_MCA_hwloc_base_binding_policy": "none"},
         "threads": {"OMPI_MCA_mpi_yield_when_idle": "1"},
         "hosts": {"OMPI_MCA_mpi_yield_when_idle": "1", "OMPI_MCA_btl_tcp_if_include": "eth0"},
     }
@@ -125,6 +126,7 @@ def intel() -> Mpi:
         "": {"I_MPI_ROOT": str(prefix), "I_MPI_FABRICS": "shm", "PATH": f"{prefix}/bin:{os.environ['PATH']}"},
         "tcp": sockets | {"I_MPI_FABRICS": "ofi", "I_MPI_COLL_INTRANODE": "pt2pt"},
         "crowd": yielding,
+        "unbound": {"I_MPI_PIN": "0"},
         "hosts": yielding | sockets | {"I_MPI_FABRICS": "shm:ofi"},
     }
     agent = ["-bootstrap", "ssh", "-bootstrap-exec", HOSTS_SCRIPT]

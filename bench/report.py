@@ -53,7 +53,7 @@ def print_tables(results: Results, markdown: bool) -> None:
     tables: dict[tuple[str, str], Results] = defaultdict(dict)
     for row, figures in results.items():
         tables[next(iter(GOALS)) if row.suite in GOALS else row.suite, row.state][row] = figures
-    suites = all_suites([])
+    suites = all_suites([], 0)
     for (suite, state), table in tables.items():
         print_table(table, f"{state}: {suites[suite].unit}" if state else suites[suite].unit, markdown)
 

@@ -18,6 +18,8 @@ The others:
   ofi-tcp    latency, message rate and bandwidth over libfabric's tcp, beside MPICH on the same library
   ofi-psm3   the same over psm3, which comes with the peer "intel"
   threads    message rate under MPI_THREAD_MULTIPLE, with one thread a rank and with two
+  cores      collectives and halos on 2 ranks and more, and message rate on 1 thread and more, up to the number of
+             cores; "threads-N" has N threads a rank, each with a communicator of its own
   growth     whole-job time, memory a rank, and the job's shared memory, at 32 and 320 ranks; peers only with --peers
   busy       latency while one busy process competes for the cores
   programs   Debian's LAMMPS melt and hpcc, which scripts/prebuilt installs
@@ -27,25 +29,26 @@ The others:
 Lower is better in every row. "lead" is the best peer's median over ours, and "bare" the same transfer with no MPI. "-"
 failed or sat out. The exit status is 1 if a lead is under its goal or one of our jobs failed.
 
-All jobs run on two cores, in network namespaces with no way out. That needs root, and Debian's iproute2. The
-peers need Debian's mpich and libmpich-dev, and micromamba, which installs the rest from conda-forge on first use, in
-$YARDSTICK_HOME (~/.cache/yardstick).
+All suites but "cores" use two cores. Jobs run in network namespaces with no way out. That needs root, and Debian's
+iproute2. The peers need Debian's mpich and libmpich-dev, and micromamba, which installs the rest from conda-forge on
+first use, in $YARDSTICK_HOME (~/.cache/yardstick).
 """
 
 import argparse
+import os
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 from jobs import Job
-from measure import Samples, isolate, measure, medians
+from measure import Samples, isolate, measure, medians, one_cpu_of_each_core
 from mpis import OURS, PEERS, Mpi, ours
 from report import print_tables
 from results import BARE, save
 from sizes import parse_size
 from states import describe_states, split_by_state
-from suites import GOALS, LARGEST, all_suites
+from suites import GOALS, LARGEST, Suite, all_suites
 from summaries import short_rows
 from workload import Workload, bare
 
@@ -91,10 +94,10 @@ def narrowed(jobs: list[Job], arguments: argparse.Namespace) -> list[Job]:
     return chosen
 
 
-def make_plan(arguments: argparse.Namespace) -> dict[str, tuple[list[Job], dict[str, Mpi]]]:
-    """By suite: its jobs, and the MPIs that run them. Installs missing peers."""
+def make_plan(arguments: argparse.Namespace, cores: int) -> dict[str, tuple[Suite, dict[str, Mpi]]]:
+    """By name: the suite with the chosen jobs, and the MPIs that run them. Installs missing peers."""
     powers = (arguments.factor**exponent for exponent in range(LARGEST.bit_length()))
-    suites = all_suites([size for size in powers if size <= LARGEST and size in arguments.sizes])
+    suites = all_suites([size for size in powers if size <= LARGEST and size in arguments.sizes], cores)
     for kind, names, known in (("suite", arguments.suites, [*suites]), ("peer", arguments.peers or [], [*PEERS])):
         if unknown := [name for name in names if name not in known]:
             raise ValueError(f"there is no {kind} '{unknown[0]}'; the {kind}s are: {', '.join(known)}")
@@ -109,7 +112,7 @@ def make_plan(arguments: argparse.Namespace) -> dict[str, tuple[list[Job], dict[
     for name in arguments.suites:
         peers = suites[name].peers if arguments.peers is None else arguments.peers
         if (jobs := narrowed(suites[name].jobs, arguments)) and (peers or own):
-            plan[name] = jobs, {peer: PEERS[peer]() for peer in peers} | own
+            plan[name] = replace(suites[name], jobs=jobs), {peer: PEERS[peer]() for peer in peers} | own
     if not plan:
         raise ValueError("nothing is left to run")
     return plan
@@ -117,11 +120,14 @@ def make_plan(arguments: argparse.Namespace) -> dict[str, tuple[list[Job], dict[
 
 def run(arguments: argparse.Namespace) -> bool:
     """Whether all is well."""
-    plan = make_plan(arguments)
+    cpus = one_cpu_of_each_core()
+    plan = make_plan(arguments, len(cpus))
     isolate()
     samples: Samples = {}
-    for suite, (jobs, mpis) in plan.items():
-        samples |= measure(suite, jobs, mpis, arguments.rounds)
+    for name, (suite, mpis) in plan.items():
+        os.sched_setaffinity(0, cpus if suite.on_all_cores else cpus[:2])
+        samples |= measure(name, suite.jobs, mpis, arguments.rounds)
+    os.sched_setaffinity(0, cpus[:2])
     overall, by_state = medians(samples), split_by_state(samples)
     if rows := {row.name: row for row in overall if row.suite in GOALS}:
         for name, figure in bare(list(rows), arguments.rounds).items():

@@ -14,6 +14,7 @@ from workload import WHOLE_JOB, Workload
 # The yardstick. By suite, ranks and case: the lead that we want over the best peer.
 GOALS: dict[str, dict[str, dict[str, float]]] = json.loads(Path(__file__).with_name("goals.json").read_text())
 LARGEST = 64 << 20
+MOST_RANKS = 512  # The workloads' buffers hold alltoallv-128k's blocks for so many.
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Suite:
     unit: str
     jobs: list[Job]
     peers: tuple[str, ...] = USUAL_PEERS
+    on_all_cores: bool = False  # The others use two, so that their figures compare between machines.
 
 
 def settings_for(ranks: int) -> list[str]:
@@ -97,6 +99,22 @@ def threads() -> Iterator[Job]:
     yield Workload(2, ["crowd", "threads"], ["two-streams-8"], options=["--threads"])
 
 
+def doubling(first: int, last: int) -> list[int]:
+    """With `last`, even if that is no power of two."""
+    return [n for n in (first << step for step in range(last.bit_length())) if n < last] + [last] * (last >= first)
+
+
+def cores(count: int) -> Iterator[Job]:
+    """Every rank and thread has a core."""
+    short = ["barrier", "allreduce-8", "iallreduce-8", "bcast-64", "allgather-8", "alltoallv-256", "halo-1k", "split"]
+    long = ["allreduce-64k", "allreduce-1m", "bcast-1m", "alltoallv-128k", "exchange-40k", "exchange-700k"]
+    for ranks in (1, 2):
+        for threads in doubling(1, count // ranks):
+            yield Workload(ranks, ["unbound"], [f"threads-{threads}"], options=["--threads"])
+    for ranks in doubling(2, min(count, MOST_RANKS)):
+        yield Workload(ranks, ["pair"], [*short, *long], limit_s=120)
+
+
 def fabric(provider: str) -> Iterator[Job]:
     sizes = ("8", "1k", "16k", "64k", "256k", "4m")
     cases = [*(f"pingpong-{size}" for size in sizes), "stream-8", "stream-4k", "stream-256k"]
@@ -137,7 +155,7 @@ def one_sided() -> Iterator[Job]:
         yield Workload(2, ["pair"], [f"{window}-{access}" for access in accesses], limit_s=120, program="one_sided")
 
 
-def all_suites(sweep_sizes: list[int]) -> dict[str, Suite]:
+def all_suites(sweep_sizes: list[int], core_count: int) -> dict[str, Suite]:
     return {
         **{name: Suite("us (memory: KiB)", list(yardstick(name))) for name in GOALS},
         "sweep": Suite("us", list(sweep(sweep_sizes))),
@@ -147,6 +165,7 @@ def all_suites(sweep_sizes: list[int]) -> dict[str, Suite]:
         "sparse": Suite("us", list(sparse())),
         **{f"ofi-{name}": Suite("us", list(fabric(name)), peers=("mpich5",)) for name in ("tcp", "psm3")},
         "threads": Suite("us for 64 messages", list(threads())),
+        "cores": Suite("us", list(cores(core_count)), on_all_cores=True),
         "growth": Suite("us (memory: KiB)", list(growth()), peers=()),
         "busy": Suite("us", list(busy())),
         "programs": Suite("ms", list(programs()), peers=("openmpi4", "openmpi5")),

@@ -15,6 +15,7 @@ static const struct {
     {"polled", polled_pingpong},
     {"stream", stream},
     {"two-streams", stream_in_two_threads},
+    {"threads", stream_in_threads}, /* Its size is their number. */
     {"deep-match", deep_match},
     {"waitany-forward", waitany_forward},
     {"waitany-backward", waitany_backward},

@@ -4,7 +4,7 @@
 typedef void Operation(long n, long bytes);
 
 /* point_to_point.c, for 2 ranks. */
-Operation pingpong, polled_pingpong, stream, stream_in_two_threads, deep_match, strided;
+Operation pingpong, polled_pingpong, stream, stream_in_two_threads, stream_in_threads, deep_match, strided;
 Operation waitany_forward, waitany_backward, waitany_scattered;
 
 /* exchanges.c. */

@@ -33,51 +33,55 @@ void polled_pingpong(long n, long bytes) {
     }
 }
 
-/* One operation is WINDOW messages and a reply. Each lane has tags and memory of its own. */
-static void stream_in_lane(long n, long bytes, int lane) {
-    MPI_Request requests[WINDOW];
-    const long slot = bytes < LINE ? LINE : bytes;
-    const int data_tag = 2 * lane, reply_tag = data_tag + 1;
-    char* slots = (rank == 1 ? in : out) + lane * WINDOW * slot;
-    for (long i = 0; i < n; i++) {
-        for (int k = 0; k < WINDOW; k++) {
-            if (rank == 1) {
-                MPI_Irecv(slots + k * slot, bytes, MPI_BYTE, 0, data_tag, WORLD, &requests[k]);
-            } else {
-                stamp(slots + k * slot, bytes, i);
-                MPI_Isend(slots + k * slot, bytes, MPI_BYTE, 1, data_tag, WORLD, &requests[k]);
-            }
-        }
-        MPI_Waitall(WINDOW, requests, MPI_STATUSES_IGNORE);
-        if (rank == 1) {
-            expect(slots, WINDOW * slot, i);
-            MPI_Send(NULL, 0, MPI_BYTE, 0, reply_tag, WORLD);
-        } else {
-            MPI_Recv(NULL, 0, MPI_BYTE, 1, reply_tag, WORLD, MPI_STATUS_IGNORE);
-        }
-    }
-}
-
-void stream(long n, long bytes) { stream_in_lane(n, bytes, 0); }
-
-struct share {
+/* A thread's share of a stream. Each lane has tags and memory of its own. */
+struct lane {
     long n, bytes;
+    int number;
+    MPI_Comm comm;
+    pthread_t thread;
 };
 
-static void* stream_in_second_lane(void* argument) {
-    const struct share* share = argument;
-    stream_in_lane(share->n, share->bytes, 1);
+/* One operation is WINDOW messages from the first rank to the last, and a reply. A lone rank plays both parts. */
+static void* stream_in_lane(void* argument) {
+    const struct lane lane = *(const struct lane*)argument;
+    MPI_Request requests[2 * WINDOW];
+    const long slot = lane.bytes < LINE ? LINE : lane.bytes;
+    const int data_tag = 2 * lane.number, reply_tag = data_tag + 1, last = size > 1;
+    char *from = out + lane.number * WINDOW * slot, *to = in + lane.number * WINDOW * slot;
+    for (long i = 0; i < lane.n; i++) {
+        int count = 0;
+        for (int k = 0; rank == last && k < WINDOW; k++) {
+            MPI_Irecv(to + k * slot, lane.bytes, MPI_BYTE, 0, data_tag, lane.comm, &requests[count++]);
+        }
+        for (int k = 0; rank == 0 && k < WINDOW; k++) {
+            stamp(from + k * slot, lane.bytes, i);
+            MPI_Isend(from + k * slot, lane.bytes, MPI_BYTE, last, data_tag, lane.comm, &requests[count++]);
+        }
+        MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+        if (rank == last) expect(to, WINDOW * slot, i);
+        if (rank == 1) MPI_Send(NULL, 0, MPI_BYTE, 0, reply_tag, lane.comm);
+        if (rank < last) MPI_Recv(NULL, 0, MPI_BYTE, 1, reply_tag, lane.comm, MPI_STATUS_IGNORE);
+    }
     return NULL;
 }
 
-/* The threads do half of the operations each, so the figure compares with that of one thread. */
-void stream_in_two_threads(long n, long bytes) {
-    pthread_t second;
-    struct share share = {n / 2, bytes};
-    CHECK(pthread_create(&second, NULL, stream_in_second_lane, &share) == 0);
-    stream(n - share.n, bytes);
-    pthread_join(second, NULL);
+void stream(long n, long bytes) { stream_in_lane(&(struct lane){.n = n, .bytes = bytes, .comm = WORLD}); }
+
+/* The threads share the operations, so the figure compares with that of one thread. */
+static void stream_in_lanes(long n, long bytes, int count, int own_communicators) {
+    struct lane lanes[count];
+    for (int k = 0; k < count; k++) {
+        lanes[k] = (struct lane){.n = (n + k) / count, .bytes = bytes, .number = k, .comm = WORLD};
+        if (own_communicators) MPI_Comm_dup(WORLD, &lanes[k].comm);
+    }
+    for (int k = 1; k < count; k++) CHECK(pthread_create(&lanes[k].thread, NULL, stream_in_lane, &lanes[k]) == 0);
+    stream_in_lane(&lanes[0]);
+    for (int k = 1; k < count; k++) pthread_join(lanes[k].thread, NULL);
+    for (int k = 0; own_communicators && k < count; k++) MPI_Comm_free(&lanes[k].comm);
 }
+
+void stream_in_two_threads(long n, long bytes) { stream_in_lanes(n, bytes, 2, 0); }
+void stream_in_threads(long n, long count) { stream_in_lanes(n, 8, count, 1); }
 
 /* Messages arrive in the reverse of the order in which their receives were posted. */
 void deep_match(long n, long bytes) {

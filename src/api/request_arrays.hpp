@@ -59,9 +59,14 @@ public:
     /// Checks every handle.
     explicit AllOf(Span<HandleType> handles) : RequestArray<HandleType>(handles) {
         for (int i = 0; i < handles.count(); ++i) {
-            if (const Request* request = this->checked(i)) this->runs_callbacks_ |= request->runs_callbacks;
+            const Request* request = this->checked(i);
+            if (request == nullptr) continue;
+            this->runs_callbacks_ |= request->runs_callbacks;
+            unfinished_at_first_ += request->done() ? 0 : 1;
         }
     }
+
+    [[nodiscard]] int unfinished_at_first() const { return unfinished_at_first_; }
 
     bool done() {
         if (!advance()) return false;
@@ -82,6 +87,7 @@ private:
     }
 
     int settled_ = 0;
+    int unfinished_at_first_ = 0;
 };
 
 /// One pass, look() or list_done(), has the pending requests watched. After that, done() takes constant time.

@@ -184,6 +184,7 @@ void waitall(int /*count*/, Span<MPI_Request> requests, ArrayArgument<MPI_Status
     AllOf all(requests);
     if (int flag = 0; !all.with_callbacks().empty()) [[unlikely]]
         return complete_all(ByWaiting{}, all, flag, statuses);
+    worker().stream_left = all.unfinished_at_first();
     // Each is collected as soon as it is done, so that little is left to do after the last.
     hand_over_all(requests, statuses, [&](const Request& request) {
         wait_until(worker(), [&] { return request.done(); }, all, requests.count() - 1);

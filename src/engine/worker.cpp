@@ -202,7 +202,8 @@ bool Worker::progress() noexcept {
         }
         // A reader that keeps up with a stream takes each slot from its writer just before the write, which then has to
         // wait for the line. So with many short messages still to come, it lets the writer get ahead.
-        if (most - taken < tuning.long_stream || posted.empty() || bytes_in_rendezvous + readable_receives > 0) return;
+        stream_left -= 1 + taken;
+        if (std::min(most, stream_left) < tuning.long_stream || bytes_in_rendezvous + readable_receives > 0) return;
         for (const Nanoseconds until = now() + tuning.stream_head_start; now() < until;) relax();
     } catch (const std::exception& exception) {
         give_up(exception);

@@ -166,6 +166,7 @@ public:
     SentRequest* latest_sent = nullptr;      ///< See SentRequest.
 
     // Waiting.
+    Count stream_left = 0;  ///< Roughly how many requests the latest MPI_Waitall still awaits.
     TaskQueue tasks;
     Callbacks callbacks;
     Sleepers sleepers;

@@ -118,7 +118,10 @@ void finalize_world() {
         finish_world(*comms[1]);
     }
     remove_user(true);
-    for (Comm* comm : comms) comm->retire();
+    for (Comm* comm : comms) {
+        comm->retire();
+        comm->error_handler = {};  // It may have a destructor.
+    }
     process.lifecycle.finalized = true;
     leave_launcher();
 }

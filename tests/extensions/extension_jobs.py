@@ -38,7 +38,8 @@ class ExtensionJobs(unittest.TestCase):
             self.assertEqual((job.communicate(timeout=60)[1], job.returncode), ("", 0))
 
     def test_callbacks_before_during_and_after_mpis_life(self):
-        self.assertEqual(shell.output_of(shell.MPIEXEC, "-n", 1, PROGRAM, "leftovers"), "before\ndue\nafter\n")
+        output = shell.output_of(shell.MPIEXEC, "-n", 1, PROGRAM, "leftovers")
+        self.assertEqual(output, "before\ndue\nfinalized\nafter\n")
 
     def test_the_example_serves_a_socket(self):
         for route in ROUTES:

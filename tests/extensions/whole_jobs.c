@@ -13,6 +13,7 @@ static int say(int error, void* words) {
 static void destroy(void* words) { puts(words); }
 
 static void ignore_error(MPI_Session session, int code, void* state) { (void)session, (void)code, (void)state; }
+static void ignore_error_of_comm(MPI_Comm comm, int code, void* state) { (void)comm, (void)code, (void)state; }
 
 // Tests `request` until the standard input ends.
 static void run_event_loop(MPI_Request* request) {
@@ -68,6 +69,10 @@ int main(int argc, char** argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (leftovers) {
+        MPI_Errhandler on_world;
+        MPIX_Comm_create_errhandler_x(ignore_error_of_comm, destroy, "finalized", &on_world);
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, on_world);
+        MPI_Errhandler_free(&on_world);
         leave_callbacks();
     } else if (rank == 0) {
         puts("ready");

@@ -1,4 +1,6 @@
 // Accesses with the datatypes, sizes and windows that a random choice would miss.
+#include <unistd.h>
+
 #include <cstring>
 #include <span>
 
@@ -172,6 +174,34 @@ CASE(nothing_to_do) {
     MPI_Accumulate(nullptr, 0, MPI_INT, 0, 0, 0, MPI_DOUBLE, MPI_SUM, window);
     MPI_Win_fence(0, window);
     CHECK_EQ(value, 7);
+}
+
+/// The way that a long access takes depends on whether its target is idle in MPI at that moment.
+CASE(long_accesses_while_the_target_comes_and_goes) {
+    constexpr int count = 150'000;
+    constexpr int rounds = 60;
+    for (const int flavor : {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_DYNAMIC}) {
+        const Window window(flavor, count * size);
+        std::vector<int> sent(count), fetched(count);
+        MPI_Request over = MPI_REQUEST_NULL;
+        MPI_Win_lock_all(0, window);
+        for (int round = 0; rank > 0 && round < rounds; ++round) {
+            const int length = count >> round % 6;
+            std::iota(sent.begin(), sent.begin() + length, round);
+            MPI_Put(sent.data(), length, MPI_INT, 0, window.at(0, rank * count), length, MPI_INT, window);
+            MPI_Win_flush(0, window);
+            MPI_Request request = MPI_REQUEST_NULL;
+            MPI_Rget(fetched.data(), length, MPI_INT, 0, window.at(0, rank * count), length, MPI_INT, window, &request);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+            CHECK(std::equal(sent.begin(), sent.begin() + length, fetched.begin()));
+        }
+        MPI_Win_unlock_all(window);
+        MPI_Ibarrier(MPI_COMM_WORLD, &over);
+        for (int done = 0, turn = 0; done == 0; ++turn) {
+            MPIX_Wait_timeout(&over, 1e-4, &done, MPI_STATUS_IGNORE);
+            usleep(turn % 3 * 50);
+        }
+    }
 }
 
 CASE(large_count_forms) {

@@ -61,7 +61,7 @@ private:
     int empty_polls_ = 0;
     bool spinning_ = false;
     bool shown_idle_ = false;  ///< See DirectAccess::claim_idle_peer.
-    bool stalled_ = false;  ///< Always so while it is armed.
+    bool stalled_ = false;     ///< Always so while it is armed.
     Nanoseconds idle_since_ = 0;
     std::optional<Doorbell::Armed> armed_;
 };

@@ -17,6 +17,7 @@ int window_for(const Job& job) { return std::clamp(1024 / job.size, 32, 128); }
 
 /// One for each peer, beyond what a burst from one takes. Providers keep a message that finds none, and copy it later.
 int receives_for(const Job& job) { return std::min(30 + job.size, 128); }
+Count receive_bytes_for(const Job& job) { return receives_for(job) * receive_buffer_size; }
 
 FabricNeeds needs_of(const Job& job, OfiTransport::Purpose purpose, bool several_nodes) {
     const bool between_nodes = purpose == OfiTransport::Purpose::between_nodes;
@@ -39,9 +40,9 @@ void OfiTransport::Inbound::completed(Count size, const std::string& failure) {
 }
 
 OfiTransport::OfiTransport(const Job& job, EventLoop& loop, NetworkUser& user, Purpose purpose, bool several_nodes)
-    : receive_memory_(receives_for(job) * receive_buffer_size),
+    : receive_memory_(std::make_unique_for_overwrite<std::byte[]>(receive_bytes_for(job))),
       fabric_(open_fabric(needs_of(job, purpose, several_nodes))),
-      receive_region_(ofi::register_packets(*fabric_, bytes_of_all(receive_memory_))),
+      receive_region_(ofi::register_packets(*fabric_, {receive_memory_.get(), receive_bytes_for(job)})),
       context_{job, loop, user, *fabric_, static_cast<std::uint32_t>(window_for(job))},
       in_trial_(purpose == Purpose::between_nodes) {
     if (fabric_->wait_descriptor >= 0) {
@@ -50,7 +51,7 @@ OfiTransport::OfiTransport(const Job& job, EventLoop& loop, NetworkUser& user, P
         wake_up_.emplace(loop, std::move(copy), EPOLLIN, [](std::uint32_t /*events*/) { return false; });
     }
     for (Count i = 0; i < std::min<Count>(receives_for(job), fabric_->most_receives); ++i)
-        post(inbound_.emplace_back(*this, receive_memory_.data() + i * receive_buffer_size));
+        post(inbound_.emplace_back(*this, receive_memory_.get() + i * receive_buffer_size));
 }
 
 OfiTransport::~OfiTransport() {

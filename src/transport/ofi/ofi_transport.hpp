@@ -69,7 +69,9 @@ private:
     bool retry();
     Nanoseconds longest_unwatched_sleep(Nanoseconds time);
 
-    Scratch receive_memory_;  ///< It outlasts the fabric, which may have to be closed with receives still posted.
+    /// It outlasts the fabric, which may have to be closed with receives still posted. It is not from the pool, because
+    /// an exit handler frees it without the library lock.
+    std::unique_ptr<std::byte[]> receive_memory_;
     std::unique_ptr<Fabric> fabric_;
     std::unique_ptr<Fabric::Region> receive_region_;
     std::deque<Inbound> inbound_;

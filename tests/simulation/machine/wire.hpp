@@ -72,6 +72,7 @@ private:
     bool read(Buffer local, Aint remote) override { return cma().read(local, remote); }
     bool write(Buffer local, Aint remote) override { return cma().write(local, remote); }
     [[nodiscard]] bool peer_in_progress() const override;
+    bool claim_idle_peer() override { return cma().claim_idle_peer(); }
     [[nodiscard]] std::uint32_t peer_revocations() const override { return cma().peer_revocations(); }
     [[nodiscard]] std::uint32_t peer_streams_ended() const override { return cma().peer_streams_ended(); }
 
