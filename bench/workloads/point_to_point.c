@@ -1,5 +1,7 @@
 /* Messages between two ranks. */
+#define _GNU_SOURCE
 #include <pthread.h>
+#include <sched.h>
 #include <stddef.h>
 
 #include "harness.h"
@@ -38,7 +40,6 @@ struct lane {
     long n, bytes;
     int number;
     MPI_Comm comm;
-    pthread_t thread;
 };
 
 /* One operation is WINDOW messages from the first rank to the last, and a reply. A lone rank plays both parts. */
@@ -67,17 +68,36 @@ static void* stream_in_lane(void* argument) {
 
 void stream(long n, long bytes) { stream_in_lane(&(struct lane){.n = n, .bytes = bytes, .comm = WORLD}); }
 
-/* The threads share the operations, so the figure compares with that of one thread. */
-static void stream_in_lanes(long n, long bytes, int count, int own_communicators) {
+/* Binds this thread to the `place`th of the allowed CPUs. Left alone, the kernel may keep new threads on one for long.
+ */
+static void bind_thread(const cpu_set_t* allowed, int place) {
+    int cpu = -1;
+    for (int left = place % CPU_COUNT(allowed); left >= 0; left -= CPU_ISSET(cpu, allowed) ? 1 : 0) cpu++;
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(cpu, &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+}
+
+/* The threads share the operations, so the figure compares with that of one thread. If they are `apart`, each has a
+ * core and a communicator of its own. */
+static void stream_in_lanes(long n, long bytes, int count, int apart) {
+    cpu_set_t allowed;
+    CHECK(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
     struct lane lanes[count];
+    pthread_t threads[count];
     for (int k = 0; k < count; k++) {
         lanes[k] = (struct lane){.n = (n + k) / count, .bytes = bytes, .number = k, .comm = WORLD};
-        if (own_communicators) MPI_Comm_dup(WORLD, &lanes[k].comm);
+        if (apart) MPI_Comm_dup(WORLD, &lanes[k].comm);
     }
-    for (int k = 1; k < count; k++) CHECK(pthread_create(&lanes[k].thread, NULL, stream_in_lane, &lanes[k]) == 0);
+    for (int k = count - 1; k >= 0; k--) {
+        if (apart) bind_thread(&allowed, rank * count + k); /* A new thread inherits that. */
+        if (k > 0) CHECK(pthread_create(&threads[k], NULL, stream_in_lane, &lanes[k]) == 0);
+    }
     stream_in_lane(&lanes[0]);
-    for (int k = 1; k < count; k++) pthread_join(lanes[k].thread, NULL);
-    for (int k = 0; own_communicators && k < count; k++) MPI_Comm_free(&lanes[k].comm);
+    for (int k = 1; k < count; k++) pthread_join(threads[k], NULL);
+    for (int k = 0; apart && k < count; k++) MPI_Comm_free(&lanes[k].comm);
+    sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 void stream_in_two_threads(long n, long bytes) { stream_in_lanes(n, bytes, 2, 0); }

@@ -8,11 +8,17 @@
 #include <memory>
 #include <utility>
 
+#include "base/clock.hpp"
+
 namespace chorus {
 
 namespace {
 
-constexpr int tries_before_ticket = 8;
+/// Longer than a sleeping thread takes to wake. Otherwise each thread would take a ticket while the one before it
+/// wakes, and from then on every call would wait for a wake-up.
+constexpr Nanoseconds patience_before_ticket = 300 * microsecond;
+
+constexpr int yields_before_nap = 8;
 
 /// Withdrawing the favour costs about as much as taking the mutex some hundreds of times.
 constexpr unsigned uses_before_favour = 4096;
@@ -22,7 +28,7 @@ long membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0); }
 }  // namespace
 
 [[gnu::noinline]] void LibraryLock::contend() {
-    for (int tries = 0; tries < tries_before_ticket; ++tries) {
+    for (const Nanoseconds until = now() + patience_before_ticket; now() < until;) {
         sched_yield();
         if (try_mutex()) return;
     }
@@ -60,7 +66,7 @@ void LibraryLock::unlock_by_mutex(bool others_sleep) {
     const std::atomic<bool>& its_inside = *favoured_.exchange(nullptr);
     membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
     for (int tries = 0; its_inside.load(std::memory_order_acquire); ++tries) {
-        if (tries < tries_before_ticket) {
+        if (tries < yields_before_nap) {
             sched_yield();
         } else {
             usleep(50);

@@ -61,7 +61,7 @@ private:
     std::atomic<int> contenders_ = 0;
 
     // A mutex alone lets a polling thread retake the lock for ever while another sleeps on it. So a thread that has
-    // tried a few times takes a ticket, and while any ticket is out, only its holder tries. Tickets alone would be
+    // tried for a while takes a ticket, and while any ticket is out, only its holder tries. Tickets alone would be
     // slow: every handover would wait for a sleeper to wake.
     std::mutex mutex_;
     std::atomic<unsigned> tickets_ = 0;
