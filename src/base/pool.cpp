@@ -3,23 +3,24 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/basics.hpp"
+
 namespace chorus {
 namespace {
 
-constexpr std::size_t least_worth_keeping = std::size_t{32} << 10;
+constexpr std::size_t least_worth_keeping = 32 * KiB;
 
 #ifdef __SANITIZE_ADDRESS__
 constexpr std::size_t most_bytes = 0;
 #else
-constexpr std::size_t most_bytes = std::size_t{16} << 20;
+constexpr std::size_t most_bytes = 16 * MiB;
 #endif
 
 bool worth_keeping(std::size_t size) { return size >= least_worth_keeping && size <= most_bytes; }
 
 /// Up by at most a quarter, so that a block serves calls of nearly the same size.
 std::size_t rounded(std::size_t size) {
-    const std::size_t step = std::bit_floor(size) / 4;
-    return (size + step - 1) / step * step;
+    return round_up(static_cast<Count>(size), static_cast<Count>(std::bit_floor(size) / 4));
 }
 
 }  // namespace
