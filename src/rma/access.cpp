@@ -45,6 +45,14 @@ Ref<Request> copy_with_target(Window& window, const Access& access) {
     return transfer;
 }
 
+/// A flush or fence has to hear that the target has served it. A put that is likely to be the only access before that
+/// asks for the answer itself, which saves the frame of a probe. MPI_Win_complete needs no answer.
+bool answer_saves_a_probe(Window& window, const Access& access) {
+    return std::exchange(window.target(access.rank).had_lone_access, false) && access.action == Action::put &&
+           window.access_epoch != Epoch::start && !access.watched && access.operand.size() <= max_payload &&
+           !access.operand.on_device();
+}
+
 }  // namespace
 
 void describe_or_refuse(Window& window, Rank rank, Aint displacement, Int128 lower, Int128 upper) {
@@ -92,7 +100,8 @@ Ref<Request> perform_served(Window& window, Access access) {
             return {};
         }
     }
-    return Transfer::at_once(window, access) ? Ref<Request>() : Transfer::issue(window, access);
+    access.confirmed = answer_saves_a_probe(window, access);
+    return !access.confirmed && Transfer::at_once(window, access) ? Ref<Request>() : Transfer::issue(window, access);
 }
 
 }  // namespace chorus::rma

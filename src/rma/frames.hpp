@@ -2,7 +2,7 @@
 // knows no derived datatypes. Addresses count from the start of the target's memory, or from zero in a dynamic window.
 //
 //   kind        token            first     second   payload
-//   put                          address   window   the data
+//   put         whom to answer   address   window   the data
 //   command     whom to answer   address   window   a Command, its stretches, and its operand
 //   answer      the command's                       the data, if any
 //   refusal     the command's    address   window   how many bytes are refused

@@ -46,6 +46,7 @@ void on_put(const Window& window, const Arrival& arrival) {
     const Buffer place = place_in(window, arrival, arrival.size);
     if (!window.regions.cover(place)) return refuse(window, arrival, place.size());
     if (place.data() != arrival.payload) place.unpack(arrival.payload);
+    if (arrival.frame.token != 0) answer(window, arrival.from, arrival.frame.token);
 }
 
 template <class Place>

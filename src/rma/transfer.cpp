@@ -21,7 +21,7 @@ std::span<const Stretch> stretches_of(Window& window, const Buffer& place) {
 }
 
 bool has_answer(const Access& access) {
-    return !access.result.empty() || access.action == Action::probe || asks_for_lock(access.action);
+    return !access.result.empty() || access.confirmed || access.action == Action::probe || asks_for_lock(access.action);
 }
 
 void note_access(Window& window, Rank rank, bool answered) {
@@ -32,7 +32,9 @@ void note_access(Window& window, Rank rank, bool answered) {
 }
 
 void ask_for_confirmation(Window& window, Rank rank) {
-    if (window.target(rank).unconfirmed) Transfer::issue(window, {Action::probe, rank});
+    Target& target = window.target(rank);
+    target.had_lone_access = target.burst == 1;
+    if (target.unconfirmed) Transfer::issue(window, {Action::probe, rank});
 }
 
 /// A short copy by CMA takes about a microsecond: more than asking a target that is inside MPI, and far less than
@@ -46,6 +48,29 @@ void note_wait(Target& target, Nanoseconds waited) {
     if (target.slow_answers < 2) return;
     target.slow_answers = 0;
     target.cma_credit = std::min<Count>(16 * waited / microsecond, 1024);
+}
+
+void await_transfers(Window& window, Rank rank, Completion completion) {
+    Target& target = window.target(rank);
+    if (!target.offloaded.empty()) Offload::complete(window, rank);
+    if (target.unanswered.empty() && target.answered.empty()) {
+        if (!target.unconfirmed) target.burst = 0;
+        return;
+    }
+    const Nanoseconds began = window.worker.platform.now();
+    for (const List<Transfer>* queue : {&target.unanswered, &target.answered}) {
+        // One that is aborted finishes out of order, so those before it may still be there.
+        for (bool aborted = true; aborted && !queue->empty();) {
+            const bool lone = &queue->front() == &queue->back();
+            if (completion == Completion::local && lone && queue->back().awaits_only_confirmation()) return;
+            const Ref<Request> last = queue->back();
+            wait_for(window, *last);
+            aborted = last->operation().aborted();
+            // Its answer would have confirmed the earlier ones too.
+            if (aborted && !window.failure) ask_for_confirmation(window, rank);
+        }
+    }
+    note_wait(target, window.worker.platform.now() - began);
 }
 
 }  // namespace
@@ -146,6 +171,11 @@ void Transfer::launch() {
 
 bool Transfer::emit(Endpoint& to) try {
     if (outcome_.aborted()) return to.link->release_memory();
+    if (access_.confirmed) {
+        const auto address = reinterpret_cast<Aint>(access_.place.data());
+        due_ = 1;
+        return to.put(window_frame(WindowFrame::put, window_.context(), token_, address), access_.operand);
+    }
     if (access_.action == Action::put) return flow_.emit(to);
     do {
         if (staged_.size() == 0) stage_command();
@@ -269,21 +299,7 @@ void Transfer::on_refusal(WindowService& service, const Arrival& refusal) {
 
 void complete(Window& window, Rank rank, Completion completion) {
     if (completion == Completion::remote) ask_for_confirmation(window, rank);
-    Target& target = window.target(rank);
-    if (!target.offloaded.empty()) Offload::complete(window, rank);
-    if (target.unanswered.empty() && target.answered.empty()) return;
-    const Nanoseconds began = window.worker.platform.now();
-    for (const List<Transfer>* queue : {&target.unanswered, &target.answered}) {
-        // One that is aborted finishes out of order, so those before it may still be there.
-        for (bool aborted = true; aborted && !queue->empty();) {
-            const Ref<Request> last = queue->back();
-            wait_for(window, *last);
-            aborted = last->operation().aborted();
-            // Its answer would have confirmed the earlier ones too.
-            if (aborted && !window.failure) ask_for_confirmation(window, rank);
-        }
-    }
-    note_wait(target, window.worker.platform.now() - began);
+    await_transfers(window, rank, completion);
 }
 
 void complete_all(Window& window, Completion completion) {
@@ -292,7 +308,7 @@ void complete_all(Window& window, Completion completion) {
     if (completion == Completion::remote) {
         for (const Rank rank : ranks) ask_for_confirmation(window, rank);
     }
-    for (const Rank rank : ranks) complete(window, rank, Completion::local);
+    for (const Rank rank : ranks) await_transfers(window, rank, completion);
     std::erase_if(window.busy, [&](Rank rank) {
         Target& target = window.target(rank);
         target.listed_as_busy =

@@ -37,8 +37,9 @@ struct Access {
     Buffer place;  ///< In the window, at the addresses of Target::base.
     Buffer operand;
     Buffer result;
-    Types types;   ///< Those that the buffers need.
-    bool watched;  ///< Somebody waits for its request, so a failure is reported there.
+    Types types;             ///< Those that the buffers need.
+    bool watched;            ///< Somebody waits for its request, so a failure is reported there.
+    bool confirmed = false;  ///< It is a put of one frame, which the target answers.
     Update update;
 };
 
@@ -61,6 +62,9 @@ public:
     static bool fits_one_frame(Window& window, const Buffer& place);
 
     void describe(Needs& needs) const override;
+
+    /// Whether the origin's buffers are free, although it is not done.
+    [[nodiscard]] bool awaits_only_confirmation() const { return access_.confirmed && all_sent_; }
 
     /// For a window that is broken.
     static void abort_all(Window& window);

@@ -65,9 +65,10 @@ struct Target {
     List<Transfer> answered;
     bool unconfirmed = false;  ///< Frames have been sent since the last one that has an answer.
     bool listed_as_busy = false;
-    Count burst = 0;       ///< The transfers since the last wait for them.
-    Count cma_credit = 0;  ///< How many more short ones to copy by CMA, because it was slow to answer.
-    int slow_answers = 0;  ///< In a row.
+    bool had_lone_access = false;  ///< Only one by frames before the last remote completion, and none since.
+    Count burst = 0;               ///< The transfers since the last wait for them.
+    Count cma_credit = 0;          ///< How many more short ones to copy by CMA, because it was slow to answer.
+    int slow_answers = 0;          ///< In a row.
 
     RemoteMemory key;  ///< For a card to reach its memory, once it has told us.
     bool asked_for_key = false;

@@ -48,9 +48,12 @@ CASE(detached_memory_is_outside) {
     MPI_Win_detach(window, window.data);
     CHECK_ERROR(MPI_Win_detach(window, window.data), MPI_ERR_RMA_RANGE, "no memory that is attached");
     MPI_Win_fence(0, window);
-    const int code = MPI_Put(&size, 1, MPI_INT, window.right(), window.at(window.right()), 1, MPI_INT, window);
-    const int fenced = MPI_Win_fence(0, window);
-    CHECK_ERROR(code != MPI_SUCCESS ? code : fenced, MPI_ERR_RMA_RANGE, "has attached");
+    // From the second epoch on, a lone put asks for its own answer.
+    for (int epoch = 0; epoch < 3; ++epoch) {
+        const int code = MPI_Put(&size, 1, MPI_INT, window.right(), window.at(window.right()), 1, MPI_INT, window);
+        const int fenced = MPI_Win_fence(0, window);
+        CHECK_ERROR(code != MPI_SUCCESS ? code : fenced, MPI_ERR_RMA_RANGE, "has attached");
+    }
     CHECK_EQ(window[0], 0);
 }
 
