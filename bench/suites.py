@@ -68,6 +68,7 @@ def sweep(sizes: list[int]) -> Iterator[Job]:
 def patterns() -> Iterator[Job]:
     halos = ["exchange-2k", "exchange-40k", "exchange-200k", "exchange-700k", "persistent-exchange-4k"]
     shifts = ["shift-64", "shift-100k", "posted-shift-16k", "probed-shift-256", "task-farm-1k"]
+    shifts += ["overlapped-shift-100k", "wavefront-24k", "wavefront-100k", "wavefront-400k"]
     typed = ["face-32k", "particles-32k", "scattered-32k"]
     sums = ["reduce-8", "allreduce-4k", "allreduce-64k"]
     moves = ["bcast-64", "bcast-32k", "allgather-8", "gather-256k", "alltoall-4k", "in-place-alltoall-32k", "dup"]

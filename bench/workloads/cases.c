@@ -25,6 +25,8 @@ static const struct {
     {"persistent-exchange", persistent_exchange},
     {"shift", shift},
     {"posted-shift", posted_shift},
+    {"overlapped-shift", overlapped_shift},
+    {"wavefront", wavefront},
     {"probed-shift", probed_shift},
     {"task-farm", task_farm},
     {"make-column", make_column},

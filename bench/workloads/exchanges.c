@@ -1,4 +1,6 @@
 /* The ways in which programs exchange halos and hand out work, on any number of ranks. */
+#include <time.h>
+
 #include "harness.h"
 #include "operations.h"
 
@@ -59,6 +61,45 @@ void posted_shift(long n, long bytes) {
         MPI_Send(out, bytes, MPI_BYTE, right(), 0, WORLD);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         expect(in, bytes, i + left());
+    }
+}
+
+/* Stands for computing, so it makes no MPI call. */
+static void compute(long microseconds) {
+    struct timespec start, now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+    do {
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    } while ((now.tv_sec - start.tv_sec) * 1000000 + (now.tv_nsec - start.tv_nsec) / 1000 < microseconds);
+}
+
+/* A halo that travels while each rank computes, for 50 or 100 microseconds by turns. */
+void overlapped_shift(long n, long bytes) {
+    for (long i = 0; i < n; i++) {
+        MPI_Request requests[2];
+        MPI_Irecv(in, bytes, MPI_BYTE, left(), 0, WORLD, &requests[0]);
+        stamp(out, bytes, i + rank);
+        MPI_Isend(out, bytes, MPI_BYTE, right(), 0, WORLD, &requests[1]);
+        compute((i + rank) % 2 == 0 ? 50 : 100);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        expect(in, bytes, i + left());
+    }
+}
+
+/* A rank passes its border on and then computes for 100 microseconds, as in a transport sweep. Its neighbour can start
+ * only when it has that. One operation is once round the ring. */
+void wavefront(long n, long bytes) {
+    for (long i = 0; i < n + (rank == 0); i++) {
+        MPI_Request request;
+        if (rank > 0 || i > 0) {
+            MPI_Recv(in, bytes, MPI_BYTE, left(), 0, WORLD, MPI_STATUS_IGNORE);
+            expect(in, bytes, i - (rank == 0));
+        }
+        if (i == n) break;
+        stamp(out, bytes, i);
+        MPI_Isend(out, bytes, MPI_BYTE, right(), 0, WORLD, &request);
+        compute(100);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
 }
 
