@@ -1,5 +1,5 @@
 // A rank first discovers which blocks are coming, and then receives them straight into their places. Until then they
-// are unexpected messages, of which the long ones keep their data at the sender. There are two ways to know that all
+// are unexpected messages, of which the longest keep their data at the sender. There are two ways to know that all
 // have come.
 //
 // By counting: an allreduce adds up how many blocks there are for each rank. That is a short message only on few ranks.

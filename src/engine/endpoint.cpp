@@ -134,6 +134,7 @@ void Endpoint::lose() {
     link->abandon();
     abandoned_ = std::exchange(link, std::make_unique<LinkToNowhere>());
     set_throttled(true);  // So every message becomes a Send, which can fail.
+    if (abandoned_->release_memory()) worker.unexpected.end_arrival(id);
     counted_ = false;
     worker.job.state->balance -= std::exchange(balance, 0);
 }

@@ -12,7 +12,6 @@
 namespace chorus {
 
 class Endpoint;
-class Receive;
 class Send;
 class Worker;
 
@@ -91,11 +90,13 @@ public:
     int sends_until_poll;
     Count eager_limit;  ///< What any link takes in one frame. Negative while it is throttled.
 
-    /// The receive that has matched the peer's last RTS, if a prefix is to follow that.
-    Receive* awaits_prefix = nullptr;
+    /// The receive that the pieces of the peer's last eager message go to. Zero if they go to the UnexpectedStore.
+    Token receive_for_pieces = 0;
 
     /// Set by an Outgoing that has sent a part of itself, which counts as work: its sender should not go to sleep.
     bool advanced = false;
+
+    int sends_in_rendezvous = 0;
 
     ErrorCode last_abort = 0;  ///< Of a send, for its receiver to be told.
     Count balance = 0;         ///< This peer's share of RankState::balance.

@@ -16,7 +16,6 @@ Tuning::Tuning(const Job& job)
       eager_limit(parameter("eager_limit").number),
       network_eager_limit(eager_limit),
       unexpected_limit(parameter("unexpected_limit").number),
-      prefix_up_to(job.oversubscribed ? 0 : 256 * KiB),
       cma_from(job.oversubscribed ? 0 : parameter("single_copy_from").number),
       cma_crowded_from(job.oversubscribed ? 16 * MiB / job.memory.page->size : INT64_MAX),
       task_switch_per_step(job.oversubscribed),
@@ -25,8 +24,11 @@ Tuning::Tuning(const Job& job)
       relay_patience(job.oversubscribed ? millisecond : 50 * microsecond),
       logs_connections(logs("connect")) {
     if (parameter("eager_limit").origin != "default") return;
-    // A CTS costs more where it crosses a network, or has to wait for a CPU.
-    network_eager_limit = longest_whole_payload;
+    // Each rank may have such a message on its way before it hears that the receiver has no room for more.
+    network_eager_limit = std::clamp(unexpected_limit / job.size, longest_whole_payload, longest_pushed_payload);
+    // Where ranks take turns, their messages lie in the inboxes for a whole round, and should all fit in the cache.
+    eager_in_pieces_limit = std::min<Count>(Inbox::data_bytes, cma_crowded_from / 8);
+    // A CTS costs more where it has to wait for a CPU.
     const bool inbox_holds_one_from_each = (job.memory.page->size - 1) * max_payload <= Inbox::data_bytes;
     if (job.oversubscribed && inbox_holds_one_from_each) eager_limit = max_payload;
 }

@@ -26,13 +26,10 @@ struct Tuning {
 
     // Messages.
     Count eager_limit;
+    Count eager_in_pieces_limit = 0;  ///< Through shared memory, while there is room.
     Count network_eager_limit;
     Count unexpected_limit;
     int sends_per_poll = 256;  ///< A rank whose sends all go at once would never see a request to hold back.
-
-    /// The first chunk goes with the RTS where waiting for the CTS would be a large part of the transfer time.
-    Count prefix_above = 16 * KiB;
-    Count prefix_up_to;
 
     /// Chunks are copied twice, but within the caches, with no system call, and by two cores at once. One copy by CMA
     /// wins only where that does not hold.

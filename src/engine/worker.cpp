@@ -78,8 +78,9 @@ Service& Worker::service_for(const Arrival& arrival) {
         return;
     switch (static_cast<MessageFrame>(arrival.frame.kind)) {
         case MessageFrame::eager: return Receive::on_eager(*this, arrival);
+        case MessageFrame::head: return Receive::on_head(*this, arrival);
         case MessageFrame::rts: return Receive::on_rts(*this, arrival);
-        case MessageFrame::prefix: return Receive::on_prefix(*this, arrival);
+        case MessageFrame::rest: return Receive::on_rest(*this, arrival);
         case MessageFrame::cts: return Send::on_cts(*this, arrival);
         case MessageFrame::chunk: return Receive::on_chunk(*this, arrival);
         case MessageFrame::fin: return Send::on_end(*this, arrival, false);
@@ -96,14 +97,20 @@ void Worker::deliver(const Arrival& arrival) {
     dispatch(arrival);
 }
 
+Frame Worker::begin_bulk(const Arrival& bulk) {
+    if (is(bulk, MessageFrame::eager) && bulk.frame.token == 0) return Receive::begin_pieces(*this, bulk, bulk.size);
+    place_for(bulk);  // Only to refuse nonsense before its data is read.
+    return bulk.frame;
+}
+
 std::byte* Worker::place_for(const Arrival& bulk) {
-    const bool is_chunk = bulk.frame.kind == static_cast<std::uint8_t>(MessageFrame::chunk);
-    return is_chunk ? Receive::place_for(*this, bulk) : service_for(bulk).place_for(bulk);
+    if (!is_part_of_message(bulk)) return service_for(bulk).place_for(bulk);
+    const Buffer place = Receive::place_of(*this, bulk);
+    return place.contiguous() ? place.data() : nullptr;
 }
 
 Buffer Worker::device_place_for(const Arrival& bulk) {
-    const bool is_chunk = bulk.frame.kind == static_cast<std::uint8_t>(MessageFrame::chunk);
-    const Buffer place = is_chunk ? Receive::place_of(*this, bulk) : Buffer();
+    const Buffer place = is_part_of_message(bulk) ? Receive::place_of(*this, bulk) : Buffer();
     return place.on_device() && place.one_stretch() ? place : Buffer();
 }
 
@@ -132,7 +139,7 @@ void Worker::review_services() {
 
 [[gnu::always_inline]] inline bool Worker::poll_shared_memory() {
     return shm.poll([this](const Arrival& arrival) {
-        if (arrival.frame.kind != static_cast<std::uint8_t>(MessageFrame::eager)) return dispatch(arrival);
+        if (!is(arrival, MessageFrame::eager)) return dispatch(arrival);
         Receive::on_eager(*this, arrival);
     });
 }

@@ -23,6 +23,7 @@
 
 namespace chorus {
 
+class Receive;
 class Send;
 class SentRequest;
 
@@ -75,6 +76,8 @@ public:
     std::uint64_t next_serial() { return ++serials_; }
 
     // Progress. A failure in these belongs to no call in particular, so it ends the job.
+
+    [[noreturn]] void give_up(const std::exception& exception);
 
     /// Does a little of whatever there is to do, and says whether there was anything. It delivers one frame at most
     /// from shared memory, so that a waiting caller can stop at its own message and leave the next in the inbox until
@@ -186,9 +189,9 @@ private:
     bool run_callbacks(bool completions);
     void dispatch(const Arrival& arrival);
     Service& service_for(const Arrival& arrival);
-    [[noreturn]] void give_up(const std::exception& exception);
 
     void deliver(const Arrival& arrival) override;
+    Frame begin_bulk(const Arrival& bulk) override;
     std::byte* place_for(const Arrival& bulk) override;
     Buffer device_place_for(const Arrival& bulk) override;
     void note_held_frames() override { ask_for_chores(); }

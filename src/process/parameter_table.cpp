@@ -21,7 +21,7 @@ std::vector<Parameter> make_parameter_table() {
         {"reorder", choice, "auto", "Which topologies get new ranks, so that neighbours share a node, where the program allows it: auto is all but those of MPI_Dist_graph_create_adjacent.", "auto,always,never"},
 
         heading("messages"),
-        {"eager_limit", bytes, "16KiB", "The longest message that is sent before its receive is posted. Unless this is set, it is 32KiB among up to 9 ranks that share CPUs, and 64KiB over a network.", {}, 0, 32 * KiB},
+        {"eager_limit", bytes, "16KiB", "The longest message that is sent before its receive is posted. Unless this is set, up to 256KiB go that way while the receiver has room, and up to 1MiB over a network.", {}, 0, 32 * KiB},
         {"unexpected_limit", bytes, "64MiB", "How much a rank holds of messages that it has not asked for yet; past that, data stays with the senders."},
         {"single_copy", flag, "1", "Copy long messages straight between processes, where the kernel allows it."},
         {"single_copy_from", bytes, "256KiB", "The shortest message to copy that way because its sender is outside MPI. Ranks that share CPUs have no such limit."},

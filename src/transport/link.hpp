@@ -26,8 +26,9 @@ struct Frame {
 inline constexpr Count max_payload = 32 * KiB;
 
 /// Networks deliver a payload of up to this size whole. A longer one is bulk data, which arrives in pieces: each has
-/// the frame's header, with `first` advanced by the piece's offset.
+/// the header that NetworkUser::begin_bulk gives, with `first` advanced by the piece's offset.
 inline constexpr Count longest_whole_payload = 64 * KiB;
+inline constexpr Count longest_pushed_payload = 1024 * KiB;  ///< See Link::has_room.
 inline constexpr Count longest_bulk_payload = 16 * MiB;
 
 struct Arrival {
@@ -107,6 +108,11 @@ public:
 
     /// Null where that is not possible.
     virtual DirectAccess* direct_access() { return nullptr; }
+
+    /// Whether it would now take `size` bytes in payloads of `piece` bytes, and still have room for short frames.
+    /// Another sender may take the room. If a network says so of one payload, of up to `longest_pushed_payload`, it
+    /// pushes that: the data follows its header unasked, and no frame overtakes it.
+    virtual bool has_room(Count /*size*/, Count /*piece*/) { return false; }
 
     /// Whether sending would first have to make a connection.
     [[nodiscard]] virtual bool dormant() const { return false; }

@@ -18,8 +18,12 @@ enum class Reach : std::uint8_t { this_machine, any_machine };
 /// The worker, as its network sees it.
 class NetworkUser {
 public:
-    /// This and place_for() fail if the frame makes no sense.
+    /// This and the next two fail if the frame makes no sense.
     virtual void deliver(const Arrival& arrival) = 0;
+
+    /// For the header of bulk data that comes in order, with no other frame before its end. Gives the header for its
+    /// pieces.
+    virtual Frame begin_bulk(const Arrival& bulk) = 0;
 
     /// Where bulk data belongs, if that is one stretch of memory; else null. It may be put there before it is
     /// delivered. The answer holds until the worker next runs, or while the link refuses to release_memory().

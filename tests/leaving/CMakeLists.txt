@@ -14,4 +14,4 @@ chorus_script_test(going_astray.py)
 
 # Of five ranks, some share a CPU on a small machine.
 chorus_mpi_program(sender_leaves sender_leaves.cpp)
-chorus_mpi_test(sender_leaves RANKS 2 5 LABELS shm)
+chorus_mpi_test(sender_leaves RANKS 2 5 ENV CHORUS_EAGER_LIMIT=16KiB LABELS shm)

@@ -57,6 +57,30 @@ CASE(messages_behind_a_full_inbox) {
     if (rank == 1) receive_once_started(0, flood);
 }
 
+// Together the long messages are more than any link holds. The first rounds make a socket's buffers grow.
+CASE(a_short_send_does_not_wait_behind_long_ones) {
+    constexpr int messages = 12;
+    std::vector<char> data(1'000'000);
+    std::vector<MPI_Request> requests(messages);
+    for (const bool away : {false, false, true}) {
+        if (rank == 0) {
+            if (away) await_flag("left");
+            for (MPI_Request& request : requests)
+                MPI_Isend(data.data(), data.size(), MPI_CHAR, 1, 1, MPI_COMM_WORLD, &request);
+            MPI_Send(&rank, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+            if (away) raise_flag("sent");
+            MPI_Waitall(messages, requests.data(), MPI_STATUSES_IGNORE);
+        } else if (rank == 1) {
+            if (away) raise_flag("left");
+            if (away) await_flag("sent");
+            receive_many(0, 1);
+            for (int i = 0; i < messages; ++i)
+                MPI_Recv(data.data(), data.size(), MPI_CHAR, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        }
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
 CASE(an_acknowledgement_behind_a_full_inbox) {
     int value = 0;
     if (rank == 0) {

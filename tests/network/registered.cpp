@@ -89,7 +89,7 @@ CASE(a_cancelled_message_gives_its_memory_back) {
     const std::span<int> words = map_words(50'000);
     if (rank == 0) {
         MPI_Request request = MPI_REQUEST_NULL;
-        MPI_Isend(words.data(), words.size(), MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+        MPI_Issend(words.data(), words.size(), MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
         MPI_Cancel(&request);
         MPI_Status status{};
         MPI_Wait(&request, &status);

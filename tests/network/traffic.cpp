@@ -69,10 +69,35 @@ CASE(everyone_calls_everyone_at_once) {
 }
 
 CASE(every_length_and_layout) {
-    for (const int count : {0, 1, 128, 129, 2048, 4097, 16384, 16385, 300'000}) {
+    for (const int count : {0, 1, 128, 129, 2048, 4097, 16384, 16385, 60'000, 262'144, 262'145}) {
         for (const int layout : {0, 1, 2, 3}) pass_right(count, 1 + layout % 2, 1 + layout / 2);
     }
     pass_right(4 * 1024 * 1024 + 7, 1, 1);  // Just over the longest frame.
+}
+
+// Such messages are eager, and come in pieces. A receive may be posted before the first, among them, or after the last.
+CASE(messages_of_moderate_length_keep_their_order_whenever_they_are_received) {
+    constexpr int messages = 90;
+    const auto count_of = [](int i) { return i % 5 == 4 ? 3 : 4100 + i * i * 997 % 60'000; };
+    std::deque<Words> sent;
+    std::vector<MPI_Request> requests(messages);
+    for (int i = 0; i < messages; ++i) {
+        Words& own = sent.emplace_back(count_of(i), i % 7 == 6 ? 2 : 1);
+        own.fill(i);
+        Words received(count_of(i), i % 4 == 3 ? 2 : 1);
+        MPI_Request receive = MPI_REQUEST_NULL;
+        MPI_Status status;
+        int found = 0;
+        if (i % 3 == 0) MPI_Irecv(received.data(), 1, received.type, left(), MPI_ANY_TAG, MPI_COMM_WORLD, &receive);
+        MPI_Isend(own.data(), 1, own.type, right(), i, MPI_COMM_WORLD, &requests[i]);
+        if (i % 3 == 1) MPI_Iprobe(left(), i, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+        if (i % 3 == 2) MPI_Probe(left(), i, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        if (i % 3 != 0) MPI_Irecv(received.data(), 1, received.type, left(), MPI_ANY_TAG, MPI_COMM_WORLD, &receive);
+        MPI_Wait(&receive, &status);
+        CHECK_EQ(status.MPI_TAG, i);
+        received.check(i);
+    }
+    MPI_Waitall(messages, requests.data(), MPI_STATUSES_IGNORE);
 }
 
 CASE(order_survives_a_receiver_that_falls_behind) {

@@ -19,6 +19,11 @@ struct Sink final : NetworkUser {
     bool contiguous = true;
     std::vector<std::pair<std::uint32_t, std::vector<std::byte>>> frames;
 
+    Frame begin_bulk(const Arrival& arrival) override {
+        place_for(arrival);
+        return arrival.frame;
+    }
+
     std::byte* place_for(const Arrival& arrival) override {
         if (arrival.frame.kind != bulk_kind || arrival.frame.first > bulk.size() ||
             arrival.frame.first + arrival.size > bulk.size()) {

@@ -20,11 +20,12 @@ template <class Size>
 void exercise(MPI_Comm comm, const BufferCalls<Size>& calls) {
     const ErrorsReturn on_comm(comm);
     const ErrorsReturn on_self(MPI_COMM_SELF);
-    std::vector<char> space(2 * (long_size + MPI_BSEND_OVERHEAD));
-    Payload out(long_size, Layout::gapped);
+    constexpr int never_eager = 1024 * 1024 + 1;  // So a message stays in the buffer until it is received.
+    std::vector<char> space(2 * (never_eager + MPI_BSEND_OVERHEAD));
+    Payload out(never_eager, Layout::gapped);
     const auto send = [&](int seed) { return MPI_Bsend(BUFFER(out.fill(seed)), right(), 0, comm); };
     const auto receive = [&](int seed) {
-        Payload in(long_size);
+        Payload in(never_eager);
         MPI_Recv(BUFFER(in), left(), 0, comm, MPI_STATUS_IGNORE);
         CHECK(in.holds(seed));
     };
@@ -33,7 +34,7 @@ void exercise(MPI_Comm comm, const BufferCalls<Size>& calls) {
     CHECK_EQ(calls.attach(space.data(), std::ssize(space)), MPI_SUCCESS);
     CHECK_ERROR(calls.attach(space.data(), 1), MPI_ERR_BUFFER, "attached already");
     for (const int seed : {1, 2}) CHECK_EQ(send(seed), MPI_SUCCESS);
-    CHECK_ERROR(send(0), MPI_ERR_BUFFER, "has 300001 bytes, but only");
+    CHECK_ERROR(send(0), MPI_ERR_BUFFER, "has 1048577 bytes, but only");
 
     MPI_Request flushed;
     int done = 1;

@@ -58,7 +58,7 @@ MPI_Win window_of(int*& memory) {
 }  // namespace
 
 CASE(messages) {
-    std::vector<int> data(1 << 18, rank);
+    std::vector<int> data(1 << 19, rank);
     const int count = static_cast<int>(data.size());
     MPI_Request request = MPI_REQUEST_NULL;
     if (rank == victim) {

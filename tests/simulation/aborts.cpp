@@ -320,12 +320,16 @@ TEST_F(Aborts, SendsAndReceives) {
                          }
                      }});
     }
+    sweep_routes("a message in pieces", {.start = [](Side& side) {
+                     if (side.rank() == 0) side.send(56 * KiB);
+                     if (side.rank() == 1) side.receive(56 * KiB);
+                 }});
     sweep_routes("an exchange", {.start = [](Side& side) {
                      side.receive(72 * KiB);
                      side.send(72 * KiB);
                  }});
     using enum Send::State;
-    EXPECT_EQ(coverage.sends, (std::set{idle, queued, zero_copy, sending_prefix, awaiting_match, streaming, aborting}));
+    EXPECT_EQ(coverage.sends, (std::set{idle, queued, zero_copy, awaiting_match, streaming, aborting}));
     EXPECT_EQ(coverage.receives,
               (std::set{Receive::State::idle, Receive::State::posted, Receive::State::awaiting_data}));
     EXPECT_GT(coverage.deadlines, 0);

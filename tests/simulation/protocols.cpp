@@ -113,46 +113,53 @@ TEST_F(Protocols, ARendezvousPassesThroughEveryState) {
     const Receive& in = receive(64 * KiB);
     EXPECT_EQ(out.state(), Send::State::queued);
     deliver(0, eager);
-    EXPECT_EQ(out.state(), Send::State::sending_prefix);
     deliver(0, rts);
     EXPECT_EQ(out.state(), Send::State::awaiting_match);
     EXPECT_EQ(in.state(), Receive::State::awaiting_data);
-    deliver(0, prefix);
     deliver(1, cts);
     EXPECT_EQ(out.state(), Send::State::streaming);
-    for (int chunks = 0; chunks < 3; ++chunks) deliver(0, chunk);
+    for (int chunks = 0; chunks < 4; ++chunks) deliver(0, chunk);
     EXPECT_EQ(received, sent);
 }
 
-TEST_F(Protocols, ThePrefixOfAnUnexpectedMessageIsSentAgain) {
+TEST_F(Protocols, AMessageInPiecesNeedsNothingFromItsReceiver) {
     begin();
-    send(64 * KiB);
-    deliver(0, rts);
-    deliver(0, prefix);
-    receive(64 * KiB);
-    deliver(1, cts);
-    EXPECT_EQ(from(0), Frames(4, chunk));
-    deliver_chunks();
+    const Receive& in = receive(48 * KiB);
+    EXPECT_TRUE(send(48 * KiB).done());
+    deliver(0, head);
+    EXPECT_EQ(in.state(), Receive::State::awaiting_data);
+    deliver(0, rest);
+    deliver(0, rest);
     EXPECT_EQ(received, sent);
 }
 
-TEST_F(Protocols, APrefixThatTheCtsOvertakesGoesAsAChunk) {
+TEST_F(Protocols, AReceiveThatIsPostedBetweenThePiecesGetsThemAtTheEnd) {
+    begin();
+    send(32 * KiB);
+    deliver(0, head);
+    const Receive& in = receive(32 * KiB);
+    EXPECT_EQ(in.state(), Receive::State::posted);
+    deliver(0, rest);
+    EXPECT_EQ(received, sent);
+}
+
+TEST_F(Protocols, PiecesThatFindNoRoomAreCopiedAndKeepTheirOrder) {
     begin({.window = 1});
-    receive(64 * KiB);
-    const Send& out = send(64 * KiB);
-    stage->release(0, 1);
-    stage->poll(1);
-    send(8);  // It queues behind the prefix.
-    receive(8);
-    EXPECT_EQ(out.state(), Send::State::sending_prefix);
-    stage->release(1, 0);
-    stage->on(0, [](Comm& world) {
-        world.endpoint_at(1).put(frame(throttle, 0, 0), {});  // Fills the link, so that the CTS is read first.
-        world.worker.catch_up();
-    });
-    EXPECT_EQ(out.state(), Send::State::streaming);
-    deliver(0, throttle);
-    deliver(0, eager);
+    EXPECT_TRUE(send(48 * KiB).done());
+    const Words first = std::exchange(sent.back(), Words(sent.back().size()));
+    send(8);
+    for (const MessageFrame kind : {head, rest, rest, eager}) deliver(0, kind);
+    EXPECT_TRUE(receive(48 * KiB).done());
+    EXPECT_TRUE(receive(8).done());
+    EXPECT_EQ(received, (std::deque{first, sent.back()}));
+}
+
+TEST_F(Protocols, AMessageIsNotSentInPiecesIfTheInboxCouldNotHoldIt) {
+    begin({.parameters = {{"inbox_slots", "8"}}});
+    receive(120 * KiB);
+    EXPECT_FALSE(send(120 * KiB).done());
+    deliver(0, rts);
+    deliver(1, cts);
     deliver_chunks();
     EXPECT_EQ(received, sent);
 }
@@ -223,14 +230,17 @@ TEST_F(Protocols, ATruncatedMessageFillsTheBufferAndEndsItsSend) {
     send(64);
     deliver(0, eager);
     const Receive& long_one = receive(24 * KiB);
-    const Send& out = send(64 * KiB);
+    const Send& out = send(64 * KiB, true);
     deliver(0, rts);
-    deliver(0, prefix);
     deliver(1, cts);
-    deliver(0, chunk);
+    deliver_chunks();
     EXPECT_EQ(out.status.error, 0);
-    for (const Receive* in : {&short_one, &long_one}) EXPECT_EQ(class_of(in->status.error), Err::truncate);
-    for (const int index : {0, 1})
+    const Receive& in_pieces = receive(24 * KiB);
+    send(32 * KiB);
+    deliver(0, head);
+    deliver(0, rest);
+    for (const Receive* in : {&short_one, &long_one, &in_pieces}) EXPECT_EQ(class_of(in->status.error), Err::truncate);
+    for (const int index : {0, 1, 2})
         EXPECT_TRUE(std::equal(received[index].begin(), received[index].end(), sent[index].begin()));
 }
 

@@ -86,7 +86,7 @@ TEST_F(InboxTest, BounceBuffersPassToTheReaderAndThenTheRingTakesOver) {
     BounceBuffers writers_buffers(buffer_memory.bytes, 1);
     InboxWriter writer(platform, inbox, 1, writers_buffers, intents[1]);
     std::uint64_t number = 0;
-    while (writers_buffers.any_held()) ASSERT_TRUE(write(writer, number++, max_payload));
+    while (writers_buffers.held() > 0) ASSERT_TRUE(write(writer, number++, max_payload));
     EXPECT_EQ(control.claimed.load().bytes, 0U);
     const std::uint64_t in_buffers = number;
     ASSERT_TRUE(write(writer, number++, 1000));
@@ -95,7 +95,7 @@ TEST_F(InboxTest, BounceBuffersPassToTheReaderAndThenTheRingTakesOver) {
     EXPECT_EQ(expected[1], number);
 
     std::set<BounceBuffers::Index> held;
-    while (readers_buffers.any_held()) EXPECT_TRUE(held.insert(readers_buffers.give()).second);
+    while (readers_buffers.held() > 0) EXPECT_TRUE(held.insert(readers_buffers.give()).second);
     EXPECT_EQ(held.size(), 2 * in_buffers);
 }
 

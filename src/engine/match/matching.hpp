@@ -25,17 +25,22 @@ public:
 
     Node* take_match(Envelope message) { return with_wildcards_ == 0 ? queues_.pop(message) : take_oldest(message); }
 
-    [[nodiscard]] bool empty() const { return queues_.empty(); }
-    void for_each(auto visit) const { queues_.for_each(visit); }
-
-private:
-    [[gnu::noinline, gnu::flatten]] Node* take_oldest(Envelope message) {
+    [[nodiscard]] Node* find_match(Envelope message) const {
         Node* oldest = nullptr;
         for (Pattern pattern = 0; pattern < pattern_count; ++pattern) {
             Node* candidate = queues_.front(with_wildcards(message, pattern));
             if (candidate != nullptr && (oldest == nullptr || candidate->sequence < oldest->sequence))
                 oldest = candidate;
         }
+        return oldest;
+    }
+
+    [[nodiscard]] bool empty() const { return queues_.empty(); }
+    void for_each(auto visit) const { queues_.for_each(visit); }
+
+private:
+    [[gnu::noinline, gnu::flatten]] Node* take_oldest(Envelope message) {
+        Node* oldest = find_match(message);
         if (oldest != nullptr) withdraw(*oldest);
         return oldest;
     }

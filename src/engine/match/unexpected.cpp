@@ -9,26 +9,48 @@ namespace chorus {
 namespace {
 
 Count footprint(const Message& message) { return Count{sizeof(Unexpected)} + message.carried(); }
+Buffer room_in(Unexpected& message) { return {&message + 1, message.carried()}; }
 
 }  // namespace
 
 UnexpectedStore::~UnexpectedStore() {
     std::vector<Unexpected*> left;
     for_each([&](Unexpected& message) { left.push_back(&message); });
+    for (auto& [from, message] : arriving_) left.push_back(message.release());
     for (Unexpected* message : left) process.pool.release(message, footprint(*message));
 }
 
-void UnexpectedStore::keep(const Message& message) {
-    auto* kept = new (process.pool.allocate(footprint(message))) Unexpected{message, {}};
-    kept->prefix = 0;
-    if (!message.rendezvous || message.has_offer) {
-        auto* data = reinterpret_cast<std::byte*>(kept + 1);
-        copy_bytes(data, message.data, message.carried());
-        kept->data = data;
-    }
+Unexpected::Owned UnexpectedStore::make_room(const Message& message) {
+    Unexpected::Owned kept(new (process.pool.allocate(footprint(message))) Unexpected{message, {}}, {this});
+    if (!message.rendezvous || message.has_offer) kept->data = room_in(*kept).data();
     if (!message.rendezvous) spend(footprint(message), message.from);
-    messages_.add(*kept);
-    worker_.announce(EventKind::message_unexpected, message.from, message.envelope.tag, message.size);
+    return kept;
+}
+
+void UnexpectedStore::keep(const Message& message) {
+    Unexpected::Owned kept = make_room(message);
+    copy_bytes(room_in(*kept).data(), message.data, message.carried());
+    keep(std::move(kept));
+}
+
+void UnexpectedStore::keep(Unexpected::Owned message) {
+    messages_.add(*message);
+    const Unexpected& kept = *message.release();
+    worker_.announce(EventKind::message_unexpected, kept.from, kept.envelope.tag, kept.size);
+}
+
+void UnexpectedStore::begin_arrival(const Message& message) {
+    arriving_.insert_or_assign(message.from, make_room(message));
+}
+
+Buffer UnexpectedStore::room_for_arrival(PeerId from) const {
+    const auto entry = arriving_.find(from);
+    return entry != arriving_.end() ? room_in(*entry->second) : Buffer();
+}
+
+Unexpected::Owned UnexpectedStore::end_arrival(PeerId from) {
+    auto entry = arriving_.extract(from);
+    return entry ? std::move(entry.mapped()) : Unexpected::Owned(nullptr, {this});
 }
 
 void Unexpected::Discard::operator()(Unexpected* message) const {

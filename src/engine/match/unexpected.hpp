@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <unordered_map>
 
 #include "engine/match/matching.hpp"
 #include "engine/protocol/frames.hpp"
@@ -21,20 +22,20 @@ struct Message {
     Token token;  ///< Zero if the sender does not wait for an answer.
     bool rendezvous = false;
     bool has_offer = false;
-    std::int32_t prefix = 0;  ///< As in an Rts, or zero once that has been dropped.
     std::uint32_t revocations = 0;
     std::uint64_t key = RemoteMemory::no_key;
 
     static Message in(const Arrival& arrival) {
         Message message{envelope_in(arrival.frame), arrival.size, arrival.payload, arrival.from, arrival.frame.token};
-        if (arrival.frame.kind == static_cast<std::uint8_t>(MessageFrame::eager)) return message;
+        if (is(arrival, MessageFrame::eager)) return message;
         const bool has_offer = arrival.size == sizeof(RtsWithOffer);
         const Rts rts = has_offer ? load<Rts>(arrival.payload) : payload_of<Rts>(arrival);
         if (rts.size < 0) refuse_frame(arrival);
         const std::byte* data = has_offer ? arrival.payload + offsetof(RtsWithOffer, offer)
                                           : displace(nullptr, static_cast<Aint>(rts.data.address));
-        return {message.envelope, rts.size,        data,        message.from, message.token, true, has_offer,
-                rts.prefix,       rts.revocations, rts.data.key};
+        return {message.envelope, rts.size, data,      message.from,
+                message.token,    true,     has_offer, static_cast<std::uint32_t>(rts.revocations),
+                rts.data.key};
     }
 
     /// How many bytes at `data` have come with the frame.
@@ -62,6 +63,12 @@ public:
 
     void keep(const Message& message);
 
+    /// For an eager message that comes in pieces: room for its data, which no search finds before it is kept.
+    void begin_arrival(const Message& message);
+    [[nodiscard]] Buffer room_for_arrival(PeerId from) const;  ///< Empty if it has begun none.
+    Unexpected::Owned end_arrival(PeerId from);
+    void keep(Unexpected::Owned message);
+
     [[nodiscard]] bool empty() const { return messages_.empty(); }
     [[nodiscard]] bool past_limit() const { return !throttled_.empty(); }
     void for_each(auto visit) const { messages_.for_each(visit); }
@@ -82,10 +89,12 @@ public:
 private:
     friend Unexpected::Discard;
 
+    Unexpected::Owned make_room(const Message& message);
     void spend(Count bytes, PeerId sender);
     void refund(Count bytes);
 
     UnexpectedMessages<Unexpected> messages_;
+    std::unordered_map<PeerId, Unexpected::Owned> arriving_;
     Worker& worker_;
     Count used_ = 0;
     std::vector<PeerId> throttled_;

@@ -1,9 +1,11 @@
 // The frames that carry messages.
 //
-// A short message is one `eager` frame. A long one is a rendezvous, which begins with a request to send (RTS). Once
-// that is matched, the receiver either reads the data itself and says that it has finished (FIN), or answers that the
-// sender is clear to send (CTS) it in chunks. The first chunk may follow the RTS at once as a `prefix`, so that the
-// receiver has something to copy while the CTS travels; if nothing has matched yet, the prefix is dropped.
+// A short message is one `eager` frame. One of moderate length is eager too, but comes in pieces: as a `head` and the
+// `rest` through shared memory, and as bulk data over a network. No other message of its sender comes between them.
+//
+// A long one is a rendezvous, which begins with a request to send (RTS). Once that is matched, the receiver either
+// reads the data itself and says that it has finished (FIN), or answers that the sender is clear to send (CTS) it in
+// chunks.
 //
 // Over RDMA the RTS carries a key to the data, and the receiver's link reads it. The sender cannot take that key back,
 // so even when it is aborted it waits for a FIN, or for its cancellation to be confirmed.
@@ -16,8 +18,9 @@ namespace chorus {
 
 enum class MessageFrame : std::uint8_t {
     eager,      ///< Envelope; the data. With the sender's token if it wants a FIN.
+    head,       ///< Envelope, and the message's size in the place of a token; the first piece.
     rts,        ///< Envelope and sender's token; an Rts, or an RtsWithOffer.
-    prefix,     ///< Sender's token; the start of the data.
+    rest,       ///< An offset; a later piece.
     cts,        ///< Sender's token; a Cts.
     chunk,      ///< Receiver's token and an offset; the data.
     fin,        ///< Sender's token. The receiver needs nothing more.
@@ -27,11 +30,18 @@ enum class MessageFrame : std::uint8_t {
     throttle,   ///< Whether to stop sending data that has not been asked for.
 };
 
+inline bool is(const Arrival& arrival, MessageFrame kind) {
+    return arrival.frame.kind == static_cast<std::uint8_t>(kind);
+}
+
+inline bool is_part_of_message(const Arrival& arrival) {
+    return is(arrival, MessageFrame::chunk) || is(arrival, MessageFrame::rest);
+}
+
 struct Rts {
     Count size;
     RemoteMemory data;          ///< Without a key, the address is for CMA, and zero unless the data is contiguous.
-    std::int32_t prefix;        ///< How much of it follows unasked.
-    std::uint32_t revocations;  ///< See DirectAccess::peer_revocations. With a key, Endpoints::generation instead.
+    std::uint64_t revocations;  ///< See DirectAccess::peer_revocations. With a key, Endpoints::generation instead.
 };
 
 /// Where the data is in an allocation of a GPU's memory. See device_routes.hpp.
@@ -48,10 +58,8 @@ struct RtsWithOffer {
     IpcOffer offer;
 };
 
-/// The range of the data that the receiver wants.
 struct Cts {
-    Count offset;
-    Count size;
+    Count size;      ///< How much of the data the receiver wants.
     Count receiver;  ///< Its token.
 };
 

@@ -54,13 +54,16 @@ bool read_by_cma(const Message& rts, const Buffer& place, const Endpoint& sender
     return is_still_offered() && direct->read(place, source) && is_still_offered();
 }
 
+/// A sender that waits for an answer takes its message back itself after a revocation.
+bool may_be_received(const Message& message, const Failures& failures) {
+    return !failures.is_dead(message.from) && (message.token != 0 || !failures.is_revoked(message.envelope.context));
+}
+
 [[gnu::noinline, gnu::flatten]] void accept_or_keep(Worker& worker, const Arrival& arrival, Receive* match) {
     const Message message = Message::in(arrival);
     worker.announce(EventKind::message_arrived, message.from, message.envelope.tag, message.size);
     if (match != nullptr) return match->accept(message);
-    const Failures& failures = worker.failures;
-    if (failures.is_dead(message.from) || (failures.is_revoked(message.envelope.context) && message.token == 0)) return;
-    worker.unexpected.keep(message);
+    if (may_be_received(message, worker.failures)) worker.unexpected.keep(message);
 }
 
 }  // namespace
@@ -133,11 +136,7 @@ void Receive::accept(const Message& message) {
         sender.send(frame(MessageFrame::fin, rts.token));
         return finish();
     }
-    const Count prefix = rts.prefix > 0 && rts.prefix < size ? rts.prefix : 0;
-    token_ = worker_.receives.issue(*this);
-    senders_token_ = rts.token;
-    sender_ = rts.from;
-    missing = size;
+    await_data(rts.from);
     if (rts.key != RemoteMemory::no_key && rts.revocations == worker_.endpoints.generation) {
         const RemoteMemory data{reinterpret_cast<std::uint64_t>(rts.data), rts.key};
         return sender.fetch(data, size, frame(MessageFrame::chunk, token_), frame(MessageFrame::fin, rts.token));
@@ -147,8 +146,13 @@ void Receive::accept(const Message& message) {
         ++worker_.readable_receives;
         worker_.sleepers.ask_for_poll();  // A thread that is asleep has to shorten its sleep.
     }
-    if (prefix > 0) sender.awaits_prefix = this;
-    sender.send(frame(MessageFrame::cts, rts.token), bytes_of(Cts{prefix, size - prefix, token_}));
+    sender.send(frame(MessageFrame::cts, rts.token), bytes_of(Cts{size, token_}));
+}
+
+void Receive::await_data(PeerId sender) {
+    token_ = worker_.receives.issue(*this);
+    sender_ = sender;
+    missing = status.bytes;
 }
 
 bool Receive::look_at_senders(Worker& worker) {
@@ -170,9 +174,7 @@ bool Receive::read_the_rest() {
     DirectAccess* direct = sender.link->direct_access();
     if (direct != nullptr) {
         const std::uint32_t streams = direct->peer_streams_ended();
-        // A prefix that has had to wait is sent by the sender's progress thread.
-        const bool awaits_prefix = sender.awaits_prefix == this && missing == status.bytes;
-        if (direct->peer_in_progress() || awaits_prefix || worker_.shm.frame_on_its_way()) return false;
+        if (direct->peer_in_progress() || worker_.shm.frame_on_its_way()) return false;
         const Count offset = status.bytes - missing;  // Chunks come in order.
         const auto is_still_offered = [&] { return direct->peer_revocations() == data.revocations; };
         if (is_still_offered() && direct->read(buffer_.slice(offset, missing), data.address + offset) &&
@@ -191,21 +193,51 @@ void Receive::forget_address() {
     if (std::exchange(worker_.receives.note(token_).address, 0) != 0) --worker_.readable_receives;
 }
 
-void Receive::on_prefix(Worker& worker, const Arrival& arrival) {
-    Endpoint& sender = worker.endpoints[arrival.from];
-    Receive* receive = std::exchange(sender.awaits_prefix, nullptr);
-    if (receive == nullptr || receive->senders_token_ != arrival.frame.token) return;
-    receive->take_chunk(0, arrival);
+/// A receive that needs more than a copy, such as an error, gets the message once it is whole.
+Frame Receive::begin_pieces(Worker& worker, const Arrival& start, Count size) {
+    if (size <= 0 || size > longest_pushed_payload) refuse_frame(start);
+    const Message message{envelope_in(start.frame), size, nullptr, start.from, 0};
+    worker.announce(EventKind::message_arrived, message.from, message.envelope.tag, size);
+    Token& destination = worker.endpoints[start.from].receive_for_pieces;
+    Receive* match = worker.posted.find_match(message.envelope);
+    if (match != nullptr && match->fits(size) && !worker.failures.any()) {
+        worker.posted.withdraw(*match);
+        match->status = message.status();
+        match->await_data(message.from);
+        destination = match->token_;
+    } else {
+        worker.unexpected.begin_arrival(message);
+        destination = 0;
+    }
+    return frame(MessageFrame::rest, 0);
 }
 
-Buffer Receive::place_of(Worker& worker, const Arrival& chunk) {
-    const Receive* receive = worker.receives.find(chunk.frame.token);
-    return receive != nullptr ? named_part(receive->buffer_, amount_in(chunk.frame), chunk.size) : Buffer();
+void Receive::on_head(Worker& worker, const Arrival& arrival) {
+    on_rest(worker, {begin_pieces(worker, arrival, arrival.frame.token), arrival.from, arrival.payload, arrival.size});
 }
 
-std::byte* Receive::place_for(Worker& worker, const Arrival& chunk) {
-    const Buffer place = place_of(worker, chunk);
-    return place.contiguous() ? place.data() : nullptr;
+void Receive::on_rest(Worker& worker, const Arrival& arrival) {
+    const Count offset = amount_in(arrival.frame);
+    if (const Token token = worker.endpoints[arrival.from].receive_for_pieces; token != 0) {
+        if (Receive* receive = worker.receives.find(token)) receive->take_chunk(offset, arrival);
+        return;
+    }
+    const Buffer room = worker.unexpected.room_for_arrival(arrival.from);
+    const Buffer place = named_part(room, offset, arrival.size);
+    if (place.data() != arrival.payload) place.unpack(arrival.payload);
+    if (arrival.size == 0 || offset + arrival.size < room.size()) return;
+    Unexpected::Owned message = worker.unexpected.end_arrival(arrival.from);
+    if (Receive* match = worker.posted.take_match(message->envelope)) return match->accept(*message);
+    if (may_be_received(*message, worker.failures)) worker.unexpected.keep(std::move(message));
+}
+
+Buffer Receive::place_of(Worker& worker, const Arrival& part) {
+    const bool is_chunk = is(part, MessageFrame::chunk);
+    const Token token = is_chunk ? part.frame.token : worker.endpoints[part.from].receive_for_pieces;
+    if (!is_chunk && token == 0)
+        return named_part(worker.unexpected.room_for_arrival(part.from), amount_in(part.frame), part.size);
+    const Receive* receive = worker.receives.find(token);
+    return receive != nullptr ? named_part(receive->buffer_, amount_in(part.frame), part.size) : Buffer();
 }
 
 void Receive::on_chunk(Worker& worker, const Arrival& arrival) {
@@ -248,7 +280,6 @@ void Receive::arrived(Count bytes) {
 }
 
 Token Receive::leave_rendezvous() {
-    if (Endpoint& sender = worker_.endpoints[sender_]; sender.awaits_prefix == this) sender.awaits_prefix = nullptr;
     if (buffer_.on_device()) end_staging(token_);
     forget_address();
     return std::exchange(token_, 0);

@@ -10,7 +10,7 @@ public:
     enum class State : std::uint8_t {
         idle,           ///< Not started, or done; or aborted, while the link has yet to let go of the buffer.
         posted,         ///< No message has matched it.
-        awaiting_data,  ///< It has sent a CTS, or its link is reading the data.
+        awaiting_data,  ///< It has sent a CTS, its link is reading the data, or pieces are coming unasked.
     };
 
     /// With `must_fill`, a message that is shorter than the buffer is received, but is an error.
@@ -47,7 +47,8 @@ public:
 
     static void on_eager(Worker& worker, const Arrival& arrival);
     static void on_rts(Worker& worker, const Arrival& arrival);
-    static void on_prefix(Worker& worker, const Arrival& arrival);
+    static void on_head(Worker& worker, const Arrival& arrival);
+    static void on_rest(Worker& worker, const Arrival& arrival);
     static void on_chunk(Worker& worker, const Arrival& arrival);
     static void on_aborted(Worker& worker, const Arrival& arrival);
 
@@ -55,11 +56,11 @@ public:
     /// may even wait for the receiver by other means. This reads the rest by CMA, and says whether a receive has ended.
     static bool do_without_senders(Worker& worker) { return worker.readable_receives > 0 && look_at_senders(worker); }
 
-    /// As NetworkUser::place_for, for a chunk.
-    static std::byte* place_for(Worker& worker, const Arrival& chunk);
+    /// For the start of an eager message of `size` bytes that comes in pieces. Gives the header of the first.
+    static Frame begin_pieces(Worker& worker, const Arrival& start, Count size);
 
-    /// The same in any form. Empty if the receive has been aborted.
-    static Buffer place_of(Worker& worker, const Arrival& chunk);
+    /// Where a chunk or such a piece belongs. Empty if its receive has been aborted.
+    static Buffer place_of(Worker& worker, const Arrival& part);
 
     // For the table of posted receives.
     const Envelope envelope;
@@ -77,6 +78,7 @@ private:
     }
     void accept_or_post();
     void fetch(const Message& rts);
+    void await_data(PeerId sender);
     static bool look_at_senders(Worker& worker);
     bool read_the_rest();
     void forget_address();
@@ -90,9 +92,7 @@ private:
     Worker& worker_;
     Buffer buffer_;
 
-    // These are set only while it awaits data, which spares short messages the stores.
-    Token senders_token_;
-    PeerId sender_;
+    PeerId sender_;  ///< Set only while it awaits data, which spares short messages the store.
 };
 
 }  // namespace chorus

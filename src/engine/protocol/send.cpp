@@ -16,13 +16,6 @@ Count chunk_size(const Link& link, const Buffer& message) {
     return std::clamp(round_up(message.size() / 8, 4 * KiB), 8 * KiB, max_payload);
 }
 
-Count prefix_size(const Endpoint& to, const Buffer& message) {
-    const Tuning& tuning = to.worker.tuning;
-    const bool pays = message.size() > tuning.prefix_above && message.size() <= tuning.prefix_up_to &&
-                      !to.link->takes_long_payloads && !to.throttled() && !message.on_device();
-    return pays ? chunk_size(*to.link, message) : 0;
-}
-
 void tell_of_abort(Endpoint& to, Token receiver) {
     to.send(frame(MessageFrame::aborted, receiver, code_of(class_of(to.last_abort))));
 }
@@ -46,7 +39,52 @@ void Send::start() {
     if (worker.failures.any() && review()) [[unlikely]]
         return;
     worker.announce(EventKind::message_sent, to_.id, envelope_.tag, data_.size());
+    if (send_in_pieces()) return complete();
     to_.send(*this);
+}
+
+/// Behind a rendezvous it would be complete before an earlier message of its own length. The standard allows that, but
+/// a program that frees its requests may count on the order.
+bool Send::may_be_long_and_eager(Count limit) const {
+    return data_.size() <= limit && !synchronous_ && !to_.throttled() && to_.sends_in_rendezvous == 0;
+}
+
+/// A rendezvous would need both ranks to be in MPI at one time. This needs only room in the receiver's inbox.
+bool Send::send_in_pieces() {
+    const Count size = data_.size();
+    if (size <= to_.eager_limit || to_.link->takes_long_payloads || data_.on_device()) return false;
+    if (!may_be_long_and_eager(to_.worker.tuning.eager_in_pieces_limit)) return false;
+    // Ranks that take turns enter a collective one by one, so most of its messages would cost a third copy.
+    if (to_.worker.job.oversubscribed && (envelope_.context & collective_bit) != 0) return false;
+    const Count piece = chunk_size(*to_.link, data_);
+    if (!to_.link->has_room(size, piece)) return false;
+    if (!to_.try_send(frame(MessageFrame::head, static_cast<Token>(size), envelope_), data_.first(piece))) return false;
+    try {
+        // Should another sender take the room meanwhile, the endpoint copies what is left.
+        for (Count offset = piece; offset < size; offset += piece)
+            to_.send(frame(MessageFrame::rest, 0, offset), data_.slice(offset, piece));
+    } catch (const std::exception& exception) {
+        to_.worker.give_up(exception);
+    }
+    to_.sends_until_poll -= static_cast<int>(size / max_payload);
+    return true;
+}
+
+bool Send::fits_eager_frame() const {
+    const Count size = data_.size();
+    const Count limit = to_.worker.tuning.network_eager_limit;
+    if (to_.throttled() || !to_.link->takes_long_payloads) return size <= to_.eager_limit;
+    if (size <= longest_whole_payload) return size <= limit;
+    // Scattered data goes in chunks, so that packing overlaps with sending. So does a message that has had to queue,
+    // because a queue is sent without a poll, which would tell of a throttle.
+    return data_.contiguous() && !to_.has_backlog() && may_be_long_and_eager(limit) && to_.link->has_room(size, size);
+}
+
+bool Send::is_pushed() const { return state_ == State::zero_copy && data_.size() > longest_whole_payload; }
+
+void Send::count_rendezvous(int step) {
+    to_.worker.bytes_in_rendezvous += step * data_.size();
+    to_.sends_in_rendezvous += step;
 }
 
 bool Send::review() {
@@ -59,11 +97,7 @@ bool Send::review() {
 bool Send::emit(Endpoint& to) {
     if (state_ == State::queued && !emit_first_frame()) return false;
     switch (state_) {
-        case State::zero_copy: return !to.link->holds_payload();
-        case State::sending_prefix:
-            if (!to.put(frame(MessageFrame::prefix, token_), data_.first(end_))) return false;
-            state_ = State::awaiting_match;
-            return true;
+        case State::zero_copy: return is_pushed() || !to.link->holds_payload();
         case State::streaming: return emit_chunks();
         default: return true;
     }
@@ -72,9 +106,7 @@ bool Send::emit(Endpoint& to) {
 /// The protocol is chosen only now, so that a long queue heeds a throttle.
 bool Send::emit_first_frame(bool may_be_eager) try {
     Worker& worker = to_.worker;
-    const bool on_network = to_.link->takes_long_payloads;
-    const bool eager = may_be_eager && !to_.throttled() &&
-                       data_.size() <= (on_network ? worker.tuning.network_eager_limit : to_.eager_limit);
+    const bool eager = may_be_eager && fits_eager_frame();
     // The token is issued only once the frame has gone, because the link may refuse it, or fail.
     const Token token = eager && !synchronous_ ? 0 : worker.sends.next();
     if (eager) {
@@ -83,15 +115,15 @@ bool Send::emit_first_frame(bool may_be_eager) try {
         // If there is to be a FIN, that shows that the link has done with the buffer.
         state_ = token != 0 ? State::awaiting_match : result == Link::ZeroCopy::sent ? State::idle : State::zero_copy;
     } else {
-        end_ = prefix_size(to_, data_);
         if (!put_rts(token)) return false;
-        state_ = end_ > 0 ? State::sending_prefix : State::awaiting_match;
-        // Some networks move the data only when polled. If the next send does that, the data is still in the cache.
-        if (registration_) to_.sends_until_poll = -1;
+        state_ = State::awaiting_match;
     }
+    // The next send polls. After an RTS, it then moves this data while that is still in the cache; and after a long
+    // eager message, it hears in time if the receiver has no more room.
+    if (registration_ || (eager && data_.size() > longest_whole_payload)) to_.sends_until_poll = -1;
     if (token != 0) {
         token_ = worker.sends.issue(*this);
-        worker.bytes_in_rendezvous += data_.size();
+        count_rendezvous(1);
     }
     return true;
 } catch (const gpu::Failure&) {
@@ -100,8 +132,7 @@ bool Send::emit_first_frame(bool may_be_eager) try {
 
 bool Send::put_rts(Token token) {
     const Frame header = frame(MessageFrame::rts, token, envelope_);
-    const Rts rts{data_.size(), offer_data(), static_cast<std::int32_t>(end_),
-                  registration_ ? to_.worker.endpoints.generation : to_.worker.revocations};
+    const Rts rts{data_.size(), offer_data(), registration_ ? to_.worker.endpoints.generation : to_.worker.revocations};
     InProgress::show(to_.worker);
     std::unique_ptr<IpcRegistration> shared = data_.on_device() ? offer_by_ipc(to_, data_) : nullptr;
     if (!shared) return to_.put(header, bytes_of(rts));
@@ -112,7 +143,8 @@ bool Send::put_rts(Token token) {
 
 RemoteMemory Send::offer_data() {
     if (!data_.one_stretch()) return {};
-    if (!registration_ && to_.link->takes_long_payloads && data_.size() > to_.worker.tuning.network_eager_limit)
+    const Count whole = std::min(to_.worker.tuning.network_eager_limit, longest_whole_payload);
+    if (!registration_ && to_.link->takes_long_payloads && data_.size() > whole)
         registration_ = to_.link->expose(data_);
     if (registration_) return registration_->remote;
     return {data_.on_device() ? 0 : reinterpret_cast<std::uint64_t>(data_.data())};
@@ -142,6 +174,13 @@ bool Send::emit_chunks() try {
 }
 
 void Send::emitted() {
+    // The link keeps the order, so later frames need not wait until it has done with the buffer.
+    if (is_pushed()) {
+        next_ = end_ = 0;
+        link_has_chunk_ = true;
+        state_ = State::streaming;
+        return to_.stream(*this);
+    }
     if (state_ == State::streaming && !to_.link->takes_long_payloads) ++to_.worker.shm.cma_notice().streams_ended;
     if (state_ != State::awaiting_match) complete();
 }
@@ -149,7 +188,7 @@ void Send::emitted() {
 void Send::complete() {
     if (token_ != 0) {
         to_.worker.sends.retire(std::exchange(token_, 0));
-        to_.worker.bytes_in_rendezvous -= data_.size();
+        count_rendezvous(-1);
     }
     registration_.reset();
     reader_.reset();
@@ -169,9 +208,8 @@ void Send::on_cts(Worker& worker, const Arrival& arrival) {
         return send->complete();
     }
     send->reader_.reset();
-    // A prefix that has not left yet goes as a chunk instead.
-    send->next_ = send->state_ == State::sending_prefix ? 0 : cts.offset;
-    send->end_ = cts.offset + named_part(send->data_, cts.offset, cts.size).size();
+    send->next_ = 0;
+    send->end_ = named_part(send->data_, 0, cts.size).size();
     send->receiver_ = receiver;
     send->link_has_chunk_ = false;
     send->to_.recall(*send);
@@ -189,7 +227,7 @@ void Send::on_end(Worker& worker, const Arrival& arrival, bool cancelled) {
 }
 
 void Send::cancel() {
-    if (state_ == State::sending_prefix || state_ == State::awaiting_match) {
+    if (state_ == State::awaiting_match) {
         to_.send(frame(MessageFrame::cancel, token_, envelope_));
     } else if (state_ == State::queued) {
         to_.recall(*this);
@@ -221,7 +259,7 @@ void Send::stop() {
     }
     if (token_ != 0) {
         worker.sends.revoke(std::exchange(token_, 0));
-        worker.bytes_in_rendezvous -= data_.size();
+        count_rendezvous(-1);
     }
     state_ = State::aborting;
     to_.finish_when_released(*this);

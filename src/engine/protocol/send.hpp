@@ -12,9 +12,8 @@ public:
         idle,            ///< Not started, or done.
         queued,          ///< Nothing has left yet.
         zero_copy,       ///< The link has taken the eager frame, and is still sending from the buffer.
-        sending_prefix,  ///< The RTS has left, and the prefix waits for room.
         awaiting_match,  ///< Until a CTS or a FIN comes.
-        streaming,       ///< Chunks are leaving.
+        streaming,       ///< Chunks are leaving, or the data of an eager message that the link pushes.
         aborting,        ///< The link, or a peer that may read the buffer, has yet to let go of it.
     };
 
@@ -52,6 +51,11 @@ public:
 
 private:
     bool emit(Endpoint& to) override;
+    [[nodiscard]] bool may_be_long_and_eager(Count limit) const;
+    bool send_in_pieces();
+    [[nodiscard]] bool fits_eager_frame() const;
+    [[nodiscard]] bool is_pushed() const;
+    void count_rendezvous(int step);
     bool emit_first_frame(bool may_be_eager = true);
     bool put_rts(Token token);
     RemoteMemory offer_data();
@@ -64,7 +68,7 @@ private:
     Endpoint& to_;
     Envelope envelope_;
     Buffer data_;
-    Count next_ = 0;  ///< The range that is left to send as the prefix, or as chunks.
+    Count next_ = 0;  ///< The range that is left to send as chunks.
     Count end_ = 0;
     std::unique_ptr<Registration> registration_;
     std::unique_ptr<DeviceReader> reader_;  ///< While chunks of a device's data are leaving, if there is one to spare.

@@ -66,6 +66,7 @@ void Channel::set_pace(Pace pace) {
 Link::ZeroCopy Channel::try_send_zero_copy(const Frame& frame, const Buffer& payload) {
     if (payload.size() <= longest_whole_payload) return Link::try_send_zero_copy(frame, payload);
     if (holds_payload()) return ZeroCopy::refused;
+    if (has_room(payload.size(), payload.size())) return push(frame, payload);
     exposed_ = offer(payload);
     if (exposed_) {
         exposed_size_ = payload.size();
@@ -76,6 +77,24 @@ Link::ZeroCopy Channel::try_send_zero_copy(const Frame& frame, const Buffer& pay
         advance();
     }
     return holds_payload() ? ZeroCopy::under_way : ZeroCopy::sent;
+}
+
+bool Channel::has_room(Count size, Count /*piece*/) {
+    constexpr std::uint32_t for_short_frames = 8;
+    const bool pushes = context.fabric.on_sockets && context.fabric.prefers_tags && !context.job.fault_tolerant;
+    return pushes && size <= longest_pushed_payload && !holds_payload() &&
+           sent_ - acknowledged_ + segments_in(size) + for_short_frames <= context.window;
+}
+
+Link::ZeroCopy Channel::push(const Frame& frame, const Buffer& payload) {
+    auto loan = std::make_unique<Loan>(*this, payload);
+    if (!send(PacketType::push, frame, bytes_of(RemotePayload{loan->remote, payload.size()}), payload.size()))
+        return ZeroCopy::refused;
+    loan->ending.type = PacketType::fin;
+    pushes_.push(*new Push(*loan, payload, tag_for(its_proof_, pull_for(loan->remote, payload.size()))));
+    exposed_ = std::move(loan);
+    advance();
+    return ZeroCopy::under_way;
 }
 
 std::unique_ptr<Registration> Channel::expose(const Buffer& data) {
@@ -98,10 +117,12 @@ void Channel::tell_soon(PacketType type, const Frame& frame, const Ending& endin
     if (!is_expendable(type)) count_needed(1);
 }
 
-bool Channel::send(PacketType type, const Frame& frame, const Buffer& payload) {
-    const std::uint32_t segments = segments_in(payload.size());
+/// `pushed` is the size of the data that is to follow.
+bool Channel::send(PacketType type, const Frame& frame, const Buffer& payload, Count pushed) {
+    const std::uint32_t segments = segments_in(payload.size()) + (pushed > 0 ? segments_in(pushed) : 0);
     if (!is_expendable(type) && sent_ - acknowledged_ + segments > context.window) return false;
-    const bool joins = pace_ == Pace::bundling && payload.size() <= longest_bundled_payload && !is_expendable(type);
+    const bool joins =
+        pace_ == Pace::bundling && payload.size() <= longest_bundled_payload && pushed == 0 && !is_expendable(type);
     if (joins ? !add_to_bundle(type, frame, payload) : !post_bundle() || !post(type, frame, payload)) return false;
     sent_ += segments;
     if (is_expendable(type)) return true;
@@ -217,7 +238,8 @@ bool Channel::owes_ack() const { return flushing_ || received_ - reported_ >= co
 
 bool Channel::advance() {
     if (abandoned_) return false;
-    bool advanced = false;
+    bool advanced = unposted_landing_ != nullptr && unposted_landing_->post();
+    if (advanced) unposted_landing_ = nullptr;
     for (; !fetches_.empty() && reads < most_reads && fetches_.front().start_read(); advanced = true) {
         fetches_.pop();
         ++reads;
@@ -243,7 +265,8 @@ bool Channel::advance() {
     }
     if (owes_ack()) advanced |= post(PacketType::ack, {}, {});
 
-    if (!notices_.empty() || !fetches_.empty() || !pushes_.empty() || !to_copy_.empty() || owes_ack()) retry_later();
+    const bool reads_wait = !fetches_.empty() || unposted_landing_ != nullptr;
+    if (!notices_.empty() || reads_wait || !pushes_.empty() || !to_copy_.empty() || owes_ack()) retry_later();
     return advanced;
 }
 
@@ -292,6 +315,16 @@ void Channel::take(const Header& header, std::span<const std::byte> packet) {
         return;
     }
     handle(packet);
+    handle_early();
+}
+
+void Channel::landed(const Arrival& data) {
+    received_ += segments_in(data.size);
+    context.user.deliver(data);
+    handle_early();
+}
+
+void Channel::handle_early() {
     while (!early_.empty()) {
         const auto next = early_.extract(received_);
         if (!next) break;
@@ -307,11 +340,16 @@ void Channel::handle(std::span<const std::byte> packet) {
     if (!is_expendable(header.type)) needs_nothing_ = false;
     switch (header.type) {
         case PacketType::frame: return context.user.deliver({header.frame, rank, payload.data(), std::ssize(payload)});
-        case PacketType::rts: {
+        case PacketType::rts:
+        case PacketType::push: {
             if (payload.size() != sizeof(RemotePayload)) break;
             const auto offer = load<RemotePayload>(payload.data());
             if (offer.size <= 0 || offer.size > longest_bulk_payload) break;
-            return queue(*new Fetch(*this, offer, header.frame, {PacketType::fin, {}}));
+            if (header.type == PacketType::rts)
+                return queue(*new Fetch(*this, offer, header.frame, {PacketType::fin, {}}));
+            unposted_landing_ = new Landing(*this, offer, header.frame);
+            advance();
+            return;
         }
         case PacketType::pull: {
             const auto known = loans.find(header.frame.second);

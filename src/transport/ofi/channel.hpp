@@ -4,9 +4,10 @@
 // RMA, and answers with a FIN. If it cannot be registered, it goes as frames instead. So it does in a fault-tolerant
 // job, because a provider may keep the memory of a transfer with a dead rank for any length of time.
 //
-// Where each packet costs a system call, those of a burst travel together, as a bundle. The link refuses the rest of a
-// burst until it has been polled, and the worker then offers all that has queued up. So a send whose frame is held back
-// does not complete, and a program that waits for it is the one that sends it.
+// Where each packet costs a system call, so would each step of that exchange. So bulk data of a moderate size is pushed
+// instead: it follows its header at once, as a tagged message. And the packets of a burst travel together, as a bundle.
+// The link refuses the rest of a burst until it has been polled, and the worker then offers all that has queued up. So
+// a send whose frame is held back does not complete, and a program that waits for it is the one that sends it.
 //
 // Providers queue without limit what has arrived before a buffer is posted for it. So a sender may be only a window of
 // segments ahead of what its peer has acknowledged, in the header of any packet.
@@ -23,6 +24,7 @@ namespace chorus::ofi {
 
 class Channel;
 class Fetch;
+class Landing;
 class Loan;
 class Push;
 
@@ -57,6 +59,7 @@ public:
     bool try_send(const Frame& frame, const Buffer& payload) override;
     ZeroCopy try_send_zero_copy(const Frame& frame, const Buffer& payload) override;
     [[nodiscard]] bool holds_payload() const override { return exposed_ != nullptr || !to_copy_.empty(); }
+    bool has_room(Count size, Count piece) override;
     bool release_memory() override { return !holds_payload() && reads_in_place == 0; }
     std::unique_ptr<Registration> expose(const Buffer& data) override;
     bool fetch(RemoteMemory from, Count size, const Frame& frame, const Frame& fin) override;
@@ -75,7 +78,8 @@ public:
     /// Call it until it says that the peer has all that we sent.
     bool close();
 
-    // For a Fetch, a Loan and a Push.
+    // For a Fetch, a Loan, a Push and a Landing.
+    void landed(const Arrival& data);
     void count_needed(int step);
     void tell(PacketType type, const Frame& frame = {});
     void tell_soon(PacketType type, const Frame& frame, const Ending& ending = {});  ///< From within advance().
@@ -89,7 +93,7 @@ public:
     const Rank rank;
     const Fabric::Index address;
     int reads = 0;           ///< RMA reads under way.
-    int reads_in_place = 0;  ///< Those of them that go to memory which the worker has named.
+    int reads_in_place = 0;  ///< Reads and landings that go to memory which the worker has named.
     const std::uint64_t own_proof;
     std::unordered_map<std::uint64_t, Loan*> loans;  ///< By key.
     std::uint64_t loans_made = 0;
@@ -109,7 +113,8 @@ private:
         bundling,  ///< Short packets join a bundle, which leaves with the next poll.
     };
 
-    bool send(PacketType type, const Frame& frame, const Buffer& payload);
+    bool send(PacketType type, const Frame& frame, const Buffer& payload, Count pushed = 0);
+    ZeroCopy push(const Frame& frame, const Buffer& payload);
     bool add_to_bundle(PacketType type, const Frame& frame, const Buffer& payload);
     bool post_bundle();
     void set_pace(Pace pace);
@@ -119,6 +124,7 @@ private:
     void take(const Header& header, std::span<const std::byte> packet);
     bool post(PacketType type, const Frame& frame, const Buffer& payload);
     void packet_done(Packet& packet, const std::string& failure) override;
+    void handle_early();
     void handle(std::span<const std::byte> packet);
     std::unique_ptr<Registration> offer(const Buffer& data);
     void set_injected(bool injected);
@@ -138,6 +144,7 @@ private:
     std::map<std::uint32_t, std::vector<std::byte>> early_;  ///< Packets that have overtaken another, by number.
     List<Notice> notices_;
     List<Fetch> fetches_;  ///< Those that have no read under way.
+    Landing* unposted_landing_ = nullptr;
 
     // Bursts.
     Pace pace_ = Pace::direct;

@@ -37,4 +37,37 @@ void Push::completed(Count /*size*/, const std::string& failure) {
     if (--loan.pushes == 0) loan.channel.end_reading(loan.ending);
 }
 
+Landing::Landing(Channel& source, const RemotePayload& data, const Frame& frame)
+    : source_(source),
+      tag_(tag_for(source.own_proof, pull_for(data.remote, data.size))),
+      data_{source.context.user.begin_bulk({frame, source.rank, nullptr, data.size}), source.rank, nullptr, data.size} {
+    ++source.context.fabric.regions_for_reads;
+}
+
+bool Landing::post() {
+    ChannelContext& context = source_.context;
+    std::byte* place = context.user.place_for(data_);
+    if (const Buffer device = context.user.device_place_for(data_); !device.empty() && context.fabric.reaches(device))
+        place = device.data();
+    staged_ = Scratch(place != nullptr ? 0 : data_.size);
+    data_.payload = place != nullptr ? place : staged_.data();
+    try {
+        if (context.fabric.receive_tagged({data_.payload, data_.size}, tag_, *this)) {
+            if (place != nullptr) ++source_.reads_in_place;
+            return true;
+        }
+    } catch (const Error& error) {
+        source_.lose(error.what());
+    }
+    context.refused = true;
+    return false;
+}
+
+void Landing::completed(Count /*size*/, const std::string& failure) {
+    const std::unique_ptr<Landing> self(this);
+    --source_.context.fabric.regions_for_reads;
+    if (staged_.size() == 0) --source_.reads_in_place;
+    failure.empty() ? source_.landed(data_) : source_.lose(failure);
+}
+
 }  // namespace chorus::ofi

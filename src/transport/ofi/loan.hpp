@@ -1,5 +1,5 @@
 // Bulk data for a peer to read, where the provider prefers tagged messages to RMA. The reader posts a receive and sends
-// a pull, which this end answers with the data. That takes as many trips as a read, and no data ever comes unexpected.
+// a pull, which this end answers with the data. That takes as many trips as a read, and the data is never unexpected.
 // The last pull carries the FIN, which takes effect when the provider has done with the data.
 #pragma once
 
@@ -28,7 +28,7 @@ inline std::uint64_t tag_for(std::uint64_t proof, const Frame& pull) {
     return mix(mix(proof, pull.first), pull.second) >> 4;
 }
 
-/// The answer to a pull. It deletes itself when it has left.
+/// The answer to a pull, or the data that follows a `push` packet. It deletes itself when it has left.
 class Push final : public Links<Push>, public Pooled, Fabric::Transfer {
 public:
     Push(Loan& loan, const Buffer& data, std::uint64_t tag);
@@ -42,6 +42,24 @@ private:
     Loan& loan_;
     const Buffer data_;
     const std::uint64_t tag_;
+};
+
+/// The other end of a Push that no pull has asked for. The data has packet numbers of its own, so the channel handles
+/// nothing later until it has landed. This then deletes itself.
+class Landing final : public Pooled, Fabric::Transfer {
+public:
+    Landing(Channel& source, const RemotePayload& data, const Frame& frame);
+
+    /// False if it has to be tried again after a poll.
+    bool post();
+
+private:
+    void completed(Count size, const std::string& failure) override;
+
+    Channel& source_;
+    const std::uint64_t tag_;
+    Arrival data_;
+    Scratch staged_;  ///< If the provider cannot put the data in its place.
 };
 
 }  // namespace chorus::ofi

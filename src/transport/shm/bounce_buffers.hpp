@@ -25,7 +25,7 @@ public:
         for (int own = per_rank - 1; own >= 0; --own) keep(local_rank * per_rank + own);
     }
 
-    [[nodiscard]] bool any_held() const { return !held_.empty(); }
+    [[nodiscard]] Count held() const { return std::ssize(held_); }
     [[nodiscard]] std::byte* address(Index buffer) const { return memory_ + buffer * spacing; }
 
     void keep(Index buffer) { held_.push_back(buffer); }

@@ -111,6 +111,19 @@ public:
         return true;
     }
 
+    /// As Link::has_room. The spare piece also covers the end of the ring, which a payload may have to skip.
+    bool has_room(Count size, Count piece) {
+        const Count in_ring = std::max<Count>(size - bounce_buffers_.held() * piece, 0) + piece;
+        const auto fits = [&] {
+            const Inbox::Position start = inbox_.control->claimed.load();
+            return known_free({static_cast<std::uint32_t>(start.slots + divide_up(size, piece) + 1),
+                               static_cast<std::uint32_t>(start.bytes + in_ring)});
+        };
+        if (fits()) return true;
+        consumed_ = inbox_.control->consumed.load();
+        return fits();
+    }
+
 private:
     static constexpr std::uint32_t prefetch_distance = 8;
 
@@ -128,7 +141,7 @@ private:
         }
         Inbox::Position start = inbox_.control->claimed.load(std::memory_order_relaxed);
         Inbox::Position end{};
-        const bool bounced = payload.size() > Inbox::Slot::capacity && bounce_buffers_.any_held();
+        const bool bounced = payload.size() > Inbox::Slot::capacity && bounce_buffers_.held() > 0;
         const Count room = bounced ? 0 : payload.size();
         do {
             end = start.after(room);

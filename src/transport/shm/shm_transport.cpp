@@ -16,6 +16,7 @@ public:
     ShmLink(Platform& platform, InboxWriter writer, Cma::Notice& own, Cma::Notice& peer)
         : writer_(writer), cma_(platform, own, peer) {}
     bool try_send(const Frame& frame, const Buffer& payload) override { return writer_.try_write(frame, payload); }
+    bool has_room(Count size, Count piece) override { return writer_.has_room(size, piece); }
     DirectAccess* direct_access() override { return cma_.works() ? &cma_ : nullptr; }
 
 private:
@@ -71,6 +72,7 @@ public:
     ~Visit() override { std::erase(transport_.visits_, this); }
 
     bool try_send(const Frame& frame, const Buffer& payload) override { return link_.try_send(frame, payload); }
+    bool has_room(Count size, Count piece) override { return link_.has_room(size, piece); }
     DirectAccess* direct_access() override { return link_.direct_access(); }
     void ring() const { control_block().inbox.doorbell.ring(transport_.platform_); }
 

@@ -41,6 +41,10 @@ public:
         return true;
     }
 
+    bool has_room(Count size, Count piece) override {
+        if (!open_) return false;
+        return open_->inbox ? open_->inbox->has_room(size, piece) : takes_at_once(*open_->socket, size);
+    }
     DirectAccess* direct_access() override { return open_ && open_->inbox ? open_->inbox->direct_access() : nullptr; }
     [[nodiscard]] bool dormant() const override { return open_ ? open_->hanging_up : !dial_; }
 

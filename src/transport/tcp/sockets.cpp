@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <fnmatch.h>
 #include <ifaddrs.h>
+#include <linux/sock_diag.h>
 #include <net/if.h>
 #include <netinet/tcp.h>
 #include <sys/stat.h>
@@ -313,6 +314,14 @@ std::string explain_errno(int error) {
 }
 
 void gather_short_writes(int socket, bool on) { set_option(socket, IPPROTO_TCP, TCP_NODELAY, on ? 0 : 1); }
+
+bool takes_at_once(int socket, Count bytes) {
+    std::array<std::uint32_t, SK_MEMINFO_VARS> memory{};
+    socklen_t size = sizeof memory;
+    getsockopt(socket, SOL_SOCKET, SO_MEMINFO, memory.data(), &size);
+    // The kernel also counts its own records of the packets.
+    return Count{memory[SK_MEMINFO_SNDBUF]} - memory[SK_MEMINFO_WMEM_QUEUED] >= bytes + bytes / 4;
+}
 
 // Given an even value, Linux goes back to delaying acknowledgements afterwards.
 void acknowledge_now(int socket) { set_option(socket, IPPROTO_TCP, TCP_QUICKACK, 2); }

@@ -85,6 +85,9 @@ bool gone_unanswered(int socket, Nanoseconds duration);
 /// With this on, the kernel gathers short writes while an earlier one is unacknowledged. Turning it off sends them.
 void gather_short_writes(int socket, bool on);
 
+/// Whether its send buffer has room for so many bytes, and some to spare. That buffer grows as the connection is used.
+bool takes_at_once(int socket, Count bytes);
+
 /// Sends an acknowledgement that the kernel is holding back.
 void acknowledge_now(int socket);
 

@@ -148,8 +148,7 @@ bool FrameReader::parse() {
     owes_acknowledgement_ |= header.wants_acknowledgement != 0;
     if (arrival.size > longest_bulk_payload) fail(Err::other, "it sent a frame of {} bytes", arrival.size);
     if (arrival.size > longest_whole_payload) {
-        user_.place_for(arrival);  // Only to refuse nonsense before its data is read.
-        bulk_ = arrival;
+        bulk_ = {user_.begin_bulk(arrival), from_, nullptr, arrival.size};
         begin_ += header_size;
         return true;
     }

@@ -42,6 +42,9 @@ public:
     void abandon() override { release_memory(); }
     std::unique_ptr<Registration> expose(const Buffer& data) override;
     bool fetch(RemoteMemory from, Count size, const Frame& frame, const Frame& fin) override;
+    bool has_room(Count size, Count piece) override {
+        return shared_memory_ && length_ == 0 && shared_memory_->has_room(size, piece);
+    }
     DirectAccess* direct_access() override {
         return shared_memory_ && shared_memory_->direct_access() != nullptr ? this : nullptr;
     }
