@@ -79,11 +79,12 @@ Link::ZeroCopy Channel::try_send_zero_copy(const Frame& frame, const Buffer& pay
     return holds_payload() ? ZeroCopy::under_way : ZeroCopy::sent;
 }
 
+/// Not while other data is on its way. The provider would read ahead of the headers, and copy what it finds.
 bool Channel::has_room(Count size, Count /*piece*/) {
-    constexpr std::uint32_t for_short_frames = 8;
+    constexpr std::uint32_t for_short_frames = 4;
     const bool pushes = context.fabric.on_sockets && context.fabric.prefers_tags && !context.job.fault_tolerant;
-    return pushes && size <= longest_pushed_payload && !holds_payload() &&
-           sent_ - acknowledged_ + segments_in(size) + for_short_frames <= context.window;
+    return pushes && size <= longest_pushed_payload && !holds_payload() && sent_ - acknowledged_ <= for_short_frames &&
+           segments_in(size) + 3 * for_short_frames <= context.window;
 }
 
 Link::ZeroCopy Channel::push(const Frame& frame, const Buffer& payload) {
