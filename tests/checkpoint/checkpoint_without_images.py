@@ -217,9 +217,11 @@ class Continuing(WithStandIn):
     def test_tree_of_agents(self):
         self.traffic("--launcher", "fork", "--host", "a,b,c", "--set", "interfaces=lo", "--set", "launch_fanout=1")
 
+    # libfabric loses the memory of a connection that is still being made when its endpoint closes.
+    LIBFABRIC_LEAKS = ("-x", "LSAN_OPTIONS=detect_leaks=0")
+
     def test_libfabric(self):
-        # libfabric loses the memory of a connection that is still being made when its endpoint closes.
-        self.traffic(*TWO_HOSTS, *LIBFABRIC, "-x", "LSAN_OPTIONS=detect_leaks=0")
+        self.traffic(*TWO_HOSTS, *LIBFABRIC, *self.LIBFABRIC_LEAKS)
 
     def test_libfabric_with_rma_reads(self):
         self.traffic(*TWO_HOSTS, "--set", "transport=ofi", "-x", "FI_PROVIDER=udp;ofi_rxd")
@@ -228,7 +230,7 @@ class Continuing(WithStandIn):
         # libfabric takes long to open, and then to connect.
         for flags, threads in (
             (("--set", "unexpected_limit=4KiB"), 2),
-            ((*LIBFABRIC, "--checkpoint-every", "200ms"), 1),
+            ((*LIBFABRIC, *self.LIBFABRIC_LEAKS, "--checkpoint-every", "200ms"), 1),
         ):
             env = {"RANDOM_SEED": os.environ.get("SOAK_SEED", "9000"), "RANDOM_PROGRAMS": "1"}
             env["RANDOM_THREADS"] = str(threads)
