@@ -47,6 +47,17 @@ class Redirected:
     def test_a_program_with_an_rpath(self):
         self.check(self.with_rpath)
 
+    @unittest.skipUnless((PREFIX / "bin/mpifort").exists(), "Chorus has no Fortran library")
+    def test_a_program_whose_library_has_an_rpath(self):
+        # As a program of one's own that uses conda's PETSc, which brings the vendor's Fortran library.
+        source = self.folder / "stand_in.c"
+        source.write_text("#include <stdlib.h>\n__attribute__((constructor)) static void load(void) { exit(3); }")
+        output_of("cc", "-shared", "-fPIC", source, "-o", self.folder / self.fortran)
+        needing = ("-Wl,--no-as-needed", f"-L{self.folder}")
+        solver = self.folder / "libsolver.so"
+        output_of("cc", "-shared", *needing, f"-l:{self.fortran}", f"{AS_RPATH}{self.folder}", "-o", solver)
+        self.check(self.build("solving", *needing, "-lsolver", f"-Wl,--enable-new-dtags,-rpath,{self.folder}"))
+
     def test_a_script_that_sets_its_own_search_path(self):
         self.check("sh", "-c", f"LD_LIBRARY_PATH={self.folder} {self.plain}")
         self.check("--set", "redirect=path", "sh", "-c", self.plain)
@@ -84,11 +95,11 @@ class Redirected:
 
 
 class Mpich(Redirected, unittest.TestCase):
-    vendor, soname = "mpich", "libmpich.so.12"
+    vendor, soname, fortran = "mpich", "libmpich.so.12", "libmpifort.so.12"
 
 
 class OpenMpi(Redirected, unittest.TestCase):
-    vendor, soname = "openmpi", "libmpi.so.40"
+    vendor, soname, fortran = "openmpi", "libmpi.so.40", "libmpi_mpifh.so.40"
 
 
 class Others(unittest.TestCase):

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/text.hpp"
 #include "launcher/drop_in/linkage.hpp"
@@ -46,6 +47,30 @@ std::string mode_in(const Environment& environment) {
     return mode.value;
 }
 
+/// Whether a library that `file` needs, at any depth, has a DT_RPATH, as those of conda and Spack do. It could then
+/// load the vendor's Fortran library on top of ours. The system's folders are not searched: their libraries have none.
+bool needs_library_with_rpath(const std::string& file, const Linkage& linkage, const Environment& environment,
+                              std::set<std::string>& seen) {
+    constexpr std::string_view origin = "$ORIGIN";
+    Words folders;
+    for (const std::string_view folder : split(environment.get("LD_LIBRARY_PATH").value_or(""), ':'))
+        folders.emplace_back(folder);
+    for (const std::string& folder : linkage.folders) {
+        folders.push_back(folder.starts_with(origin)
+                              ? file.substr(0, file.rfind('/') + 1) + "." + folder.substr(origin.size())
+                              : folder);
+    }
+    return std::ranges::any_of(linkage.libraries, [&](const std::string& name) {
+        if (name.starts_with("libmpi") || !seen.insert(name).second) return false;
+        const auto holder = std::ranges::find_if(
+            folders, [&](const std::string& folder) { return !folder.empty() && exists(text("{}/{}", folder, name)); });
+        if (holder == folders.end() && !name.starts_with('/')) return false;
+        const std::string path = name.starts_with('/') ? name : text("{}/{}", *holder, name);
+        const Linkage its = linkage_of(path);
+        return its.folders_come_first || needs_library_with_rpath(path, its, environment, seen);
+    });
+}
+
 }  // namespace
 
 Words redirection_for(const std::string& file, const Environment& environment) {
@@ -69,7 +94,9 @@ Words redirection_for(const std::string& file, const Environment& environment) {
     // mpicc --abi gives a program a DT_RPATH that leads to the same place.
     const bool misled =
         linkage.folders_come_first && (linkage.folders.empty() || needed != Words{linkage.folders.front()});
-    if (!needed.empty() && !misled) return {with_first(needed, "LD_LIBRARY_PATH", environment)};
+    std::set<std::string> seen;
+    if (!needed.empty() && !misled && (mode == "path" || !needs_library_with_rpath(file, linkage, environment, seen)))
+        return {with_first(needed, "LD_LIBRARY_PATH", environment)};
     const std::string module = lib + "/chorus/redirect.so";
     if (mode == "path" || !exists(module)) return {with_first(all, "LD_LIBRARY_PATH", environment)};
     return {with_first({module}, "LD_AUDIT", environment)};
