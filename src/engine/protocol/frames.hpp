@@ -40,8 +40,11 @@ inline bool is_part_of_message(const Arrival& arrival) {
 
 struct Rts {
     Count size;
-    RemoteMemory data;          ///< Without a key, the address is for CMA, and zero unless the data is contiguous.
-    std::uint64_t revocations;  ///< See DirectAccess::peer_revocations. With a key, Endpoints::generation instead.
+    RemoteMemory data;  ///< Without a key, the address is for CMA, and zero unless the data is contiguous.
+
+    /// See DirectAccess::peer_revocations. With a key, Endpoints::generation instead. It is wider than either, so that
+    /// no uninitialised padding is sent.
+    std::uint64_t revocations;
 };
 
 /// Where the data is in an allocation of a GPU's memory. See device_routes.hpp.

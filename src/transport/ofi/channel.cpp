@@ -181,14 +181,8 @@ bool Channel::add_to_bundle(PacketType type, const Frame& frame, const Buffer& p
 /// True also if there is none.
 bool Channel::post_bundle() {
     if (bundle_ == nullptr) return true;
-    bool posted = false;
-    try {
-        posted = context.fabric.send(address, {bundle_->bytes.data(), bundle_size_}, *bundle_->region, *bundle_);
-    } catch (const Error& error) {
-        lose(error.what());
-    }
-    context.refused |= !posted;
-    if (!posted) return false;
+    const Buffer whole(bundle_->bytes.data(), bundle_size_);
+    if (!try_to([&] { return context.fabric.send(address, whole, *bundle_->region, *bundle_); })) return false;
     bundle_ = nullptr;
     bundle_size_ = 0;
     set_injected(false);

@@ -89,6 +89,17 @@ public:
         if (!abandoned_) context.lose(rank, failure);
     }
 
+    /// Says whether `post()` has handed the provider a transfer. If that fails, the peer is lost.
+    bool try_to(auto post) {
+        try {
+            if (post()) return true;
+        } catch (const Error& error) {
+            lose(error.what());
+        }
+        context.refused = true;
+        return false;
+    }
+
     ChannelContext& context;
     const Rank rank;
     const Fabric::Index address;

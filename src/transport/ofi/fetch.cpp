@@ -36,21 +36,15 @@ bool Fetch::start_read() {
 }
 
 bool Fetch::read(const Fabric::Region& region, Fabric::Transfer& transfer) {
-    ChannelContext& context = source_.context;
-    try {
-        const Buffer room(piece_.payload, piece_.size);
+    Fabric& fabric = source_.context.fabric;
+    const Buffer room(piece_.payload, piece_.size);
+    return source_.try_to([&] {
+        if (!fabric.prefers_tags) return fabric.read(source_.address, unread_.remote, room, region, transfer);
         const Frame pull = pull_for(unread_.remote, piece_.size);
-        if (!context.fabric.prefers_tags) {
-            if (context.fabric.read(source_.address, unread_.remote, room, region, transfer)) return true;
-        } else if (context.fabric.receive_tagged(room, tag_for(source_.own_proof, pull), transfer)) {
-            source_.tell_soon(PacketType::pull, pull, piece_.size == unread_.size ? ending_ : Ending{});
-            return true;
-        }
-    } catch (const Error& error) {
-        source_.lose(error.what());
-    }
-    context.refused = true;
-    return false;
+        if (!fabric.receive_tagged(room, tag_for(source_.own_proof, pull), transfer)) return false;
+        source_.tell_soon(PacketType::pull, pull, piece_.size == unread_.size ? ending_ : Ending{});
+        return true;
+    });
 }
 
 void Fetch::completed(Count /*size*/, const std::string& failure) {

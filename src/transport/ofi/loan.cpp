@@ -20,13 +20,7 @@ Push::Push(Loan& loan, const Buffer& data, std::uint64_t tag) : loan_(loan), dat
 
 bool Push::start() {
     Channel& to = loan_.channel;
-    try {
-        if (to.context.fabric.send_tagged(to.address, data_, tag_, *this)) return true;
-    } catch (const Error& error) {
-        to.lose(error.what());
-    }
-    to.context.refused = true;
-    return false;
+    return to.try_to([&] { return to.context.fabric.send_tagged(to.address, data_, tag_, *this); });
 }
 
 void Push::completed(Count /*size*/, const std::string& failure) {
@@ -51,16 +45,10 @@ bool Landing::post() {
         place = device.data();
     staged_ = Scratch(place != nullptr ? 0 : data_.size);
     data_.payload = place != nullptr ? place : staged_.data();
-    try {
-        if (context.fabric.receive_tagged({data_.payload, data_.size}, tag_, *this)) {
-            if (place != nullptr) ++source_.reads_in_place;
-            return true;
-        }
-    } catch (const Error& error) {
-        source_.lose(error.what());
-    }
-    context.refused = true;
-    return false;
+    if (!source_.try_to([&] { return context.fabric.receive_tagged({data_.payload, data_.size}, tag_, *this); }))
+        return false;
+    if (place != nullptr) ++source_.reads_in_place;
+    return true;
 }
 
 void Landing::completed(Count /*size*/, const std::string& failure) {
