@@ -73,8 +73,11 @@ def patterns() -> Iterator[Job]:
     sums = ["reduce-8", "allreduce-4k", "allreduce-64k"]
     moves = ["bcast-64", "bcast-32k", "allgather-8", "gather-256k", "alltoall-4k", "in-place-alltoall-32k", "dup"]
     made = ["make-column-1k", "make-face-4k", "make-particles-1k", "make-scattered-8k"]
-    yield Workload(2, ["pair"], [*halos, *shifts, *typed, *sums, *moves, *made], options=["--seconds=0.02"])
-    yield Workload(8, ["crowd"], [*halos, *shifts, *typed, *sums, *moves], options=["--seconds=0.02"])
+    # What profiles of OpenFOAM, PETSc, GROMACS and Quantum ESPRESSO show, with inputs small enough to be bound by MPI.
+    profiled = ["solver-step-512", "persistent-exchange-512", "shift-1k", "alltoall-2k", "allreduce-256"]
+    cases = [*halos, *shifts, *typed, *sums, *moves, *profiled]
+    yield Workload(2, ["pair"], [*cases, *made], options=["--seconds=0.02"])
+    yield Workload(8, ["crowd"], cases, options=["--seconds=0.02"])
 
 
 def requests() -> Iterator[Job]:

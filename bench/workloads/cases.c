@@ -23,6 +23,7 @@ static const struct {
     {"strided", strided},
     {"exchange", exchange},
     {"persistent-exchange", persistent_exchange},
+    {"solver-step", solver_step},
     {"shift", shift},
     {"posted-shift", posted_shift},
     {"overlapped-shift", overlapped_shift},

@@ -13,21 +13,35 @@ static void expect_both_sides(long bytes, long i) {
 }
 
 /* Both neighbours at once, as in LULESH and OpenFOAM. */
+static void exchange_in_round(long i, long bytes) {
+    MPI_Request requests[4];
+    MPI_Irecv(in, bytes, MPI_BYTE, left(), 0, WORLD, &requests[0]);
+    MPI_Irecv(in + bytes, bytes, MPI_BYTE, right(), 1, WORLD, &requests[1]);
+    stamp(out, bytes, i + rank);
+    MPI_Isend(out, bytes, MPI_BYTE, right(), 0, WORLD, &requests[2]);
+    stamp(out + bytes, bytes, i + rank);
+    MPI_Isend(out + bytes, bytes, MPI_BYTE, left(), 1, WORLD, &requests[3]);
+    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+    expect_both_sides(bytes, i);
+}
+
 void exchange(long n, long bytes) {
+    for (long i = 0; i < n; i++) exchange_in_round(i, bytes);
+}
+
+/* A step of conjugate gradients: that exchange for the product with the matrix, and two dot products. */
+void solver_step(long n, long bytes) {
     for (long i = 0; i < n; i++) {
-        MPI_Request requests[4];
-        MPI_Irecv(in, bytes, MPI_BYTE, left(), 0, WORLD, &requests[0]);
-        MPI_Irecv(in + bytes, bytes, MPI_BYTE, right(), 1, WORLD, &requests[1]);
-        stamp(out, bytes, i + rank);
-        MPI_Isend(out, bytes, MPI_BYTE, right(), 0, WORLD, &requests[2]);
-        stamp(out + bytes, bytes, i + rank);
-        MPI_Isend(out + bytes, bytes, MPI_BYTE, left(), 1, WORLD, &requests[3]);
-        MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
-        expect_both_sides(bytes, i);
+        exchange_in_round(i, bytes);
+        for (int product = 0; product < 2; product++) {
+            double own = i + product, sum;
+            MPI_Allreduce(&own, &sum, 1, MPI_DOUBLE, MPI_SUM, WORLD);
+            CHECK(sum == own * size);
+        }
     }
 }
 
-/* The same with persistent requests, as in PETSc's scatters. */
+/* The exchange with persistent requests, as in PETSc's scatters. */
 void persistent_exchange(long n, long bytes) {
     MPI_Request requests[4];
     MPI_Recv_init(in, bytes, MPI_BYTE, left(), 0, WORLD, &requests[0]);

@@ -8,7 +8,8 @@ Operation pingpong, polled_pingpong, stream, stream_in_two_threads, stream_in_th
 Operation waitany_forward, waitany_backward, waitany_scattered;
 
 /* exchanges.c. */
-Operation exchange, persistent_exchange, shift, posted_shift, overlapped_shift, wavefront, probed_shift, task_farm;
+Operation exchange, persistent_exchange, solver_step, shift, posted_shift, overlapped_shift, wavefront, probed_shift,
+    task_farm;
 
 /* datatypes.c. */
 Operation make_column, make_face, make_particles, make_scattered, shift_face, shift_particles, shift_scattered;
