@@ -12,6 +12,7 @@ ALLOWED = {
     # Thread-locals.
     "Call::innermost",
     "LibraryLock::inside",
+    "Side::held",
     "short_lock_depth",
     "thread_is_unbound",
     "room_for_call",

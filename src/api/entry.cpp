@@ -46,6 +46,7 @@ ErrorCode Entry::call_handler(ErrorCode code) {
 }
 
 int Entry::raise() {
+    take_library_lock();
     if (raises_on_request) {
         call_handler(error_);
         return MPI_SUCCESS;

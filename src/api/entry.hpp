@@ -11,11 +11,38 @@ namespace chorus::api {
 /// Only while MPI is running, or has been.
 inline Worker& worker() { return *process.worker; }
 
+/// The one that `request` most likely waits for.
+inline Worker& worker_of(const Request& request) {
+    return request.side() == 0 ? worker() : process.sides[request.side()]->worker;
+}
+
+// The side whose lock is enough for a call with these arguments, or null. These take no lock, and leave it to the call
+// to refuse what is wrong.
+
+inline Side* side_of_comm(MPI_Comm handle) {
+    const Comm* comm = Object::find<Comm>(number_of<Comm>(handle));
+    return comm != nullptr ? process.sides[comm->messenger->side] : nullptr;
+}
+
+inline Side* side_of_requests(const MPI_Request* handles, int count) {
+    int side = 0;
+    for (int i = 0; handles != nullptr && i < count; ++i) {
+        if (handles[i] == MPI_REQUEST_NULL) continue;
+        const Request* request = Object::find<Request>(number_of<Request>(handles[i]));
+        if (request == nullptr || request->side() == 0 || (side != 0 && request->side() != side)) return nullptr;
+        side = request->side();
+    }
+    return process.sides[side];
+}
+
 class Entry : public Call {
 public:
     /// A default argument is evaluated by the caller, so this is where the entry point returns to.
     explicit Entry(const char* name, const void* return_address = __builtin_return_address(0))
         : Call(name, return_address) {}
+    Entry(const char* name, auto find_side, bool opens_request,
+          const void* return_address = __builtin_return_address(0))
+        : Call(name, return_address, find_side, opens_request) {}
 
     static Entry& current() { return static_cast<Entry&>(*Call::current()); }
 

@@ -20,7 +20,7 @@ using Mode = tools::SendMode;
 struct Outbound {
     Outbound(const Data& given, Named<Rank> dest, Named<int> tag, const Comm& comm)
         : data(given.checked()),
-          to(dest.value != proc_null ? &comm.endpoint_at(partner(dest, comm)) : nullptr),
+          to(dest.value != proc_null ? &comm.messenger->endpoints[(*comm.partners)[partner(dest, comm)]] : nullptr),
           envelope{comm.context(Channel::point_to_point), comm.rank(), tag.value} {
         if (tag.value < 0) [[unlikely]]
             refuse_tag(tag);
@@ -95,7 +95,7 @@ private:
 };
 
 [[gnu::noinline]] Ref<Request> request_for(const Outbound& message, Mode mode, Comm& comm, bool blocking = false) {
-    if (message.to == nullptr) return make<FinishedRequest>(&comm);
+    if (message.to == nullptr) return make<FinishedRequest>(&comm, Status{}, comm.messenger->side);
     if (process.watching) [[unlikely]] {
         return tools::watched_send(comm, *message.data.type, *message.to, message.envelope, message.data.buffer, mode,
                                    blocking);
@@ -119,7 +119,7 @@ template <Mode mode>
 void isend_in(const Data& data, Named<Rank> dest, Named<int> tag, Comm& comm, HandleOut<Request> request) {
     const Outbound message(data, dest, tag, comm);
     if (!process.watching && message.done_at_once(mode, comm)) [[likely]] {
-        return request.set_kept(SentRequest::on(comm.worker, comm));
+        return request.set_kept(SentRequest::on(*comm.messenger, comm));
     }
     hand_out_and_start(request_for(message, mode, comm), request);
 }
@@ -162,19 +162,19 @@ void receive_during(Worker& worker, auto meanwhile, const Buffer& buffer, Envelo
 
 [[gnu::noinline]] Ref<Request> receive_request(const Typed& data, const Envelope& envelope, Comm& comm,
                                                bool blocking = false, Unexpected::Owned matched = {}) {
-    if (envelope.source == proc_null) return make<FinishedRequest>(&comm, from_nobody);
+    if (envelope.source == proc_null) return make<FinishedRequest>(&comm, from_nobody, comm.messenger->side);
     if (process.watching) [[unlikely]] {
         return tools::watched_receive(comm, *data.type, envelope, data.buffer, blocking, std::move(matched));
     }
-    if (!matched) return make<ReceiveRequest>(comm.worker, comm, *data.type, envelope, data.buffer);
-    return make<MatchedReceiveRequest>(comm.worker, comm, *data.type, envelope, data.buffer, std::move(matched));
+    if (!matched) return make<ReceiveRequest>(*comm.messenger, comm, *data.type, envelope, data.buffer);
+    return make<MatchedReceiveRequest>(*comm.messenger, comm, *data.type, envelope, data.buffer, std::move(matched));
 }
 
 void recv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, StatusOut status) {
     const Envelope envelope = wanted(source, tag, comm);
     const Typed room = data.checked();
     if (!process.watching) [[likely]] {
-        return receive_during(comm.worker, [] {}, room.buffer, envelope, status);
+        return receive_during(*comm.messenger, [] {}, room.buffer, envelope, status);
     }
     report(run_through(receive_request(Typed(room), {envelope.context, source.value, tag.value}, comm, true)), status);
 }
@@ -187,7 +187,7 @@ void irecv(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, Han
         return hand_out_and_start(receive_request(Typed(room), {envelope.context, source.value, tag.value}, comm),
                                   request);
     }
-    hand_out_and_start(new ReceiveRequest(comm.worker, comm, std::move(room.type), envelope, room.buffer), request);
+    hand_out_and_start(new ReceiveRequest(*comm.messenger, comm, std::move(room.type), envelope, room.buffer), request);
 }
 
 void recv_init(const Data& data, Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<Request> request) {
@@ -219,13 +219,13 @@ struct Swap {
             return report(run_through(watched(comm)), status);
         }
         receive_during(
-            comm.worker, [&] { outbound.send_and_wait(Mode::standard, comm); }, incoming.buffer, envelope, status);
+            *comm.messenger, [&] { outbound.send_and_wait(Mode::standard, comm); }, incoming.buffer, envelope, status);
     }
 
     Task post(Schedule& schedule, Comm& comm) const {
         if (!schedule.depend_on(comm, Schedule::no_member)) co_return;
         if (outbound.to != nullptr) schedule.send(*outbound.to, outbound.envelope, outbound.data.buffer);
-        if (envelope.source != proc_null) schedule.receive_for_status(envelope, incoming.buffer);
+        if (envelope.source != proc_null) schedule.receive_for_status(*comm.messenger, envelope, incoming.buffer);
         if (envelope.source == proc_null) schedule.status = from_nobody;
         co_return;
     }
@@ -273,13 +273,13 @@ public:
 
     /// Whether there is no need to wait: there is a message, or status() fails.
     bool operator()() const {
-        return envelope_.source == proc_null || comm_.worker.unexpected.peek(envelope_) != nullptr ||
+        return envelope_.source == proc_null || comm_.messenger->unexpected.peek(envelope_) != nullptr ||
                (comm_.failure != 0 && comm_.worker.failures.obstacle_to(envelope_) != 0);
     }
     [[nodiscard]] const Envelope& envelope() const { return envelope_; }
     [[nodiscard]] Status status() const {
         if (envelope_.source == proc_null) return from_nobody;
-        const Unexpected* message = comm_.worker.unexpected.peek(envelope_);
+        const Unexpected* message = comm_.messenger->unexpected.peek(envelope_);
         if (message == nullptr || comm_.revoked) throw Error(comm_.failure);
         return message->status();
     }
@@ -287,7 +287,7 @@ public:
     void take(HandleOut<MatchedMessage> message, StatusOut out) const {
         out.set(status());
         if (envelope_.source == proc_null) return message.set_predefined(message_no_proc);
-        const Ref<MatchedMessage> matched = make<MatchedMessage>(comm_, comm_.worker.unexpected.take(envelope_));
+        const Ref<MatchedMessage> matched = make<MatchedMessage>(comm_, comm_.messenger->unexpected.take(envelope_));
         tools::watch_matched_probe(comm_.worker, *matched->message);
         message.set(matched);
     }
@@ -299,7 +299,7 @@ private:
 
 void probe(Named<Rank> source, Named<int> tag, Comm& comm, StatusOut status) {
     const Probe found(source, tag, comm);
-    wait_until(comm.worker, found, found.envelope());
+    wait_until(*comm.messenger, found, found.envelope());
     status.set(found.status());
 }
 
@@ -313,7 +313,7 @@ void iprobe(Named<Rank> source, Named<int> tag, Comm& comm, int& flag, StatusOut
 
 void mprobe(Named<Rank> source, Named<int> tag, Comm& comm, HandleOut<MatchedMessage> message, StatusOut status) {
     const Probe found(source, tag, comm);
-    wait_until(comm.worker, found, found.envelope());
+    wait_until(*comm.messenger, found, found.envelope());
     found.take(message, status);
 }
 

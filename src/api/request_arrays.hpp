@@ -63,10 +63,17 @@ public:
             if (request == nullptr) continue;
             this->runs_callbacks_ |= request->runs_callbacks;
             unfinished_at_first_ += request->done() ? 0 : 1;
+            last_active_ = request;
         }
     }
 
     [[nodiscard]] int unfinished_at_first() const { return unfinished_at_first_; }
+
+    /// That of one of the requests. Only for before anything has been waited for.
+    [[nodiscard]] Worker& likely_worker() const {
+        if (Side::held != nullptr) return Side::held->worker;
+        return last_active_ != nullptr ? worker_of(*last_active_) : worker();
+    }
 
     bool done() {
         if (!advance()) return false;
@@ -86,6 +93,7 @@ private:
         return true;
     }
 
+    const Request* last_active_ = nullptr;
     int settled_ = 0;
     int unfinished_at_first_ = 0;
 };

@@ -180,14 +180,15 @@ void request_get_status(const Named<MPI_Request>& request, int& flag, StatusOut 
 }
 
 void waitall(int /*count*/, Span<MPI_Request> requests, ArrayArgument<MPI_Status> statuses) {
-    const InProgress in_progress(worker());
     AllOf all(requests);
+    Worker& awaited = all.likely_worker();
+    const InProgress in_progress(awaited);
     if (int flag = 0; !all.with_callbacks().empty()) [[unlikely]]
         return complete_all(ByWaiting{}, all, flag, statuses);
-    worker().stream_left = all.unfinished_at_first();
+    awaited.stream_left = all.unfinished_at_first();
     // Each is collected as soon as it is done, so that little is left to do after the last.
     hand_over_all(requests, statuses, [&](const Request& request) {
-        wait_until(worker(), [&] { return request.done(); }, all, requests.count() - 1);
+        wait_until(awaited, [&] { return request.done(); }, all, requests.count() - 1);
     });
 }
 

@@ -14,9 +14,11 @@ namespace chorus::api {
 
 struct ByWaiting {
     bool operator()(auto done, const auto& subject) const {
-        Count more_frames = 0;
-        if constexpr (std::is_same_v<decltype(subject), const Request&>) more_frames = subject.collective ? 16 : 0;
-        wait_until(worker(), done, subject, more_frames);
+        if constexpr (std::is_same_v<decltype(subject), const Request&>) {
+            wait_until(worker_of(subject), done, subject, subject.collective ? 16 : 0);
+        } else {
+            wait_until(worker(), done, subject);
+        }
         return true;
     }
     static bool expired() { return false; }

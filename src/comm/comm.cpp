@@ -37,6 +37,13 @@ SendBuffer& Comm::send_buffer_in_use() {
     return process_send_buffer(worker);
 }
 
+void Comm::choose_messenger(const Comm* made_from) {
+    turn_ = made_from != nullptr ? made_from->turn_ + made_from->children_ : lineage;
+    const int sides = worker.side_count();
+    if (sides > 0 && !inter() && group->shares_memory())
+        messenger = &worker.side_worker(1 + static_cast<int>(turn_ % sides));
+}
+
 void Comm::revoke_with(const Comm& other) {
     parent = other.parent != 0 ? other.parent : other.lineage;
     worker.failures.renew(*this);

@@ -49,6 +49,10 @@ public:
     /// What the lineages have in common of the next communicators that all members make from this one.
     std::uint64_t next_child() { return mix(lineage, ++children_); }
 
+    /// For a new one, on all members alike. If they share a node, its messages get a side worker. Communicators that
+    /// are made one after another get different ones, for as long as those last.
+    void choose_messenger(const Comm* made_from);
+
     // For a hidden communicator that does the work of a call on `other`, which a rank skips if that has failed already.
     void revoke_with(const Comm& other);
     void fail_with(const Comm& other);  ///< Also if one of its members dies.
@@ -78,6 +82,7 @@ public:
     };
 
     Worker& worker;
+    Worker* messenger = &worker;  ///< Carries the program's point-to-point messages.
     Ref<Group> group;
     Ref<Group> partners;  ///< What ranks in calls refer to: the remote group if there is one, else `group`.
     std::unique_ptr<Extension> collectives;
@@ -94,6 +99,7 @@ private:
 
     Ref<Group> followed_;
     std::uint64_t children_ = 0;
+    std::uint64_t turn_ = 0;  ///< At the side workers.
 };
 
 /// Null unless the world is initialized.

@@ -39,13 +39,19 @@ Ref<Request> start_awaiting_members(Comm& comm) {
     return request;
 }
 
-Ref<Comm> child_of(Comm& parent, Ref<Group> group, const Ref<Group>& remote_group) {
+Ref<Comm> hidden_child_of(Comm& parent, Ref<Group> group, const Ref<Group>& remote_group) {
     const std::uint64_t brood = parent.next_child();
     if (group->own_rank == undefined || (remote_group && remote_group->size() == 0)) return {};
     // Children that are made together share no process, so their first members tell them apart.
     const ProcessId first = std::min(group->identity_at(0), (remote_group ? remote_group : group)->identity_at(0));
     Ref<Comm> child = make<Comm>(mix(brood, fingerprint_of(first)), std::move(group), remote_group);
     child->error_handler = parent.error_handler;
+    return child;
+}
+
+Ref<Comm> child_of(Comm& parent, Ref<Group> group, const Ref<Group>& remote_group) {
+    Ref<Comm> child = hidden_child_of(parent, std::move(group), remote_group);
+    if (child) child->choose_messenger(parent.inter() ? nullptr : &parent);
     return child;
 }
 
@@ -87,7 +93,9 @@ Ref<Comm> create_from_group(Group& group, std::uint64_t label, const Comm* paren
     if (parent != nullptr) members->revoke_with(*parent);
     std::uint64_t lineage = mix(~fingerprint_of(group.identity_at(group.own_rank)), group.worker.next_serial());
     run_blocking(*members, [&](const Collective& coll) { return share_lineage(coll, &lineage); });
-    return make<Comm>(lineage, group);
+    Ref<Comm> made = make<Comm>(lineage, group);
+    made->choose_messenger(nullptr);
+    return made;
 }
 
 Ref<Comm> merge(Comm& intercomm, bool high) {

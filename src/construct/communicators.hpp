@@ -13,6 +13,9 @@ Ref<Request> start_awaiting_members(Comm& comm);
 /// The next child of `parent`, with its error handler; all members of the parent call this. It needs no messages.
 Ref<Comm> child_of(Comm& parent, Ref<Group> group, const Ref<Group>& remote_group = {});
 
+/// The same for one that the program does not see, and so sends no messages on.
+Ref<Comm> hidden_child_of(Comm& parent, Ref<Group> group, const Ref<Group>& remote_group = {});
+
 /// With the parent's topology and the attributes that ask to be copied, but no hints. It needs no messages.
 Ref<Comm> duplicate(Comm& parent);
 

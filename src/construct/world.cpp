@@ -31,7 +31,7 @@ void finish_sending(Worker& worker) {
     const Relay& relay = worker.service<Relay>();
     wait_until(
         worker, [&] { return relay.idle() || worker.failures.any(); }, "the other ranks of a neighbourhood collective");
-    wait_until(worker, [&] { return worker.endpoints.all_sent(); }, "its last messages to leave");
+    wait_until(worker, [&] { return worker.all_sent(); }, "its last messages to leave");
 }
 
 void finish_world(Comm& world) {

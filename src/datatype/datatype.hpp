@@ -61,6 +61,14 @@ public:
     explicit Datatype(Pieces pieces, std::optional<Markers> resized = {});
     ~Datatype() override;
 
+    // Threads on different sides share datatypes. A predefined one is never destroyed, so it need not be counted.
+    void retain() const {
+        if (!predefined()) Side::held != nullptr ? retain_from_side() : Object::retain();
+    }
+    void release() const {
+        if (!predefined()) Side::held != nullptr ? release_from_side() : Object::release();
+    }
+
     [[nodiscard]] Count size() const { return size_; }
     [[nodiscard]] Aint extent() const { return bounds_.upper - bounds_.lower; }
     [[nodiscard]] Bounds bounds() const { return bounds_; }

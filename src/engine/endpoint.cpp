@@ -109,7 +109,7 @@ void Endpoint::set_throttled(bool on) { eager_limit = on ? -1 : worker.tuning.ea
 
 void Endpoint::note_backlog() {
     if (!std::exchange(backlogged_, true)) worker.endpoints.backlogged_.push_back(this);
-    worker.sleepers.ask_for_poll();  // A sleeping thread may be the only one left to send it.
+    worker.main.sleepers.ask_for_poll();  // A sleeping thread may be the only one left to send it.
     Worker::ask_for_chores();
 }
 
@@ -148,7 +148,7 @@ Endpoint& Endpoints::open(PeerId id) {
     const bool local = worker_.peers.shares_memory_with(id);
     std::unique_ptr<Link> link =
         local ? worker_.shm.connect(id) : worker_.network().connect(id, worker_.peers.identity_of(id));
-    if (local && id != job.rank && worker_.tuning.logs_connections)
+    if (local && id != job.rank && worker_.side == 0 && worker_.tuning.logs_connections)
         log_connection(job, worker_.peers.address_of(id), "shared memory");
     Endpoint& endpoint = table_.emplace(id, worker_, id, worker_.platform.adapt(std::move(link), id));
     if (id < std::ssize(lowest_)) lowest_[id] = &endpoint;

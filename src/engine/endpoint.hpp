@@ -137,6 +137,7 @@ public:
 
     /// Sends what has been waiting, for every peer. Says whether any of it went.
     bool send_backlog() { return !backlogged_.empty() && retry_backlogged(); }
+    [[nodiscard]] bool has_backlog() const { return !backlogged_.empty(); }
     [[nodiscard]] bool all_sent() const;
 
     /// Whether any frames wait that are not bulk data. Their senders may well count them as sent.

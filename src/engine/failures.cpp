@@ -41,9 +41,11 @@ void Failures::forget(const Health& health) {
 
 /// A live sender that waits for an answer takes its message back when it is aborted.
 void Failures::drop_messages(const std::function<bool(Context)>& unwanted) {
-    worker_.unexpected.drop_if([&](const Message& message) {
-        return unwanted(message.envelope.context) && (message.token == 0 || is_dead(message.from));
-    });
+    for (Worker* each : worker_.with_sides()) {
+        each->unexpected.drop_if([&](const Message& message) {
+            return unwanted(message.envelope.context) && (message.token == 0 || is_dead(message.from));
+        });
+    }
 }
 
 void Failures::ask_for_review() {
@@ -84,7 +86,7 @@ void Failures::review() {
         any_ = true;
         inbox_damaged_ |= job_.fault_tolerant && !letting_go_;
         dead_.push_back(id);
-        worker_.endpoints.lose(id);
+        for (Worker* each : worker_.with_sides()) each->endpoints.lose(id);
     }
     std::vector<Schedule*> dependents;
     for (Health& health : all_) {
@@ -95,24 +97,30 @@ void Failures::review() {
     for (Schedule* schedule : dependents) schedule->review();
     worker_.review_services();
     review_receives();
-    for (Send* send : worker_.sends.all()) send->review();
-    for (Send* send : worker_.endpoints.queued_sends()) send->review();
+    for (Worker* each : worker_.with_sides()) {
+        for (Send* send : each->sends.all()) send->review();
+        for (Send* send : each->endpoints.queued_sends()) send->review();
+    }
     drop_messages([this](Context context) { return is_revoked(context); });
     worker_.stir();
 }
 
 void Failures::review_receives() {
-    std::vector<Receive*> receives = worker_.receives.all();
-    worker_.posted.for_each([&](Receive& receive) { receives.push_back(&receive); });
-    for (Receive* receive : receives) receive->review();
+    for (Worker* each : worker_.with_sides()) {
+        std::vector<Receive*> receives = each->receives.all();
+        each->posted.for_each([&](Receive& receive) { receives.push_back(&receive); });
+        for (Receive* receive : receives) receive->review();
+    }
 }
 
 /// They may still be writing to the inbox, so that is not mended any more.
 void Failures::let_ranks_go() {
     letting_go_ = true;
     inbox_damaged_ = false;
-    for (const auto& [id, endpoint] : worker_.endpoints.all()) {
-        if (id != job_.rank && id < job_.size) note_death(id);
+    for (const Worker* each : worker_.with_sides()) {
+        for (const auto& [id, endpoint] : each->endpoints.all()) {
+            if (id != job_.rank && id < job_.size) note_death(id);
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 #include "base/list.hpp"
 #include "process/errors.hpp"
 #include "process/pooled.hpp"
+#include "process/short_lock.hpp"
 #include "transport/link.hpp"
 
 namespace chorus {
@@ -70,7 +71,10 @@ public:
     /// An operation that its schedule owns is gone when this returns.
     void finish() {
         done_ = true;
-        if (continuation != nullptr) std::exchange(continuation, nullptr)->after(*this);
+        if (continuation == nullptr) return;
+        if (Side::held != nullptr) [[unlikely]]
+            return continue_from_side();
+        std::exchange(continuation, nullptr)->after(*this);
     }
 
     /// Ends an operation that has started, in any state, with `error`; one that is done is left as it is. It leaves
@@ -93,6 +97,13 @@ protected:
 
 private:
     friend class Schedule;
+
+    /// A continuation takes its note in the main worker, where those of other sides may do so too.
+    [[gnu::noinline, gnu::cold]] void continue_from_side() {
+        const ShortLock among_sides;
+        Side::held->ask_for_library();
+        std::exchange(continuation, nullptr)->after(*this);
+    }
 
     bool done_ = false;
     bool aborted_ = false;

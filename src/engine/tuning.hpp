@@ -19,10 +19,14 @@ struct Tuning {
     int brief_polls;      ///< How often to look at a flag before going through the engine.
     int tests_per_yield;  ///< A program that keeps testing in vain is waiting, and should let others run.
     static constexpr int polls_per_clock_read = 32;
+    static constexpr int polls_per_relax = 4;  ///< That takes longer than a poll, and a message may come meanwhile.
     int frames_per_catch_up = 4096;
     Count long_stream = 128;  ///< Awaited messages, beside which a head start for their senders costs nothing.
     Nanoseconds stream_head_start;
     Nanoseconds longest_before_stall = 100 * millisecond;  ///< However long the parameters let a wait spin and yield.
+    Nanoseconds side_patience = 10 * microsecond;     ///< How long a wait spins on a side, before it polls all workers.
+    Nanoseconds survey_interval = 200 * microsecond;  ///< How often some thread does that in any case,
+    int polls_per_survey = 32;                        ///< and for how long while they have work.
 
     // Messages.
     Count eager_limit;

@@ -4,20 +4,28 @@
 
 #include "engine/progress/wait.hpp"
 #include "engine/protocol/preconnect.hpp"
+#include "object/object.hpp"
 #include "process/log.hpp"
 #include "process/parameters.hpp"
 
 namespace chorus {
 
-Worker::Worker(Platform& platform, Job& job, Observers observers)
-    : platform(platform),
+Worker::Worker(Platform& platform, Job& job, Observers observers) : Worker(platform, job, observers, nullptr, 0) {}
+
+Worker::Worker(Worker& main, int side)
+    : Worker(main.platform, main.job, {.events = main.observers.events}, &main, side) {}
+
+Worker::Worker(Platform& platform, Job& job, Observers observers, Worker* main, int side)
+    : main(main != nullptr ? *main : *this),
+      side(side),
+      platform(platform),
       job(job),
       observers(observers),
       tuning(job),
-      shm(platform, job),
+      shm(platform, job, main != nullptr ? &main->shm : nullptr, side),
       peers(*this),
       endpoints(*this),
-      failures(*this),
+      failures(main != nullptr ? main->failures : own_failures_.emplace(*this)),
       unexpected(*this),
       sleepers(*this),
       doorbell_(shm.doorbell(job.rank)),
@@ -63,6 +71,7 @@ void Worker::leave_to_parent() {
     tasks = {};
     sleepers.forget_other_threads();
     progress_thread.forget();
+    for (const auto& worker : side_workers_) worker->leave_to_parent();
 }
 
 // Frames.
@@ -144,6 +153,23 @@ void Worker::review_services() {
     });
 }
 
+[[gnu::noinline]] bool Worker::progress_on_side() noexcept {
+    try {
+        const bool sent = endpoints.send_backlog();
+        return poll_shared_memory() || sent;
+    } catch (const std::exception& exception) {
+        give_up(exception);
+    }
+}
+
+[[gnu::noinline]] bool Worker::poll_sides() {
+    bool worked = false;
+    for (const auto& worker : side_workers_) {
+        if (worker->has_frames()) worked |= worker->progress_on_side();
+    }
+    return worked;
+}
+
 [[gnu::noinline]] bool Worker::sound_alarms() { return alarms_.sound(platform.now()); }
 
 [[gnu::noinline]] bool Worker::run_callbacks(bool completions) {
@@ -160,6 +186,8 @@ void Worker::review_services() {
     worked |= delivered;
     if (network_) [[unlikely]]
         worked |= network_->poll(delivered);
+    if (!sides_.empty()) [[unlikely]]
+        worked |= poll_sides();
     if (!alarms_.empty()) [[unlikely]]
         worked |= sound_alarms();
     if (worked) stir();
@@ -255,7 +283,8 @@ void Worker::set_alarm(Alarm& alarm, Nanoseconds time, std::function<void()> act
 Nanoseconds Worker::limit_sleep(Nanoseconds limit, Nanoseconds waited) {
     const auto shorten_to = [&](Nanoseconds most) { limit = limit > 0 ? std::min(limit, most) : most; };
     // A sender that has stopped half way will not ring, so look again at intervals that grow with the wait.
-    if (shm.frame_on_its_way()) shorten_to(std::clamp(waited / 8, 50 * microsecond, 100 * millisecond));
+    if (any_with_sides([](const Worker& each) { return each.shm.frame_on_its_way(); }))
+        shorten_to(std::clamp(waited / 8, 50 * microsecond, 100 * millisecond));
     if (!alarms_.empty()) shorten_to(std::max<Nanoseconds>(alarms_.next() - platform.now(), 1));
     return limit;
 }
@@ -281,7 +310,7 @@ int Worker::arm_event_descriptor() {
     event_descriptor_armed_ = true;
     ask_for_chores();
     // A sender that leaves MPI with chunks unsent does not ring, and only a test can do without it.
-    const Nanoseconds until_next_test = readable_receives > 0 ? std::min(longest, millisecond) : longest;
+    const Nanoseconds until_next_test = awaits_readable_chunks() ? std::min(longest, millisecond) : longest;
     if (longest == 0 || catch_up() || tasks.check_all_conditions()) {
         stir();
     } else if (const Nanoseconds shorter = limit_sleep(until_next_test, 0); shorter < longest) {
@@ -293,12 +322,17 @@ int Worker::arm_event_descriptor() {
 }
 
 void Worker::before_return() noexcept {
+    for (const auto& each : sides_) {
+        each->needs_library = false;
+        for (const Object* orphan : std::exchange(each->orphans, {})) orphan->release();
+    }
     callbacks.run_deferred();
     if (progress_thread.send_waiting_frames() || event_descriptor_armed_) ask_for_chores();
 }
 
 bool Worker::before_unlock() noexcept {
-    const bool stirred = std::exchange(stirred_, false);
+    bool stirred = false;
+    for (Worker* each : with_sides_) stirred |= std::exchange(each->stirred_, false);
     if (event_descriptor_armed_ && (stirred || tasks.may_go_on(false) || callbacks.completions_due())) [[unlikely]] {
         event_descriptor_armed_ = false;
         network_->raise_descriptor(doorbell_);

@@ -1,10 +1,17 @@
 // The worker: one rank's whole engine. It owns the transports, the endpoints, the matching tables and the paused tasks,
 // and reaches the machine only through the platform that it is given. The library lock guards all of it.
+//
+// It may have side workers, each with inboxes, endpoints and matching tables of its own, for the point-to-point
+// messages of communicators within the node. A side's lock is enough to use one (process/side.hpp). Its tasks, alarms,
+// services and sleepers go unused: those are the main worker's, whose polls cover it too.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <memory>
+#include <optional>
+#include <span>
 
 #include "base/alarms.hpp"
 #include "engine/address_vector.hpp"
@@ -38,6 +45,7 @@ class Worker final : Pinned, NetworkUser {
 public:
     /// It needs nothing of other ranks yet. The parameters have been read.
     Worker(Platform& platform, Job& job, Observers observers = {});
+    Worker(Worker& main, int side);
     virtual ~Worker();
 
     /// Opens the network, if the job needs one. All its ranks then call this together.
@@ -75,6 +83,32 @@ public:
     /// A number that this rank has not had before.
     std::uint64_t next_serial() { return ++serials_; }
 
+    // Sides. These are for the main worker.
+
+    /// How many it may have. Every rank of the node gets the same answer.
+    int side_count();
+
+    /// Makes it, the first time.
+    Worker& side_worker(int number);
+
+    /// Itself, and the side workers that have been made.
+    [[nodiscard]] std::span<Worker* const> with_sides() const { return with_sides_; }
+    [[nodiscard]] bool any_with_sides(auto holds) const {
+        return std::ranges::any_of(with_sides_, [&](Worker* worker) { return holds(*worker); });
+    }
+
+    [[nodiscard]] bool all_sent() const {
+        return !any_with_sides([](const Worker& each) { return !each.endpoints.all_sent(); });
+    }
+
+    /// Whether any of them has `readable_receives`.
+    [[nodiscard]] bool awaits_readable_chunks() const {
+        return any_with_sides([](const Worker& each) { return each.readable_receives > 0; });
+    }
+
+    /// Whether the holder of a side can do without telling this worker what it does, and without polling it.
+    [[nodiscard]] bool may_open_sides() const;
+
     // Progress. A failure in these belongs to no call in particular, so it ends the job.
 
     [[noreturn]] void give_up(const std::exception& exception);
@@ -83,6 +117,12 @@ public:
     /// from shared memory, so that a waiting caller can stop at its own message and leave the next in the inbox until
     /// its receive is posted.
     bool progress() noexcept;
+
+    /// Whether any have come through shared memory, or wait to be sent.
+    [[nodiscard]] bool has_frames() const { return shm.has_frame() || endpoints.has_backlog(); }
+
+    /// As progress(), for a side worker.
+    bool progress_on_side() noexcept;
 
     /// Only delivers frames from shared memory, which takes fewer steps: up to `most`, while any receive is posted.
     void deliver_awaited(Count most) noexcept;
@@ -122,7 +162,9 @@ public:
     [[nodiscard]] bool event_descriptor_armed() const { return event_descriptor_armed_; }
 
     /// Makes calls end with before_return(), until that finds nothing left to do.
-    static void ask_for_chores() { process.worker_has_chores = true; }
+    static void ask_for_chores() {
+        (Side::held != nullptr ? Side::held->has_chores : process.worker_has_chores) = true;
+    }
 
     /// Runs the deferred callbacks, and sees to the frames that wait for room.
     void before_return() noexcept;
@@ -142,9 +184,15 @@ public:
     void count_on_network(Endpoint& peer, Count payload, int direction) const;
 
 private:
+    Worker(Platform& platform, Job& job, Observers observers, Worker* main, int side);
+
     std::unique_ptr<Network> network_;  ///< First, so that it outlasts the links.
+    std::vector<std::unique_ptr<Side>> sides_;
+    std::optional<Failures> own_failures_;
 
 public:
+    Worker& main;    ///< Itself, unless it is a side worker.
+    const int side;  ///< Its number as that, or zero.
     Platform& platform;
     Job& job;
     Observers observers;
@@ -152,7 +200,7 @@ public:
     ShmTransport shm;
     AddressVector peers;
     Endpoints endpoints;
-    Failures failures;
+    Failures& failures;  ///< The main worker's.
 
     // Messages.
     PostedReceives<Receive> posted;
@@ -175,7 +223,9 @@ public:
     Sleepers sleepers;
     YieldRecord yields;
     Count waits = 0;
+    Nanoseconds next_survey = 0;  ///< When a thread that waits on a side is next to poll all the workers.
     unsigned needless_waits = 0;
+    std::uint32_t uncounted_empty_tests = 0;  ///< On a side, since RankState::empty_tests was last written.
     int tests_until_yield = tuning.tests_per_yield;
 
 private:
@@ -185,6 +235,7 @@ private:
     bool do_work(Scope scope);
     bool poll_with_news(Scope scope);
     bool poll_shared_memory();
+    bool poll_sides();
     bool sound_alarms();
     bool run_callbacks(bool completions);
     void dispatch(const Arrival& arrival);
@@ -199,6 +250,8 @@ private:
     void expect(ProcessId identity) override { endpoints[peers.find_or_add(identity)]; }
     bool take_for_dead(PeerId id) override;
 
+    std::vector<Worker*> with_sides_{this};
+    std::vector<std::unique_ptr<Worker>> side_workers_;
     Doorbell& doorbell_;
     AlarmQueue alarms_;
     std::atomic<std::uint64_t> polls_ = 0;

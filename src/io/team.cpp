@@ -8,7 +8,8 @@
 namespace chorus {
 
 Team::Team(Comm& parent, std::string_view filename)
-    : comm(child_of(parent, parent.group)), name(mix(comm->context(Channel::collective), comm->group->fingerprint())) {
+    : comm(hidden_child_of(parent, parent.group)),
+      name(mix(comm->context(Channel::collective), comm->group->fingerprint())) {
     comm->name = text("file '{}'", filename);
     comm->revoke_with(parent);
 }

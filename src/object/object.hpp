@@ -32,20 +32,23 @@ class Object : Pinned {
 public:
     explicit Object(Kind kind) : kind_(kind) {}
     virtual ~Object() {
-        if (number_ >= first_dynamic) table().erase(number_);
+        if (number_ >= first_dynamic) table().erase(number_, vacancies());
     }
 
     void retain() const { ++references_; }
     void release() const {
-        if (--references_ == 0) delete this;
+        if (--references_ != 0) return;
+        if (Side::held != nullptr) [[unlikely]]
+            return destroy_on_side();
+        delete this;
     }
 
     /// Gives the program a handle, which counts as a reference. An object has the same number all its life.
     Number open_handle() {
         if (number_ == 0) {
-            if (!table().has_vacancy()) [[unlikely]]
+            if (vacancies() == 0) [[unlikely]]
                 grow_table();
-            number_ = table().insert(*this);
+            number_ = table().insert(*this, vacancies());
         } else if (predefined()) {
             return number_;
         }
@@ -73,6 +76,10 @@ public:
 
     [[nodiscard]] Kind object_kind() const { return kind_; }
     [[nodiscard]] Number number() const { return number_; }
+
+    /// The number of the Side whose lock is enough for a request, or zero.
+    [[nodiscard]] int side() const { return side_; }
+
     [[nodiscard]] bool predefined() const { return number_ != 0 && number_ < first_dynamic; }
     [[nodiscard]] bool last_handle() const { return handles() - lent_ == 1; }
     [[nodiscard]] bool has_most_handles() const { return handles() > HandleTable::index_mask; }
@@ -111,6 +118,15 @@ public:
         return number >> HandleTable::kind_shift == static_cast<Number>(kind);
     }
 
+protected:
+    void set_side(int side) { side_ = static_cast<std::uint8_t>(side); }
+
+    /// For an object that the holders of several sides may refer to at once.
+    void retain_from_side() const { std::atomic_ref(references_).fetch_add(1); }
+    void release_from_side() const {
+        if (std::atomic_ref(references_).fetch_sub(1) == 1) destroy_on_side();
+    }
+
 private:
     friend class LentHandle;
 
@@ -123,13 +139,18 @@ private:
     void set_handles(std::uint32_t count) { handles_.store(count, std::memory_order_relaxed); }
 
     [[nodiscard]] HandleTable& table() const { return (*process.handles)[static_cast<int>(kind_)]; }
+    [[nodiscard]] Number& vacancies() const {
+        return side_ == 0 ? table().first_vacant : process.sides[side_]->first_vacant_request;
+    }
     void grow_table() const;
+    void destroy_on_side() const;
 
     mutable std::uint32_t references_ = 0;
     std::atomic<std::uint32_t> handles_ = 0;
     Number number_ = 0;
     std::uint16_t lent_ = 0;  ///< How many of the handles are callbacks'.
     Kind kind_;
+    std::uint8_t side_ = 0;
 };
 
 /// "communicator", "datatype" and so on.

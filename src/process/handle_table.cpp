@@ -1,10 +1,11 @@
 #include "process/handle_table.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace chorus {
 
-bool HandleTable::add_vacancy(Number kind) {
+bool HandleTable::add_vacancy(Number kind, Number& list) {
     const Number index = size();
     if (index > index_mask) return false;
     if (arrays_.empty() || index == arrays_.back().size()) {
@@ -13,7 +14,7 @@ bool HandleTable::add_vacancy(Number kind) {
         entries_ = arrays_.emplace_back(std::move(larger)).data();
     }
     count_ = index + 1;
-    first_vacant_ = kind << kind_shift | index;
+    entry_for(index).next_vacant = std::exchange(list, kind << kind_shift | index);
     return true;
 }
 

@@ -24,27 +24,29 @@ public:
         return (number & index_mask) < size() ? entry_for(number).occupant : nullptr;
     }
 
-    [[nodiscard]] bool has_vacancy() const { return first_vacant_ != 0; }
+    // These change a list of vacant entries, given by its first number, or zero: the table's own, or a Side's.
 
-    /// Makes one, unless the table has reached its limit.
-    [[nodiscard]] bool add_vacancy(Number kind);
+    /// Adds one, unless the table has reached its limit.
+    [[nodiscard]] bool add_vacancy(Number kind, Number& list);
 
-    Number insert(Object& object) {
-        const Number number = first_vacant_;
+    Number insert(Object& object, Number& list) {
+        const Number number = list;
         entry_for(number).occupant = &object;
-        first_vacant_ = entry_for(number).next_vacant;
+        list = entry_for(number).next_vacant;
         return number;
     }
 
-    void erase(Number number) {
-        entry_for(number) = {nullptr, first_vacant_};
-        first_vacant_ = (number & ~generation_mask) | ((number + index_mask + 1) & generation_mask);
+    void erase(Number number, Number& list) {
+        entry_for(number) = {nullptr, list};
+        list = (number & ~generation_mask) | ((number + index_mask + 1) & generation_mask);
     }
+
+    Number first_vacant = 0;
 
 private:
     static constexpr Number generation_mask = ((1U << kind_shift) - 1) & ~index_mask;
 
-    /// Vacant entries form a list, linked by the number that each will have next.
+    /// Vacant entries form lists, linked by the number that each will have next.
     struct Entry {
         Object* occupant;
         Number next_vacant;
@@ -58,7 +60,6 @@ private:
     std::vector<std::vector<Entry>> arrays_;
     std::atomic<Entry*> entries_ = nullptr;  ///< The last of them.
     std::atomic<Number> count_ = 0;
-    Number first_vacant_ = 0;
 };
 
 }  // namespace chorus

@@ -5,10 +5,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
 #include "base/clock.hpp"
+#include "process/process.hpp"
 
 namespace chorus {
 
@@ -18,12 +20,25 @@ namespace {
 /// wakes, and from then on every call would wait for a wake-up.
 constexpr Nanoseconds patience_before_ticket = 300 * microsecond;
 
-constexpr int yields_before_nap = 8;
-
 /// Withdrawing the favour costs about as much as taking the mutex some hundreds of times.
 constexpr unsigned uses_before_favour = 4096;
 
 long membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0); }
+
+/// For another thread to leave the library. Most calls are over in less time than a yield takes.
+void await_clear(const std::atomic<bool>& flag) {
+    constexpr int polls_before_yield = 32;
+    constexpr int polls_before_nap = polls_before_yield + 8;
+    for (int polls = 0; flag.load(); polls = std::min(polls + 1, polls_before_nap)) {
+        if (polls < polls_before_yield) {
+            relax();
+        } else if (polls < polls_before_nap) {
+            sched_yield();
+        } else {
+            usleep(50);
+        }
+    }
+}
 
 }  // namespace
 
@@ -47,6 +62,32 @@ void LibraryLock::take_mutex() {
 }
 
 void LibraryLock::lock_by_mutex() {
+    take_mutex_and_favour();
+    close_sides();
+}
+
+void LibraryLock::close_sides() {
+    if (!sides_open()) return;
+    sides_open_ = false;
+    for (const Side* side : process.sides) {
+        if (side != nullptr) await_clear(side->locked);
+    }
+}
+
+/// If another thread has opened them meanwhile, they stay open. Otherwise two threads could take turns at shutting each
+/// other out for ever.
+[[gnu::noinline]] bool LibraryLock::open_sides(Side& side, bool (*may_open)()) {
+    take_mutex_and_favour();
+    if (!sides_open() && may_open()) sides_open_ = true;
+    if (!try_side(side)) {
+        close_sides();
+        return false;
+    }
+    mutex_.unlock();
+    return true;
+}
+
+void LibraryLock::take_mutex_and_favour() {
     take_mutex();
     if (biased()) withdraw_favour();
     const void* before = std::exchange(last_holder_, &inside);
@@ -65,13 +106,7 @@ void LibraryLock::unlock_by_mutex(bool others_sleep) {
     ++contenders_;
     const std::atomic<bool>& its_inside = *favoured_.exchange(nullptr);
     membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
-    for (int tries = 0; its_inside.load(std::memory_order_acquire); ++tries) {
-        if (tries < yields_before_nap) {
-            sched_yield();
-        } else {
-            usleep(50);
-        }
-    }
+    await_clear(its_inside);
     --contenders_;
 }
 
@@ -98,6 +133,9 @@ bool LibraryLock::prepare_for_favours() {
 void LibraryLock::forget_other_threads() {
     tickets_ = served_ = 0;
     contenders_ = 0;
+    for (Side* side : process.sides) {
+        if (side != nullptr) side->locked = false;  // A thread may have been finding it closed.
+    }
     if (!inside) return;
     // Another thread may have had the mutex, to withdraw this one's favour.
     std::construct_at(&mutex_);

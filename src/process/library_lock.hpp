@@ -6,6 +6,10 @@
 //
 // The favoured thread sets its flag and then reads the favour; the other clears the favour and then reads the flag.
 // Each needs a fence between its two steps. The other thread's membarrier(2) is a fence on both of their CPUs.
+//
+// While the sides are open, a thread may take the lock of just one (process/side.hpp). Whoever takes the mutex closes
+// them, and waits until none is locked. Again each writes its own flag and then reads the other's. They stay closed
+// until a thread wants one, so a thread is favoured only while they are.
 #pragma once
 
 #include <pthread.h>
@@ -13,6 +17,9 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <utility>
+
+#include "process/side.hpp"
 
 namespace chorus {
 
@@ -36,6 +43,24 @@ public:
     /// No thread is favoured while `others_sleep` in the library, because a favoured one does not stop to wake them.
     void unlock_by_mutex(bool others_sleep);
 
+    bool try_side(Side& side) {
+        if (!sides_open() || side.locked.exchange(true)) return false;
+        Side::held = &side;
+        if (!sides_open_.load()) [[unlikely]] {
+            unlock_side();
+            return false;
+        }
+        return true;
+    }
+
+    /// Takes the side's lock and returns true, unless the sides are closed and may not be opened, or another thread has
+    /// that one. Then it does as lock_by_mutex().
+    bool lock_side(Side& side, bool (*may_open)()) { return try_side(side) || open_sides(side, may_open); }
+    static void unlock_side() { std::exchange(Side::held, nullptr)->locked.store(false, std::memory_order_release); }
+
+    /// If not, whoever holds a side is being waited for.
+    [[nodiscard]] bool sides_open() const { return sides_open_.load(std::memory_order_relaxed); }
+
     /// If so, no other thread is waiting in the library, or for the lock.
     [[nodiscard]] bool biased() const { return favoured_.load(std::memory_order_relaxed) != nullptr; }
 
@@ -49,6 +74,9 @@ private:
     enum class Biasing : std::uint8_t { untried, possible, impossible };
 
     bool try_mutex() { return served_ == tickets_ && mutex_.try_lock(); }
+    bool open_sides(Side& side, bool (*may_open)());
+    void close_sides();
+    void take_mutex_and_favour();
     void take_mutex();
     void contend();
     void withdraw_favour();
@@ -58,6 +86,7 @@ private:
     [[gnu::tls_model("initial-exec")]] static inline thread_local constinit std::atomic<bool> inside = false;
 
     std::atomic<const std::atomic<bool>*> favoured_ = nullptr;  ///< That thread's `inside`.
+    std::atomic<bool> sides_open_ = false;
     std::atomic<int> contenders_ = 0;
 
     // A mutex alone lets a polling thread retake the lock for ever while another sleeps on it. So a thread that has

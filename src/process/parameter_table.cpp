@@ -2,6 +2,7 @@
 #include "base/basics.hpp"
 #include "base/text.hpp"
 #include "process/parameters.hpp"
+#include "process/side.hpp"
 
 namespace chorus {
 
@@ -28,6 +29,7 @@ std::vector<Parameter> make_parameter_table() {
         {"shared_alloc_from", bytes, "64KiB", "The smallest block that MPI_Alloc_mem takes from shared memory, which makes windows over it faster. A fork copies such a block for the child. 0 is never."},
         {"gpu_ipc_from", bytes, "32KiB", "The shortest message between GPUs of one node that is copied from device to device, unless it is eager. 0 is never."},
         {"inbox_slots", integer, "1024", "How many frames a rank's shared-memory inbox holds, rounded up to a power of two.", {}, 8, 65536},
+        {"side_workers", integer, "16", "How many workers the communicators within a node take turns at, so that threads on different ones share no lock. Unless this is set, there are no more than the node has CPUs for each rank, and none below MPI_THREAD_MULTIPLE.", {}, 0, most_sides},
         {"spin_time", duration, "50us", "How long a waiting rank with a CPU of its own polls before it yields."},
         {"yield_time", duration, "2ms", "How long a waiting rank then yields before it sleeps. By default, ranks that share CPUs stop after 400us and four yields."},
         {"backtrace", flag, "1", "Whether a rank that crashes reports its call stack, for which it handles the fatal signals that the program does not."},

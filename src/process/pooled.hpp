@@ -1,4 +1,4 @@
-// Ways to take memory from the process's pool. They need the library lock.
+// Ways to take memory from the pool. They need the library lock, or a side's.
 #pragma once
 
 #include <array>
@@ -12,8 +12,8 @@ namespace chorus {
 
 /// A base for classes that `new` takes from the pool.
 struct Pooled {
-    static void* operator new(std::size_t size) { return process.pool.allocate(size); }
-    static void operator delete(void* memory, std::size_t size) { process.pool.release(memory, size); }
+    static void* operator new(std::size_t size) { return pool().allocate(size); }
+    static void operator delete(void* memory, std::size_t size) { pool().release(memory, size); }
 };
 
 template <class T>
@@ -22,8 +22,8 @@ struct PoolAllocator {
     PoolAllocator() = default;
     template <class Other>
     explicit PoolAllocator(PoolAllocator<Other> /*other*/) {}
-    T* allocate(std::size_t count) { return static_cast<T*>(process.pool.allocate(count * sizeof(T))); }
-    void deallocate(T* memory, std::size_t count) { process.pool.release(memory, count * sizeof(T)); }
+    T* allocate(std::size_t count) { return static_cast<T*>(pool().allocate(count * sizeof(T))); }
+    void deallocate(T* memory, std::size_t count) { pool().release(memory, count * sizeof(T)); }
     bool operator==(const PoolAllocator&) const = default;
 };
 
@@ -35,14 +35,14 @@ class Scratch {
 public:
     Scratch() = default;
     explicit Scratch(std::size_t size)
-        : bytes_(size > 0 ? static_cast<std::byte*>(process.pool.allocate(size)) : nullptr), size_(size) {}
+        : bytes_(size > 0 ? static_cast<std::byte*>(pool().allocate(size)) : nullptr), size_(size) {}
     Scratch(Scratch&& other) noexcept { swap(other); }
     Scratch& operator=(Scratch other) noexcept {
         swap(other);
         return *this;
     }
     ~Scratch() {
-        if (bytes_ != nullptr) process.pool.release(bytes_, size_);
+        if (bytes_ != nullptr) pool().release(bytes_, size_);
     }
     [[nodiscard]] std::byte* data() const { return bytes_; }
     [[nodiscard]] std::size_t size() const { return size_; }

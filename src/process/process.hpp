@@ -94,6 +94,8 @@ struct Process : Pinned {
     LibraryLock lock;
     const void* const* unseen_library = nullptr;  ///< See startup/driver_watch.hpp.
 
+    std::array<Side*, 1 + most_sides> sides{};  ///< By their numbers, from 1. Each is set once.
+
     Pool pool;
     Immortal<std::array<HandleTable, 16>> handles;  ///< By Kind.
     std::array<Object*, 1024> predefined{};         ///< By Number.
@@ -138,5 +140,12 @@ struct Process : Pinned {
 
 /// Hidden, so that code reaches it without a look in the global offset table.
 [[gnu::visibility("hidden")]] extern constinit Process process;
+
+/// The one that the calling thread may use.
+inline Pool& pool() {
+    if (Side::held != nullptr) [[unlikely]]
+        return Side::held->pool;
+    return process.pool;
+}
 
 }  // namespace chorus

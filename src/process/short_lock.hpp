@@ -1,4 +1,5 @@
-// A lock for the little that threads change without the library lock: errors' messages, and the records of queries.
+// A lock for the little that threads change without the library lock: errors' messages, the records of queries,
+// and what the continuations of a side's operations note.
 #pragma once
 
 #include "base/basics.hpp"

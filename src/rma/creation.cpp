@@ -154,7 +154,7 @@ bool sharers_need_frames(Window& window) {
 }  // namespace
 
 Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exposure, const Hints& hints) {
-    Ref<Window> window = make<Window>(child_of(parent, parent.group), flavor);
+    Ref<Window> window = make<Window>(hidden_child_of(parent, parent.group), flavor);
     window->comm->name = "a window";
     window->comm->revoke_with(parent);
     const bool fault_tolerant = parent.worker.job.fault_tolerant;

@@ -16,7 +16,7 @@
 namespace chorus {
 
 /// Changes with the layout of anything that processes share.
-inline constexpr std::uint32_t protocol_version = 8;
+inline constexpr std::uint32_t protocol_version = 9;
 
 /// What /proc calls a job's memory.
 inline constexpr const char* job_memory_name = "chorus-job";
@@ -67,6 +67,8 @@ struct alignas(cache_line) RankState {
 };
 
 struct alignas(cache_line) JobPage {
+    static constexpr int unsettled = -1;
+
     std::uint32_t version;
     int size;  ///< How many of the job's ranks are on this node.
     std::uint64_t id;
@@ -75,6 +77,7 @@ struct alignas(cache_line) JobPage {
     bool fault_tolerant = false;                 ///< The job goes on when ranks die.
     std::atomic<std::uint32_t> inbox_slots = 0;  ///< Settled by the ranks.
     std::atomic<Count> allocated_bytes = 0;      ///< Where in its file the next MPI_Alloc_mem block goes.
+    std::atomic<int> side_count = unsettled;     ///< See Worker::side_count.
 
     /// Ranks that are scripts may run several MPI programs, one in each turn, and mpiexec clears the memory in between.
     /// The first turn is 1, and begins at once unless a debugger wants to attach first.

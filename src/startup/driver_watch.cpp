@@ -48,6 +48,7 @@ const link_map* mark_end_of_list(void*& mark) {
 }
 
 void look_for_driver() {
+    if (Side::held != nullptr) Call::current()->take_library_lock();
     DriverWatch& watch = *process.driver_watch;
     const bool moves_mark = std::exchange(watch.may_move_mark, false);
     look_at_every_call();

@@ -109,7 +109,7 @@ public:
           buffer_(buffer),
           site_(current_site()),
           matched_(std::move(matched)),
-          receive_(comm.worker, wanted, buffer) {
+          receive_(*comm.messenger, wanted, buffer) {
         receive_.resumable = !blocking;
         check_written_once({&buffer, 1});
     }
@@ -264,9 +264,10 @@ Ref<Request> watched_send(Comm& comm, const Datatype& type, Endpoint& to, Envelo
 
 Ref<Request> watched_receive(Comm& comm, const Datatype& type, Envelope wanted, Buffer buffer, bool blocking,
                              Unexpected::Owned matched) {
-    if (!process.checking && !matched) return make<ReceiveRequest>(comm.worker, comm, type, wanted, buffer, blocking);
+    if (!process.checking && !matched)
+        return make<ReceiveRequest>(*comm.messenger, comm, type, wanted, buffer, blocking);
     if (!process.checking)
-        return make<MatchedReceiveRequest>(comm.worker, comm, type, wanted, buffer, std::move(matched));
+        return make<MatchedReceiveRequest>(*comm.messenger, comm, type, wanted, buffer, std::move(matched));
     return with_origin(make<CheckedReceive>(comm, type, wanted, buffer, blocking, std::move(matched)), blocking);
 }
 

@@ -92,6 +92,7 @@ class Deadlocks(StuckTest):
         self.expect(
             (self.start("wrong_rank", ranks=3), "near miss: rank 0 sent tag 5 to rank 2, rank 1 waits for it\n"),
             (self.start("wrong_comm", argument="halo"), "rank 0 sent on MPI_COMM_WORLD, rank 1 waits on halo\n"),
+            (self.start("wrong_comm", "--set", "side_workers=2", argument="halo"), "rank 1 waits on halo\n"),
             (self.start("ring", ranks=24), f"ranks 0-23: {RECEIVE}\n    waits for a message from rank (own - 1)"),
             (self.start("own_tags", ranks=8), f"ranks 3-7: {RECEIVE}, with various peers or tags\n"),
         )

@@ -64,7 +64,7 @@ protected:
     std::array<Inbox::Intent, senders> intents{};
     std::array<Inbox::Slot, slot_count> slots{};
     Mapping data{Inbox::data_bytes};
-    Inbox inbox{&control, slots.data(), data.bytes, slot_count};
+    Inbox inbox{&control, slots.data(), data.bytes, slot_count, &control.doorbell};
     Mapping buffer_memory{BounceBuffers::bytes_for(2)};
     BounceBuffers no_buffers;
     BounceBuffers readers_buffers{buffer_memory.bytes, 0};

@@ -53,12 +53,25 @@ def checked_call(function: Function) -> list[str]:
     return [*statements, *hooks_before(function), call, *hooks_after(function)]
 
 
+def entry(function: Function) -> str:
+    """The statement that takes the lock."""
+    if not function.side:
+        return f'{"Query" if function.query else "Entry"} entry("{function.symbol}");'
+    requests = next((p for p in function.parameters if p.kind.name == "request"), None)
+    opens_request = requests is not None and requests.direction == "out"
+    if requests is None or opens_request:
+        side = "side_of_comm(comm)"
+    else:
+        side = f"side_of_requests({c_name(requests)}, {requests.length or 1})"
+    return f'Entry entry("{function.symbol}", [=] {{ return {side}; }}, {str(opens_request).lower()});'
+
+
 def definition(function: Function) -> str:
     if function.result:
         lines = [f"return api::{function.body}({', '.join(c_name(p) for p in function.parameters)});"]
     else:
         lines = [
-            f'{"Query" if function.query else "Entry"} entry("{function.symbol}");',
+            entry(function),
             "try {",
             *(f"    {statement}" for statement in checked_call(function)),
             "    return MPI_SUCCESS;",

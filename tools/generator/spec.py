@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-FLAGS = ("anytime", "collective", "constructor", "extension", "fortran", "hot", "lends", "query", "tool")
+FLAGS = ("anytime", "collective", "constructor", "extension", "fortran", "hot", "lends", "query", "side", "tool")
 
 
 class SpecError(Exception):
@@ -47,6 +47,7 @@ class Function:
     hot: bool = False
     lends: bool = False
     query: bool = False
+    side: bool = False
     tool: bool = False
     large: bool = False
     form: tuple[Parameter, ...] | None = None  # For a collective: the parameters that its form adds.

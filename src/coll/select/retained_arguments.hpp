@@ -33,7 +33,7 @@ private:
 
     Item& add(std::size_t array_bytes) {
         const std::size_t size = sizeof(Item) + array_bytes;
-        return *(last_ = new (process.pool.allocate(size)) Item{last_, size, {}});
+        return *(last_ = new (pool().allocate(size)) Item{last_, size, {}});
     }
 
     [[gnu::noinline]] static void drop(Item* item) {
@@ -41,7 +41,7 @@ private:
             Item* const dropped = std::exchange(item, item->before);
             const std::size_t size = dropped->size;
             std::destroy_at(dropped);
-            process.pool.release(dropped, size);
+            pool().release(dropped, size);
         }
     }
 

@@ -17,11 +17,11 @@ UnexpectedStore::~UnexpectedStore() {
     std::vector<Unexpected*> left;
     for_each([&](Unexpected& message) { left.push_back(&message); });
     for (auto& [from, message] : arriving_) left.push_back(message.release());
-    for (Unexpected* message : left) process.pool.release(message, footprint(*message));
+    for (Unexpected* message : left) pool().release(message, footprint(*message));
 }
 
 Unexpected::Owned UnexpectedStore::make_room(const Message& message) {
-    Unexpected::Owned kept(new (process.pool.allocate(footprint(message))) Unexpected{message, {}}, {this});
+    Unexpected::Owned kept(new (pool().allocate(footprint(message))) Unexpected{message, {}}, {this});
     if (!message.rendezvous || message.has_offer) kept->data = room_in(*kept).data();
     if (!message.rendezvous) spend(footprint(message), message.from);
     return kept;
@@ -55,7 +55,7 @@ Unexpected::Owned UnexpectedStore::end_arrival(PeerId from) {
 
 void Unexpected::Discard::operator()(Unexpected* message) const {
     if (!message->rendezvous) store->refund(footprint(*message));
-    process.pool.release(message, footprint(*message));
+    pool().release(message, footprint(*message));
 }
 
 void UnexpectedStore::drop_if(const std::function<bool(const Message&)>& unwanted) {

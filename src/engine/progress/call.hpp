@@ -19,7 +19,7 @@ protected:
     ~CallObserver() = default;
 };
 
-/// Marks a thread as inside the library, and holds the library lock, at every thread level.
+/// Marks a thread as inside the library, and holds the library lock or a side's, at every thread level.
 class Call : Pinned {
 public:
     /// The library's own threads give no `return_address`, and are not watched.
@@ -27,6 +27,14 @@ public:
         : name_(name), outer_(std::exchange(innermost, this)) {
         if (outer_ != nullptr || process.call_observer != nullptr || !process.lock.try_lock_by_bias()) [[unlikely]] {
             enter(return_address);
+        }
+    }
+
+    /// For a call that may need only the lock of the side that `find_side()` gives, if that is not null.
+    Call(const char* name, const void* return_address, auto find_side, bool opens_request)
+        : name_(name), outer_(std::exchange(innermost, this)) {
+        if (outer_ != nullptr || process.call_observer != nullptr || !process.lock.try_lock_by_bias()) [[unlikely]] {
+            enter_side(return_address, find_side, opens_request);
         }
     }
 
@@ -41,6 +49,8 @@ public:
     ~Call() {
         if (__builtin_expect(hold_ == Hold::by_bias && !watched_ && !process.worker_has_chores, 1)) {
             LibraryLock::unlock_by_bias();
+        } else if (hold_ == Hold::by_side && !side_->has_chores) {
+            LibraryLock::unlock_side();
         } else if (hold_ != Hold::none || watched_) {
             leave();
         }
@@ -49,6 +59,9 @@ public:
 
     [[nodiscard]] const char* name() const { return name_; }
     [[nodiscard]] bool has_lock() const { return hold_ != Hold::none; }
+
+    /// Exchanges a side's lock, if that is what it has, for the library's. Other threads may change anything between.
+    void take_library_lock();
 
     /// The call that a signal handler has interrupted to make this one. A callback's calls have none.
     [[nodiscard]] const Call* outer() const { return outer_; }
@@ -78,9 +91,19 @@ public:
     };
 
 private:
-    enum class Hold : std::uint8_t { by_bias, by_mutex, by_outer_call, none };
+    enum class Hold : std::uint8_t { by_bias, by_mutex, by_side, by_outer_call, none };
 
     void enter(const void* return_address);
+    [[gnu::noinline, gnu::flatten]] void enter_side(const void* return_address, auto find_side, bool opens_request) {
+        side_ = outer_ == nullptr && process.call_observer == nullptr ? find_side() : nullptr;
+        if (side_ == nullptr) return enter(return_address);
+        hold_ = Hold::by_side;
+        if (!process.lock.try_side(*side_)) [[unlikely]]
+            relock();
+        if (opens_request && side_->first_vacant_request == 0) [[unlikely]]
+            prepare_to_grow_requests();
+    }
+    void prepare_to_grow_requests();
     void start_watch(const void* return_address);
     void leave();
     void unlock() const;
@@ -91,6 +114,7 @@ private:
     const char* name_;
     Call* outer_;
     const void* return_address_;  ///< Set only if watched.
+    Side* side_;                  ///< Set only while it holds one.
     Hold hold_ = Hold::by_bias;
     bool watched_ = false;
 };

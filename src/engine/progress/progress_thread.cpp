@@ -62,7 +62,8 @@ bool ProgressThread::send_waiting_frames() noexcept {
 
 bool ProgressThread::any_frame_waits() const {
     const Network* network = worker_.network_if_made();
-    return worker_.endpoints.frames_wait() || (network != nullptr && network->holds_frames());
+    return worker_.any_with_sides([](const Worker& each) { return each.endpoints.frames_wait(); }) ||
+           (network != nullptr && network->holds_frames());
 }
 
 bool ProgressThread::on_duty() const { return needed() && worker_.polls() == polls_seen_; }

@@ -57,7 +57,9 @@ public:
     void wake_all();
 
     /// A thread that sleeps on the doorbell has to poll, and work out afresh how it may sleep.
-    void ask_for_poll() { poll_wanted_ = any(); }
+    void ask_for_poll() {
+        if (any()) poll_wanted_ = true;
+    }
 
     /// For the child of a fork.
     void forget_other_threads();

@@ -41,9 +41,14 @@ StallObserver::Duty duty_to_answer(Worker& worker, bool stalled) {
 /// An empty test polls exactly once, so the polls that are left over belong to waits, or have found work.
 void count_empty_test(Worker& worker, const StallObserver& stalls) {
     RankState& state = *worker.job.state;
-    const std::uint32_t tests = state.empty_tests.load(std::memory_order_relaxed) + 1;
+    std::uint32_t tests = state.empty_tests.load(std::memory_order_relaxed) + 1;
+    std::uint64_t polls = worker.polls();
+    for (Worker* side : worker.with_sides().subspan(1)) {
+        tests += std::exchange(side->uncounted_empty_tests, 0);
+        polls += side->waits;  // There, each test counts as one too.
+    }
     state.empty_tests.store(tests, std::memory_order_relaxed);
-    state.work_done.store(worker.polls() - tests + worker.needless_waits + stalls.activity, std::memory_order_relaxed);
+    state.work_done.store(polls - tests + worker.needless_waits + stalls.activity, std::memory_order_relaxed);
 }
 
 }  // namespace
@@ -73,9 +78,7 @@ void Waiter::let_others_in() {
 void Waiter::pause() {
     if (Network* network = worker_.network_if_made()) network->hurry();
     if (!process.lock.biased()) let_others_in();
-    // The instruction takes longer than a poll, and a message that comes meanwhile has to wait for it.
-    constexpr int polls_per_relax = 4;
-    if (empty_polls_ % polls_per_relax == 0) relax();
+    if (empty_polls_ % Tuning::polls_per_relax == 0) relax();
 }
 
 [[gnu::flatten]] bool Waiter::idle(Predicate done) {
@@ -157,7 +160,7 @@ void Waiter::sleep(Predicate done, bool of_program, bool runs_tasks, Nanoseconds
                           of_program, runs_tasks, of_program && !worker_.callbacks.held_back()};
     const Nanoseconds waited = worker_.platform.now() - idle_since_;
     // A sender that leaves MPI with chunks unsent does not ring.
-    if (of_program && worker_.readable_receives > 0) {
+    if (of_program && worker_.awaits_readable_chunks()) {
         const Nanoseconds soon = std::clamp(waited / 8, worker_.tuning.chunk_patience, 100 * millisecond);
         limit = limit > 0 ? std::min(limit, soon) : soon;
     }

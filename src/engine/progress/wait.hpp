@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "engine/progress/side_wait.hpp"
 #include "engine/task/schedule.hpp"
 
 namespace chorus {
@@ -10,7 +11,7 @@ namespace chorus {
 /// The state of one thread's wait. Other threads may poll the worker during any step.
 class Waiter : Pinned {
 public:
-    explicit Waiter(Worker& worker) : worker_(worker) {}
+    explicit Waiter(Worker& worker) : worker_(worker.main), awaited_(worker) {}
     ~Waiter() {
         if (stalled_) end_stall();
         if (shown_idle_) show_idle(false);
@@ -20,7 +21,7 @@ public:
     template <class Condition, class What>
     void step(const Condition& done, const What& subject, Count more_frames) {
         if (worker_.progress()) {
-            if (more_frames > 0) worker_.deliver_awaited(more_frames);
+            if (more_frames > 0) awaited_.deliver_awaited(more_frames);
             if (stalled_) end_stall();
             empty_polls_ = 0;
             if (!process.lock.biased()) let_others_in();  // Under a flood of frames there would be no other chance.
@@ -58,6 +59,7 @@ private:
     void end_stall();
 
     Worker& worker_;
+    Worker& awaited_;  ///< Where the frames are expected: that one, or one of its side workers.
     int empty_polls_ = 0;
     bool spinning_ = false;
     bool shown_idle_ = false;  ///< See DirectAccess::claim_idle_peer.
@@ -73,6 +75,8 @@ private:
 template <class Condition, class What = Unspecified>
 void wait_until(Worker& worker, Condition done, const What& subject = {}, Count more_frames = 0) {
     if (done()) return;
+    if (Side::held != nullptr && wait_on_side(Predicate(&done), more_frames)) [[unlikely]]
+        return;
     const InProgress in_progress(worker);
     Waiter waiter(worker);
     do {
@@ -131,9 +135,14 @@ void run_to_end(Worker& worker, MakeTask make_task, const What& subject = {}) {
 bool note_empty_test(Worker& worker);
 
 /// For the calls that do not block: makes progress if `done` does not hold yet, and says whether it does then.
+/// `worker` is a main one.
 template <class Condition, class What = Unspecified>
 bool test(Worker& worker, Condition done, const What& subject = {}) {
     if (done()) return true;
+    if (Side::held != nullptr) [[unlikely]] {
+        test_on_side();
+        if (Side::held != nullptr) return done();
+    }
     const bool worked = worker.catch_up();
     if (done()) return true;
     if (!worked && note_empty_test(worker)) [[unlikely]] {

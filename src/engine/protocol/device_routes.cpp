@@ -77,7 +77,7 @@ struct DeviceRoutes {
             mappings.push_front({sender.id, offer, context_id, open(sender.id, offer, near), 0});
         }
         mappings.front().last_used = sender.worker.platform.now();
-        close_idle_later(sender.worker);
+        close_idle_later(sender.worker.main);
         return mappings.front().address;
     }
 
@@ -90,8 +90,8 @@ struct DeviceRoutes {
     std::list<IpcMapping> mappings;  ///< The most recently used is first.
     Alarm expiry;
 
-    /// By the tokens of their receives, which are kept small.
-    std::map<Token, DeviceWriter> writers;
+    /// By their receives, which are kept small.
+    std::map<const Operation*, DeviceWriter> writers;
 };
 
 std::unique_ptr<IpcRegistration> offer_by_ipc(const Endpoint& to, const Buffer& data) {
@@ -132,19 +132,19 @@ void close_ipc_mappings() {
     routes->expiry.cancel();
 }
 
-void stage_chunk(Token receive, const Buffer& rest, const Arrival& chunk, bool last) {
+void stage_chunk(const Operation& receive, const Buffer& rest, const Arrival& chunk, bool last) {
     auto& writers = process.device_routes->writers;
-    auto entry = writers.find(receive);
+    auto entry = writers.find(&receive);
     // A network card may have put it there already.
     if (!rest.one_stretch() || rest.data() != chunk.payload) {
         if (entry == writers.end() && !last && DoubleBuffer::any_spare())
-            entry = writers.try_emplace(receive, rest).first;
+            entry = writers.try_emplace(&receive, rest).first;
         const bool comes_next = entry != writers.end() && entry->second.missing() == rest.size();
         comes_next ? entry->second.write({chunk.payload, chunk.size}) : rest.first(chunk.size).unpack(chunk.payload);
     }
     if (last && entry != writers.end()) entry->second.finish();
 }
 
-void end_staging(Token receive) { process.device_routes->writers.erase(receive); }
+void end_staging(const Operation& receive) { process.device_routes->writers.erase(&receive); }
 
 }  // namespace chorus

@@ -26,9 +26,9 @@ void close_ipc_mappings();
 
 /// Puts a chunk at the start of `rest`, which is the receive's buffer from there to the message's end. That may take
 /// effect only with the `last` chunk to come. Throws gpu::Failure.
-[[gnu::noinline]] void stage_chunk(Token receive, const Buffer& rest, const Arrival& chunk, bool last);
+[[gnu::noinline]] void stage_chunk(const Operation& receive, const Buffer& rest, const Arrival& chunk, bool last);
 
 /// For a receive that is over, in whatever way. The driver has then stopped using its buffer.
-[[gnu::noinline]] void end_staging(Token receive);
+[[gnu::noinline]] void end_staging(const Operation& receive);
 
 }  // namespace chorus

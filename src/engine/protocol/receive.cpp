@@ -144,7 +144,7 @@ void Receive::accept(const Message& message) {
     if (!sender.link->takes_long_payloads && !rts.has_offer && rts.data != nullptr && buffer_.contiguous()) {
         worker_.receives.note(token_) = {reinterpret_cast<Aint>(rts.data), rts.revocations, -1};
         ++worker_.readable_receives;
-        worker_.sleepers.ask_for_poll();  // A thread that is asleep has to shorten its sleep.
+        worker_.main.sleepers.ask_for_poll();  // A thread that is asleep has to shorten its sleep.
     }
     sender.send(frame(MessageFrame::cts, rts.token), bytes_of(Cts{size, token_}));
 }
@@ -253,7 +253,7 @@ void Receive::take_chunk(Count offset, const Arrival& chunk) {
     const Buffer place = named_part(buffer_, offset, chunk.size);
     if (place.on_device()) {
         try {
-            stage_chunk(token_, buffer_.first(status.bytes).after(offset), chunk, chunk.size == missing);
+            stage_chunk(*this, buffer_.first(status.bytes).after(offset), chunk, chunk.size == missing);
         } catch (const gpu::Failure& failure) {
             return abort(code_of(failure));
         }
@@ -280,7 +280,7 @@ void Receive::arrived(Count bytes) {
 }
 
 Token Receive::leave_rendezvous() {
-    if (buffer_.on_device()) end_staging(token_);
+    if (buffer_.on_device()) end_staging(*this);
     forget_address();
     return std::exchange(token_, 0);
 }

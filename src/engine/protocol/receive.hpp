@@ -54,7 +54,9 @@ public:
 
     /// For a rank with nothing to do. A sender that was in MPI when it was asked for chunks may have left since, and
     /// may even wait for the receiver by other means. This reads the rest by CMA, and says whether a receive has ended.
-    static bool do_without_senders(Worker& worker) { return worker.readable_receives > 0 && look_at_senders(worker); }
+    static bool do_without_senders(Worker& worker) {
+        return worker.any_with_sides([](Worker& each) { return each.readable_receives > 0 && look_at_senders(each); });
+    }
 
     /// For the start of an eager message of `size` bytes that comes in pieces. Gives the header of the first.
     static Frame begin_pieces(Worker& worker, const Arrival& start, Count size);

@@ -62,7 +62,9 @@ public:
 
 protected:
     /// `operation` is a member of the derived class.
-    Request(ErrorScope* scope, Operation& operation) : Object(kind), scope(scope), operation_(operation) {}
+    Request(ErrorScope* scope, Operation& operation, int side = 0) : Object(kind), scope(scope), operation_(operation) {
+        set_side(side);
+    }
 
     virtual void launch() = 0;
 
@@ -74,7 +76,8 @@ private:
 /// Has nothing to wait for: a transfer with MPI_PROC_NULL, for one.
 class FinishedRequest final : public Request {
 public:
-    explicit FinishedRequest(ErrorScope* scope, const Status& status = {}) : Request(scope, outcome_) {
+    explicit FinishedRequest(ErrorScope* scope, const Status& status = {}, int side = 0)
+        : Request(scope, outcome_, side) {
         outcome_.status = status;
     }
 
@@ -103,7 +106,7 @@ public:
     Status collect() override { return {}; }
 
 private:
-    SentRequest(Worker& worker, ErrorScope& scope) : Request(&scope, outcome_), worker_(worker) {}
+    SentRequest(Worker& worker, ErrorScope& scope) : Request(&scope, outcome_, worker.side), worker_(worker) {}
     void launch() override { outcome_.finish(); }
 
     Worker& worker_;
@@ -114,7 +117,7 @@ class SendRequest final : public Request {
 public:
     SendRequest(ErrorScope& scope, const Datatype& type, Endpoint& to, Envelope envelope, const Buffer& data,
                 bool synchronous)
-        : Request(&scope, send_), type_(type), send_(to, envelope, data, synchronous) {}
+        : Request(&scope, send_, to.worker.side), type_(type), send_(to, envelope, data, synchronous) {}
     void cancel() override { send_.cancel(); }
 
 private:
@@ -128,7 +131,7 @@ public:
     /// One that is `blocking` stands for a call that has no request.
     ReceiveRequest(Worker& worker, ErrorScope& scope, Ref<const Datatype> type, Envelope wanted, const Buffer& buffer,
                    bool blocking = false)
-        : Request(&scope, receive_), type_(std::move(type)), receive_(worker, wanted, buffer) {
+        : Request(&scope, receive_, worker.side), type_(std::move(type)), receive_(worker, wanted, buffer) {
         receive_.resumable = !blocking;
     }
     void cancel() final { receive_.cancel(); }

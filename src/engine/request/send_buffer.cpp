@@ -42,8 +42,8 @@ void SendBuffer::send(Endpoint& to, Envelope envelope, const Buffer& data) {
     const Attachment buffer = *attachment_;
     const auto fits = [&] { return buffer.automatic || data.size() <= buffer.size - used_; };
     if (!fits() || copies_.size() == copies_.capacity()) {
-        const Callbacks::HoldBack completions(to.worker.callbacks);
-        to.worker.catch_up();
+        const Callbacks::HoldBack completions(to.worker.main.callbacks);
+        to.worker.main.catch_up();
         drop_sent();
         copies_.reserve(2 * copies_.size() + 16);
     }

@@ -59,8 +59,8 @@ public:
     }
 
     /// The same, and the schedule reports that message's source, tag and size as its own.
-    void receive_for_status(Envelope wanted, const Buffer& buffer) {
-        Receive& receive = adopt(new Receive(worker, wanted, buffer));
+    void receive_for_status(Worker& messenger, Envelope wanted, const Buffer& buffer) {
+        Receive& receive = adopt(new Receive(messenger, wanted, buffer));
         status_from_ = &receive;
         receive.start();
     }

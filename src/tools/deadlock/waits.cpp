@@ -142,8 +142,7 @@ bool is_open_generalized(const Request* request) {
 std::string doubt_about(Worker& worker, int stalled_threads) {
     if (const char* reason = ExternalWait::reason_now()) return reason;
     if (!worker.peers.connected_guests.empty()) return "is connected to another job";
-    if (!worker.endpoints.all_sent() || worker.service<Relay>().holds_blocks())
-        return "has messages that are yet to leave";
+    if (!worker.all_sent() || worker.service<Relay>().holds_blocks()) return "has messages that are yet to leave";
     if (std::ranges::any_of(Object::all<Request>(), is_open_generalized)) return "has an open generalized request";
     // Each session may have a thread of its own.
     const bool threads_may_call = process.lifecycle.any_thread_may_call || process.lifecycle.users > 1;
@@ -176,11 +175,12 @@ void describe_rank(Worker& worker, RankAnswer& answer, int stalled_threads) {
             answer.collectives.push_back({context, Selection::of(*comm).coming_tag(lane)});
     }
     std::set<std::tuple<Context, Rank, int>> seen;
-    worker.unexpected.for_each([&](const Message& message) {
+    const auto note_unreceived = [&](const Message& message) {
         const auto [context, source, tag] = message.envelope;
         if (seen.size() < most_unreceived && comms.contains(context) && seen.emplace(context, source, tag).second)
             answer.unreceived.push_back(transfer_on(*comms.at(context), Need::Kind::receive, tag, source));
-    });
+    };
+    for (const Worker* each : worker.with_sides()) each->unexpected.for_each(note_unreceived);
 }
 
 }  // namespace chorus::tools

@@ -17,6 +17,11 @@ EventObserver* event_listener() {
     return state != nullptr && state->users > 0 ? state : nullptr;
 }
 
+static void observe_events(EventObserver* observer) {
+    if (process.worker == nullptr) return;
+    for (Worker* each : process.worker->with_sides()) each->observers.events = observer;
+}
+
 void start_mpi_t() {
     try {
         read_parameters_from_environment();
@@ -25,13 +30,13 @@ void start_mpi_t() {
         refuse_tool(Err::t_err_cannot_init);
     }
     ++mpi_t().users;
-    if (process.worker != nullptr) process.worker->observers.events = event_listener();
+    observe_events(event_listener());
 }
 
 void stop_mpi_t() {
     MpiTState& state = mpi_t();
     if (--state.users > 0) return;
-    if (process.worker != nullptr) process.worker->observers.events = nullptr;
+    observe_events(nullptr);
     state.any_thread_may_call = false;
     state.controls = {};
     state.sessions = {};

@@ -1,6 +1,6 @@
 #include "tools/mpi_t/variables.hpp"
 
-#include <algorithm>
+#include <set>
 
 #include "engine/protocol/receive.hpp"
 #include "engine/protocol/send.hpp"
@@ -20,17 +20,27 @@ Count bytes_received() {
 }
 
 /// A tool may read a level before MPI has started.
+std::span<Worker* const> workers() {
+    return process.worker != nullptr ? process.worker->with_sides() : std::span<Worker* const>();
+}
+
 template <Count (*read)(const Worker&)>
-Count of_worker() {
-    return process.worker != nullptr ? read(*process.worker) : 0;
+Count of_workers() {
+    Count total = 0;
+    for (const Worker* worker : workers()) total += read(*worker);
+    return total;
 }
 
 template <Route route>
-Count connections(const Worker& worker) {
-    return std::ranges::count_if(worker.endpoints.all(), [&](const auto& entry) {
-        const auto& [id, endpoint] = entry;
-        return id != worker.job.rank && worker.peers.route_to(id) == route && !endpoint.link->dormant();
-    });
+Count connections() {
+    std::set<PeerId> peers;
+    for (const Worker* worker : workers()) {
+        for (const auto& [id, endpoint] : worker->endpoints.all()) {
+            if (id != worker->job.rank && worker->peers.route_to(id) == route && !endpoint.link->dormant())
+                peers.insert(id);
+        }
+    }
+    return std::ssize(peers);
 }
 
 Count posted_receives(const Worker& worker) {
@@ -57,10 +67,10 @@ using enum PerformanceVariable::Class;
 
 // clang-format off
 constexpr PerformanceVariable variables[] = {
-    {"posted_receives", "messages", level, of_worker<posted_receives>, "Receives that no message has matched yet."},
-    {"unexpected_messages", "messages", level, of_worker<unexpected_messages>, "Messages that no receive has matched yet."},
-    {"unexpected_bytes", "messages", level, of_worker<unexpected_bytes>, "How much of their data this process holds."},
-    {"sends_on_offer", "messages", level, of_worker<sends_in_rendezvous>, "Sends that wait to hear from their receivers."},
+    {"posted_receives", "messages", level, of_workers<posted_receives>, "Receives that no message has matched yet."},
+    {"unexpected_messages", "messages", level, of_workers<unexpected_messages>, "Messages that no receive has matched yet."},
+    {"unexpected_bytes", "messages", level, of_workers<unexpected_bytes>, "How much of their data this process holds."},
+    {"sends_on_offer", "messages", level, of_workers<sends_in_rendezvous>, "Sends that wait to hear from their receivers."},
     {"messages_sent", "messages", counter, [] { return mpi_t().sent.messages; }, "Messages sent, with those inside collectives."},
     {"messages_received", "messages", counter, [] { return mpi_t().received.messages; }, "Messages that have arrived, with those inside collectives."},
     {"shm_bytes_sent", "network", aggregate, bytes_sent<Route::shm>, "Bytes of messages sent through shared memory."},
@@ -69,9 +79,9 @@ constexpr PerformanceVariable variables[] = {
     {"shm_bytes_received", "network", aggregate, bytes_received<Route::shm>, "Bytes of messages received through shared memory."},
     {"tcp_bytes_received", "network", aggregate, bytes_received<Route::tcp>, "Bytes of messages received over TCP."},
     {"ofi_bytes_received", "network", aggregate, bytes_received<Route::ofi>, "Bytes of messages received with libfabric."},
-    {"shm_connections", "network", level, of_worker<connections<Route::shm>>, "Other processes that this one has a way to through shared memory."},
-    {"tcp_connections", "network", level, of_worker<connections<Route::tcp>>, "Other processes that this one has a way to over TCP."},
-    {"ofi_connections", "network", level, of_worker<connections<Route::ofi>>, "Other processes that this one has a way to with libfabric."},
+    {"shm_connections", "network", level, connections<Route::shm>, "Other processes that this one has a way to through shared memory."},
+    {"tcp_connections", "network", level, connections<Route::tcp>, "Other processes that this one has a way to over TCP."},
+    {"ofi_connections", "network", level, connections<Route::ofi>, "Other processes that this one has a way to with libfabric."},
 };
 // clang-format on
 

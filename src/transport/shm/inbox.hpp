@@ -78,6 +78,7 @@ struct Inbox {
     Slot* slots;
     std::byte* data;
     std::uint32_t slot_count;  ///< A power of two.
+    Doorbell* doorbell;        ///< In the `control` of its owner's main inbox.
     std::uint32_t number = 1;  ///< For an Intent.
 };
 
@@ -181,7 +182,7 @@ private:
         slot.second = frame.second;
         slot.ready.store(end.slots, std::memory_order_release);
         // The claim, not this store, is the waker's first step: the owner does not sleep for long on a claimed slot.
-        inbox_.control->doorbell.ring(platform_);
+        inbox_.doorbell->ring(platform_);
     }
 
     [[nodiscard]] bool slot_known_free(Inbox::Position end) const {

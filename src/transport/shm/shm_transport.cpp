@@ -92,26 +92,34 @@ private:
     ShmLink link_;
 };
 
-ShmTransport::ShmTransport(Platform& platform, const Job& job)
-    : platform_(platform),
+ShmTransport::ShmTransport(Platform& platform, const Job& job, const ShmTransport* main, int side)
+    : main_(main != nullptr ? *main : *this),
+      platform_(platform),
       rank_(job.rank),
       size_(job.size),
       fault_tolerant_(job.fault_tolerant),
       ranks_here_(ranks_on_node(job)),
       local_size_(job.memory.page->size),
-      mapped_(JobPage::bytes_for(local_size_)),
-      control_blocks_(reinterpret_cast<ControlBlock*>(map_next(local_size_ * Count{sizeof(ControlBlock)}))),
       slot_count_(agree_on_slot_count(job.memory.page->inbox_slots)),
+      mapped_(main != nullptr ? main->mapped_ + (side - 1) * side_bytes() : JobPage::bytes_for(local_size_)),
+      control_blocks_(reinterpret_cast<ControlBlock*>(map_next(local_size_ * Count{sizeof(ControlBlock)}))),
       rings_offset_(mapped_),
       rings_(map_next(local_size_ * ring_bytes(slot_count_))),
       arena_offset_(mapped_),
-      arena_(map_next(arena_bytes(local_size_)), arena_bytes(local_size_)),
+      arena_(main != nullptr ? main->arena_ : Arena(map_next(arena_bytes(local_size_)), arena_bytes(local_size_))),
       bounce_buffers_(map_next(BounceBuffers::bytes_for(local_size_)), local_rank(rank_)),
       reader_(inbox(rank_), bounce_buffers_),
       cma_cookie_(mix(job.id, rank_) | 1) {
     Cma::publish(platform, cma_notice(), cma_cookie_);
     Count unset = 0;
-    job.memory.page->allocated_bytes.compare_exchange_strong(unset, mapped_);
+    job.memory.page->allocated_bytes.compare_exchange_strong(unset, mapped_ + most_sides * side_bytes());
+}
+
+/// Of the parts of a side's transport, each of which is rounded up.
+Count ShmTransport::side_bytes() const {
+    const Count unrounded =
+        local_size_ * (Count{sizeof(ControlBlock)} + ring_bytes(slot_count_)) + BounceBuffers::bytes_for(local_size_);
+    return round_up(unrounded, Mapping::granule) + 2 * Mapping::granule;
 }
 
 /// Hands out consecutive parts of the job's memory. Every rank asks for the same parts in the same order.
@@ -132,11 +140,13 @@ void ShmTransport::leave_to_parent() {
 }
 
 Inbox ShmTransport::inbox_at(ControlBlock& block, std::byte* ring, std::uint32_t slot_count) {
-    return {&block.inbox, reinterpret_cast<Inbox::Slot*>(ring + Inbox::data_bytes), ring, slot_count};
+    return {&block.inbox, reinterpret_cast<Inbox::Slot*>(ring + Inbox::data_bytes), ring, slot_count,
+            &block.inbox.doorbell};
 }
 
 Inbox ShmTransport::inbox(Rank rank) const {
     Inbox found = inbox_at(control_block(rank), rings_ + local_rank(rank) * ring_bytes(slot_count_), slot_count_);
+    found.doorbell = &doorbell(rank);
     found.number = 1 + rank;
     return found;
 }

@@ -23,7 +23,8 @@ struct InboxPlace {
 /// The memory needs no setting up, so a rank may send to one that has not started yet.
 class ShmTransport : Pinned {
 public:
-    ShmTransport(Platform& platform, const Job& job);
+    /// That of a side worker has inboxes of its own, and the doorbells and the arena of the `main` one.
+    ShmTransport(Platform& platform, const Job& job, const ShmTransport* main = nullptr, int side = 0);
 
     /// To a rank on this node.
     [[nodiscard]] std::unique_ptr<Link> connect(Rank rank);
@@ -59,7 +60,7 @@ public:
         return local_size_ == size_ ? rank : ranks_here_.index_of(rank).value_or(-1);
     }
 
-    [[nodiscard]] Doorbell& doorbell(Rank rank) const { return control_block(rank).inbox.doorbell; }
+    [[nodiscard]] Doorbell& doorbell(Rank rank) const { return main_.control_block(rank).inbox.doorbell; }
     void ring(Rank rank) const { doorbell(rank).ring(platform_); }
 
     /// What this rank shows to those that read its memory.
@@ -84,20 +85,22 @@ private:
     static Inbox inbox_at(ControlBlock& block, std::byte* ring, std::uint32_t slot_count);
     [[nodiscard]] ControlBlock& control_block(Rank rank) const { return control_blocks_[local_rank(rank)]; }
     [[nodiscard]] Count own_control_block() const;
+    [[nodiscard]] Count side_bytes() const;
     std::byte* map_next(Count size);
     [[nodiscard]] Inbox inbox(Rank rank) const;
     void wake(std::uint64_t blocked_senders) const;
 
+    const ShmTransport& main_;
     Platform& platform_;
     Rank rank_;
     int size_;
     bool fault_tolerant_;
     RangeList ranks_here_;
     int local_size_;
+    std::uint32_t slot_count_;
     std::vector<std::span<std::byte>> parts_;
     Count mapped_;  ///< Where in the job's memory the next part begins.
     ControlBlock* control_blocks_;
-    std::uint32_t slot_count_;
     Count rings_offset_;
     std::byte* rings_;
     Count arena_offset_;
