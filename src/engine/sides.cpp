@@ -1,4 +1,5 @@
 // Making side workers, and deciding when threads may use them without the library lock.
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "engine/worker.hpp"
@@ -11,6 +12,10 @@ namespace {
 int sides_wanted(const Job& job) {
     // The checker's notes have to keep their order with the messages, and a dead rank's slots are mended in one inbox.
     if (process.checking || job.fault_tolerant) return 0;
+    rlimit file_size{};
+    getrlimit(RLIMIT_FSIZE, &file_size);
+    if (file_size.rlim_cur < static_cast<rlim_t>(job.memory.page->allocated_bytes))
+        return 0;  // Their inboxes lie below.
     const Parameter& most = parameter("side_workers");
     if (most.origin != "default") return static_cast<int>(most.number);
     // The calling thread's affinity would not tell, because OpenMP may have bound it to one of the rank's CPUs.

@@ -255,6 +255,7 @@ void Worker::poll_frames() noexcept {
     try {
         bool worked = endpoints.send_backlog();
         for (int frames = 0; frames < tuning.frames_per_catch_up && poll_shared_memory(); ++frames) worked = true;
+        for (int polls = 0; polls < tuning.polls_per_survey && poll_sides(); ++polls) worked = true;
         if (network_) worked |= network_->poll(false);
         if (worked) stir();
     } catch (const std::exception& exception) {

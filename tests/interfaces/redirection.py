@@ -56,7 +56,11 @@ class Redirected:
         needing = ("-Wl,--no-as-needed", f"-L{self.folder}")
         solver = self.folder / "libsolver.so"
         output_of("cc", "-shared", *needing, f"-l:{self.fortran}", f"{AS_RPATH}{self.folder}", "-o", solver)
-        self.check(self.build("solving", *needing, "-lsolver", f"-Wl,--enable-new-dtags,-rpath,{self.folder}"))
+        link = scratch_folder(self.addCleanup) / "link"
+        link.symlink_to(self.folder / "solving")
+        for runpath in (self.folder, "$ORIGIN", "${ORIGIN}/."):
+            self.build("solving", *needing, "-lsolver", "-Wl,--enable-new-dtags", "-Xlinker", f"-rpath={runpath}")
+            self.check(link)
 
     def test_a_script_that_sets_its_own_search_path(self):
         self.check("sh", "-c", f"LD_LIBRARY_PATH={self.folder} {self.plain}")

@@ -149,6 +149,32 @@ CASE(a_wait_or_a_test_on_one_communicator_moves_the_messages_of_others) {
     MPI_Comm_free(&duplicate);
 }
 
+CASE(a_rank_that_only_sends_moves_the_messages_of_other_communicators) {
+    if (size < 2) return;
+    MPI_Comm other = duplicate_world();
+    in_threads(1, [&](MPI_Comm comm, int /*number*/) {
+        for (MPI_Comm used : {comm, MPI_COMM_WORLD}) {
+            // The sender has no call with which to find out, so it looks at the buffer.
+            volatile int flag = 0;
+            MPI_Request request = MPI_REQUEST_NULL;
+            if (rank == 0) MPI_Irecv(const_cast<int*>(&flag), 1, MPI_INT, 1, 0, other, &request);
+            MPI_Barrier(MPI_COMM_WORLD);
+            MPI_Status status{};
+            if (rank == 0) {
+                for (; flag == 0; usleep(100)) MPI_Send(nullptr, 0, MPI_INT, 1, 0, used);
+                MPI_Send(nullptr, 0, MPI_INT, 1, 1, used);
+                MPI_Wait(&request, MPI_STATUS_IGNORE);
+                CHECK_EQ(+flag, size);
+            } else if (rank == 1) {
+                MPI_Recv(nullptr, 0, MPI_INT, 0, 0, used, &status);
+                MPI_Send(&size, 1, MPI_INT, 0, 0, other);
+                while (status.MPI_TAG == 0) MPI_Recv(nullptr, 0, MPI_INT, 0, MPI_ANY_TAG, used, &status);
+            }
+        }
+    });
+    MPI_Comm_free(&other);
+}
+
 CASE(a_request_outlives_its_communicator_and_its_datatype) {
     in_threads(2, [](MPI_Comm parent, int /*number*/) {
         for (int round = 0; round < 100; ++round) {

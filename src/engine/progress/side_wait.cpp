@@ -10,7 +10,7 @@ namespace {
 bool begin_survey(Worker& main, Nanoseconds time) {
     if (time < main.next_survey && !main.shm.has_frame()) return false;
     Call::current()->take_library_lock();
-    main.next_survey = std::max(main.next_survey, time + main.tuning.survey_interval);
+    main.next_survey = time + main.tuning.survey_interval;
     return true;
 }
 
@@ -23,10 +23,10 @@ void survey_if_due(Worker& main, Nanoseconds time) {
 }  // namespace
 
 bool wait_on_side(Predicate done, Count more_frames) {
-    constexpr int waits_per_clock_read = 8;
     Worker& worker = Side::held->worker;
     const InProgress in_progress(worker);
-    survey_if_due(worker.main, ++worker.waits % waits_per_clock_read == 0 ? worker.platform.now() : 0);
+    ++worker.waits;
+    survey_if_due(worker.main, worker.platform.now());
     const Nanoseconds patience = std::min(worker.tuning.side_patience, worker.tuning.spin_time);
     Nanoseconds idle_since = 0;
     for (int polls = 1; Side::held != nullptr && !done(); ++polls) {
@@ -47,6 +47,11 @@ bool wait_on_side(Predicate done, Count more_frames) {
         }
     }
     return done();
+}
+
+void poll_for_sender(Worker& worker) {
+    if (worker.side != 0) worker.poll_frames();
+    if (Side::held == nullptr || begin_survey(worker.main, worker.platform.now())) worker.main.poll_frames();
 }
 
 void test_on_side() {

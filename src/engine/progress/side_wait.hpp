@@ -12,4 +12,8 @@ bool wait_on_side(Predicate done, Count more_frames);
 /// Catches up with what has arrived.
 void test_on_side();
 
+/// For a rank that may do nothing but send, under either lock. It has to hear of throttles and revocations, and move
+/// the messages of its other communicators.
+void poll_for_sender(Worker& worker);
+
 }  // namespace chorus

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/progress/call.hpp"
+#include "engine/progress/side_wait.hpp"
 #include "engine/protocol/device_routes.hpp"
 
 namespace chorus {
@@ -21,13 +21,6 @@ void tell_of_abort(Endpoint& to, Token receiver) {
     to.send(frame(MessageFrame::aborted, receiver, code_of(class_of(to.last_abort))));
 }
 
-/// A revocation comes to the main worker, and has to reach a rank that does nothing but send.
-void poll_main_for_sender(Worker& main) {
-    if (!main.shm.has_frame()) return;
-    if (Side::held != nullptr) Call::current()->take_library_lock();
-    main.poll_frames();
-}
-
 }  // namespace
 
 void InProgress::show(Worker& worker) {
@@ -39,8 +32,7 @@ void Send::start() {
     Worker& worker = to_.worker;
     if (to_.sends_until_poll < 0) {
         to_.sends_until_poll = worker.tuning.sends_per_poll;
-        if (worker.side != 0) poll_main_for_sender(worker.main);
-        worker.poll_frames();
+        poll_for_sender(worker);
     }
     --to_.sends_until_poll;
     reset();

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
+#include <optional>
 #include <set>
 
 #include "base/text.hpp"
@@ -47,27 +49,36 @@ std::string mode_in(const Environment& environment) {
     return mode.value;
 }
 
-/// Whether a library that `file` needs, at any depth, has a DT_RPATH, as those of conda and Spack do. It could then
-/// load the vendor's Fortran library on top of ours. The system's folders are not searched: their libraries have none.
-bool needs_library_with_rpath(const std::string& file, const Linkage& linkage, const Environment& environment,
-                              std::set<std::string>& seen) {
-    constexpr std::string_view origin = "$ORIGIN";
-    Words folders;
-    for (const std::string_view folder : split(environment.get("LD_LIBRARY_PATH").value_or(""), ':'))
-        folders.emplace_back(folder);
-    for (const std::string& folder : linkage.folders) {
-        folders.push_back(folder.starts_with(origin)
-                              ? file.substr(0, file.rfind('/') + 1) + "." + folder.substr(origin.size())
-                              : folder);
+/// The file that the loader will take for a library that `file` names, unless that is in the system's folders.
+std::optional<std::string> find_library(const std::string& name, const std::string& file, const Linkage& linkage,
+                                        const Environment& environment) {
+    if (name.find('/') != std::string::npos) return name;
+    std::vector<std::string_view> folders;
+    if (const auto path = environment.get("LD_LIBRARY_PATH"); path && !path->empty()) folders = split(*path, ':');
+    folders.insert(folders.end(), linkage.folders.begin(), linkage.folders.end());
+    for (const std::string_view folder : folders) {
+        std::filesystem::path place = folder;
+        for (const std::string_view origin : {"$ORIGIN", "${ORIGIN}"}) {
+            if (!folder.starts_with(origin)) continue;
+            std::error_code ignored;
+            place = std::filesystem::canonical(file, ignored).parent_path().concat(folder.substr(origin.size()));
+        }
+        if (exists(place / name)) return place / name;
     }
+    return std::nullopt;
+}
+
+/// Whether a library that `file` needs, at any depth, has a DT_RPATH, as those of conda and Spack do, and the system's
+/// do not. It could then load the vendor's Fortran library on top of ours. Those in one of our `own` folders do not
+/// count.
+bool needs_library_with_rpath(const std::string& file, const Linkage& linkage, const Environment& environment,
+                              const Words& own, std::set<std::string>& seen) {
     return std::ranges::any_of(linkage.libraries, [&](const std::string& name) {
-        if (name.starts_with("libmpi") || !seen.insert(name).second) return false;
-        const auto holder = std::ranges::find_if(
-            folders, [&](const std::string& folder) { return !folder.empty() && exists(text("{}/{}", folder, name)); });
-        if (holder == folders.end() && !name.starts_with('/')) return false;
-        const std::string path = name.starts_with('/') ? name : text("{}/{}", *holder, name);
-        const Linkage its = linkage_of(path);
-        return its.folders_come_first || needs_library_with_rpath(path, its, environment, seen);
+        const auto has_it = [&](const std::string& folder) { return exists(text("{}/{}", folder, name)); };
+        if (!seen.insert(name).second || std::ranges::any_of(own, has_it)) return false;
+        const std::optional<std::string> path = find_library(name, file, linkage, environment);
+        const Linkage its = path ? linkage_of(*path) : Linkage{};
+        return path && (its.folders_come_first || needs_library_with_rpath(*path, its, environment, own, seen));
     });
 }
 
@@ -95,7 +106,8 @@ Words redirection_for(const std::string& file, const Environment& environment) {
     const bool misled =
         linkage.folders_come_first && (linkage.folders.empty() || needed != Words{linkage.folders.front()});
     std::set<std::string> seen;
-    if (!needed.empty() && !misled && (mode == "path" || !needs_library_with_rpath(file, linkage, environment, seen)))
+    if (!needed.empty() && !misled &&
+        (mode == "path" || !needs_library_with_rpath(file, linkage, environment, needed, seen)))
         return {with_first(needed, "LD_LIBRARY_PATH", environment)};
     const std::string module = lib + "/chorus/redirect.so";
     if (mode == "path" || !exists(module)) return {with_first(all, "LD_LIBRARY_PATH", environment)};
