@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -25,19 +24,16 @@ constexpr unsigned uses_before_favour = 4096;
 
 long membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0); }
 
-/// For another thread to leave the library. Most calls are over in less time than a yield takes.
+/// For another thread to leave the library. A nap lasts far longer than most calls, and nobody can enter meanwhile.
 void await_clear(const std::atomic<bool>& flag) {
     constexpr int polls_before_yield = 32;
-    constexpr int polls_before_nap = polls_before_yield + 8;
-    for (int polls = 0; flag.load(); polls = std::min(polls + 1, polls_before_nap)) {
-        if (polls < polls_before_yield) {
-            relax();
-        } else if (polls < polls_before_nap) {
-            sched_yield();
-        } else {
-            usleep(50);
-        }
+    constexpr Nanoseconds patience_before_nap = 100 * microsecond;
+    for (int polls = 0; polls < polls_before_yield; ++polls) {
+        if (!flag.load()) return;
+        relax();
     }
+    for (const Nanoseconds until = now() + patience_before_nap; flag.load();)
+        now() < until ? sched_yield() : usleep(50);
 }
 
 }  // namespace
