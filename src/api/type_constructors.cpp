@@ -76,22 +76,10 @@ Count length_at(Span<T> lengths, std::size_t index) {
     return not_negative(lengths[index], lengths.name_of(index), Err::count);
 }
 
-/// `lengths` is one for all blocks, or an array. Displacements are in multiples of `unit` bytes.
-[[gnu::flatten]] Ref<Datatype> list_of_blocks(auto lengths, auto displacements, Aint unit,
-                                              std::span<const Ref<Datatype>> types) {
-    Pieces pieces;
-    pieces.reserve(displacements.size());
-    for (std::size_t i = 0; i < displacements.size(); ++i) {
-        pieces.emplace_back(*types[types.size() == 1 ? 0 : i], length_at(lengths, i),
-                            checked_product(displacements[i], unit));
-    }
-    return make<Datatype>(std::move(pieces));
-}
-
-void indexed(Combiner combiner, Count count, auto lengths, auto displacements, Datatype& old,
-             HandleOut<Datatype> result) {
+/// `lengths` is one for all blocks, or an array.
+[[gnu::flatten]] void indexed(Combiner combiner, Count count, auto lengths, auto displacements, Datatype& old,
+                              HandleOut<Datatype> result) {
     const bool in_bytes = combiner == Combiner::hindexed || combiner == Combiner::hindexed_block;
-    const Types types{old};
     Recorder recorder = record(combiner);
     recorder.counts(count, lengths);
     if (in_bytes) {
@@ -99,7 +87,11 @@ void indexed(Combiner combiner, Count count, auto lengths, auto displacements, D
     } else {
         recorder.counts(displacements);
     }
-    recorder.finish(list_of_blocks(lengths, displacements, in_bytes ? 1 : old.extent(), types), types, result);
+    const Aint unit = in_bytes ? 1 : old.extent();
+    Datatype::Blocks blocks(displacements.size());
+    for (std::size_t i = 0; i < blocks.size(); ++i)
+        blocks[i] = {checked_product(displacements[i], unit), length_at(lengths, i)};
+    recorder.finish(make<Datatype>(old, std::move(blocks)), {old}, result);
 }
 
 void type_indexed(auto&&... arguments) { indexed(Combiner::indexed, arguments...); }
@@ -107,16 +99,20 @@ void type_create_hindexed(auto&&... arguments) { indexed(Combiner::hindexed, arg
 void type_create_indexed_block(auto&&... arguments) { indexed(Combiner::indexed_block, arguments...); }
 void type_create_hindexed_block(auto&&... arguments) { indexed(Combiner::hindexed_block, arguments...); }
 
-void type_create_struct(Count count, auto lengths, auto displacements, Span<const MPI_Datatype> handles,
-                        HandleOut<Datatype> result) {
+[[gnu::flatten]] void type_create_struct(Count count, auto lengths, auto displacements,
+                                         Span<const MPI_Datatype> handles, HandleOut<Datatype> result) {
     Types types;
+    Pieces pieces;
     types.reserve(handles.size());
-    for (std::size_t i = 0; i < handles.size(); ++i)
+    pieces.reserve(handles.size());
+    for (std::size_t i = 0; i < handles.size(); ++i) {
         types.emplace_back(object<Datatype>(handles[i], handles.name_of(i)));
+        pieces.emplace_back(*types.back(), length_at(lengths, i), displacements[i]);
+    }
     record(Combiner::struct_)
         .counts(count, lengths)
         .addresses(displacements)
-        .finish(list_of_blocks(lengths, displacements, 1, types), types, result);
+        .finish(make<Datatype>(std::move(pieces)), std::move(types), result);
 }
 
 void type_create_resized(Datatype& old, Aint lower, Aint extent, HandleOut<Datatype> result) {
@@ -147,8 +143,8 @@ void require_dimensions(int count) {
     if (count == 0) fail(Err::arg, "ndims is 0, but an array has at least one dimension");
 }
 
-void type_create_subarray(int dimensions, auto sizes, auto subsizes, auto starts, Order order, Datatype& old,
-                          HandleOut<Datatype> result) {
+[[gnu::flatten]] void type_create_subarray(int dimensions, auto sizes, auto subsizes, auto starts, Order order,
+                                           Datatype& old, HandleOut<Datatype> result) {
     require_dimensions(dimensions);
     PoolVector<Slice> slices;
     slices.reserve(dimensions);

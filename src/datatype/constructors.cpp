@@ -44,7 +44,7 @@ Datatype& unnamed_predefined(Datatype::Recipe recipe, const BasicType& basic) {
 
 }  // namespace
 
-Ref<Datatype> make_array_part(PoolVector<Slice> slices, Order order, const Datatype& element) {
+[[gnu::flatten]] Ref<Datatype> make_array_part(PoolVector<Slice> slices, Order order, const Datatype& element) {
     if (order == Order::c) std::ranges::reverse(slices);
     Ref<Datatype> part;
     for (const Slice& slice : slices) {
@@ -56,9 +56,10 @@ Ref<Datatype> make_array_part(PoolVector<Slice> slices, Order order, const Datat
         const Count last_length = std::min(slice.length, remaining % slice.period);
         const Aint first = std::min(slice.start, slice.size) * step;
         const Aint stride = full_periods > 0 ? slice.period * step : 0;
-        part = make<Datatype>(Datatype::Pieces{{row, slice.length, first, full_periods, stride},
-                                               {row, last_length, first + full_periods * stride}},
-                              Datatype::Bounds{0, whole_extent});
+        Datatype::Pieces pieces;
+        if (full_periods > 0) pieces.emplace_back(row, slice.length, first, full_periods, stride);
+        if (last_length > 0 || pieces.empty()) pieces.emplace_back(row, last_length, first + full_periods * stride);
+        part = make<Datatype>(std::move(pieces), Datatype::Bounds{0, whole_extent});
         part->recipe.combiner = Combiner::subarray;  // A file's representation scales each dimension as it does these.
     }
     return part;

@@ -11,17 +11,6 @@ namespace {
 using Bounds = Datatype::Bounds;
 using Markers = Datatype::Markers;
 
-/// Where the lowest and the highest of the elements of `piece` are.
-Bounds origins_of(const Datatype::Piece& piece) {
-    Bounds origins{piece.displacement, piece.displacement};
-    for (const Aint span :
-         {checked_product(piece.length - 1, piece.type->extent()), checked_product(piece.blocks - 1, piece.stride)}) {
-        Aint& moved = span < 0 ? origins.lower : origins.upper;
-        moved = checked_sum(moved, span);
-    }
-    return origins;
-}
-
 /// Widens `all` to cover those bounds of an `element` that are given, at each of its `origins`.
 void cover(Markers& all, Bounds origins, const Markers& element) {
     if (element.lower) all.lower = std::min(all.lower.value_or(INT64_MAX), checked_sum(origins.lower, *element.lower));
@@ -55,29 +44,72 @@ Datatype::Datatype(const BasicType& basic)
     plan_ = shared;
 }
 
-[[gnu::flatten]] Datatype::Datatype(Pieces pieces, std::optional<Markers> resized)
-    : Object(kind), pieces_(std::move(pieces)) {
+Datatype::Datatype(Pieces pieces, std::optional<Markers> resized) : Object(kind), pieces_(std::move(pieces)) {
+    work_out(resized);
+}
+
+Datatype::Datatype(const Datatype& element, Blocks blocks) : Object(kind), listed_blocks_(std::move(blocks)) {
+    Count elements = 0;
+    bool any_empty = false;
+    for (const Block& block : listed_blocks_) {
+        elements = checked_sum(elements, block.length);
+        any_empty |= block.length == 0;
+    }
+    if (any_empty) std::erase_if(listed_blocks_, [](const Block& block) { return block.length == 0; });
+    pieces_.emplace_back(element, elements);
+    work_out({});
+}
+
+[[gnu::flatten]] void Datatype::work_out(std::optional<Markers> resized) {
     if (std::ranges::any_of(pieces_, holds_no_data)) {
         std::ranges::copy_if(pieces_, std::back_inserter(empty_pieces_), holds_no_data);
         std::erase_if(pieces_, holds_no_data);
     }
     sum_up_pieces(resized);
-
-    Plan plan;
-    for (const Piece& piece : pieces_) {
-        const Datatype& type = *piece.type;
-        if (piece.blocks == 1 && type.dense()) {
-            append_stretch(plan, piece.displacement, piece.length * type.size_);
-        } else {
-            append(plan, type.plan_, {piece.length, type.extent()}, {piece.blocks, piece.stride}, piece.displacement);
-        }
-    }
-    plan_ = balanced(std::move(plan));
-
+    plan_ = make_plan();
     if (pieces_.size() == 1 && pieces_.front().type->size_ == size_) {
         unwrapped_ = pieces_.front().type->unwrapped_;
-        unwrapped_.displacement = checked_sum(unwrapped_.displacement, pieces_.front().displacement);
+        unwrapped_.displacement = checked_sum(unwrapped_.displacement, block_of(pieces_.front(), 0).displacement);
     }
+}
+
+std::shared_ptr<const Plan> Datatype::make_plan() const {
+    Plan plan;
+    const auto add = [&](const Datatype& type, Block first, Repetition blocks) {
+        if (blocks.times == 1 && type.dense())
+            return append_stretch(plan, first.displacement, first.length * type.size_);
+        append(plan, type.plan_, {first.length, type.extent()}, blocks, first.displacement);
+    };
+    for (const Piece& piece : pieces_) {
+        const Datatype& type = *piece.type;
+        if (listed_blocks_.empty()) {
+            add(type, {piece.displacement, piece.length}, {piece.blocks, piece.stride});
+        } else if (auto listed = type.dense() ? listed_plan(listed_blocks_, type.size_) : nullptr) {
+            return listed;
+        }
+        for (const Block& block : listed_blocks_) add(type, block, {1, 0});
+    }
+    return balanced(std::move(plan));
+}
+
+/// Where the lowest and the highest of the elements of `piece` are.
+Bounds Datatype::origins_of(const Piece& piece) const {
+    const Aint extent = piece.type->extent();
+    if (!listed_blocks_.empty()) {
+        Bounds origins{INT64_MAX, INT64_MIN};
+        for (const auto [first, length] : listed_blocks_) {
+            const Aint last = checked_sum(first, checked_product(length - 1, extent));
+            origins = {std::min(origins.lower, std::min(first, last)), std::max(origins.upper, std::max(first, last))};
+        }
+        return origins;
+    }
+    Bounds origins{piece.displacement, piece.displacement};
+    for (const Aint span :
+         {checked_product(piece.length - 1, extent), checked_product(piece.blocks - 1, piece.stride)}) {
+        Aint& moved = span < 0 ? origins.lower : origins.upper;
+        moved = checked_sum(moved, span);
+    }
+    return origins;
 }
 
 void Datatype::sum_up_pieces(std::optional<Markers> resized) {
@@ -86,7 +118,7 @@ void Datatype::sum_up_pieces(std::optional<Markers> resized) {
     // lay out a type by its parts' extents cannot use that.
     Aint parts_upper = INT64_MIN;
     if (!pieces_.empty()) element_ = pieces_.front().type->element();
-    // Pieces of one type are taken together, because an indexed type has thousands.
+    // Pieces of one type are taken together, because a struct may have thousands.
     for (auto piece = pieces_.begin(); piece != pieces_.end();) {
         const Datatype& type = *piece->type;
         Bounds origins{INT64_MAX, INT64_MIN};
@@ -146,8 +178,8 @@ const Datatype* Datatype::element() const { return size_ > 0 && is_permanent(*th
 void Datatype::commit() {
     constexpr Count any_count = std::numeric_limits<Count>::max();
     const PoolVector<Run>& runs = plan_->runs;
-    const bool one_stretch = runs.size() == 1 && runs.front().contiguous();
-    most_contiguous_ = runs.empty() || (one_stretch && size_ == extent()) ? any_count : one_stretch ? 1 : 0;
+    const bool one_stretch = !plan_->listed() && runs.size() == 1 && runs.front().contiguous();
+    most_contiguous_ = size_ == 0 || (one_stretch && size_ == extent()) ? any_count : one_stretch ? 1 : 0;
     array_ = {.offset = one_stretch ? runs.front().offset : 0,
               .stride = extent(),
               .bytes = size_,

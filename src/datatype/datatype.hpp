@@ -26,6 +26,7 @@ public:
         Aint stride = 0;
     };
     using Pieces = PoolVector<Piece>;
+    using Blocks = PoolVector<Block>;
 
     struct Bounds {
         Aint lower = 0;
@@ -59,6 +60,9 @@ public:
 
     /// Fails if a size or bound overflows. `resized` replaces the markers of the pieces.
     explicit Datatype(Pieces pieces, std::optional<Markers> resized = {});
+
+    /// An indexed type. It has one piece, which only counts the elements, and its listed_blocks() place them.
+    Datatype(const Datatype& element, Blocks blocks);
     ~Datatype() override;
 
     // Threads on different sides share datatypes. A predefined one is never destroyed, so it need not be counted.
@@ -81,6 +85,18 @@ public:
     [[nodiscard]] const Pieces& pieces() const { return pieces_; }
     /// The others, which can only set bounds.
     [[nodiscard]] const Pieces& empty_pieces() const { return empty_pieces_; }
+
+    /// Empty unless it is an indexed type. None has the length zero.
+    [[nodiscard]] const Blocks& listed_blocks() const { return listed_blocks_; }
+
+    /// The blocks of one of its pieces, whether they are listed or not.
+    [[nodiscard]] Count blocks_in(const Piece& piece) const {
+        return listed_blocks_.empty() ? piece.blocks : std::ssize(listed_blocks_);
+    }
+    [[nodiscard]] Block block_of(const Piece& piece, Count index) const {
+        return listed_blocks_.empty() ? Block{piece.displacement + index * piece.stride, piece.length}
+                                      : listed_blocks_[index];
+    }
 
     /// The same values in the same places, without the levels that only duplicate, move or resize one element.
     [[nodiscard]] Placed unwrapped() const { return unwrapped_; }
@@ -111,7 +127,10 @@ public:
     Attributes attributes;
 
 private:
+    void work_out(std::optional<Markers> resized);
     void sum_up_pieces(std::optional<Markers> resized);
+    [[nodiscard]] Bounds origins_of(const Piece& piece) const;
+    [[nodiscard]] std::shared_ptr<const Plan> make_plan() const;
     [[nodiscard]] std::optional<Count> convert_prefix(Count amount, Count Datatype::* from, Count Datatype::* to) const;
 
     bool committed_ = false;
@@ -128,6 +147,7 @@ private:
     Placed unwrapped_{this, 0};
     Pieces pieces_;
     Pieces empty_pieces_;
+    Blocks listed_blocks_;
     std::shared_ptr<const Plan> plan_;
     Run array_;
 };

@@ -55,7 +55,7 @@ private:
     }
 
     void cut_plan(const Plan& plan, Aint base, Count skip, Count size, Aint packed) {
-        auto run = std::ranges::upper_bound(plan.runs, skip, {}, &Run::packed_start) - 1;
+        auto run = std::ranges::upper_bound(plan.all_runs(), skip, {}, &Run::packed_start) - 1;
         for (skip -= run->packed_start; size > 0; ++run, skip = 0) {
             const Count taken = std::min(size, run->packed_size() - skip);
             cut_run(*run, base, skip, taken, packed);

@@ -39,8 +39,9 @@ void for_each_number(std::byte* base, Count count, const Datatype& type, Convert
     while (!unfinished.empty()) {
         Cursor& at = unfinished.back();
         const Datatype::Piece& piece = at.type->pieces()[at.piece];
-        std::byte* block = displace(at.element, piece.displacement + at.block * piece.stride);
-        if (++at.block == piece.blocks) {
+        const Block block = at.type->block_of(piece, at.block);
+        std::byte* first = displace(at.element, block.displacement);
+        if (++at.block == at.type->blocks_in(piece)) {
             at.block = 0;
             if (++at.piece == at.type->pieces().size()) {
                 at.piece = 0;
@@ -48,7 +49,7 @@ void for_each_number(std::byte* base, Count count, const Datatype& type, Convert
                 if (--at.count == 0) unfinished.pop_back();
             }
         }
-        begin(block, piece.length, *piece.type);
+        begin(first, block.length, *piece.type);
     }
 }
 

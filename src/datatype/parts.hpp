@@ -23,7 +23,7 @@ ByPart<Result> for_each_part(const Datatype& whole, auto work_out) {
             continue;
         }
         for (const auto* pieces : {&part->pieces(), &part->empty_pieces()}) {
-            // An indexed type may have millions of pieces, all of one type.
+            // A struct may have millions of pieces, all of one type.
             const Datatype* last = nullptr;
             for (const Datatype::Piece& piece : *pieces) {
                 const Datatype* inner = piece.type.get();

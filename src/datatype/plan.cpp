@@ -4,11 +4,15 @@
 #include <numeric>
 #include <span>
 
+#include "process/short_lock.hpp"
+
 namespace chorus {
 namespace {
 
 /// A longer plan is referred to instead of copied, so that a plan's size stays in proportion to its datatype's.
 constexpr std::size_t most_runs_to_copy = 8;
+
+constexpr Count fewest_runs_to_list = 32;
 
 Run as_one_run(std::shared_ptr<const Plan> plan) {
     const Count bytes = plan->packed_size();
@@ -47,30 +51,54 @@ void append_group(Plan& plan, std::span<const Run> runs) {
     if (group.runs.size() > 1) append(plan, as_one_run(balanced(std::move(group))));
 }
 
-/// Fills in the list of blocks, if the plan has many runs and they are short.
-void list_blocks(Plan& plan) {
-    constexpr Count fewest_runs = 32;
+/// Whether so many runs, cut into so many blocks of one size, are quicker to copy from a list.
+bool worth_listing(Count runs, Count blocks, Count size) {
     constexpr Count largest_block = 32;
     constexpr Count most_blocks_a_run = 8;
-    if (std::ssize(plan.runs) < fewest_runs || plan.depth > 1) return;
-    const Aint first = plan.runs.front().offset;
+    return runs >= fewest_runs_to_list && size <= largest_block && blocks <= most_blocks_a_run * runs;
+}
+
+/// Fills in a plan's list, stretch by stretch.
+class Lister {
+public:
+    Lister(Aint base, Count blocks, Count size) : base_(base), size_(size), places_(blocks), next_(places_.data()) {}
+
+    /// False if the stretch is too far from the base.
+    bool add(Aint offset, Count bytes) {
+        const Aint start = offset - base_;
+        if (start < INT32_MIN || start > INT32_MAX - bytes) return false;
+        for (Count at = 0; at < bytes; at += size_) *next_++ = static_cast<std::int32_t>(start + at);
+        return true;
+    }
+
+    void finish(Plan& plan) {
+        plan.listed_size = static_cast<int>(size_);
+        plan.listed_base = base_;
+        plan.listed_places = std::move(places_);
+    }
+
+private:
+    Aint base_;
+    Count size_;
+    PoolVector<std::int32_t> places_;
+    std::int32_t* next_;
+};
+
+void list_blocks(Plan& plan) {
+    if (plan.listed() || std::ssize(plan.runs) < fewest_runs_to_list || plan.depth > 1) return;
     Count size = plan.runs.front().bytes;
     for (const Run& run : plan.runs) {
         if (run.bytes != size) size = std::gcd(size, run.bytes);
     }
     const Count blocks = plan.packed_size() / size;
-    if (size > largest_block || blocks > most_blocks_a_run * std::ssize(plan.runs)) return;
-    PoolVector<std::int32_t> places(blocks);
-    auto next = places.begin();
+    if (!worth_listing(std::ssize(plan.runs), blocks, size)) return;
+    Lister list(plan.runs.front().offset, blocks, size);
     for (const Run& run : plan.runs) {
         for (Count i = 0; i < run.repeats; ++i) {
-            const Aint start = run.offset + i * run.stride - first;
-            if (start < INT32_MIN || start > INT32_MAX - run.bytes) return;
-            for (Count at = 0; at < run.bytes; at += size) *next++ = static_cast<std::int32_t>(start + at);
+            if (!list.add(run.offset + i * run.stride, run.bytes)) return;
         }
     }
-    plan.listed_size = static_cast<int>(size);
-    plan.listed_places = std::move(places);
+    list.finish(plan);
 }
 
 [[gnu::noinline]] std::shared_ptr<const Plan> finished(Plan&& plan) {
@@ -106,14 +134,50 @@ void repeat(Run& run, Repetition repetition) {
 
 [[gnu::flatten]] void append(Plan& plan, const std::shared_ptr<const Plan>& part, Repetition inner, Repetition outer,
                              Aint offset) {
-    if (inner.times == 1 && outer.times == 1 && part->runs.size() <= most_runs_to_copy) {
+    const bool few_runs = !part->listed() && part->runs.size() <= most_runs_to_copy;
+    if (inner.times == 1 && outer.times == 1 && few_runs) {
         for (const Run& run : part->runs) append(plan, run, offset);
         return;
     }
-    Run run = part->runs.size() == 1 ? part->runs.front() : as_one_run(part);
+    Run run = few_runs && part->runs.size() == 1 ? part->runs.front() : as_one_run(part);
     repeat(run, inner);
     repeat(run, outer);
     append(plan, std::move(run), offset);
+}
+
+void Plan::find_runs() const {
+    const ShortLock lock;  // Threads on different sides share datatypes.
+    if (!runs.empty()) return;
+    Plan found;
+    for (const std::int32_t place : listed_places) append_stretch(found, listed_base + place, listed_size);
+    runs = std::move(found.runs);
+}
+
+std::shared_ptr<const Plan> listed_plan(std::span<const Block> blocks, Count element_size) {
+    if (std::ssize(blocks) < fewest_runs_to_list) return nullptr;
+    // These are counted without a branch, which uneven places would mislead every other time.
+    Count adjoining = 0;
+    Count changes_of_gap = 0;
+    Count elements = blocks.front().length;
+    Count length = elements;
+    Aint last_gap = 0;
+    for (std::size_t i = 1; i < blocks.size(); ++i) {
+        const Aint gap = blocks[i].displacement - blocks[i - 1].displacement - blocks[i - 1].length * element_size;
+        adjoining += static_cast<Count>(gap == 0);
+        changes_of_gap += static_cast<Count>(std::exchange(last_gap, gap) != gap);
+        elements += blocks[i].length;
+        if (length != 1 && blocks[i].length != length) length = std::gcd(length, blocks[i].length);
+    }
+    // Where many adjoin, the merged stretches may share a larger size. A run spans about two changes.
+    if (3 * adjoining > std::ssize(blocks)) return nullptr;
+    if (!worth_listing(changes_of_gap / 2, elements / length, length * element_size)) return nullptr;
+    Lister list(blocks.front().displacement, elements / length, length * element_size);
+    for (const Block& block : blocks) {
+        if (!list.add(block.displacement, block.length * element_size)) return nullptr;
+    }
+    Plan plan;
+    list.finish(plan);
+    return finished(std::move(plan));
 }
 
 // Every inner plan is within its own limit, and repeating one gains a bit of size for the level that it costs. So a
@@ -130,7 +194,7 @@ std::shared_ptr<const Plan> balanced(Plan&& plan) {
         if (depth_of(run) < deepest) {
             append(opened, run);
         } else {
-            for (const Run& part : run.inner->runs) append(opened, part, run.offset);
+            for (const Run& part : run.inner->all_runs()) append(opened, part, run.offset);
         }
     }
     const auto middle = std::ranges::upper_bound(opened.runs, size / 2, {}, &Run::packed_start) - 1;

@@ -28,23 +28,42 @@ struct Run {
 /// Plans share their inner plans. However a datatype was built, its plan nests no deeper than its size has bits, so it
 /// is safe to recurse over and quick to seek in.
 struct Plan {
-    PoolVector<Run> runs;
+    mutable PoolVector<Run> runs;  ///< If the plan is listed, only all_runs() may touch them.
     int depth = 1;
 
-    /// A plan of many short runs also lists its bytes as blocks of one size, which are copied with no branch between
-    /// them. Their places count from the first run's.
+    /// A plan of many short stretches lists its bytes as blocks of one size, which are copied with no branch between
+    /// them. Their places count from `listed_base`.
     int listed_size = 0;
+    Aint listed_base = 0;
     PoolVector<std::int32_t> listed_places;
+
+    [[nodiscard]] bool listed() const { return listed_size > 0; }
+
+    /// Copying needs only the list, and finding the runs in it takes several times as long as making it. So that waits
+    /// until they are wanted: for a file, a window or a GPU.
+    [[nodiscard]] const PoolVector<Run>& all_runs() const {
+        if (listed()) find_runs();
+        return runs;
+    }
 
     /// Whether it is a few stretches, with few bytes in all.
     [[nodiscard]] bool is_a_struct() const {
-        return depth == 1 && packed_size() <= 512 &&
+        return depth == 1 && !listed() && packed_size() <= 512 &&
                std::ranges::all_of(runs, [](const Run& run) { return run.repeats <= 4; });
     }
 
     [[nodiscard]] Count packed_size() const {
+        if (listed()) return listed_size * std::ssize(listed_places);
         return runs.empty() ? 0 : runs.back().packed_start + runs.back().packed_size();
     }
+
+    void find_runs() const;
+};
+
+/// Consecutive elements of an indexed type.
+struct Block {
+    Aint displacement;
+    Count length;
 };
 
 struct Repetition {
@@ -56,6 +75,9 @@ struct Repetition {
 void append(Plan& plan, const std::shared_ptr<const Plan>& part, Repetition inner, Repetition outer, Aint offset);
 
 void append_stretch(Plan& plan, Aint offset, Count bytes);
+
+/// A listed plan for `blocks` of elements that are one stretch of `element_size` bytes; null if runs would suit better.
+std::shared_ptr<const Plan> listed_plan(std::span<const Block> blocks, Count element_size);
 
 /// Finishes a plan that has been appended to: rearranges it, if it has become too deep.
 std::shared_ptr<const Plan> balanced(Plan&& plan);
@@ -70,7 +92,7 @@ concept Copier = requires(Visit copier, const Plan& plan, std::span<const std::i
 /// Visits packed bytes [from, from + wanted) of a plan that lists its blocks.
 void walk_listed(const Plan& plan, Aint base, Count from, Count wanted, Copier auto& copier) {
     const Count size = plan.listed_size;
-    const Aint first = base + plan.runs.front().offset;
+    const Aint first = base + plan.listed_base;
     std::span places = std::span(plan.listed_places).subspan(from / size);
     if (const Count within = from % size; within > 0) {
         const Count taken = std::min(wanted, size - within);
@@ -88,10 +110,11 @@ void walk(const Run& run, Aint base, Count skip, Count size, Visit& visit) {
     const auto walk_one_repeat = [&](Aint address, Count from, Count wanted) {
         if (!run.inner) return visit(address + from, wanted, 1, 0);
         if constexpr (Copier<Visit>) {
-            if (run.inner->listed_size > 0) return walk_listed(*run.inner, address, from, wanted, visit);
+            if (run.inner->listed()) return walk_listed(*run.inner, address, from, wanted, visit);
         }
-        auto part = run.inner->runs.begin();
-        if (from > 0) part = std::ranges::upper_bound(run.inner->runs, from, {}, &Run::packed_start) - 1;
+        const PoolVector<Run>& parts = run.inner->all_runs();
+        auto part = parts.begin();
+        if (from > 0) part = std::ranges::upper_bound(parts, from, {}, &Run::packed_start) - 1;
         for (from -= part->packed_start; wanted > 0; ++part, from = 0) {
             const Count taken = std::min(wanted, part->packed_size() - from);
             if (part->contiguous()) {

@@ -44,6 +44,7 @@ Ref<Datatype> laid_out(const Datatype& type, const ByPart<Ref<Datatype>>& parts,
     if (combiner == resized || type.predefined()) markers = type.markers();
     Pieces pieces = type.pieces();
     pieces.insert(pieces.end(), type.empty_pieces().begin(), type.empty_pieces().end());
+    Datatype::Blocks blocks = type.listed_blocks();
     for (Datatype::Piece& piece : pieces) {
         const Aint unit = piece.type->extent();
         piece.type = parts.at(piece.type.get());
@@ -53,8 +54,10 @@ Ref<Datatype> laid_out(const Datatype& type, const ByPart<Ref<Datatype>>& parts,
         };
         piece.displacement = scale(piece.displacement);
         piece.stride = scale(piece.stride);
+        for (Block& block : blocks) block.displacement = scale(block.displacement);
         if (array) markers = Datatype::Bounds{0, scale(type.extent())};
     }
+    if (!blocks.empty()) return make<Datatype>(*pieces.front().type, std::move(blocks));
     const bool pair = (combiner == named || combiner == value_index) && pieces.size() == 2;
     if (pair) pieces.back().displacement = pieces.front().type->size();
     return make<Datatype>(std::move(pieces), markers);

@@ -32,7 +32,7 @@ Shape shape_of(const Run& run, std::unordered_map<const Plan*, Shape>& known) {
     if (run.inner) {
         Shape& inner = known[run.inner.get()];
         if (inner.blocks == 0) {
-            for (const Run& part : run.inner->runs) inner.add(shape_of(part, known), 0);
+            for (const Run& part : run.inner->all_runs()) inner.add(shape_of(part, known), 0);
         }
         one = inner;
     }

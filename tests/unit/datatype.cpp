@@ -35,9 +35,10 @@ protected:
     static void list_bytes(const Datatype& type, Aint base, std::vector<Aint>& places) {
         for (Aint i = 0; type.basic() != nullptr && i < type.size(); ++i) places.push_back(base + i);
         for (const Datatype::Piece& piece : type.pieces()) {
-            for (Count i = 0; i < piece.blocks * piece.length; ++i) {
-                const Aint offset = i / piece.length * piece.stride + i % piece.length * piece.type->extent();
-                list_bytes(*piece.type, base + piece.displacement + offset, places);
+            for (Count b = 0; b < type.blocks_in(piece); ++b) {
+                const Block block = type.block_of(piece, b);
+                for (Count i = 0; i < block.length; ++i)
+                    list_bytes(*piece.type, base + block.displacement + i * piece.type->extent(), places);
             }
         }
     }
@@ -150,7 +151,48 @@ TEST_F(Datatypes, ScatteredBlocksAreCopiedFromAList) {
     }
 }
 
+TEST_F(Datatypes, AnIndexedTypeIsTheSameAsAStructOfItsBlocks) {
+    const auto visited = [](const Datatype& type) {
+        std::vector<Aint> places;
+        Buffer(nullptr, 2, type).for_each_stretch([&](Aint address, Count bytes, Count repeats, Aint stride) {
+            for (Count i = 0; i < bytes * repeats; ++i) places.push_back(address + i / bytes * stride + i % bytes);
+        });
+        return places;
+    };
+    int listed_at_once = 0;
+    for (int round = 0; round < 200; ++round) {
+        const Ref<Datatype> element = random_type(below(4) / 3);
+        const Count unit = 1 + below(3);
+        const Count gaps = 1 + below(9);
+        Datatype::Blocks blocks;
+        Pieces pieces;
+        for (Aint i = 1 + below(300), place = 100; i > 0; --i) {
+            blocks.push_back({place, unit * (round % 2 == 0 ? 1 : below(4))});
+            pieces.push_back({element, blocks.back().length, place});
+            place += blocks.back().length * element->extent() + below(gaps);
+        }
+        const Ref<Datatype> indexed = make<Datatype>(*element, std::move(blocks));
+        const Ref<Datatype> plain = committed(std::move(pieces));
+        indexed->commit();
+        if (const auto& plan = indexed->array().inner) listed_at_once += static_cast<int>(plan->runs.empty());
+        ASSERT_EQ(indexed->size(), plain->size());
+        ASSERT_EQ(indexed->bounds().lower, plain->bounds().lower);
+        ASSERT_EQ(indexed->extent(), plain->extent());
+        ASSERT_EQ(indexed->true_bounds().upper, plain->true_bounds().upper);
+        if (indexed->size() == 0) continue;
+        const Ref<Datatype> twice =
+            committed({{indexed, 1, 3, 2, indexed->extent() + 5}, {indexed, 1, 3 * indexed->extent()}});
+        if (element->basic() != nullptr) expect_right_copies(*twice, 5);
+        ASSERT_EQ(visited(*indexed), visited(*plain)) << "round " << round;
+    }
+    EXPECT_GT(listed_at_once, 30);
+}
+
 TEST_F(Datatypes, BlocksTooFarApartAreNotListed) {
+    Datatype::Blocks blocks;
+    for (Aint i = 0; i < 200; ++i) blocks.push_back({i * i << 20, 1});
+    EXPECT_EQ(listed_plan(blocks, 4), nullptr);
+
     Pieces pieces;
     for (Aint i = 0; i < 200; ++i) pieces.push_back({datatype(Basic::int_), 1, i * i << 20});
     EXPECT_EQ(committed(std::move(pieces))->array().inner->listed_size, 0);

@@ -32,7 +32,7 @@ Signature Signature::of_element(const Datatype& type, const ByPart<Signature>& p
         element.untyped_ = basic->id == Basic::byte || basic->id == Basic::packed;
     }
     for (auto piece = type.pieces().begin(); piece != type.pieces().end();) {
-        // An indexed type may have millions of pieces, all of one type.
+        // A struct may have millions of pieces, all of one type.
         const Datatype& inner = *piece->type;
         Count elements = 0;
         for (; piece != type.pieces().end() && piece->type.get() == &inner; ++piece)
