@@ -83,6 +83,8 @@ public:
     explicit Query(const char* name, const void* return_address = __builtin_return_address(0))
         : Call(WithoutLock{}, name, return_address) {}
 
+    static Query& current() { return static_cast<Query&>(*Call::current()); }
+
     void raise_on(ErrorScope& scope) { scope_ = &scope; }
     void note(const std::exception& exception) { error_ = code_of(exception); }
     int raise();

@@ -42,16 +42,17 @@ void precv_init(Memory memory, int partitions, Named<CountType> count, Named<MPI
 }
 
 template <class Partitioned>
-Partitioned& made_by(const char* call, Request& request) {
-    if (request.scope) Entry::current().raise_on(*request.scope);
+Partitioned& made_by(const char* call, Request& request, auto& entry) {
+    if (request.scope) entry.raise_on(*request.scope);
     auto* partitioned = dynamic_cast<Partitioned*>(&request);
     if (partitioned == nullptr) fail(Err::request, "request was not made by {}", call);
     return *partitioned;
 }
 
 PartitionedSend& started_send(Request& request) {
-    auto& send = made_by<PartitionedSend>("MPI_Psend_init", request);
-    if (!send.active()) fail(Err::request, "request is inactive; call MPI_Start before marking partitions ready");
+    auto& send = made_by<PartitionedSend>("MPI_Psend_init", request, Query::current());
+    if (send.has_receiver() && !send.active())
+        fail(Err::request, "request is inactive; call MPI_Start before marking partitions ready");
     return send;
 }
 
@@ -62,29 +63,38 @@ int checked_partition(int partition, Name name, const PartitionedRequest& reques
     return partition;
 }
 
+void mark_ready(PartitionedSend& send, int partition) {
+    const Number number = send.number();
+    if (!send.has_receiver() || !send.mark_ready(partition)) return;
+    const Entry locked(Call::current()->name(), nullptr);
+    // If it has been aborted meanwhile, a thread that waited for it may have freed it.
+    if (Object::find<Request>(number) == nullptr) fail(Err::request, "request was freed during this call");
+    send.send_marked();
+}
+
 void pready(int partition, Request& request) {
     PartitionedSend& send = started_send(request);
-    send.mark_ready(checked_partition(partition, "partition", send));
+    mark_ready(send, checked_partition(partition, "partition", send));
 }
 
 void pready_range(int low, int high, Request& request) {
     PartitionedSend& send = started_send(request);
     if (checked_partition(low, "partition_low", send) > checked_partition(high, "partition_high", send))
         fail(Err::arg, "partition_low is {}, which is above partition_high, {}", low, high);
-    for (int partition = low; partition <= high; ++partition) send.mark_ready(partition);
+    for (int partition = low; partition <= high; ++partition) mark_ready(send, partition);
 }
 
 void pready_list(int /*length*/, Span<const int> partitions, Request& request) {
     PartitionedSend& send = started_send(request);
     for (std::size_t i = 0; i < partitions.size(); ++i) checked_partition(partitions[i], partitions.name_of(i), send);
-    for (const int partition : partitions) send.mark_ready(partition);
+    for (const int partition : partitions) mark_ready(send, partition);
 }
 
 void parrived(Named<MPI_Request> handle, int partition, int& flag) {
     flag = 1;
     if (is_null<Request>(handle.value)) return;
     const Ref<PartitionedReceive> receive =
-        made_by<PartitionedReceive>("MPI_Precv_init", object<Request>(handle.value, handle.name));
+        made_by<PartitionedReceive>("MPI_Precv_init", object<Request>(handle.value, handle.name), Entry::current());
     checked_partition(partition, "partition", *receive);
     flag = test(worker(), [&] { return !receive->active() || receive->arrived(partition); }, *receive);
     if (const ErrorCode error = flag != 0 && receive->active() ? receive->failure() : 0; error != 0) {

@@ -151,6 +151,19 @@ CASE(threads_mark_partitions_ready_while_another_waits) {
     for (MPI_Request& request : requests) MPI_Request_free(&request);
 }
 
+// At the edge of a halo exchange, the thread that waits is done before the others have marked anything.
+CASE(partitions_for_nobody_may_be_marked_after_the_wait) {
+    std::array<int, threads> values{};
+    MPI_Request send;
+    MPI_Psend_init(values.data(), threads, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &send);
+    for (int round = 0; round < 2; ++round) {
+        MPI_Start(&send);
+        MPI_Wait(&send, MPI_STATUS_IGNORE);
+        in_threads(threads, [&](int thread) { CHECK_EQ(MPI_Pready(thread, send), MPI_SUCCESS); });
+    }
+    MPI_Request_free(&send);
+}
+
 // The others stop only once the last has had its turns, so starving it is a hang.
 CASE(busy_threads_do_not_starve_another) {
     std::atomic<bool> enough = false;

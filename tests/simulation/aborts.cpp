@@ -379,7 +379,7 @@ TEST_F(Aborts, PartitionedMessages) {
             const auto send = make<PartitionedSend>(comm.worker, comm, comm, type, bytes_of_all(entry.sent()), 2,
                                                     envelope, &comm.endpoint_at(1));
             (entry.request = send)->start();
-            send->mark_ready(1);
+            if (send->mark_ready(1)) send->send_marked();
         } else {
             Entry& entry = side.add({}, pattern(bytes));
             entry.request =
@@ -388,7 +388,9 @@ TEST_F(Aborts, PartitionedMessages) {
         }
     };
     const auto mark_the_rest = [](Side& side) {
-        if (side.rank() == 0) static_cast<PartitionedSend&>(*side.entries[0].request).mark_ready(0);
+        if (side.rank() != 0) return;
+        auto& send = static_cast<PartitionedSend&>(*side.entries[0].request);
+        if (send.mark_ready(0)) send.send_marked();
     };
     sweep_routes("a partitioned message", {.start = start, .midway = mark_the_rest});
 }

@@ -19,15 +19,16 @@ PartitionedRequest::PartitionedRequest(Worker& worker, ErrorScope& scope, Health
 
 PartitionedSend::PartitionedSend(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type,
                                  const Buffer& data, int partitions, Envelope envelope, Endpoint* to)
-    : PartitionedRequest(worker, scope, health, type, data, partitions, envelope), to_(to) {
+    : PartitionedRequest(worker, scope, health, type, data, partitions, envelope), to_(to), partitions_(partitions) {
     context_ =
         mix(envelope.context, worker.next_serial()) << channel_bits | (envelope.context & ((1 << channel_bits) - 1));
     if (to != nullptr) to->send(frame(MessageFrame::eager, 0, envelope), bytes_of(context_));
 }
 
 void PartitionedSend::launch() {
-    ready_.assign(partitioning.partitions, false);
-    unready_ = partitioning.partitions;
+    for (Partition& partition : partitions_) partition.ready.store(false, std::memory_order_relaxed);
+    top_ = nobody_sends;  // An abort may have left some unsent.
+    unsent_ = partitioning.partitions;
     schedule_.start([&] { return run(); });
 }
 
@@ -36,22 +37,41 @@ Task PartitionedSend::run() {
     if (!schedule_.depend_on(health_, to_->id)) co_return all_ready_.finish();
     schedule_.send(*to_, envelope_of(), bytes_of(partitioning));
     all_ready_.reset();
-    if (unready_ > 0) schedule_.include(all_ready_);
+    if (unsent_ > 0) schedule_.include(all_ready_);
 }
 
-void PartitionedSend::mark_ready(int partition) {
-    if (ready_[partition]) fail(Err::arg, "partition {} has been marked ready already", partition);
-    ready_[partition] = true;
-    if (to_ != nullptr && !all_ready_.done())  // It is done early if the request has been aborted.
-        schedule_.send(*to_, envelope_of(partition),
-                       buffer_.slice(partition * partitioning.bytes_each, partitioning.bytes_each));
-    if (--unready_ == 0) all_ready_.finish();
+bool PartitionedSend::mark_ready(int partition) {
+    Partition& marked = partitions_[partition];
+    if (marked.ready.exchange(true)) fail(Err::arg, "partition {} has been marked ready already", partition);
+    // Once it is on the stack, another thread may send it and free the request.
+    int below = top_;
+    do {
+        marked.below = below;
+    } while (!top_.compare_exchange_weak(below, partition));
+    return below == nobody_sends;
+}
+
+void PartitionedSend::send_marked() {
+    for (int empty = somebody_sends; !top_.compare_exchange_strong(empty, nobody_sends); empty = somebody_sends) {
+        for (int next = top_.exchange(somebody_sends); next >= 0; next = partitions_[next].below) send(next);
+    }
     schedule_.worker.stir();
 }
 
+/// The threads that have marked it have returned, so a failure is the request's.
+void PartitionedSend::send(int partition) try {
+    if (!all_ready_.done())  // It is done early if the request has been aborted.
+        schedule_.send(*to_, envelope_of(partition),
+                       buffer_.slice(partition * partitioning.bytes_each, partitioning.bytes_each));
+    if (--unsent_ == 0) all_ready_.finish();
+} catch (const std::exception& exception) {
+    abort(code_of(exception));
+}
+
 void PartitionedSend::describe(Needs& needs) const {
-    if (unready_ > 0) {
-        needs.add(text("its own MPI_Pready of partition {}", std::ranges::find(ready_, false) - ready_.begin()));
+    if (unsent_ > 0) {
+        const auto unready = std::ranges::find_if(partitions_, [](const Partition& part) { return !part.ready; });
+        needs.add(text("its own MPI_Pready of partition {}", unready - partitions_.begin()));
     } else {
         needs.add(text("the start of a partitioned receive with tag {}", envelope_.tag), {&to_->id, 1});
     }

@@ -3,6 +3,7 @@
 // announcement, and then one ordinary message for each of the sender's partitions.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <vector>
 
@@ -42,18 +43,33 @@ public:
     PartitionedSend(Worker& worker, ErrorScope& scope, Health& health, const Datatype& type, const Buffer& data,
                     int partitions, Envelope envelope, Endpoint* to);
 
-    /// Fails if it has been marked since the start.
-    void mark_ready(int partition);
+    /// Without one it is complete at its start, so a wait may make it inactive while other threads mark partitions.
+    [[nodiscard]] bool has_receiver() const { return to_ != nullptr; }
+
+    /// Needs no lock. Fails if it has been marked since the start. One thread at a time sends for all: if this returns
+    /// true, it is the caller, which has to take the library lock and call send_marked().
+    [[nodiscard]] bool mark_ready(int partition);
+    void send_marked();
 
     void describe(Needs& needs) const override;
 
 private:
+    struct Partition {
+        std::atomic<bool> ready;
+        int below = 0;  ///< In the stack of those that are marked and not yet sent.
+    };
+    // The ends of that stack.
+    static constexpr int nobody_sends = -1;
+    static constexpr int somebody_sends = -2;
+
     void launch() override;
     Task run();
+    void send(int partition);
 
     Endpoint* to_;
-    std::vector<bool> ready_;
-    Count unready_ = 0;
+    std::vector<Partition> partitions_;
+    std::atomic<int> top_ = nobody_sends;
+    Count unsent_ = 0;
     Operation all_ready_;
 };
 
