@@ -11,6 +11,9 @@ namespace {
 /// Bounds the memory for packing and for reading across holes.
 constexpr Count batch_bytes = MiB;
 
+/// Each of these may cost a lock and a flush of the file.
+constexpr Count device_batch_bytes = 16 * MiB;
+
 /// A system call costs about as much as copying this.
 constexpr Count bytes_worth_a_call = 8 * KiB;
 
@@ -74,11 +77,27 @@ void transfer_in_batches(Storage& storage, Transfer& transfer) {
     }
 }
 
+/// Copies to and from a GPU need the library lock, so they come between the accesses. An atomic one cannot be split.
+void transfer_through_host(Storage& storage, Transfer& transfer) {
+    const Count size = transfer.region.size();
+    const Scratch staging(storage.atomic ? size : std::min(size, device_batch_bytes));
+    const bool reading = transfer.direction == Direction::read;
+    while (!transfer.region.empty()) {
+        const Buffer data = transfer.data.first(staging.size());
+        Transfer part{transfer.direction, transfer.region.first(data.size()), {staging.data(), data.size()}};
+        if (!reading) data.pack(staging.data());
+        transfer_alone(storage, part);
+        if (reading) data.first(part.moved).unpack(staging.data());
+        transfer.advance(data.size(), part.moved);
+    }
+}
+
 }  // namespace
 
 void transfer_alone(Storage& storage, Transfer& transfer) {
     const Region& region = transfer.region;
     if (region.empty()) return;
+    if (transfer.data.on_device()) return transfer_through_host(storage, transfer);
     storage.access(transfer.direction, region.start(), region.end(), [&] { transfer_in_batches(storage, transfer); });
 }
 

@@ -51,6 +51,22 @@ CASE(threads_share_the_shared_pointer) {
     for (int thread = 0; thread < threads; ++thread) CHECK_EQ(std::ranges::count(content, 'a' + thread), turns * size);
 }
 
+CASE(threads_write_and_read_long_parts_of_one_file) {
+    ScratchFile scratch;
+    MPI_File file = scratch.open();
+    on_each_thread([&](int thread) {
+        constexpr int bytes = 1'500'000;
+        const MPI_Offset offset = MPI_Offset{rank * threads + thread} * bytes;
+        for (int turn = 0; turn < turns; ++turn) {
+            const std::string written(bytes, static_cast<char>(1 + turn * threads + thread));
+            std::string read(bytes, '?');
+            MPI_File_write_at(file, offset, written.data(), bytes, MPI_CHAR, MPI_STATUS_IGNORE);
+            MPI_File_read_at(file, offset, read.data(), bytes, MPI_CHAR, MPI_STATUS_IGNORE);
+            CHECK(read == written);
+        }
+    });
+}
+
 CASE(atomic_mode_keeps_threads_apart) {
     ScratchFile scratch;
     MPI_File file = scratch.open();
