@@ -14,6 +14,7 @@ from results import Results, Row
 Samples = dict[Row, dict[str, list[Sample]]]
 
 # Loopback, and two more namespaces with a cable between them, for the ranks of a Workload that is `apart`.
+# A link takes up to a second to come up, and until then libfabric would choose loopback.
 NETWORK = """
 ip link set lo up
 mkdir -p /run/netns && mount -t tmpfs none /run/netns
@@ -21,6 +22,7 @@ ip netns add rank0 && ip netns add rank1
 ip -n rank0 link add eth0 type veth peer name eth0 netns rank1
 for n in 0 1; do ip -n rank$n address add 10.77.0.1$n/24 dev eth0 && ip -n rank$n link set eth0 up; done
 for n in 0 1; do ip -n rank$n link set lo up; done
+for n in 0 1; do until ip -n rank$n link show eth0 | grep -q 'state UP'; do sleep 0.05; done; done
 exec "$@"
 """
 

@@ -70,6 +70,14 @@ class Namespaces(unittest.TestCase):
         self.assertRegex(result.stderr, r"10\.77\.0\.2:\d+ \(no answer within CHORUS_CONNECT_TIMEOUT=1s\)")
         self.assertRegex(result.stderr, r"10\.99\.0\.2:\d+ \(Network is unreachable\)")
 
+    def test_a_peer_that_libfabric_cannot_reach_is_named(self):
+        self.drop("node2", "ip saddr 10.77.0.1")
+        env = {"CHORUS_TRANSPORT": "ofi", "CHORUS_CONNECT_TIMEOUT": "1s"}
+        options = ("--timeout", 8, "-x", "FI_PROVIDER=tcp", "-ppn", 1, "-n", 2)
+        result = self.cluster.mpiexec(*options, SUBJECT, "first_rank_calls", env=env)
+        warning = "rank 0: warning: rank 1 on node2 has not answered over ofi (tcp"
+        self.assertEqual(result.stderr.count(warning), 1, result.stderr)
+
     def cut_link_during(self, case):
         command = (*self.cluster.mpiexec_command(), "--on-deadlock=ignore", "-ppn", 1)
         with WatchedJob(2, case, AUTO | {"CHORUS_LINK_TIMEOUT": "3s"}, command) as job:

@@ -1,5 +1,7 @@
 #include "transport/ofi/channel.hpp"
 
+#include "process/log.hpp"
+#include "process/parameters.hpp"
 #include "transport/ofi/fetch.hpp"
 #include "transport/ofi/loan.hpp"
 
@@ -152,13 +154,30 @@ bool Channel::post(PacketType type, const Frame& frame, const Buffer& payload) {
     } catch (const Error& error) {
         if (!is_expendable(type) || (needed && !needs_nothing_)) lose(error.what());
     }
-    context.refused |= !posted;
-    if (!posted) return false;
+    if (!posted) {
+        note_refusal();
+        return false;
+    }
 
     reported_ = received_;
     set_injected(inject);
     if (!inject) take_spare_packet(needed);
     return true;
+}
+
+/// A provider refuses packets until it has connected, and may try that for ever. It cannot be given up on, because a
+/// peer that is computing does not answer either.
+void Channel::note_refusal() {
+    context.refused = true;
+    if (sent_ > 0 || received_ > 0 || context.warned_of_silence) return;
+    const Parameter& timeout = parameter("connect_timeout");
+    if (first_refused_at_ == 0) first_refused_at_ = now();
+    if (now() - first_refused_at_ < timeout.number) return;
+    context.warned_of_silence = true;
+    say(text(
+        "warning: {} has not answered over ofi ({}) within {}={}; either it has been outside MPI for so long, or the "
+        "fabric does not reach it; still trying",
+        context.user.address_of(rank).label(context.job), context.fabric.label(), timeout.variable(), timeout.value));
 }
 
 bool Channel::add_to_bundle(PacketType type, const Frame& frame, const Buffer& payload) {

@@ -49,6 +49,7 @@ struct ChannelContext {
     int needed = 0;        ///< The sum of the channels' `needed_`, and the card's accesses.
     bool closed = false;   ///< The peers have all that was sent.
     bool refused = false;  ///< The provider has refused a transfer. No event need tell us when it would take it.
+    bool warned_of_silence = false;
 };
 
 class Channel final : public Link, Packet::User {
@@ -96,7 +97,7 @@ public:
         } catch (const Error& error) {
             lose(error.what());
         }
-        context.refused = true;
+        note_refusal();
         return false;
     }
 
@@ -126,6 +127,7 @@ private:
 
     bool send(PacketType type, const Frame& frame, const Buffer& payload, Count pushed = 0);
     ZeroCopy push(const Frame& frame, const Buffer& payload);
+    void note_refusal();
     bool add_to_bundle(PacketType type, const Frame& frame, const Buffer& payload);
     bool post_bundle();
     void set_pace(Pace pace);
@@ -180,6 +182,7 @@ private:
     bool abandoned_ = false;
     bool in_to_retry_ = false;
     bool in_to_flush_ = false;
+    Nanoseconds first_refused_at_ = 0;
     Nanoseconds closing_since_ = 0;
 };
 
