@@ -15,14 +15,15 @@ class BounceBuffers {
 public:
     using Index = std::uint32_t;
 
-    static Count bytes_for(int local_ranks) { return Count{local_ranks} * per_rank * spacing; }
+    static Count bytes_for(int local_ranks) { return Count{local_ranks} * per_rank(local_ranks) * spacing; }
 
     /// Holds none, and can find none.
     BounceBuffers() = default;
 
     /// `memory` has bytes_for() all the node's ranks.
-    BounceBuffers(std::byte* memory, int local_rank) : memory_(memory) {
-        for (int own = per_rank - 1; own >= 0; --own) keep(local_rank * per_rank + own);
+    BounceBuffers(std::byte* memory, int local_rank, int local_ranks) : memory_(memory) {
+        const int count = per_rank(local_ranks);
+        for (int own = count - 1; own >= 0; --own) keep(local_rank * count + own);
     }
 
     [[nodiscard]] Count held() const { return std::ssize(held_); }
@@ -38,7 +39,8 @@ public:
     }
 
 private:
-    static constexpr int per_rank = 8;
+    /// More let longer messages leave at once, but only help while those of the whole node fit in its cache.
+    static int per_rank(int local_ranks) { return local_ranks <= 16 ? 16 : 8; }
 
     /// Not whole pages, or short payloads would all compete for the same few places in the cache.
     static constexpr Count spacing = max_payload + KiB;
