@@ -31,6 +31,7 @@ struct Tuning {
     // Messages.
     Count eager_limit;
     Count eager_in_pieces_limit = 0;  ///< Through shared memory, while there is room.
+    bool collectives_in_pieces = false;
     Count network_eager_limit;
     Count unexpected_limit;
     int sends_per_poll = 256;  ///< A rank whose sends all go at once would never see a request to hold back.
