@@ -146,9 +146,10 @@ Task scatter_inter(Collective coll, Blocks all, Buffer own, Rank root) {
     return {};
 }
 
-/// Where ranks share CPUs, each rendezvous costs task switches. Cells spare those, while they fit in the caches.
+/// Where ranks share CPUs, each rendezvous costs task switches. Cells spare those, while they fit in the caches. The
+/// blocks of a few ranks are eager anyway.
 bool rendezvous_is_slow(RuleInput s) {
-    return s.oversubscribed && s.ranks > 2 && s.bytes > max_payload && s.bytes * s.ranks <= 2 * MiB;
+    return s.oversubscribed && s.ranks > 8 && s.bytes > max_payload && s.bytes * s.ranks <= 2 * MiB;
 }
 
 /// A tree pays only when the root's time goes on the number of messages rather than their bytes.
