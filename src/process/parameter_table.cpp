@@ -42,6 +42,7 @@ std::vector<Parameter> make_parameter_table() {
         {"transport", choice, "auto", "How ranks talk: auto is shared memory within a machine and, between machines, libfabric where RDMA hardware works, else TCP.", "auto,shm,tcp,ofi"},
         {"interfaces", text, "", "The network interfaces and RDMA devices to use: names (with wildcards), addresses or subnets, separated by commas; ^ before one leaves it out."},
         {"tcp_interfaces", text, "", "The same for TCP alone, in its place: what Open MPI's btl_tcp_if_include and Hydra's -iface set."},
+        {"tcp_congestion", text, "auto", "TCP's congestion control, by the kernel's name for it: auto is the system's choice, but reno in place of BBR."},
         {"rma_offload", choice, "auto", "Whether accesses to windows on other machines are libfabric's RMA operations: auto is where the card does those without the target's CPU.", "auto,always,never"},
         {"gpu_rdma", choice, "auto", "Whether to ask libfabric for access to a GPU's memory (FI_HMEM): auto is if the program has loaded the GPU's driver before MPI_Init.", "auto,always,never"},
         {"preconnect", flag, "0", "Open every connection inside MPI_Init instead of on first use."},

@@ -78,6 +78,27 @@ class Namespaces(unittest.TestCase):
         warning = "rank 0: warning: rank 1 on node2 has not answered over ofi (tcp"
         self.assertEqual(result.stderr.count(warning), 1, result.stderr)
 
+    def congestion_control_of_ranks(self, env):
+        """At both ends, on hosts that prefer BBR."""
+        require("ss")
+        for host in self.cluster.hosts:
+            if self.cluster.run(host, "tee", "/proc/sys/net/ipv4/tcp_congestion_control", input="bbr").returncode != 0:
+                self.skipTest("the kernel does not allow BBR")
+        with WatchedJob(2, "talk_until_told", AUTO | env, (*self.cluster.mpiexec_command(), "-ppn", 1)):
+            ends = [self.cluster.run(host, "ss", "-tipOH").stdout for host in ("node1", "node2")]
+        return [re.search(r'"subject".* (\w+) wscale', sockets)[1] for sockets in ends]
+
+    def test_bbr_is_avoided_unless_it_is_asked_for(self):
+        self.assertEqual(self.congestion_control_of_ranks({}), ["reno", "reno"])
+        self.assertEqual(self.congestion_control_of_ranks({"CHORUS_TCP_CONGESTION": "bbr"}), ["bbr", "bbr"])
+
+    def test_an_unknown_congestion_control_is_refused(self):
+        result = self.cluster.mpiexec(
+            "-ppn", 1, "-n", 2, SUBJECT, "ring", env=AUTO | {"CHORUS_TCP_CONGESTION": "cubik"}
+        )
+        self.assertNotEqual(result.returncode, 0)
+        self.assertIn("CHORUS_TCP_CONGESTION=cubik is refused", result.stderr)
+
     def cut_link_during(self, case):
         command = (*self.cluster.mpiexec_command(), "--on-deadlock=ignore", "-ppn", 1)
         with WatchedJob(2, case, AUTO | {"CHORUS_LINK_TIMEOUT": "3s"}, command) as job:

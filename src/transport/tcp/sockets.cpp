@@ -135,6 +135,24 @@ void set_option(int socket, int level, int name, std::int64_t value) {
     setsockopt(socket, level, name, &narrow, sizeof narrow);
 }
 
+/// BBR paces packets at the rate that it has last seen, so a long message after short ones waits for tens of
+/// milliseconds. A socket that has once been connected under BBR stays paced, so this has to come before.
+void choose_congestion_control(int socket) {
+    const Parameter& wish = parameter("tcp_congestion");
+    std::string_view method = wish.value;
+    if (method == "auto") {
+        std::array<char, 16> usual{};
+        socklen_t size = usual.size();
+        getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, usual.data(), &size);
+        if (!std::string_view(usual.data(), size).starts_with("bbr")) return;
+        method = "reno";  // The one other method that every user may choose.
+    }
+    if (setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, method.data(), method.size()) != 0 && wish.value != "auto") {
+        fail(Err::other, "{}={} is refused; `sysctl net.ipv4.tcp_allowed_congestion_control` lists the choices",
+             wish.variable(), wish.value);
+    }
+}
+
 }  // namespace
 
 std::optional<IpAddress> IpAddress::parse(std::string_view numeric) {
@@ -236,6 +254,7 @@ ListeningSocket listen_on_ip() {
         SocketAddress address(any, 0);
         Descriptor listener(socket(address.family(), SOCK_STREAM | socket_flags, 0));
         if (!listener) continue;
+        choose_congestion_control(*listener);  // Its connections inherit that.
         if (!any.is_ipv4()) set_option(*listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
         if (bind(*listener, address.get(), address.size) == 0 && listen(*listener, SOMAXCONN) == 0 &&
             getsockname(*listener, address.get(), &address.size) == 0) {
@@ -251,7 +270,9 @@ Descriptor start_connecting(IpAddress address, std::uint16_t port) {
     SocketAddress target(address, port);
     Descriptor connection(socket(target.family(), SOCK_STREAM | socket_flags, 0));
     if (!connection && (errno == EMFILE || errno == ENFILE)) fail_system("open a socket");
-    if (!connection || (connect(*connection, target.get(), target.size) != 0 && errno != EINPROGRESS)) return {};
+    if (!connection) return {};
+    choose_congestion_control(*connection);
+    if (connect(*connection, target.get(), target.size) != 0 && errno != EINPROGRESS) return {};
     return connection;
 }
 
@@ -292,12 +313,6 @@ void tune_connection(int socket) {
     set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, std::max<std::int64_t>(seconds / 8, 1));
     set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 4);
     set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-    // Loopback is never congested, so a method that paces its packets, such as BBR, only slows it.
-    constexpr std::string_view unpaced = "reno";
-    if (SocketAddress own({}, 0); getsockname(socket, own.get(), &own.size) == 0 &&
-                                  IpAddress::in(own.get()).value_or(IpAddress{}).is_loopback()) {
-        setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, unpaced.data(), unpaced.size());
-    }
 }
 
 bool gone_unanswered(int socket, Nanoseconds duration) {
