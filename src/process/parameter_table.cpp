@@ -22,7 +22,7 @@ std::vector<Parameter> make_parameter_table() {
         {"reorder", choice, "auto", "Which topologies get new ranks, so that neighbours share a node, where the program allows it: auto is all but those of MPI_Dist_graph_create_adjacent.", "auto,always,never"},
 
         heading("messages"),
-        {"eager_limit", bytes, "16KiB", "The longest message that is sent before its receive is posted. Unless this is set, up to 256KiB go that way while the receiver has room, and up to 1MiB over a network.", {}, 0, 32 * KiB},
+        {"eager_limit", bytes, "16KiB", "The longest message that is sent before its receive is posted. Unless this is set, up to 512KiB go that way while the receiver has room, and up to 1MiB over a network.", {}, 0, 32 * KiB},
         {"unexpected_limit", bytes, "64MiB", "How much a rank holds of messages that it has not asked for yet; past that, data stays with the senders."},
         {"single_copy", flag, "1", "Copy long messages straight between processes, where the kernel allows it."},
         {"single_copy_from", bytes, "256KiB", "The shortest message to copy that way because its sender is outside MPI. Ranks that share CPUs have no such limit."},
@@ -42,7 +42,7 @@ std::vector<Parameter> make_parameter_table() {
         {"transport", choice, "auto", "How ranks talk: auto is shared memory within a machine and, between machines, libfabric where RDMA hardware works, else TCP.", "auto,shm,tcp,ofi"},
         {"interfaces", text, "", "The network interfaces and RDMA devices to use: names (with wildcards), addresses or subnets, separated by commas; ^ before one leaves it out."},
         {"tcp_interfaces", text, "", "The same for TCP alone, in its place: what Open MPI's btl_tcp_if_include and Hydra's -iface set."},
-        {"tcp_congestion", text, "auto", "TCP's congestion control, by the kernel's name for it: auto is the system's choice, but reno in place of BBR."},
+        {"tcp_congestion", text, "auto", "The congestion control of Chorus's own TCP connections, by the kernel's name for it: auto is the system's choice, but reno in place of BBR."},
         {"rma_offload", choice, "auto", "Whether accesses to windows on other machines are libfabric's RMA operations: auto is where the card does those without the target's CPU.", "auto,always,never"},
         {"gpu_rdma", choice, "auto", "Whether to ask libfabric for access to a GPU's memory (FI_HMEM): auto is if the program has loaded the GPU's driver before MPI_Init.", "auto,always,never"},
         {"preconnect", flag, "0", "Open every connection inside MPI_Init instead of on first use."},

@@ -130,8 +130,17 @@ class Lsf(StandIn):
         self.assertEqual(self.lines("printenv", "CUDA_VISIBLE_DEVICES"), ["first", "of-a"])
 
     def test_nonsense_is_refused(self):
-        for hosts, message in (("a 2 b", "b has no number"), ("a x", "'x'"), ("-oProxy 1", "not a valid name")):
+        for hosts, message in (
+            ("a 2 b", "b has no number"),
+            ("a x", "'x'"),
+            ("-oProxy 1", "not a valid name"),
+            ("a,b 2", "not one host"),
+        ):
             self.assert_fails(("true",), 1, f"from LSB_MCPU_HOSTS: .*{message}", env={"LSB_MCPU_HOSTS": hosts})
+
+    def test_a_command_that_fails_is_named(self):
+        self.write("blaunch", "#!/bin/sh\nexit 3\n")
+        self.assert_fails(("true",), 1, "blaunch ended with status 3", env={"LSB_MCPU_HOSTS": "a 1"})
 
 
 class GridEngine(StandIn):
@@ -168,11 +177,22 @@ class Flux(StandIn):
     def test_nonsense_is_refused(self):
         self.write("R", "{}")
         self.assert_fails(("true",), 1, "cannot read the allocation from `flux resource R`")
+        cores = [{"rank": "0-2", "children": {"core": "0"}}]
+        self.write("R", json.dumps({"version": 1, "execution": {"R_lite": cores, "nodelist": ["n[1-2]"]}}))
+        self.assert_fails(("true",), 1, "more ranks than names")
 
 
 class Others(StandIn):
     def test_an_allocation_that_is_not_read_is_remarked_on(self):
         self.assert_remarks(("-n", 1, *WHERE), "OAR_NODEFILE", places("here"), env={"OAR_NODEFILE": "/nodes"})
+
+    def test_a_job_without_its_list_of_nodes_is_remarked_on(self):
+        for missing, env in {
+            "PBS_NODEFILE": {"PBS_JOBID": "1.server", "PBS_NODEFILE": ""},
+            "LSB_MCPU_HOSTS": {"LSB_JOBID": "1"},
+            "PE_HOSTFILE": {"SGE_ROOT": "/sge", "PE": "mpi"},
+        }.items():
+            self.assert_remarks(("-n", 1, *WHERE), f"{missing} is not set", places("here"), env=env)
 
 
 if __name__ == "__main__":

@@ -14,12 +14,13 @@ namespace {
 
 bool is_set(const char* variable) { return !value_of_variable(variable).empty(); }
 
+void remark_on_unset(const char* variable, const char* system, Allocation& allocation) {
+    allocation.remarks.push_back(text("{} is not set, so the {} job's nodes are not used", variable, system));
+}
+
 void read_slurm(Allocation& allocation) {
     if (!is_set("SLURM_JOB_ID")) return;
-    if (!is_set("SLURM_JOB_NODELIST")) {
-        allocation.remarks.emplace_back("SLURM_JOB_NODELIST is not set, so the Slurm job's nodes are not used");
-        return;
-    }
+    if (!is_set("SLURM_JOB_NODELIST")) return remark_on_unset("SLURM_JOB_NODELIST", "Slurm", allocation);
     for (int component = 0; const std::string& suffix : slurm_component_suffixes()) {
         for (HostEntry& host : parse_slurm_allocation(value_of_variable(("SLURM_JOB_NODELIST" + suffix).c_str()),
                                                       value_of_variable(("SLURM_TASKS_PER_NODE" + suffix).c_str())))
@@ -63,6 +64,7 @@ void add_flux_nodes(Allocation& allocation, const std::string& resources) try {
             ++broker;
         }
     }
+    if (broker != cores_by_rank.end()) fail(Err::arg, "it has more ranks than names");
 } catch (const std::exception& error) {
     fail(Err::arg, "cannot read the allocation from `flux resource R`: {}", error.what());
 }
@@ -101,12 +103,17 @@ void read_slot_file(const char* variable, Allocation& allocation) {
     }
 }
 
-void read_pbs(Allocation& allocation) { read_slot_file("PBS_NODEFILE", allocation); }
+void read_pbs(Allocation& allocation) {
+    if (is_set("PBS_JOBID") && !is_set("PBS_NODEFILE")) remark_on_unset("PBS_NODEFILE", "PBS", allocation);
+    read_slot_file("PBS_NODEFILE", allocation);
+}
 
 /// `words` begins with a name and a number of slots.
 void add_counted_node(Allocation& allocation, std::span<const std::string> words, std::string_view source) try {
     if (words.size() < 2) fail(Err::arg, "{} has no number of slots", words[0]);
-    allocation.nodes.push_back({{parse_host_list(words[0]).at(0).name, parse_count(words[1], "a number of slots", 0)}});
+    const std::vector<HostEntry> hosts = parse_host_list(words[0]);
+    if (hosts.size() != 1) fail(Err::arg, "'{}' is not one host", words[0]);
+    allocation.nodes.push_back({{hosts.front().name, parse_count(words[1], "a number of slots", 0)}});
 } catch (const Error& error) {
     fail(Err::arg, "cannot read the allocation from {}: {}", source, error.what());
 }
@@ -115,11 +122,15 @@ void read_lsf(Allocation& allocation) {
     const Words words = split_words(trimmed(value_of_variable("LSB_MCPU_HOSTS")));
     for (std::size_t i = 0; i < words.size(); i += 2)
         add_counted_node(allocation, std::span(words).subspan(i), "LSB_MCPU_HOSTS");
-    if (words.empty()) read_slot_file("LSB_DJOB_HOSTFILE", allocation);
+    if (!words.empty()) return;
+    if (is_set("LSB_JOBID") && !is_set("LSB_DJOB_HOSTFILE")) remark_on_unset("LSB_MCPU_HOSTS", "LSF", allocation);
+    read_slot_file("LSB_DJOB_HOSTFILE", allocation);
 }
 
 /// Each line has a host, its slots, a queue and a binding.
 void read_grid_engine(Allocation& allocation) {
+    if (is_set("SGE_ROOT") && is_set("PE") && !is_set("PE_HOSTFILE"))
+        remark_on_unset("PE_HOSTFILE", "Grid Engine", allocation);
     const auto content = content_of_node_file("PE_HOSTFILE", allocation);
     if (!content) return;
     const std::string_view path = value_of_variable("PE_HOSTFILE");

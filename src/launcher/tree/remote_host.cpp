@@ -46,6 +46,7 @@ RemoteHost::RemoteHost(EventLoop& loop, Host::Listener listener, Subtree subtree
 
 void RemoteHost::log_in(const Destination& host) {
     const Words command = agent_command(method_.launcher, host, call_back_ ? call_back_->endpoint() : "");
+    program_ = command.front();
     Environment environment;
     Pipe input = Pipe::to_child();
     if (call_back_) {
@@ -126,7 +127,7 @@ void RemoteHost::child_ended(const Ending& child) {
     if (stage_ == Stage::closing && deadline_.is_set()) hang_up(0);
     if (stage_ == Stage::starting) read_greeting();
     if (stage_ != Stage::starting) return;
-    give_up(text("cannot start the agent on {}: {} ended with status {}{}", name_, method_.launcher, child.status,
+    give_up(text("cannot start the agent on {}: {} ended with status {}{}", name_, program_, child.status,
                  child.status == status_not_found ? text("; is {} there too?", own_executable()) : ""));
 }
 

@@ -48,7 +48,8 @@ private:
     std::string name_;
     std::vector<int> hosts_;  ///< Its own, and those that are reached through it.
     Nanoseconds link_timeout_;
-    pid_t pid_ = 0;  ///< Of the launcher, until it ends.
+    pid_t pid_ = 0;        ///< Of the launcher, until it ends.
+    std::string program_;  ///< The launcher's, such as `blaunch` for "lsf".
     std::optional<AgentDial> dial_;
     std::optional<AgentListener> call_back_;
     Descriptor to_agent_;
