@@ -69,16 +69,31 @@ class Verbs(unittest.TestCase):
         self.assertRegex(result.stderr, WARNING + why)
 
     def test_twenty_jobs_exit_cleanly(self):
-        for _ in range(20):
-            self.assert_over_verbs(job(SUBJECT, "ring"))
+        for locked_kib in (None, 65536) * 10:
+            self.assert_over_verbs(job(SUBJECT, "ring", locked_kib=locked_kib))
+
+    def test_a_flood_does_not_pile_up_in_the_provider(self):
+        self.assert_over_verbs(job(SUBJECT, "flood", hosts="a:1,b:2", env={"CHORUS_UNEXPECTED_LIMIT": "1MiB"}))
 
     def test_traffic(self):
         named_hosts = ["unshare", "--uts", "sh", "-c", 'hostname host$((CHORUS_JOB_RANK > 0)) && exec "$0"']
         self.assert_over_verbs(job(*named_hosts, TESTS / "network/traffic", hosts="a:1,b:2"))
 
-    def test_one_sided(self):
-        cases = ("updates_are_atomic", "locks_exclude")
-        self.assert_over_verbs(job(TESTS / "one_sided/one_sided", *cases, hosts="a:2", env={"CHORUS_TRANSPORT": "ofi"}))
+    def test_the_programs_of_other_areas(self):
+        """On one host, which some of their cases need."""
+        for program, ranks in {
+            "point_to_point/point_to_point": 2,
+            "collectives/coll_semantics": 2,
+            "topologies/topologies": 2,
+            "intercomm/intercomm": 3,
+            "one_sided/one_sided": 2,
+            "io/io_model": 2,
+            "objects/objects": 2,
+        }.items():
+            with self.subTest(program):
+                result = job(TESTS / program, hosts=f"a:{ranks}", env={"CHORUS_TRANSPORT": "ofi"})
+                self.assertEqual(result.returncode, 0, result.stderr)
+                self.assertIn("over ofi (verbs", result.stderr)
 
     def test_a_random_program(self):
         self.assert_over_verbs(job(TESTS / "random/random_programs", hosts="a:2,b:1", env={"RANDOM_STEPS": "40"}))
