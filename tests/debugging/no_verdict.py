@@ -135,7 +135,13 @@ class NoVerdict(StuckTest):
         def switches():
             return [entry for entry in status.read_text().splitlines() if "ctxt_switches" in entry]
 
-        wait_until(lambda: switches() == (time.sleep(0.1) or switches()), "the rank to sleep")
+        def is_asleep():
+            """On a busy machine the counts also stand still while it waits for a CPU."""
+            earlier = switches()
+            time.sleep(0.1)
+            return "State:\tS" in status.read_text() and switches() == earlier
+
+        wait_until(is_asleep, "the rank to sleep")
         before = switches()
         self.outlast_a_real_deadlock()
         self.assertEqual(switches(), before)
