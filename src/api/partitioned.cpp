@@ -1,6 +1,8 @@
 // Partitioned point-to-point communication.
 #include "engine/request/partitioned.hpp"
 
+#include <ranges>
+
 #include "api/entry.hpp"
 #include "engine/progress/wait.hpp"
 #include "tools/check/memory_uses.hpp"
@@ -63,31 +65,36 @@ int checked_partition(int partition, Name name, const PartitionedRequest& reques
     return partition;
 }
 
-void mark_ready(PartitionedSend& send, int partition) {
+/// Takes the lock only if it falls to this thread to send, and then keeps it for the other partitions.
+void mark_ready(PartitionedSend& send, const auto& partitions) {
+    if (!send.has_receiver()) return;
     const Number number = send.number();
-    if (!send.has_receiver() || !send.mark_ready(partition)) return;
-    const Entry locked(Call::current()->name(), nullptr);
-    // If it has been aborted meanwhile, a thread that waited for it may have freed it.
-    if (Object::find<Request>(number) == nullptr) fail(Err::request, "request was freed during this call");
-    send.send_marked();
+    std::optional<Entry> locked;
+    for (const int partition : partitions) {
+        if (!send.mark_ready(partition)) continue;
+        if (!locked) locked.emplace(Call::current()->name(), nullptr);
+        // If it has been aborted meanwhile, a thread that waited for it may have freed it.
+        if (Object::find<Request>(number) == nullptr) fail(Err::request, "request was freed during this call");
+        send.send_marked();
+    }
 }
 
 void pready(int partition, Request& request) {
     PartitionedSend& send = started_send(request);
-    mark_ready(send, checked_partition(partition, "partition", send));
+    mark_ready(send, std::array{checked_partition(partition, "partition", send)});
 }
 
 void pready_range(int low, int high, Request& request) {
     PartitionedSend& send = started_send(request);
     if (checked_partition(low, "partition_low", send) > checked_partition(high, "partition_high", send))
         fail(Err::arg, "partition_low is {}, which is above partition_high, {}", low, high);
-    for (int partition = low; partition <= high; ++partition) mark_ready(send, partition);
+    mark_ready(send, std::views::iota(low, high + 1));
 }
 
 void pready_list(int /*length*/, Span<const int> partitions, Request& request) {
     PartitionedSend& send = started_send(request);
     for (std::size_t i = 0; i < partitions.size(); ++i) checked_partition(partitions[i], partitions.name_of(i), send);
-    for (const int partition : partitions) mark_ready(send, partition);
+    mark_ready(send, partitions);
 }
 
 void parrived(Named<MPI_Request> handle, int partition, int& flag) {
