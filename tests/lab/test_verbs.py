@@ -69,7 +69,7 @@ class Verbs(unittest.TestCase):
         self.assertRegex(result.stderr, WARNING + why)
 
     def test_twenty_jobs_exit_cleanly(self):
-        for locked_kib in (None, 65536) * 10:
+        for locked_kib in [None] * 20 + [65536] * 10:
             self.assert_over_verbs(job(SUBJECT, "ring", locked_kib=locked_kib))
 
     def test_a_flood_does_not_pile_up_in_the_provider(self):
@@ -79,19 +79,27 @@ class Verbs(unittest.TestCase):
         named_hosts = ["unshare", "--uts", "sh", "-c", 'hostname host$((CHORUS_JOB_RANK > 0)) && exec "$0"']
         self.assert_over_verbs(job(*named_hosts, TESTS / "network/traffic", hosts="a:1,b:2"))
 
+    def test_one_sided(self):
+        cases = ("updates_are_atomic", "locks_exclude")
+        self.assert_over_verbs(job(TESTS / "one_sided/one_sided", *cases, hosts="a:2", env={"CHORUS_TRANSPORT": "ofi"}))
+
     def test_the_programs_of_other_areas(self):
         """On one host, which some of their cases need."""
         for program, ranks in {
             "point_to_point/point_to_point": 2,
-            "collectives/coll_semantics": 2,
             "topologies/topologies": 2,
             "intercomm/intercomm": 3,
-            "one_sided/one_sided": 2,
             "io/io_model": 2,
             "objects/objects": 2,
         }.items():
             with self.subTest(program):
-                result = job(TESTS / program, hosts=f"a:{ranks}", env={"CHORUS_TRANSPORT": "ofi"})
+                self.assert_over_verbs(job(TESTS / program, hosts=f"a:{ranks}", env={"CHORUS_TRANSPORT": "ofi"}))
+
+    def test_programs_that_draw_warnings_or_spawn(self):
+        """The first asks for unsuitable algorithms on purpose. The second reaches another job, which is over TCP."""
+        for program in ("collectives/coll_semantics", "one_sided/one_sided"):
+            with self.subTest(program):
+                result = job(TESTS / program, hosts="a:2", env={"CHORUS_TRANSPORT": "ofi"})
                 self.assertEqual(result.returncode, 0, result.stderr)
                 self.assertIn("over ofi (verbs", result.stderr)
 
