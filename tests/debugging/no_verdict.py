@@ -130,7 +130,8 @@ class NoVerdict(StuckTest):
 
     def test_a_rank_that_waits_for_a_slow_one_is_left_asleep(self):
         job = self.start("slow", "--set", "transport=shm")
-        status = Path(f"/proc/{job.ready(2)[1]}/status")
+        pid = job.ready(2)[1]
+        status = Path(f"/proc/{pid}/status")
 
         def switches():
             return [entry for entry in status.read_text().splitlines() if "ctxt_switches" in entry]
@@ -139,7 +140,7 @@ class NoVerdict(StuckTest):
             """On a busy machine the counts also stand still while it waits for a CPU."""
             earlier = switches()
             time.sleep(0.1)
-            return "State:\tS" in status.read_text() and switches() == earlier
+            return stat_of(pid)[0] == "S" and switches() == earlier
 
         wait_until(is_asleep, "the rank to sleep")
         before = switches()
