@@ -239,7 +239,7 @@ static void assorted(void) {
     MPI_Request request;
     MPI_Irecv(big, 1, MPI_BYTE, 0, 9, MPI_COMM_WORLD, &request);
     say_ready();
-    for (volatile int spins = 0; rank == 0; ++spins) {}
+    for (volatile unsigned spins = 0; rank == 0; ++spins) {}
     for (int done = 0; rank == 1; usleep(1000)) MPI_Test(&request, &done, MPI_STATUS_IGNORE); /* test */
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
