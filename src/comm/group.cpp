@@ -80,9 +80,28 @@ const Locality& Group::locality() const {
     return *locality_;
 }
 
+bool Group::has_guests() const {
+    return std::ranges::any_of(members.ranges(),
+                               [&](const auto& range) { return worker.peers.is_guest(range.most()); });
+}
+
+std::vector<JobRanks> Group::identities() const {
+    if (size_ > 0 && !has_guests()) return {{worker.job.id, members}};
+    std::vector<JobRanks> parts;
+    for (const PeerId member : members) {
+        const ProcessId identity = worker.peers.identity_of(member);
+        if (parts.empty() || parts.back().job != identity.job) parts.push_back({identity.job});
+        parts.back().ranks.push_back(static_cast<Rank>(identity.rank));
+    }
+    return parts;
+}
+
 std::uint64_t Group::fingerprint() const {
     std::uint64_t hash = 0;
-    for (const PeerId member : members) hash = mix(hash, fingerprint_of(worker.peers.identity_of(member)));
+    for (const auto& [job, ranks] : identities()) {
+        for (const RangeList::Range& range : ranks.ranges())
+            hash = mix(mix(mix(mix(hash, job), range.first), range.stride), range.count);
+    }
     return hash;
 }
 
@@ -90,15 +109,21 @@ Ref<Group> job_ranks(Worker& worker, Rank first, int count, Ref<Session> session
     return make<Group>(worker, RangeList(first, count), std::move(session));
 }
 
+int count_shared(const Group& left, const Group& right) {
+    const Count pairs_of_ranges = Count{left.members.range_count()} * right.members.range_count();
+    if (pairs_of_ranges <= std::min(left.size(), right.size())) return left.members.count_shared(right.members);
+    return static_cast<int>(ranks_shared(left, right).size());
+}
+
 Comparison compare(const Group& left, const Group& right) {
     if (left.members == right.members) return Comparison::ident;
-    const bool same_set = left.size() == right.size() && std::ssize(ranks_shared(left, right)) == left.size();
+    const bool same_set = left.size() == right.size() && count_shared(left, right) == left.size();
     return same_set ? Comparison::similar : Comparison::unequal;
 }
 
 Ref<Group> union_of(const Group& left, const Group& right) {
     RangeList members = left.members;
-    members.append(difference_of(right, left)->members);
+    members.append(count_shared(left, right) == 0 ? right.members : difference_of(right, left)->members);
     return make<Group>(left.worker, std::move(members), left.session ? left.session : right.session);
 }
 

@@ -12,6 +12,13 @@ namespace chorus {
 class Locality;
 class NodeLayout;
 
+/// Members of a group that follow each other and are of one job, by their ranks there.
+struct JobRanks {
+    std::uint64_t job = 0;
+    RangeList ranks;
+    auto fields() { return std::tie(job, ranks); }
+};
+
 class Group : public Object, public Pooled {
 public:
     static constexpr Kind kind = Kind::group;
@@ -42,7 +49,11 @@ public:
 
     [[nodiscard]] ProcessId identity_at(Rank rank) const { return worker.peers.identity_of((*this)[rank]); }
 
-    /// The same on every process.
+    /// Whether a member is of another job.
+    [[nodiscard]] bool has_guests() const;
+
+    /// These two are the same on every process. Without guests, they take time for each range, not for each member.
+    [[nodiscard]] std::vector<JobRanks> identities() const;
     [[nodiscard]] std::uint64_t fingerprint() const;
 
     Worker& worker;
@@ -65,6 +76,7 @@ private:
 Ref<Group> job_ranks(Worker& worker, Rank first, int count, Ref<Session> session = {});
 
 // With a small group, these take little time however large the other is.
+int count_shared(const Group& left, const Group& right);
 Comparison compare(const Group& left, const Group& right);
 Ref<Group> union_of(const Group& left, const Group& right);
 Ref<Group> intersection_of(const Group& left, const Group& right);

@@ -1,5 +1,6 @@
 #include "construct/communicators.hpp"
 
+#include "coll/combine.hpp"
 #include "coll/operations.hpp"
 #include "coll/select/selection.hpp"
 
@@ -100,12 +101,10 @@ Ref<Comm> create_from_group(Group& group, std::uint64_t label, const Comm* paren
 
 Ref<Comm> merge(Comm& intercomm, bool high) {
     await_members(intercomm);
-    PoolVector<char> remote_high(intercomm.partners->size());
-    run_blocking(intercomm, coll::allgather, {.bytes = 1}, bytes_of(high), Blocks(bytes_of_all(remote_high), 1));
+    const bool remote_high = combine_number(intercomm, OpKind::max, high ? 1 : 0) != 0;
     const Group& local = *intercomm.group;
     const Group& remote = *intercomm.partners;
-    const bool local_first =
-        std::pair(high, local.identity_at(0)) < std::pair(remote_high[0] != 0, remote.identity_at(0));
+    const bool local_first = std::pair(high, local.identity_at(0)) < std::pair(remote_high, remote.identity_at(0));
     return child_of(intercomm, local_first ? union_of(local, remote) : union_of(remote, local));
 }
 

@@ -58,7 +58,7 @@ struct Introduction {
     std::string cause;  ///< Of that error.
     std::uint64_t lineage = 0;
     std::uint64_t machine = 0;  ///< The one that all members are on, or zero.
-    std::vector<ProcessId> members;
+    std::vector<JobRanks> members;
 
     auto fields() { return std::tie(error_class, cause, lineage, machine, members); }
 };
@@ -86,7 +86,7 @@ public:
         std::string bytes;
         ErrorCode own_error = 0;
         if (leads_) {
-            for (Rank rank = 0; rank < local_.size(); ++rank) ours_.members.push_back(local_.group->identity_at(rank));
+            ours_.members = local_.group->identities();
             try {
                 bridge_ = make_bridge();
                 if (worker_.peers.is_guest(bridge_.other_leader)) outside_.emplace("is meeting another job");
@@ -104,7 +104,7 @@ public:
             fail(theirs_.error_class, "at the local leader, rank {}: {}", leader_, theirs_.cause);
     }
 
-    [[nodiscard]] const std::vector<ProcessId>& other_members() const { return theirs_.members; }
+    [[nodiscard]] const std::vector<JobRanks>& other_members() const { return theirs_.members; }
 
     /// Afterwards each member can reach those of the other group.
     void swap_addresses() {
@@ -161,10 +161,9 @@ private:
     }
 
     [[nodiscard]] bool spans_jobs(const Introduction& other) const {
-        const auto is_guest = [&](PeerId id) { return worker_.peers.is_guest(id); };
+        const auto are_guests = [&](const JobRanks& part) { return part.job != worker_.job.id; };
         return other.error_class == Err::success &&
-               (std::ranges::any_of(local_.group->members, is_guest) ||
-                std::ranges::any_of(other.members, [&](ProcessId member) { return member.job != worker_.job.id; }));
+               (local_.group->has_guests() || std::ranges::any_of(other.members, are_guests));
     }
 
     Comm& local_;
@@ -194,14 +193,20 @@ Ref<Comm> create_intercomm(Comm& local, Rank leader, Meeting meeting, const std:
 
     Worker& worker = local.worker;
     RangeList members;
-    for (const ProcessId identity : handshake.other_members()) {
-        const PeerId member = worker.peers.peer_with(identity);
-        if (worker.peers.is_guest(member)) worker.peers.connected_guests.insert(member);
-        members.push_back(member);
+    for (const auto& [job, ranks] : handshake.other_members()) {
+        if (job == worker.job.id) {
+            members.append(ranks);
+            continue;
+        }
+        for (const Rank rank : ranks) {
+            const PeerId guest = worker.peers.peer_with({job, rank});
+            worker.peers.connected_guests.insert(guest);
+            members.push_back(guest);
+        }
     }
     worker.job.state->checkpoint.connected = !worker.peers.connected_guests.empty();
     const Ref<Group> remote = make<Group>(worker, std::move(members), local.group->session);
-    if (const int shared = intersection_of(*local.group, *remote)->size(); shared > 0) {
+    if (const int shared = count_shared(*local.group, *remote); shared > 0) {
         fail(Err::comm, "the local and remote groups must be disjoint, but have {} processes in common", shared);
     }
     recovery::watch_guests(*remote);
@@ -226,6 +231,7 @@ void forget_guests(Worker& worker, const Comm* leaving) {
     for (const Comm* comm : Object::all<Comm>()) {
         if (comm == leaving) continue;
         for (const Group* group : {comm->group.get(), comm->partners.get()}) {
+            if (!group->has_guests()) continue;
             for (const PeerId member : group->members) connected.insert(unused.extract(member));
         }
     }

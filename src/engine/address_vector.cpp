@@ -48,6 +48,7 @@ bool AddressVector::has_address(PeerId id) const {
 void AddressVector::await_peers(const RangeList& peers) {
     if (!exchanged_ || job_awaited_) return;
     for (const PeerId id : peers) {
+        if (worker_.network().has_agreed() && job_.launcher->has_all_addresses()) return;
         if (shares_memory_with(id)) continue;
         wait_until(
             worker_, [&] { return has_address(id); },

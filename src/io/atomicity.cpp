@@ -23,9 +23,9 @@ bool Atomicity::locks_reach_every_rank() {
     const Count byte = Region::farthest + 1 + static_cast<Count>(team_.name % (Region::farthest / 2));
     if (!team_.first_does([&] { return storage_.lock_byte(byte); })) return false;
     const bool first = team_.rank() == 0;
-    const Contributions<bool> found = team_.gather([&] { return first || storage_.locked_by_another(byte); });
+    const bool found = team_.all_find([&] { return first || storage_.locked_by_another(byte); });
     if (first) storage_.unlock_byte(byte);
-    return std::ranges::all_of(found, &Contribution<bool>::value);
+    return found;
 }
 
 void Atomicity::serve(Arbiter::Asker asker, Count step) {

@@ -59,7 +59,7 @@ File::File(Comm& comm, std::string_view filename, AccessMode mode, const Hints& 
             !mode.has(AccessMode::unique_open) || !(mode.has(AccessMode::read_only) || team.shares_memory());
         return team.rank() == 0 && mode.has(AccessMode::append) ? storage->size() : 0;
     };
-    position = team.gather(open_the_rest).front().value;
+    position = team.all_learn(open_the_rest);
     atomicity.emplace(team, *storage);
     two_phase.emplace(team, *storage, *atomicity, hints_);
     shared_pointer.emplace(team, position);
@@ -167,7 +167,7 @@ void File::set_view(std::optional<Count> displacement, Datatype& etype, Datatype
                     !mode.has(AccessMode::read_only));
         return team.rank() == 0 ? hints_.with(hints) : hints_;
     };
-    hints_ = team.gather(check).front().value;
+    hints_ = team.all_learn(check);
     const Count shared_position = team.first_does([&] { return shared_pointer->replace(0); });
     if (!displacement) next.displacement = view.offset_of(shared_position);
     view = next;

@@ -1,7 +1,5 @@
 #include "io/team.hpp"
 
-#include <array>
-
 #include "coll/operations.hpp"
 #include "construct/communicators.hpp"
 
@@ -36,7 +34,47 @@ Task Team::fail_with(Schedule& schedule, Rank culprit, ErrorCode culprits, Error
     fail(class_of(culprits), "on rank {}: {}", culprit, static_cast<const char*>(cause.data()));
 }
 
+void Team::await_place(const Place& place) {
+    wait_until(comm->worker, [&] { return place.has_come(); }, "an earlier collective on the file");
+    sequencer_.throw_if_failed();
+}
+
+void Team::keep_largest(std::span<std::uint64_t> words, const std::function<void()>& work) {
+    const Place place(*this);
+    await_place(place);
+    const ErrorCode error = attempt(work);
+    run_to_end(comm->worker, [&](Schedule& schedule) { return keep_largest(schedule, words, error); });
+}
+
+Task Team::keep_largest(Schedule& schedule, std::span<std::uint64_t> words, ErrorCode own) const {
+    // The lowest rank that has failed gets the largest word.
+    if (own != 0) words[0] = static_cast<std::uint64_t>(size() - rank()) << 32 | own;
+    const Array array{reinterpret_cast<std::byte*>(words.data()), std::ssize(words), &datatype(Basic::uint64_t)};
+    const Reduction largest(*Object::find<Op>(static_cast<Number>(OpKind::max)), *array.type);
+    const Algorithm& algorithm =
+        Selection::of(*comm).choose_for_step(coll::allreduce, {.bytes = Count(words.size_bytes())});
+    co_await coll::allreduce.function_of(algorithm)(next_step(schedule), array, array, largest);
+    co_await schedule.pending();
+    if (words[0] != 0)
+        co_await fail_with(schedule, size() - static_cast<Rank>(words[0] >> 32), static_cast<ErrorCode>(words[0]), own);
+}
+
+void Team::all_do(const std::function<void()>& work) {
+    std::array<std::uint64_t, 1> words{};
+    keep_largest(words, work);
+}
+
+bool Team::all_find(const std::function<bool()>& work) {
+    std::array<std::uint64_t, 2> words{};
+    keep_largest(words, [&] { words[1] = work() ? 0 : 1; });
+    return words[1] == 0;
+}
+
 void Team::require_same(Count value, const char* argument) {
+    const auto bits = static_cast<std::uint64_t>(value);
+    std::array<std::uint64_t, 3> words{0, bits, ~bits};
+    keep_largest(words, [] {});
+    if (words[1] == ~words[2]) return;  // The largest is the least.
     const Contributions<Count> all = gather([&] { return value; });
     for (Rank rank = 1; rank < size(); ++rank) {
         if (all[rank].value != all[0].value)

@@ -1,6 +1,10 @@
 // The ranks that have a file open, and how they agree on values and on failure.
 #pragma once
 
+#include <array>
+#include <cstring>
+#include <functional>
+
 #include "coll/select/selection.hpp"
 #include "engine/task/sequencer.hpp"
 
@@ -69,12 +73,13 @@ public:
         }
     }
 
-    /// A whole blocking call: every rank does `work`, and learns what it returned on each. If any fails, all do.
+    // Whole blocking calls, in which every rank does `work`. If any fails, all do.
+
+    /// Each learns what it returned on every rank. The others take no time or memory for each rank.
     template <class Work>
     auto gather(Work work) {
         const Place place(*this);
-        wait_until(comm->worker, [&] { return place.has_come(); }, "an earlier collective on the file");
-        sequencer_.throw_if_failed();
+        await_place(place);
         Contribution<decltype(work())> own{};
         own.error = attempt([&] { own.value = work(); });
         Contributions<decltype(work())> all;
@@ -82,15 +87,27 @@ public:
         return all;
     }
 
-    /// The same, for work without a result.
-    void all_do(auto work) {
-        gather([&] { return work(), 0; });
+    /// Each learns what it returned on rank 0.
+    template <class Work>
+    auto all_learn(Work work) {
+        Contribution<decltype(work())> own{};
+        std::array<std::uint64_t, 1 + divide_up(sizeof own.value, sizeof(std::uint64_t))> words{};
+        keep_largest(words, [&] {
+            own.value = work();
+            if (rank() == 0) std::memcpy(&words[1], own.to_send().data(), sizeof own.value);
+        });
+        return load<decltype(work())>(&words[1]);
     }
+
+    void all_do(const std::function<void()>& work);
 
     /// Only rank 0 works, and all get its result.
     auto first_does(auto work) {
-        return gather([&] { return rank() == 0 ? work() : decltype(work()){}; }).front().value;
+        return all_learn([&] { return rank() == 0 ? work() : decltype(work()){}; });
     }
+
+    /// Whether it returned true on every rank.
+    bool all_find(const std::function<bool()>& work);
 
     /// Collective. Fails unless every rank has the same `value` for the `argument`.
     void require_same(Count value, const char* argument);
@@ -99,6 +116,13 @@ public:
     const std::uint64_t name;  ///< The same on all its ranks, and no other team's, not even a sibling's.
 
 private:
+    void await_place(const Place& place);
+
+    /// `work` fills in all but the first of `words`, which is for its error. Each becomes its largest value on any
+    /// rank.
+    void keep_largest(std::span<std::uint64_t> words, const std::function<void()>& work);
+    Task keep_largest(Schedule& schedule, std::span<std::uint64_t> words, ErrorCode own) const;
+
     Task allgather(Schedule& schedule, Buffer own, Buffer all) const;
     Task fail_with(Schedule& schedule, Rank culprit, ErrorCode culprits, ErrorCode own) const;
 

@@ -10,17 +10,18 @@ namespace {
 /// Reading the holes too is not worth it if they are this many times the data.
 constexpr Count sparsest_read = 16;
 
-}  // namespace
-
-TwoPhase::TwoPhase(const Team& team, Storage& storage, Atomicity& atomicity, const FileHints& hints)
-    : team_(team), storage_(storage), atomicity_(atomicity), hints_(hints), candidates_(team.size()) {
+/// The first rank of each node, then the second, and so on.
+std::vector<Rank> by_turns_of_nodes(const Group& group) {
     std::unordered_map<std::uint64_t, int> seen;
     std::vector<int> local_ranks;
-    for (const PeerId member : team.comm->group->members)
-        local_ranks.push_back(seen[team.comm->worker.peers.node_of(member)]++);
-    std::iota(candidates_.begin(), candidates_.end(), 0);
-    std::ranges::sort(candidates_, {}, [&](Rank rank) { return std::pair(local_ranks[rank], rank); });
+    for (const PeerId member : group.members) local_ranks.push_back(seen[group.worker.peers.node_of(member)]++);
+    std::vector<Rank> ranks(group.size());
+    std::iota(ranks.begin(), ranks.end(), 0);
+    std::ranges::sort(ranks, {}, [&](Rank rank) { return std::pair(local_ranks[rank], rank); });
+    return ranks;
 }
+
+}  // namespace
 
 Contribution<TwoPhase::Need> TwoPhase::report(const Region& rest, ErrorCode error) {
     return {rest.empty() ? Need() : Need{rest.start(), rest.end(), rest.size(), rest.blocks()}, error};
@@ -138,6 +139,7 @@ Task TwoPhase::round(Collective coll, Transfer& transfer, ErrorCode& error) {
 Task TwoPhase::run(Schedule& schedule, Transfer& transfer, ErrorCode error) {
     co_await team_.exchange(schedule, report(transfer.region, error), needs_);
     const bool aggregated = worthwhile(transfer.direction);
+    if (aggregated && candidates_.empty()) candidates_ = by_turns_of_nodes(*team_.comm->group);
     const auto alone = [&] { transfer_alone(storage_, transfer); };
     while (total().bytes > 0) {
         if (aggregated) {

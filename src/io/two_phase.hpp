@@ -12,7 +12,8 @@ namespace chorus {
 
 class TwoPhase : Pinned {
 public:
-    TwoPhase(const Team& team, Storage& storage, Atomicity& atomicity, const FileHints& hints);
+    TwoPhase(const Team& team, Storage& storage, Atomicity& atomicity, const FileHints& hints)
+        : team_(team), storage_(storage), atomicity_(atomicity), hints_(hints) {}
 
     /// The call has come to the front of the team's queue. With an `error` on any rank, nothing is moved. A failure is
     /// every rank's.
@@ -50,7 +51,7 @@ private:
     Storage& storage_;
     Atomicity& atomicity_;
     const FileHints& hints_;
-    std::vector<Rank> candidates_;  ///< The aggregators are the first of these, which take machines in turn.
+    std::vector<Rank> candidates_;  ///< The aggregators are the first of these, which are listed at the first need.
     Contributions<Need> needs_;
     Workspace packed_;
     Workspace image_;

@@ -1,6 +1,23 @@
 #include "process/range_list.hpp"
 
+#include <cstdint>
+#include <numeric>
+
 namespace chorus {
+namespace {
+
+int count_in_both(const RangeList::Range& one, const RangeList::Range& other) {
+    const std::int64_t step = std::abs(one.stride);
+    const std::int64_t period = std::lcm(step, std::int64_t{other.stride});
+    const std::int64_t start = one.least() + (std::max(other.least() - one.least(), 0) + step - 1) / step * step;
+    const std::int64_t last = std::min(one.most(), other.most());
+    for (std::int64_t number = start; number <= last && number < start + period; number += step) {
+        if ((number - other.first) % other.stride == 0) return static_cast<int>((last - number) / period + 1);
+    }
+    return 0;
+}
+
+}  // namespace
 
 void RangeList::push_back(int number) {
     if (!ranges_.empty()) {
@@ -32,6 +49,14 @@ std::optional<int> RangeList::index_of(int number) const {
         if (place >= 0 && place < range.count && range.at(place) == number) return range.index + place;
     }
     return std::nullopt;
+}
+
+int RangeList::count_shared(const RangeList& other) const {
+    int count = 0;
+    for (const Range& ours : ranges_) {
+        for (const Range& theirs : other.ranges_) count += count_in_both(ours, theirs);
+    }
+    return count;
 }
 
 RangeList RangeList::select(const RangeList& indices) const {

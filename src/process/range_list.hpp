@@ -5,12 +5,14 @@
 #include <iterator>
 #include <optional>
 #include <span>
+#include <tuple>
 
 #include "process/pooled.hpp"
 
 namespace chorus {
 
 class RangeList {
+public:
     struct Range {
         int first;
         int stride;
@@ -18,10 +20,12 @@ class RangeList {
         int index;  ///< Of `first`, in the list.
 
         [[nodiscard]] int at(int place) const { return first + place * stride; }
+        [[nodiscard]] int least() const { return std::min(first, at(count - 1)); }
+        [[nodiscard]] int most() const { return std::max(first, at(count - 1)); }
         bool operator==(const Range&) const = default;
+        auto fields() { return std::tie(first, stride, count, index); }
     };
 
-public:
     RangeList() = default;
     RangeList(int first, int count, int stride = 1) { append(first, count, stride); }
     explicit RangeList(std::span<const int> numbers) {
@@ -35,6 +39,7 @@ public:
 
     [[nodiscard]] int size() const { return ranges_.empty() ? 0 : ranges_.back().index + ranges_.back().count; }
     [[nodiscard]] int range_count() const { return static_cast<int>(ranges_.size()); }
+    [[nodiscard]] std::span<const Range> ranges() const { return ranges_; }
 
     /// Takes time in the logarithm of the number of ranges.
     int operator[](int index) const {
@@ -45,11 +50,15 @@ public:
     /// Takes time in the number of ranges.
     [[nodiscard]] std::optional<int> index_of(int number) const;
 
+    /// How many numbers are in both. Takes time in the product of the numbers of ranges.
+    [[nodiscard]] int count_shared(const RangeList& other) const;
+
     /// The numbers at these indices.
     [[nodiscard]] RangeList select(const RangeList& indices) const;
 
     /// Equal lists have equal ranges, however they were put together.
     bool operator==(const RangeList&) const = default;
+    auto fields() { return std::tie(ranges_); }
 
     class Iterator {
     public:

@@ -73,7 +73,7 @@ Ref<Request> shrink(Comm& comm, Ref<Comm>& survivors) {
 
 void watch_guests(const Group& group) {
     Worker& worker = group.worker;
-    if (!worker.job.fault_tolerant) return;
+    if (!worker.job.fault_tolerant || !group.has_guests()) return;
     std::vector<PeerId> guests;
     std::ranges::copy_if(group.members, std::back_inserter(guests),
                          [&](PeerId id) { return worker.peers.is_guest(id); });

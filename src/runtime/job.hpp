@@ -42,6 +42,7 @@ public:
     /// Says that this rank goes on without the rest. Its doorbell then rings when more addresses have come.
     virtual void go_ahead() {}
     virtual bool has_address(Rank /*rank*/) { return true; }
+    virtual bool has_all_addresses() { return true; }
 
     /// Waits until it has come.
     virtual std::string address_of(Rank rank) = 0;

@@ -16,7 +16,7 @@
 namespace chorus {
 
 /// Changes with the layout of anything that processes share.
-inline constexpr std::uint32_t protocol_version = 9;
+inline constexpr std::uint32_t protocol_version = 10;
 
 /// What /proc calls a job's memory.
 inline constexpr const char* job_memory_name = "chorus-job";

@@ -34,6 +34,7 @@ public:
     void await_all() override { directory_.await_all_addresses(); }
     void go_ahead() override { directory_.note_rank_under_way(); }
     bool has_address(Rank rank) override { return directory_.has_all_addresses() || !directory_.find(rank).empty(); }
+    bool has_all_addresses() override { return directory_.has_all_addresses(); }
     std::string address_of(Rank rank) override { return directory_.address(rank); }
     [[nodiscard]] bool takes_checkpoints() const override { return true; }
     bool report(Topic topic, std::string_view bytes) override { return reports_.write(topic, bytes); }

@@ -169,6 +169,12 @@ class TwoMachines(OneMachine):
     flags = ("--launcher", "fork", "-hosts", "node1,node2", "-x", "CHORUS_INTERFACES=lo")
 
 
+class ChainOfAgents(OneMachine):
+    """Each agent adds its ranks' profiles to the sum from the one below it."""
+
+    flags = ("--launcher", "fork", "-hosts", "a,b,c", "--set", "launch_fanout=1", "-x", "CHORUS_INTERFACES=lo")
+
+
 class Trouble(Files):
     def refuses(self, words, *flags):
         result = shell.mpiexec(*flags, "-n", 1, "echo", "ran")

@@ -101,7 +101,8 @@ class Page(unittest.TestCase):
         self.assertEqual((rank, call, calls, sent), ("3", "MPI_Sendrecv", "9", "8.79 KiB"))
 
     def test_made_up_records_of_10000_ranks(self):
-        shell.output_of("./made_up_profile", self.page)
+        from_ranks, from_agents = map(int, shell.output_of("./made_up_profile", self.page).split())
+        self.assertLess(from_agents, from_ranks / 20)
         self.assertLess(self.page.stat().st_size, 20e6)
         sites = data_in(self.page)["sites"]
         self.assertEqual([site["total"][0] for site in sites], [10_000 * 1_000_000] * 600)

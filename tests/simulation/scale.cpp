@@ -1,6 +1,7 @@
 // What a rank keeps, and how long the chains of messages are, as the job grows.
 #include <cmath>
 
+#include "construct/intercommunicators.hpp"
 #include "construct/topologies.hpp"
 #include "machine/heap.hpp"
 #include "test_window.hpp"
@@ -38,12 +39,25 @@ void stencil_code(Comm& world) {
     EXPECT_EQ(window.words()[0], static_cast<std::uint64_t>(left));
 }
 
+/// Two models, each on half of the job, meet and merge.
+void coupled_code(Comm& world) {
+    const int half = world.size() / 2;
+    const bool upper = world.rank() >= half;
+    const Ref<Comm> model = create_from_group(*job_ranks(world.worker, upper ? half : 0, half), 1, nullptr);
+    const Ref<Comm> coupling = create_intercomm(*model, 0, Meeting::arranged, [&] {
+        const Rank other = upper ? 0 : half;
+        const Context context = world.context(Channel::point_to_point);
+        return Bridge{other, {context, world.rank(), 0}, {context, other, 0}};
+    });
+    EXPECT_EQ(merge(*coupling, !upper)->rank(), (world.rank() + half) % world.size());
+}
+
 struct Figures {
-    explicit Figures(int ranks) {
+    Figures(void (*program)(Comm&), int ranks) {
         Setup setup{Shape::even(ranks / ranks_per_node, ranks_per_node), one_seed(), Costs::unit()};
         setup.exact_heap = true;
         Simulation simulation(setup);
-        simulation.run(stencil_code);
+        simulation.run(program);
         steps = (simulation.scheduler.now() - Scheduler::beginning) / Costs::step;
         for (Rank rank = 0; rank < ranks; ++rank) heap = std::max(heap, heap_of(rank).peak);
         directory = simulation.directory_bytes();
@@ -59,21 +73,22 @@ struct Figures {
     Count node_memory;
 };
 
-void expect_to_scale(int ranks) {
+void expect_to_scale(void (*program)(Comm&), int ranks) {
     constexpr int base = 1024;
-    const Figures small(base);
-    const Figures large(ranks);
+    const Figures small(program, base);
+    const Figures large(program, ranks);
     EXPECT_LT(large.heap - small.heap, 256 * KiB * (ranks - base) / (most_ranks - base));
     EXPECT_LT(large.directory + large.node_memory - small.directory - small.node_memory, 100 * (ranks - base));
     EXPECT_LT(large.steps, small.steps * std::log2(ranks / ranks_per_node) / std::log2(base / ranks_per_node));
 }
 
 #ifndef __SANITIZE_ADDRESS__
-TEST(Scale, To4096Ranks) { expect_to_scale(4096); }
+TEST(Scale, To4096Ranks) { expect_to_scale(stencil_code, 4096); }
+TEST(Scale, IntercommunicatorsTo4096Ranks) { expect_to_scale(coupled_code, 4096); }
 #endif
 
 /// This takes minutes and gigabytes, so only --gtest_also_run_disabled_tests runs it.
-TEST(Scale, DISABLED_To65536Ranks) { expect_to_scale(most_ranks); }
+TEST(Scale, DISABLED_To65536Ranks) { expect_to_scale(stencil_code, most_ranks); }
 
 }  // namespace
 

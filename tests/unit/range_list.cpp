@@ -39,6 +39,20 @@ TEST(RangeList, AgreesWithAVectorHoweverItIsPutTogether) {
     }
 }
 
+TEST(RangeList, CountsTheNumbersThatTwoShare) {
+    std::minstd_rand random(1);
+    const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
+    const auto any_range = [&] { return RangeList(200 + below(40), below(20), (1 + below(9)) * (below(2) * 2 - 1)); };
+    for (int round = 0; round < 20'000; ++round) {
+        RangeList one = any_range();
+        one.append(500, below(3));
+        const RangeList other = any_range();
+        ASSERT_EQ(one.count_shared(other),
+                  std::ranges::count_if(one, [&](int n) { return other.index_of(n).has_value(); }));
+    }
+    EXPECT_EQ(RangeList(0, 1'000'000'000, 2).count_shared({1'999'999'998, 666'666'667, -3}), 333'333'334);
+}
+
 TEST(RangeList, APlaneOfAHugeGridIsOneRange) {
     const RangeList plane = RangeList(0, 2'000'000'000).select({7, 2'000'000, 1000});
     EXPECT_EQ(plane.range_count(), 1);

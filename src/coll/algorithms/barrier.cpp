@@ -49,11 +49,17 @@ Task barrier_in_tree(Collective coll) {
     return in_shared_area(coll, 0, barrier_in_area, barrier_dissemination);
 }
 
-/// A barrier in each group, and then its rank 0 tells all of the other.
+/// A barrier in each group. Their ranks 0 then tell each other, and each passes that on to its own.
 Task barrier_inter(Collective coll) {
     co_await barrier_dissemination(coll.local());
-    for (Rank rank = 0; coll.rank() == 0 && rank < coll.size(); ++rank) coll.post_signal(rank);
-    coll.expect_signal(0);
+    if (coll.rank() == 0) {
+        coll.post_signal(0);
+        coll.expect_signal(0);
+        co_await coll.wait();
+    }
+    char token = 0;
+    co_await bcast_binomial(coll.local(), bytes_of(token), 0);
+    co_await coll.wait();
 }
 
 }  // namespace

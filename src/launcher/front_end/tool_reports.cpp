@@ -41,7 +41,7 @@ void ToolReports::hear(const Report& report) {
     if (report.topic == Topic::check)
         with(findings_, [&](Findings& all) { all.add(from, decoded<Finding>(report.bytes)); });
     if (report.topic == Topic::profile)
-        with(profile_, [&](ProfileReport& all) { all.add(from, decoded<RankProfile>(report.bytes)); });
+        with(profile_, [&](ProfileReport& all) { all.add(decoded<Profile>(report.bytes)); });
     if (report.topic == Topic::trace)
         with(trace_, [&](TraceFile& all) { all.add(from, decoded<RankTrace>(report.bytes)); });
 }

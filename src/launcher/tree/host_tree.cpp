@@ -2,10 +2,15 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
+
 namespace chorus::launcher {
 namespace {
 
 constexpr Nanoseconds time_to_gather_a_branch = 50 * microsecond;
+
+/// Ranks finalize at much the same time. If that ends them, the sum goes up at once.
+constexpr Nanoseconds time_to_gather_profiles = 200 * millisecond;
 
 }  // namespace
 
@@ -43,9 +48,32 @@ void HostTree::pass_on() {
     if (!addresses_.batches.empty()) listener_(std::exchange(addresses_, {}));
 }
 
-/// The addresses of one turn must not arrive in the next.
+/// Profiles are added up, so that each process reads one for each of its branches, and not one for each rank below it.
+void HostTree::merge(Branch& /*branch*/, Report& event) {
+    if (event.topic == Topic::last_records_sent && profile_) return after_profile_.push_back(std::move(event));
+    if (event.topic != Topic::profile) return listener_(std::move(event));
+    if (!profile_) {
+        profile_.emplace(job_size_);
+        loop_.set(pass_on_profile_, now() + time_to_gather_profiles, [this] { pass_on_profile(); });
+    }
+    try {
+        profile_->add(decoded<Profile>(event.bytes));
+    } catch (const std::exception&) {
+        listener_(std::move(event));  // The front end says that it is damaged, and fails the job.
+    }
+}
+
+void HostTree::pass_on_profile() {
+    pass_on_profile_.cancel();
+    if (const auto sum = std::exchange(profile_, std::nullopt))
+        listener_(Report{proc_null, Topic::profile, encoded(sum->packed())});
+    for (Report& report : std::exchange(after_profile_, {})) listener_(std::move(report));
+}
+
+/// The addresses and profiles of one turn must not arrive in the next.
 void HostTree::merge(Branch& /*branch*/, Successor& event) {
     pass_on();
+    pass_on_profile();
     listener_(event);
 }
 
@@ -62,7 +90,9 @@ void HostTree::merge(Branch& branch, Quiet& event) {
     if (std::exchange(branch.quiet, true)) return;
     Quiescence idle{.quiescent = true, .idle = true};
     merge(branch, idle);
-    if (all(&Branch::quiet)) listener_(event);
+    if (!all(&Branch::quiet)) return;
+    pass_on_profile();
+    listener_(event);
 }
 
 void HostTree::merge(Branch& branch, Done& event) {
@@ -71,6 +101,7 @@ void HostTree::merge(Branch& branch, Done& event) {
     branch.done = true;
     if (!all(&Branch::done)) return;
     pass_on_.cancel();
+    pass_on_profile_.cancel();
     listener_(event);
 }
 
@@ -80,6 +111,7 @@ Host::Listener HostTree::listener_for(Branch& branch) {
 
 void HostTree::start(JobSpec spec, const Destination* own, int other_ranks, const Subtree& others) {
     if (ended_unstarted_) return;
+    job_size_ = static_cast<int>(spec.placements.size());
     const int input_host = spec.input_rank >= 0 ? spec.placements[spec.input_rank].host : -1;
     if (own != nullptr) {
         Branch& branch = branches_.emplace_back();

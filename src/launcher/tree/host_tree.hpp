@@ -8,6 +8,7 @@
 
 #include "launcher/host/local_host.hpp"
 #include "launcher/tree/remote_host.hpp"
+#include "tools/profile/report/job_profile.hpp"
 
 namespace chorus::launcher {
 
@@ -46,6 +47,7 @@ private:
     void merge(Branch& branch, auto& event);
     void merge(Branch& branch, Quiescence& event);
     void merge(Branch& branch, StatusSamples& event);
+    void merge(Branch& branch, Report& event);
     void merge(Branch& branch, Failure& event);
     void merge(Branch& branch, Addresses& event);
     void merge(Branch& branch, Successor& event);
@@ -54,6 +56,7 @@ private:
     void merge(Branch& branch, Done& event);
     void pass_on_soon();
     void pass_on();
+    void pass_on_profile();
 
     EventLoop& loop_;
     Listener listener_;
@@ -63,6 +66,10 @@ private:
     std::map<std::uint32_t, std::vector<StatusSample>> samples_;  ///< By question, until they are passed on.
     Addresses addresses_;                                         ///< Likewise.
     Alarm pass_on_;
+    int job_size_ = 0;
+    std::optional<JobProfile> profile_;  ///< The sum of those that are yet to be passed on,
+    std::vector<Report> after_profile_;  ///< and the reports that must not overtake it.
+    Alarm pass_on_profile_;
     Alarm end_unstarted_;
     bool ended_unstarted_ = false;
     Quiescence quiescence_;

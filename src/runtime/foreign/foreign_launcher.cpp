@@ -115,7 +115,9 @@ public:
     /// The program may yet open a session, and reach for any rank. So this is the last chance to fetch what is missing.
     void leave() override {
         try {
-            for (Rank rank = 0; published_ && rank < manager_->size; ++rank) fetch_batch_of(rank);
+            for (Rank rank = 0; published_ && rank < manager_->size; ++rank) {
+                if (directory_.nodes()[rank] == rank) fetch_batch_of(rank);
+            }
         } catch (const Error& error) {
             why_missing_ = error.what();  // It does no harm until such an address is needed.
         }

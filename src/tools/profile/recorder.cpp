@@ -90,15 +90,21 @@ bool starts_mpi(std::string_view call) {
     return call == "MPI_Init" || call == "MPI_Init_thread" || call == "MPI_Session_init";
 }
 
-RankProfile profile_of(const ProfileState& all) {
-    RankProfile profile{now() - all.began, PackedSites(all_sites()), all.totals, {},
-                        all.message_sizes, all.collective_sizes};
-    profile.cut_short = all.cut_short;
-    profile.totals.resize(profile.sites.size());
+Profile profile_of(const ProfileState& all) {
     const int group_size = profile_group_size(process.job->size);
+    const Rank rank = process.job->rank;
+    const Rank own_group = rank - rank % group_size;
+    Profile profile{{}, PackedSites(all_sites()), {}, {}, all.message_sizes, all.collective_sizes};
+    SiteTotals sum;
+    for (int site = 0; site < std::ssize(all.totals); ++site) {
+        if (all.totals[site].calls > 0) profile.rows.push_back({site, own_group, all.totals[site]});
+        sum.add(all.totals[site]);
+    }
+    profile.ranks.push_back({rank, now() - all.began, sum.time, sum.waiting, all.cut_short});
     for (int group = 0; group < std::ssize(all.traffic); ++group) {
-        const Traffic& traffic = all.traffic[group];
-        if (traffic != Traffic()) profile.traffic.emplace_back(traffic).to = group * group_size;
+        if (all.traffic[group] == Traffic()) continue;
+        profile.traffic.push_back({own_group, group * group_size});
+        profile.traffic.back().add(all.traffic[group]);
     }
     for (const auto& [key, use] : all.algorithms) profile.algorithms.push_back(use);
     return profile;

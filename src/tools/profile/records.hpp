@@ -36,7 +36,8 @@ constexpr int profile_group_size(int job_size) {
 }
 
 struct Traffic {
-    Rank to = 0;  ///< The first of its group.
+    Rank from = 0;  ///< The first of its group,
+    Rank to = 0;    ///< as this is.
     Count messages = 0;
     Count bytes = 0;
     Count collective_bytes = 0;
@@ -51,7 +52,7 @@ struct Traffic {
         read += more.read;
     }
     bool operator==(const Traffic&) const = default;
-    auto fields() { return std::tie(to, messages, bytes, collective_bytes, written, read); }
+    auto fields() { return std::tie(from, to, messages, bytes, collective_bytes, written, read); }
 };
 
 struct AlgorithmUse {
@@ -72,19 +73,33 @@ struct AlgorithmUse {
     auto fields() { return std::tie(operation, algorithm, provider, comm, ranks, calls, least, most); }
 };
 
-/// What a rank has done since its last one.
-struct RankProfile {
+struct RankTimes {
+    Rank rank = 0;
     Nanoseconds elapsed = 0;  ///< Since MPI first started.
+    Nanoseconds in_mpi = 0;
+    Nanoseconds waiting = 0;
+    bool cut_short = false;  ///< The job is being ended, and the rank has not finalized.
+    auto fields() { return std::tie(rank, elapsed, in_mpi, waiting, cut_short); }
+};
+
+/// The calls that a group has made at a site.
+struct SiteRow {
+    int site = 0;
+    Rank group = 0;  ///< Its first rank.
+    SiteTotals totals;
+    auto fields() { return std::tie(site, group, totals); }
+};
+
+/// What some ranks have done since their last one. A rank sends its own, and an agent the sum of those below it.
+struct Profile {
+    std::vector<RankTimes> ranks;
     PackedSites sites;
-    std::vector<SiteTotals> totals;  ///< By site.
+    std::vector<SiteRow> rows;
     std::vector<Traffic> traffic;
     std::vector<Count> message_sizes;  ///< How many had a size of so many bits.
     std::vector<Count> collective_sizes;
     std::vector<AlgorithmUse> algorithms;
-    bool cut_short = false;  ///< The job is being ended, and the rank has not finalized.
-    auto fields() {
-        return std::tie(elapsed, sites, totals, traffic, message_sizes, collective_sizes, algorithms, cut_short);
-    }
+    auto fields() { return std::tie(ranks, sites, rows, traffic, message_sizes, collective_sizes, algorithms); }
 };
 
 /// A call, or a run of calls that polled in vain.

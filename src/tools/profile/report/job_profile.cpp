@@ -19,21 +19,24 @@ JobProfile::AlgorithmKey key_of(const AlgorithmUse& use) {
 
 }  // namespace
 
-void JobProfile::add(Rank rank, const RankProfile& profile) {
-    RankTimes& times = ranks[rank];
-    times.elapsed = times.in_earlier_programs + profile.elapsed;
-    times.cut_short = profile.cut_short;
-    for (std::size_t i = 0; i < profile.sites.size(); ++i) {
-        const SiteTotals& totals = profile.totals.at(i);
-        if (totals.calls == 0) continue;
-        times.in_mpi += totals.time;
-        times.waiting += totals.waiting;
-        CallSite site = profile.sites.at(i);
-        sites[{std::move(site.call), std::move(site.stack)}][group_of(rank)].add(totals);
+void JobProfile::add(const Profile& profile) {
+    for (const RankTimes& more : profile.ranks) {
+        RankTimes& times = ranks[more.rank];
+        times = {more.rank, in_earlier_programs[more.rank] + more.elapsed, times.in_mpi + more.in_mpi,
+                 times.waiting + more.waiting, more.cut_short};
     }
-
-    ByGroup<Traffic>& sent = traffic[group_of(rank)];
-    for (const Traffic& more : profile.traffic) sent[group_of(more.to)].add(more);
+    std::vector<ByGroup<SiteTotals>*> found(profile.sites.size());
+    for (const SiteRow& row : profile.rows) {
+        if (found.at(row.site) == nullptr) {
+            CallSite site = profile.sites.at(row.site);
+            found[row.site] = &sites[{std::move(site.call), std::move(site.stack)}];
+        }
+        (*found[row.site])[row.group].add(row.totals);
+    }
+    for (const Traffic& more : profile.traffic) {
+        const auto [entry, is_new] = traffic[more.from].try_emplace(more.to, more);
+        if (!is_new) entry->second.add(more);
+    }
     add_sizes(message_sizes, profile.message_sizes);
     add_sizes(collective_sizes, profile.collective_sizes);
 
@@ -45,8 +48,25 @@ void JobProfile::add(Rank rank, const RankProfile& profile) {
     }
 }
 
+Profile JobProfile::packed() const {
+    Profile sum{.message_sizes = message_sizes, .collective_sizes = collective_sizes};
+    for (const auto& [rank, times] : ranks) sum.ranks.push_back(times);
+    std::vector<CallSite> listed;
+    for (const auto& [site, by_group] : sites) {
+        for (const auto& [group, totals] : by_group)
+            sum.rows.push_back({static_cast<int>(listed.size()), group, totals});
+        listed.push_back(std::make_from_tuple<CallSite>(site));
+    }
+    sum.sites = PackedSites(listed);
+    for (const auto& [from, by_group] : traffic) {
+        for (const auto& [to, one] : by_group) sum.traffic.push_back(one);
+    }
+    for (const auto& [key, use] : algorithms) sum.algorithms.push_back(use);
+    return sum;
+}
+
 void JobProfile::next_program() {
-    for (auto& [rank, times] : ranks) times.in_earlier_programs = times.elapsed;
+    for (const auto& [rank, times] : ranks) in_earlier_programs[rank] = times.elapsed;
 }
 
 }  // namespace chorus::launcher

@@ -9,14 +9,6 @@
 namespace chorus::launcher {
 
 struct JobProfile {
-    struct RankTimes {
-        Nanoseconds elapsed = 0;
-        Nanoseconds in_earlier_programs = 0;  ///< Its share of `elapsed`, if the rank is a script that runs several.
-        Nanoseconds in_mpi = 0;
-        Nanoseconds waiting = 0;
-        bool cut_short = false;
-    };
-
     /// By the first rank of a group.
     template <class T>
     using ByGroup = std::map<Rank, T>;
@@ -26,12 +18,19 @@ struct JobProfile {
 
     explicit JobProfile(int job_size) : group_size(profile_group_size(job_size)) {}
 
-    void add(Rank rank, const RankProfile& profile);
+    void add(const Profile& profile);
+
+    /// For the next agent up, whose JobProfile adds it.
+    [[nodiscard]] Profile packed() const;
+
+    /// The ranks are scripts, and go on to another MPI program, whose clock starts again.
     void next_program();
+
     [[nodiscard]] Rank group_of(Rank rank) const { return rank - rank % group_size; }
 
     int group_size;
     std::map<Rank, RankTimes> ranks;  ///< Those that have reported.
+    std::map<Rank, Nanoseconds> in_earlier_programs;
     std::map<std::tuple<std::string, CallStack>, ByGroup<SiteTotals>> sites;
     ByGroup<ByGroup<Traffic>> traffic;  ///< From, and to.
     std::vector<Count> message_sizes;

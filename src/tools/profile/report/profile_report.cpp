@@ -70,7 +70,8 @@ Json json_of_ranks(const JobProfile& profile, const JobFacts& job) {
     Json list = Json::array();
     for (Rank last_group = -1; const auto& [rank, times] : profile.ranks) {
         Json traffic = Json::array();
-        if (const Rank group = profile.group_of(rank); std::exchange(last_group, group) != group) {
+        const Rank group = profile.group_of(rank);
+        if (std::exchange(last_group, group) != group && profile.traffic.contains(group)) {
             for (const auto& [to, one] : profile.traffic.at(group))
                 traffic.push_back({to, one.messages, one.bytes, one.collective_bytes, one.written, one.read});
         }

@@ -12,7 +12,7 @@ class ProfileReport {
 public:
     ProfileReport(const std::string& path, JobFacts& job) : file(path, "--profile"), job_(job), profile_(job.size()) {}
 
-    void add(Rank rank, const RankProfile& profile) { profile_.add(rank, profile); }
+    void add(const Profile& profile) { profile_.add(profile); }
     void next_program() { profile_.next_program(); }
     void finish(Console& console);
 
