@@ -17,7 +17,7 @@ constexpr int most_reads = 8;
 constexpr int shortest_burst = 4;
 constexpr Nanoseconds longest_gap_in_burst = 2 * microsecond;
 
-/// psm3 would need two system calls for a whole `packet_capacity`.
+/// With its own default MTU, psm3 would need two system calls for a whole `packet_capacity`.
 constexpr Count longest_bundle = 64 * KiB;
 constexpr Count longest_bundled_payload = 16 * KiB;
 static_assert(std::in_range<decltype(Header::next)>(sizeof(Header) + longest_bundled_payload));
@@ -81,12 +81,13 @@ Link::ZeroCopy Channel::try_send_zero_copy(const Frame& frame, const Buffer& pay
     return holds_payload() ? ZeroCopy::under_way : ZeroCopy::sent;
 }
 
-/// Not while other data is on its way. The provider would read ahead of the headers, and copy what it finds.
+/// A provider that reads ahead of the headers has to copy the data that it finds, but that costs less than a
+/// rendezvous.
 bool Channel::has_room(Count size, Count /*piece*/) {
-    constexpr std::uint32_t for_short_frames = 4;
+    constexpr std::uint32_t for_short_frames = 8;
     const bool pushes = context.fabric.on_sockets && context.fabric.prefers_tags && !context.job.fault_tolerant;
-    return pushes && size <= longest_pushed_payload && !holds_payload() && sent_ - acknowledged_ <= for_short_frames &&
-           segments_in(size) + 3 * for_short_frames <= context.window;
+    return pushes && size <= longest_pushed_payload && !holds_payload() &&
+           sent_ - acknowledged_ + segments_in(size) + for_short_frames <= context.window;
 }
 
 Link::ZeroCopy Channel::push(const Frame& frame, const Buffer& payload) {

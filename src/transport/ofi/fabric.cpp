@@ -70,6 +70,9 @@ void set_defaults(DefaultVariables& variables, const FabricNeeds& needs) {
 
     // On sockets, psm3 would look at them only in every twentieth poll, which suits a loop much tighter than ours.
     variables.set("PSM3_TCP_SKIPPOLL_COUNT", "0:0");
+    // Each of its packets there costs a system call, and its own 64 KiB would split even one of ours in two. On a card,
+    // this variable would change its protocol.
+    if (!has_rdma_hardware()) variables.set("PSM3_MTU", "100000");
 
     // These providers keep jobs apart by a key, which has to be the same for all ranks.
     const auto half = [&](std::string_view name) {

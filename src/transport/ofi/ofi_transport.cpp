@@ -57,6 +57,7 @@ OfiTransport::OfiTransport(const Job& job, EventLoop& loop, NetworkUser& user, P
 OfiTransport::~OfiTransport() {
     wake_up_.reset();
     fabric_->stop();
+    retired_packets_ = context_.packets.retire();
 }
 
 void OfiTransport::describe_in(Address& own) const {

@@ -69,9 +69,10 @@ private:
     bool retry();
     Nanoseconds longest_unwatched_sleep(Nanoseconds time);
 
-    /// It outlasts the fabric, which may have to be closed with receives still posted. It is not from the pool, because
-    /// an exit handler frees it without the library lock.
+    /// These outlast the fabric, which may have to be closed with transfers still posted. They are not from the pool,
+    /// because an exit handler frees them without the library lock.
     std::unique_ptr<std::byte[]> receive_memory_;
+    std::vector<std::unique_ptr<ofi::Packet>> retired_packets_;
     std::unique_ptr<Fabric> fabric_;
     std::unique_ptr<Fabric::Region> receive_region_;
     std::deque<Inbound> inbound_;

@@ -31,6 +31,12 @@ PacketPool::PacketPool(Fabric& fabric) : fabric_(fabric) {
     }
 }
 
+std::vector<std::unique_ptr<Packet>> PacketPool::retire() {
+    for (const std::unique_ptr<Packet>& packet : all_) packet->region.reset();
+    spare_.clear();
+    return std::move(all_);
+}
+
 bool PacketPool::grow() {
     auto packet = std::make_unique<Packet>(*this);
     packet->region = fabric_.register_memory(bytes_of_all(packet->bytes), Fabric::Use::packets);

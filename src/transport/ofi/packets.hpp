@@ -100,6 +100,9 @@ public:
 
     [[nodiscard]] bool any_in_use() const { return spare_.size() < all_.size(); }
 
+    /// At the end: deregisters all packets, and hands them over.
+    std::vector<std::unique_ptr<Packet>> retire();
+
 private:
     friend class Packet;
 
