@@ -26,6 +26,7 @@ utsname system_names() {
 }  // namespace
 
 std::string host_name() { return system_names().nodename; }
+std::string boot_id() { return read_file("/proc/sys/kernel/random/boot_id").value_or(""); }
 std::string host_architecture() { return system_names().machine; }
 bool kernel_is_before(const char* release) { return strverscmp(system_names().release, release) < 0; }
 

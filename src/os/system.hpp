@@ -11,6 +11,7 @@
 namespace chorus {
 
 std::string host_name();
+std::string boot_id();  ///< Equal for processes that share a kernel.
 
 /// What `uname -m` prints.
 std::string host_architecture();

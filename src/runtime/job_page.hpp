@@ -35,6 +35,7 @@ struct alignas(cache_line) RankState {
     bool debugged;                        ///< It runs under gdb.
     bool shares_cpu;  ///< By mpiexec's choice, not the user's, it is bound to `cpu` with other ranks.
     int cpu;
+    std::atomic<int> better_cpu;  ///< Where it should be instead, given the ranks of other hosts with the same CPUs.
     CpuPlace place;  ///< Written before any rank of the node starts to use the memory, so all see the same.
     std::atomic<bool> needs_all_ranks;  ///< As in the world model. A rank with only sessions may not.
     std::atomic<Phase> phase;

@@ -259,6 +259,13 @@ class Placement(JobTest):
         lines = self.lines("-n", 4, PROBE, "roam", 10_000)
         self.assertEqual(lines, ["1 CPUs after talking"] * 4 + ["2 CPUs after computing"] * 4)
 
+    def test_hosts_that_have_the_same_cpus_are_dealt_together(self):
+        hosts = ("--launcher", "fork", "--host", "a:4,b:4", "-x", "CHORUS_INTERFACES=lo")
+        lines = self.lines(*hosts, PROBE, "settle", 3, self.cpus[0])
+        self.assertEqual(lines, [f"{rank} on CPU {self.cpus[rank // 4]}" for rank in range(8)])
+        lines = self.lines(*hosts, PROBE, "roam", 10_000)
+        self.assertEqual(lines, ["1 CPUs after talking"] * 8 + ["2 CPUs after computing"] * 8)
+
     def test_a_split_by_hardware_is_true_and_stays_true(self):
         roamed_and_stayed = ["1 CPUs after computing"] * 4 + ["2 CPUs after computing"] * 4
         lines = self.lines("-n", 4, PROBE, "roam-and-split")

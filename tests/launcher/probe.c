@@ -53,6 +53,19 @@ static void seek_cpus(int wanted, clock_t spell, clock_t patience) {
     printf("%d CPUs after %s\n", CPU_COUNT(&cpus), spell > 0 ? "computing" : "talking");
 }
 
+/* Talks until the ranks up to `last`, and only those, are bound to `cpu`. */
+static void settle(int last, int cpu) {
+    cpu_set_t cpus;
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int moving = 1; moving;) {
+        sched_getaffinity(0, sizeof cpus, &cpus);
+        moving = CPU_COUNT(&cpus) != 1 || CPU_ISSET(cpu, &cpus) != (rank <= last);
+        MPI_Allreduce(MPI_IN_PLACE, &moving, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    }
+    printf("%d on CPU %d\n", rank, sched_getcpu());
+}
+
 static void confine_to(int cpu) {
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
@@ -129,6 +142,8 @@ int main(int argc, char** argv) {
         seek_cpus(2, CLOCKS_PER_SEC / 100, CLOCKS_PER_SEC / 5);
     } else if (strcmp(mode, "talk") == 0) {
         seek_cpus(1, 0, CLOCKS_PER_SEC / 10);
+    } else if (strcmp(mode, "settle") == 0) {
+        settle(atoi(argv[2]), atoi(argv[3]));
     } else if (strcmp(mode, "fail") == 0) {
         fail(argv[2], atoi(argv[3]));
     } else if (strcmp(mode, "system") == 0) {

@@ -131,7 +131,8 @@ struct Addresses {
         Rank first;
         std::string bytes;
         int added;
-        auto fields() { return std::tie(first, bytes, added); }
+        std::uint64_t cpus;  ///< See SharedCpus.
+        auto fields() { return std::tie(first, bytes, added, cpus); }
     };
 
     std::vector<Batch> batches;

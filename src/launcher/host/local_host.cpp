@@ -52,6 +52,7 @@ void LocalHost::carry_out(JobSpec& spec) {
     const std::string host_name = spec.host_name;
     try {
         watch_.emplace(starter_.emplace(std::move(spec)));
+        shared_cpus_.emplace(*starter_);
         for (const std::string& warning : starter_->binding().warnings())
             listener_(Remark{text("warning: on {}, {}", host_name, warning)});
         const Descriptor no_input(open("/dev/null", O_RDONLY | O_CLOEXEC));
@@ -149,7 +150,9 @@ void LocalHost::carry_out(HoldOutput order) {
 
 void LocalHost::carry_out(const Addresses& news) {
     if (!starter_) return;
-    for (const auto& [first, bytes, added] : news.batches) starter_->directory().add_batch(first, bytes, added);
+    shared_cpus_->hear(news);
+    for (const Addresses::Batch& batch : news.batches)
+        starter_->directory().add_batch(batch.first, batch.bytes, batch.added);
 }
 
 void LocalHost::carry_out(Question question) {
@@ -223,7 +226,8 @@ void LocalHost::offer_addresses() {
     const int published = starter_->directory().published_here();
     if (published == turn_.addresses_offered || starter_->ranks().size() == starter_->spec().placements.size()) return;
     const int added = published - std::exchange(turn_.addresses_offered, published);
-    listener_(Addresses{{{starter_->ranks().front(), starter_->directory().own_batch(), added}}});
+    listener_(
+        Addresses{{{starter_->ranks().front(), starter_->directory().own_batch(), added, shared_cpus_->fingerprint}}});
 }
 
 void LocalHost::pass_on_reports(int local_rank) {

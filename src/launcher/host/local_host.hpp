@@ -11,6 +11,7 @@
 #include "launcher/host/line_reader.hpp"
 #include "launcher/host/memory_watch.hpp"
 #include "launcher/host/rank_watch.hpp"
+#include "launcher/host/shared_cpus.hpp"
 
 namespace chorus::launcher {
 
@@ -86,6 +87,7 @@ private:
     Listener listener_;
     InputFrom input_from_;
     std::optional<RankStarter> starter_;
+    std::optional<SharedCpus> shared_cpus_;
     std::optional<RankWatch> watch_;
     std::optional<HostCheckpoint> checkpoint_;
     ForeignMpiWatch foreign_mpi_;

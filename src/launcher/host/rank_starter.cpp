@@ -119,14 +119,15 @@ void RankStarter::begin_again() {
         const RankState& old = state(local_rank);
         const pid_t successor = old.successor;
         const bool seen = old.launcher_sees_pid;
-        const auto [app_number, debugged, shares_cpu, cpu, place] =
-            std::tuple(old.app_number, old.debugged, old.shares_cpu, old.cpu, old.place);
+        const auto [app_number, debugged, shares_cpu, cpu, better_cpu, place] =
+            std::tuple(old.app_number, old.debugged, old.shares_cpu, old.cpu, old.better_cpu.load(), old.place);
         new (&state(local_rank)) RankState{.app_number = app_number,
                                            .pid = successor,
                                            .launcher_sees_pid = seen,
                                            .debugged = debugged,
                                            .shares_cpu = shares_cpu,
                                            .cpu = cpu,
+                                           .better_cpu = better_cpu,
                                            .place = place};
     }
 }
@@ -150,7 +151,7 @@ std::vector<int> RankStarter::assign_cpus(int local_rank) const {
     std::vector<int> cpus = cpus_for(local_rank);
     state(local_rank).shares_cpu =
         ranks_.size() > cpus_.size() && cpus.size() < cpus_.size() && spec_.binding.is_default();
-    state(local_rank).cpu = cpus.front();
+    state(local_rank).better_cpu = state(local_rank).cpu = cpus.front();
     return cpus;
 }
 

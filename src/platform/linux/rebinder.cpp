@@ -11,14 +11,18 @@ constexpr Nanoseconds between_reviews = 10 * millisecond;
 constexpr Nanoseconds enough_to_judge = 2 * millisecond;     // Of CPU time.
 constexpr Nanoseconds long_computation = 500 * microsecond;  // On average, between two waits.
 
+// Places, beside the numbers of CPUs.
+constexpr int as_started = -1;
+constexpr int anywhere = -2;
+
 /// Each thread has its own affinity.
-thread_local constinit bool thread_is_unbound = false;
+thread_local constinit int thread_place = as_started;
 
 }  // namespace
 
 void Rebinder::stop() {
     stopped_ = true;
-    set_unbound(false);
+    if (thread_place == anywhere) move_to(home_);
 }
 
 void Rebinder::reconsider(Nanoseconds time, Count waits) {
@@ -27,24 +31,30 @@ void Rebinder::reconsider(Nanoseconds time, Count waits) {
         return;
     }
     const bool starting = std::exchange(next_review_, time + between_reviews) == 0;
+    if (!stopped_) home_ = job_.state->better_cpu.load();
+    if (thread_place != anywhere && !stopped_) move_to(home_);
     const Nanoseconds used = now(CLOCK_PROCESS_CPUTIME_ID) - used_before_;
     if (used < enough_to_judge && !starting) return;
     used_before_ += used;
     const Count new_waits = waits - std::exchange(waits_before_, waits);
-    set_unbound(used >= new_waits * long_computation && !starting && !stopped_);
+    const bool computes = used >= new_waits * long_computation && !starting && !stopped_;
+    if (computes || thread_place == anywhere) move_to(computes ? anywhere : home_.load());
 }
 
-void Rebinder::set_unbound(bool wanted) try {
-    if (wanted == thread_is_unbound) return;
-    const std::vector<int> assigned = {job_.state->cpu};
-    const std::vector<int> all = allowed_cpus(job_.memory.page->launcher);
-    // An affinity that the program has set for itself is left alone.
-    const bool as_we_left_it = allowed_cpus() == (thread_is_unbound ? all : assigned);
-    if (as_we_left_it) run_on(wanted ? all : assigned);
-    thread_is_unbound = as_we_left_it && wanted;
+void Rebinder::move_to(int place) try {
+    const int was = thread_place != as_started ? thread_place : job_.state->cpu;
+    if (place == was) return;
+    const auto cpus_at = [&](int at) {
+        return at == anywhere ? allowed_cpus(job_.memory.page->launcher) : std::vector{at};
+    };
+    // An affinity that the program has set for itself is left alone. A new thread has that of the one that started it.
+    const std::vector<int> current = allowed_cpus();
+    const bool as_we_left_it = current == cpus_at(was) || (thread_place == as_started && current == cpus_at(home_));
+    if (as_we_left_it) run_on(cpus_at(place));
+    thread_place = as_we_left_it && place != job_.state->cpu ? place : as_started;
 } catch (const Error&) {
     stopped_ = true;  // The launcher is gone, or hidden. That is no reason for the call to fail.
-    thread_is_unbound = false;
+    thread_place = as_started;
 }
 
 }  // namespace chorus

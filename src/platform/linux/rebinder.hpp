@@ -26,12 +26,13 @@ public:
 
 private:
     void reconsider(Nanoseconds time, Count waits);
-    void set_unbound(bool wanted);
+    void move_to(int place);
 
     const Job& job_;
     Nanoseconds next_review_ = 0;
     Nanoseconds used_before_ = 0;  ///< The process's CPU time at the last decision.
     Count waits_before_ = 0;       ///< How many waits it had begun by then.
+    std::atomic<int> home_ = 0;    ///< The CPU of a thread that is bound. It is set before any moves.
     std::atomic<bool> stopped_ = false;
 };
 

@@ -242,8 +242,7 @@ std::uint64_t this_machine() {
     struct stat network{};
     stat("/proc/self/ns/net", &network);
     std::uint64_t hash = network.st_ino;
-    for (const char letter : read_file("/proc/sys/kernel/random/boot_id").value_or("") + host_name())
-        hash = mix(hash, letter);
+    for (const char letter : boot_id() + host_name()) hash = mix(hash, letter);
     return known.emplace(hash);
 }
 
