@@ -2,7 +2,8 @@
 
 namespace chorus {
 
-NodeLayout::NodeLayout(const Group& whole) : whole_(whole) {
+NodeLayout::NodeLayout(const Group& whole)
+    : oversubscribed(whole.worker.peers.is_oversubscribed(whole[0])), whole_(whole) {
     RangeList first_ranks;
     auto latest = numbers_.end();
     Rank rank = 0;

@@ -24,6 +24,7 @@ public:
     int fewest_ranks;  ///< On a node.
     int most_ranks;
     bool consecutive = true;  ///< Each node's ranks are.
+    bool oversubscribed;      ///< The first node is, which stands for all.
     Ref<Group> local;         ///< The members on this node.
     Ref<Group> leaders;       ///< Null unless this process is one.
 

@@ -68,7 +68,11 @@ void AddressVector::await_job() {
 }
 
 Address AddressVector::plain_address() const {
-    return {identity_of(job_.rank), own_machine(), node_of(job_.rank), {}, host_name()};
+    return {.identity = identity_of(job_.rank),
+            .machine = own_machine(),
+            .node = node_of(job_.rank),
+            .host = host_name(),
+            .oversubscribed = job_.oversubscribed};
 }
 
 Address AddressVector::address_of(PeerId id) const {
@@ -103,6 +107,10 @@ std::uint64_t AddressVector::own_machine() const {
 bool AddressVector::shares_machine_with(PeerId id) const {
     if (is_guest(id)) return guest(id).machine == own_machine();
     return job_.nodes.empty() || job_.nodes[id] == job_.nodes[job_.rank];
+}
+
+bool AddressVector::is_oversubscribed(PeerId id) const {
+    return !is_guest(id) && shares_machine_with(id) ? job_.oversubscribed : address_of(id).oversubscribed;
 }
 
 Route AddressVector::route_to(PeerId id) const {

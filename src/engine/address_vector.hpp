@@ -49,6 +49,9 @@ public:
     [[nodiscard]] std::uint64_t own_machine() const;
     [[nodiscard]] bool shares_machine_with(PeerId id) const;
 
+    /// Whether its node is. Every process gets the same answer.
+    [[nodiscard]] bool is_oversubscribed(PeerId id) const;
+
     [[nodiscard]] Route route_to(PeerId id) const;
 
     /// Fails for a guest whose address we have not seen.

@@ -121,7 +121,7 @@ constinit const Catalog<Array, Array, Reduction> allreduce{"allreduce", common_s
     {"self", Provider::self, allreduce_self},
     {"shared", Provider::shared, allreduce_shared},
     {"lanes", Provider::hierarchical, allreduce_in_lanes,
-     {.when = [](RuleInput s) { return s.bytes >= 64 * KiB; }, .needs_commutative_op = true}},
+     {.when = [](RuleInput s) { return !s.oversubscribed && s.bytes >= 64 * KiB; }, .needs_commutative_op = true}},
     {"hierarchical", Provider::hierarchical, allreduce_hierarchical, {.needs_commutative_op = true}},
     {"reduce_bcast", Provider::general, allreduce_reduce_bcast,
      {.when = [](RuleInput s) { return s.oversubscribed && s.ranks > 4 && s.bytes <= 64 * KiB; }, .reproducible = true}},

@@ -129,8 +129,8 @@ Selection::Verdict Selection::by_rules_file(const AnyCatalog& operation, const S
 }
 
 Selection::Verdict Selection::built_in(const AnyCatalog& operation, const SelectionKey& key) const {
-    const RuleInput input{key.bytes, comm_.size(), node_count(), !nodes_ && comm_.worker.tuning.task_switch_per_step,
-                          comm_.size() <= settings_.crossover};
+    const bool oversubscribed = nodes_ ? nodes_->layout.oversubscribed : comm_.worker.tuning.task_switch_per_step;
+    const RuleInput input{key.bytes, comm_.size(), node_count(), oversubscribed, comm_.size() <= settings_.crossover};
     const Algorithm* last_resort = nullptr;
     for (const Provider provider : settings_.best_first) {
         const bool built_on_messages = provider == Provider::general || provider == Provider::inter;
