@@ -38,6 +38,11 @@ public:
     [[nodiscard]] Rank right(int steps) const { return wrapped(rank_ + steps); }
     [[nodiscard]] Rank left(int steps) const { return wrapped(rank_ + size() - steps); }
 
+    /// For algorithms that double a distance. Among a power of two ranks, both are one partner. That takes half the
+    /// connections, and over TCP each message carries the acknowledgement of the other.
+    [[nodiscard]] Rank ahead(int distance) const { return pairs_up() ? rank_ ^ distance : right(distance); }
+    [[nodiscard]] Rank behind(int distance) const { return pairs_up() ? rank_ ^ distance : left(distance); }
+
     /// The same collective, within the local group of an intercommunicator. On any other, it is a second channel.
     [[nodiscard]] Collective local() const {
         Collective within = *this;
@@ -127,6 +132,7 @@ private:
     [[nodiscard]] Endpoint& endpoint_at(Rank rank) const { return worker().endpoints[(*partners_)[rank]]; }
 
     /// A division is slow, and seldom needed.
+    [[nodiscard]] bool pairs_up() const { return (size() & (size() - 1)) == 0; }
     [[nodiscard]] Rank wrapped(int place) const {
         if (place >= size()) place -= size();
         return place < size() ? place : place % size();

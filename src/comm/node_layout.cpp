@@ -2,8 +2,7 @@
 
 namespace chorus {
 
-NodeLayout::NodeLayout(const Group& whole)
-    : oversubscribed(whole.worker.peers.is_oversubscribed(whole[0])), whole_(whole) {
+NodeLayout::NodeLayout(const Group& whole) : whole_(whole) {
     RangeList first_ranks;
     auto latest = numbers_.end();
     Rank rank = 0;
@@ -19,6 +18,7 @@ NodeLayout::NodeLayout(const Group& whole)
     }
     fewest_ranks = std::ranges::min_element(ranks, {}, &RangeList::size)->size();
     most_ranks = std::ranges::max_element(ranks, {}, &RangeList::size)->size();
+    oversubscribed = whole.worker.peers.compete_for_cpus(whole[0], whole[ranks.back()[0]]);
     own_node = node_of(whole.own_rank);
     local = whole.select(ranks[own_node]);
     if (local->own_rank == 0) lane_ = leaders = whole.select(first_ranks);

@@ -24,7 +24,7 @@ public:
     int fewest_ranks;  ///< On a node.
     int most_ranks;
     bool consecutive = true;  ///< Each node's ranks are.
-    bool oversubscribed;      ///< The first node is, which stands for all.
+    bool oversubscribed;      ///< The nodes compete for one machine's CPUs, going by the first and the last.
     Ref<Group> local;         ///< The members on this node.
     Ref<Group> leaders;       ///< Null unless this process is one.
 

@@ -11,7 +11,8 @@ namespace chorus {
 AddressVector::AddressVector(Worker& worker)
     : worker_(worker),
       job_(worker.job),
-      network_forced_(parameter("transport").value == "tcp" || parameter("transport").value == "ofi") {}
+      network_forced_(parameter("transport").value == "tcp" || parameter("transport").value == "ofi"),
+      oversubscribed_kernel_(job_.oversubscribed ? boot_id() : "") {}
 
 void AddressVector::open() {
     const bool several_nodes = !job_.nodes.empty();
@@ -72,7 +73,7 @@ Address AddressVector::plain_address() const {
             .machine = own_machine(),
             .node = node_of(job_.rank),
             .host = host_name(),
-            .oversubscribed = job_.oversubscribed};
+            .oversubscribed_kernel = oversubscribed_kernel_};
 }
 
 Address AddressVector::address_of(PeerId id) const {
@@ -109,8 +110,12 @@ bool AddressVector::shares_machine_with(PeerId id) const {
     return job_.nodes.empty() || job_.nodes[id] == job_.nodes[job_.rank];
 }
 
-bool AddressVector::is_oversubscribed(PeerId id) const {
-    return !is_guest(id) && shares_machine_with(id) ? job_.oversubscribed : address_of(id).oversubscribed;
+bool AddressVector::compete_for_cpus(PeerId one, PeerId other) const {
+    const auto kernel_of = [&](PeerId id) {
+        return !is_guest(id) && shares_machine_with(id) ? oversubscribed_kernel_ : address_of(id).oversubscribed_kernel;
+    };
+    const std::string kernel = kernel_of(one);
+    return !kernel.empty() && kernel == kernel_of(other);
 }
 
 Route AddressVector::route_to(PeerId id) const {

@@ -49,8 +49,9 @@ public:
     [[nodiscard]] std::uint64_t own_machine() const;
     [[nodiscard]] bool shares_machine_with(PeerId id) const;
 
-    /// Whether its node is. Every process gets the same answer.
-    [[nodiscard]] bool is_oversubscribed(PeerId id) const;
+    /// Whether both are on oversubscribed nodes with one kernel, as containers may be. Every process gets the same
+    /// answer.
+    [[nodiscard]] bool compete_for_cpus(PeerId one, PeerId other) const;
 
     [[nodiscard]] Route route_to(PeerId id) const;
 
@@ -79,6 +80,7 @@ private:
     Worker& worker_;
     const Job& job_;
     const bool network_forced_;
+    const std::string oversubscribed_kernel_;
     bool exchanged_ = false;
     bool job_awaited_ = false;
     mutable std::uint64_t own_machine_ = 0;  ///< Worked out when it is first needed, because that takes addresses.

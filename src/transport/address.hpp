@@ -23,13 +23,13 @@ struct Address {
     std::vector<IpAddress> addresses;
     std::string fabric;  ///< The libfabric provider, if it has an endpoint.
     std::string fabric_address;
-    std::string why_no_fabric;         ///< Only if it has RDMA hardware, and wanted to use that.
-    std::uint16_t agreement_port = 0;  ///< See Agreement. It is open only while the job starts.
-    bool oversubscribed = false;       ///< As in its Job.
+    std::string why_no_fabric;          ///< Only if it has RDMA hardware, and wanted to use that.
+    std::uint16_t agreement_port = 0;   ///< See Agreement. It is open only while the job starts.
+    std::string oversubscribed_kernel;  ///< Its boot id, if its node is oversubscribed.
 
     auto fields() {
         return std::tie(identity.job, identity.rank, machine, node, secret[0], secret[1], host, local_name, port,
-                        addresses, fabric, fabric_address, why_no_fabric, agreement_port, oversubscribed);
+                        addresses, fabric, fabric_address, why_no_fabric, agreement_port, oversubscribed_kernel);
     }
 
     [[nodiscard]] std::string encoded() const;

@@ -16,16 +16,16 @@ Task allgather_ring(Collective coll, Buffer own, Blocks all) {
 /// What a rank has doubles with each of ceil(log P) steps, in scratch memory that starts with its own block.
 Task allgather_bruck(Collective coll, Buffer own, Blocks all) {
     PoolVector<Count> ends(coll.size() + 1);
-    for (int step = 0; step < coll.size(); ++step) ends[step + 1] = ends[step] + all[coll.right(step)].size();
+    for (int step = 0; step < coll.size(); ++step) ends[step + 1] = ends[step] + all[coll.ahead(step)].size();
     const Scratch scratch(ends.back());
     const Buffer packed = bytes_of_all(scratch);
     coll.copy_own(own, packed.first(ends[1]));
     for (int have = 1; have < coll.size(); have *= 2) {
         const int more = std::min(have, coll.size() - have);
-        co_await coll.exchange(packed.first(ends[more]), coll.left(have),
-                               packed.first(ends[have + more]).after(ends[have]), coll.right(have));
+        co_await coll.exchange(packed.first(ends[more]), coll.behind(have),
+                               packed.first(ends[have + more]).after(ends[have]), coll.ahead(have));
     }
-    for (int step = 0; step < coll.size(); ++step) copy(packed.after(ends[step]), all[coll.right(step)]);
+    for (int step = 0; step < coll.size(); ++step) copy(packed.after(ends[step]), all[coll.ahead(step)]);
 }
 
 namespace {

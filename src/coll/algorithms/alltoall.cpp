@@ -79,20 +79,20 @@ Task alltoall_bruck(Collective coll, Blocks send, Blocks receive) {
     const Buffer outgoing = bytes_of_all(scratch).after(size * coll.size());
     const Buffer incoming = outgoing.after(size * (coll.size() / 2));
     for (int distance = 0; distance < coll.size(); ++distance)
-        coll.copy_own(send[coll.right(distance)], by_distance[distance]);
+        coll.copy_own(send[coll.ahead(distance)], by_distance[distance]);
     for (int hop = 1; hop < coll.size(); hop *= 2) {
         Count moved = 0;
         for (int distance = hop; distance < coll.size(); distance = (distance + 1) | hop, moved += size) {
             copy(by_distance[distance], outgoing.after(moved));
         }
-        co_await coll.exchange(outgoing.first(moved), coll.right(hop), incoming.first(moved), coll.left(hop));
+        co_await coll.exchange(outgoing.first(moved), coll.ahead(hop), incoming.first(moved), coll.behind(hop));
         moved = 0;
         for (int distance = hop; distance < coll.size(); distance = (distance + 1) | hop, moved += size) {
             copy(incoming.after(moved), by_distance[distance]);
         }
     }
     for (int distance = 0; distance < coll.size(); ++distance)
-        copy(by_distance[distance], receive[coll.left(distance)]);
+        copy(by_distance[distance], receive[coll.behind(distance)]);
 }
 
 /// Each rank packs its short blocks into its cell, behind a directory: one barrier. Longer blocks go as messages.

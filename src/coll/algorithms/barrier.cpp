@@ -8,8 +8,8 @@ namespace chorus::coll {
 /// ceil(log P) steps, after which every rank has heard from every other, if only at second hand.
 Task barrier_dissemination(Collective coll) {
     for (int distance = 1; distance < coll.size(); distance *= 2) {
-        coll.post_signal(coll.right(distance));
-        coll.expect_signal(coll.left(distance));
+        coll.post_signal(coll.ahead(distance));
+        coll.expect_signal(coll.behind(distance));
         co_await coll.wait();
     }
 }
