@@ -14,7 +14,7 @@ ALLOWED = {
     "LibraryLock::inside",
     "Side::held",
     "short_lock_depth",
-    "thread_is_unbound",
+    "thread_place",
     "room_for_call",
     "tools::this_thread",
     "tools::outermost",

@@ -66,7 +66,16 @@ Locality::Locality(const Group& group) : order(group.size()) {
     order = near_ranks_together(places);
     in_rank_order = std::ranges::is_sorted(order);
     add_subtree(places, order, 0);
+    if (group.size() > 64 && tree.back().size() > 2) halve_top_team();
     find_domains(places);
+}
+
+/// Its members all read each other's flags, which among four can take nine transfers of cache lines in a row. Two
+/// levels of pairs take three, and a large group's path is long enough as it is.
+void Locality::halve_top_team() {
+    const Ranks top = std::exchange(tree.back(), {tree.back()[0], tree.back()[1]});
+    if (top.size() > 3) tree.push_back({top[2], top[3]});
+    tree.push_back({top[0], top[2]});
 }
 
 /// `ranks` have the first `depth` parts of their places in common. Returns their leader.

@@ -40,6 +40,7 @@ public:
 
 private:
     Rank add_subtree(std::span<const CpuPlace> places, std::span<const Rank> ranks, std::size_t depth);
+    void halve_top_team();
     void find_domains(std::span<const CpuPlace> places);
 };
 

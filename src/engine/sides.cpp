@@ -38,7 +38,7 @@ Worker& Worker::side_worker(int number) {
     if (const Side* made = process.sides.at(number)) return made->worker;
     Worker& worker = *side_workers_.emplace_back(std::make_unique<Worker>(*this, number));
     with_sides_.push_back(&worker);
-    process.sides.at(number) = sides_.emplace_back(std::make_unique<Side>(worker)).get();
+    process.sides.at(number) = sides_.emplace_back(std::make_unique<Side>(worker, number)).get();
     return worker;
 }
 

@@ -24,9 +24,10 @@ struct Tuning {
     Count long_stream = 128;  ///< Awaited messages, beside which a head start for their senders costs nothing.
     Nanoseconds stream_head_start;
     Nanoseconds longest_before_stall = 100 * millisecond;  ///< However long the parameters let a wait spin and yield.
-    Nanoseconds side_patience = 10 * microsecond;     ///< How long a wait spins on a side, before it polls all workers.
-    Nanoseconds survey_interval = 200 * microsecond;  ///< How often some thread does that in any case,
-    int polls_per_survey = 32;                        ///< and for how long while they have work.
+    Nanoseconds side_patience = 10 * microsecond;  ///< How long a wait spins on a side, before it polls all workers.
+    Nanoseconds survey_interval = millisecond;     ///< How often some thread does that in any case,
+    Nanoseconds survey_interval_in_tests = 200 * microsecond;  ///< or if it only tests, and so never loses patience,
+    int polls_per_survey = 32;                                 ///< and for how long while they have work.
 
     // Messages.
     Count eager_limit;

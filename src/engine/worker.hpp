@@ -223,7 +223,7 @@ public:
     Sleepers sleepers;
     YieldRecord yields;
     Count waits = 0;
-    Nanoseconds next_survey = 0;  ///< When a thread that waits on a side is next to poll all the workers.
+    Nanoseconds last_survey = 0;  ///< When a thread that waited on a side last polled all the workers.
     unsigned needless_waits = 0;
     std::uint32_t uncounted_empty_tests = 0;  ///< On a side, since RankState::empty_tests was last written.
     int tests_until_yield = tuning.tests_per_yield;

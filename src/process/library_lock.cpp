@@ -22,7 +22,16 @@ constexpr Nanoseconds patience_before_ticket = 300 * microsecond;
 /// Withdrawing the favour costs about as much as taking the mutex some hundreds of times.
 constexpr unsigned uses_before_favour = 4096;
 
+/// The same for a side, whose lock is cheaper, but whose favour costs a membarrier each time that the sides close.
+constexpr unsigned uses_worth_a_favour = 1024;
+
 long membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0); }
+
+void fence_all_threads() {
+    // A restored process, or the child of a fork, may have to register again.
+    membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+}
 
 /// For another thread to leave the library. A nap lasts far longer than most calls, and nobody can enter meanwhile.
 void await_clear(const std::atomic<bool>& flag) {
@@ -62,11 +71,34 @@ void LibraryLock::lock_by_mutex() {
     close_sides();
 }
 
+[[gnu::noinline]] bool LibraryLock::try_side_without_favour(Side& side) {
+    if (!sides_open() || side.locked.exchange(true)) return false;
+    auto& favoured = favoured_on_[side.number];
+    if (!sides_open_.load() || favoured != nullptr) {
+        side.locked.store(false, std::memory_order_release);
+        return false;
+    }
+    Side::held = &side;
+    side.uses = std::exchange(side.last_holder, &inside) == &inside ? side.uses + 1 : 0;
+    if (side.uses == uses_worth_a_favour && biasing_ == Biasing::possible &&
+        pthread_setspecific(at_thread_end_, this) == 0)
+        favoured = &inside;
+    return true;
+}
+
 void LibraryLock::close_sides() {
     if (!sides_open()) return;
     sides_open_ = false;
-    for (const Side* side : process.sides) {
-        if (side != nullptr) await_clear(side->locked);
+    bool fenced = false;
+    for (Side* side : process.sides) {
+        if (side == nullptr) continue;
+        await_clear(side->locked);
+        auto& favoured = favoured_on_[side->number];
+        if (const std::atomic<bool>* its_inside = favoured; its_inside != nullptr && its_inside != &inside) {
+            if (!std::exchange(fenced, true)) fence_all_threads();
+            await_clear(*its_inside);
+        }
+        if (std::exchange(side->uses, 0) < uses_worth_a_favour) favoured.store(nullptr, std::memory_order_relaxed);
     }
 }
 
@@ -77,6 +109,7 @@ void LibraryLock::close_sides() {
     if (!sides_open() && may_open()) sides_open_ = true;
     if (!try_side(side)) {
         close_sides();
+        favoured_on_[side.number] = nullptr;
         return false;
     }
     mutex_.unlock();
@@ -113,6 +146,9 @@ bool LibraryLock::prepare_for_favours() {
         auto& lock = *static_cast<LibraryLock*>(erased);
         lock.take_mutex();
         if (lock.favoured_ == &inside) lock.favoured_ = nullptr;
+        for (auto& favoured : lock.favoured_on_) {
+            if (favoured == &inside) favoured = nullptr;
+        }
         lock.mutex_.unlock();
     };
     const long commands = membarrier(MEMBARRIER_CMD_QUERY);  // A sandbox may forbid it.
@@ -132,6 +168,7 @@ void LibraryLock::forget_other_threads() {
     for (Side* side : process.sides) {
         if (side != nullptr) side->locked = false;  // A thread may have been finding it closed.
     }
+    for (auto& favoured : favoured_on_) favoured = nullptr;
     if (!inside) return;
     // Another thread may have had the mutex, to withdraw this one's favour.
     std::construct_at(&mutex_);

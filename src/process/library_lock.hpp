@@ -10,10 +10,14 @@
 // While the sides are open, a thread may take the lock of just one (process/side.hpp). Whoever takes the mutex closes
 // them, and waits until none is locked. Again each writes its own flag and then reads the other's. They stay closed
 // until a thread wants one, so a thread is favoured only while they are.
+//
+// A side's lock is biased in the same way, with the same flag, towards a thread that uses it often. Closing the sides
+// then takes a membarrier. That is also when a side's favour is withdrawn, if it is little used or another wants it.
 #pragma once
 
 #include <pthread.h>
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <mutex>
@@ -44,19 +48,25 @@ public:
     void unlock_by_mutex(bool others_sleep);
 
     bool try_side(Side& side) {
-        if (!sides_open() || side.locked.exchange(true)) return false;
-        Side::held = &side;
-        if (!sides_open_.load()) [[unlikely]] {
-            unlock_side();
-            return false;
+        inside.store(true, std::memory_order_relaxed);
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        if (!sides_open_.load(std::memory_order_acquire) ||
+            favoured_on_[side.number].load(std::memory_order_relaxed) != &inside) [[unlikely]] {
+            unlock_by_bias();
+            return try_side_without_favour(side);
         }
+        Side::held = &side;
+        ++side.uses;
         return true;
     }
 
     /// Takes the side's lock and returns true, unless the sides are closed and may not be opened, or another thread has
     /// that one. Then it does as lock_by_mutex().
     bool lock_side(Side& side, bool (*may_open)()) { return try_side(side) || open_sides(side, may_open); }
-    static void unlock_side() { std::exchange(Side::held, nullptr)->locked.store(false, std::memory_order_release); }
+    static void unlock_side() {
+        Side* side = std::exchange(Side::held, nullptr);
+        (inside.load(std::memory_order_relaxed) ? inside : side->locked).store(false, std::memory_order_release);
+    }
 
     /// If not, whoever holds a side is being waited for.
     [[nodiscard]] bool sides_open() const { return sides_open_.load(std::memory_order_relaxed); }
@@ -74,6 +84,7 @@ private:
     enum class Biasing : std::uint8_t { untried, possible, impossible };
 
     bool try_mutex() { return served_ == tickets_ && mutex_.try_lock(); }
+    bool try_side_without_favour(Side& side);
     bool open_sides(Side& side, bool (*may_open)());
     void close_sides();
     void take_mutex_and_favour();
@@ -87,6 +98,7 @@ private:
 
     std::atomic<const std::atomic<bool>*> favoured_ = nullptr;  ///< That thread's `inside`.
     std::atomic<bool> sides_open_ = false;
+    std::array<std::atomic<const std::atomic<bool>*>, 1 + most_sides> favoured_on_{};  ///< By the sides' numbers.
     std::atomic<int> contenders_ = 0;
 
     // A mutex alone lets a polling thread retake the lock for ever while another sleeps on it. So a thread that has

@@ -20,7 +20,7 @@ class Worker;
 inline constexpr int most_sides = 16;
 
 struct alignas(2 * cache_line) Side : Pinned {
-    explicit Side(Worker& worker) : worker(worker) {}
+    Side(Worker& worker, int number) : number(number), worker(worker) {}
 
     /// The one whose lock this thread has, unless it has the library lock.
     [[gnu::tls_model("initial-exec")]] static inline thread_local constinit Side* held = nullptr;
@@ -31,6 +31,9 @@ struct alignas(2 * cache_line) Side : Pinned {
     bool has_chores = false;          ///< The call may have to end under the library lock.
     bool needs_library = false;       ///< It certainly has to.
     Number first_vacant_request = 0;  ///< Its own list in the table of requests.
+    const int number;
+    unsigned uses = 0;  ///< By `last_holder` in a row, since the sides were last closed.
+    const void* last_holder = nullptr;
     Worker& worker;
     std::vector<const Object*> orphans;  ///< They lost their last reference here, and are yet to be destroyed.
     Pool pool;

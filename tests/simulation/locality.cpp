@@ -34,8 +34,11 @@ Count longest_path(const AnyCatalog& operation, bool scattered, const char* tree
 TEST(Locality, FewCacheLinesMoveOneAfterAnotherAmong128Cores) {
     for (const AnyCatalog* operation : std::array<const AnyCatalog*, 2>{&coll::barrier, &coll::allreduce}) {
         EXPECT_GE(longest_path(*operation, false, "never"), 128) << operation->name;
-        for (const bool scattered : {false, true})
-            EXPECT_LE(longest_path(*operation, scattered, "auto"), 20) << operation->name;
+        for (const bool scattered : {false, true}) {
+            const Count path = longest_path(*operation, scattered, "auto");
+            std::puts(text("{}{}: {} transfers", operation->name, scattered ? ", scattered" : "", path).c_str());
+            EXPECT_LE(path, 20) << operation->name;
+        }
     }
 }
 

@@ -232,3 +232,29 @@ CASE(errors_and_revocations_reach_the_right_communicator) {
         CHECK_ERROR(MPI_Wait(&request, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED, "revoked");
     });
 }
+
+// A thread that uses a side often takes its lock with plain stores. It loses that favour when another thread comes to
+// the same communicator, and when it ends. Meanwhile others close the sides.
+CASE(the_favour_of_a_side_passes_between_threads) {
+    MPI_Comm shared = duplicate_world();
+    const auto talk_to_self = [](MPI_Comm comm, int tag, int count) {
+        for (int sent = 0; sent < count; ++sent) {
+            int got = -1;
+            MPI_Request request = MPI_REQUEST_NULL;
+            MPI_Irecv(&got, 1, MPI_INT, rank, tag, comm, &request);
+            MPI_Send(&sent, 1, MPI_INT, rank, tag, comm);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+            CHECK_EQ(got, sent);
+        }
+    };
+    for (int generation = 0; generation < 4; ++generation) {
+        in_threads(3, [&](MPI_Comm own, int number) {
+            for (int spell = 0; spell < 4; ++spell) {
+                talk_to_self(own, number, 1000 + 300 * number);
+                talk_to_self(shared, number, number == generation ? 2000 : 3);
+                if (number == 2) talk_to_self(MPI_COMM_WORLD, number, 1);
+            }
+        });
+    }
+    MPI_Comm_free(&shared);
+}

@@ -7,16 +7,16 @@ namespace chorus {
 namespace {
 
 /// Whether the other workers have waited long enough for a poll. If so, it takes the library lock for that.
-bool begin_survey(Worker& main, Nanoseconds time) {
-    if (time < main.next_survey && !main.shm.has_frame()) return false;
+bool begin_survey(Worker& main, Nanoseconds time, Nanoseconds interval) {
+    if (time - main.last_survey < interval && !main.shm.has_frame()) return false;
     Call::current()->take_library_lock();
-    main.next_survey = time + main.tuning.survey_interval;
+    main.last_survey = time;
     return true;
 }
 
 /// It takes few frames, because another thread may be waiting to take its own.
 void survey_if_due(Worker& main, Nanoseconds time) {
-    if (!begin_survey(main, time)) return;
+    if (!begin_survey(main, time, main.tuning.survey_interval)) return;
     for (int polls = 0; polls < main.tuning.polls_per_survey && main.progress();) ++polls;
 }
 
@@ -51,12 +51,13 @@ bool wait_on_side(Predicate done, Count more_frames) {
 
 void poll_for_sender(Worker& worker) {
     if (worker.side != 0) worker.poll_frames();
-    if (Side::held == nullptr || begin_survey(worker.main, worker.platform.now())) worker.main.poll_frames();
+    if (Side::held == nullptr || begin_survey(worker.main, worker.platform.now(), worker.tuning.survey_interval))
+        worker.main.poll_frames();
 }
 
 void test_on_side() {
     Worker& worker = Side::held->worker;
-    if (begin_survey(worker.main, worker.platform.now())) return;
+    if (begin_survey(worker.main, worker.platform.now(), worker.tuning.survey_interval_in_tests)) return;
     int steps = 0;
     while (steps < worker.tuning.frames_per_catch_up && worker.progress_on_side()) ++steps;
     ++worker.waits;
