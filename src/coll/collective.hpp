@@ -131,8 +131,9 @@ public:
 private:
     [[nodiscard]] Endpoint& endpoint_at(Rank rank) const { return worker().endpoints[(*partners_)[rank]]; }
 
-    /// A division is slow, and seldom needed.
     [[nodiscard]] bool pairs_up() const { return (size() & (size() - 1)) == 0; }
+
+    /// A division is slow, and seldom needed.
     [[nodiscard]] Rank wrapped(int place) const {
         if (place >= size()) place -= size();
         return place < size() ? place : place % size();

@@ -11,8 +11,7 @@ namespace chorus {
 AddressVector::AddressVector(Worker& worker)
     : worker_(worker),
       job_(worker.job),
-      network_forced_(parameter("transport").value == "tcp" || parameter("transport").value == "ofi"),
-      oversubscribed_kernel_(job_.oversubscribed ? boot_id() : "") {}
+      network_forced_(parameter("transport").value == "tcp" || parameter("transport").value == "ofi") {}
 
 void AddressVector::open() {
     const bool several_nodes = !job_.nodes.empty();
@@ -73,7 +72,7 @@ Address AddressVector::plain_address() const {
             .machine = own_machine(),
             .node = node_of(job_.rank),
             .host = host_name(),
-            .oversubscribed_kernel = oversubscribed_kernel_};
+            .oversubscribed_kernel = job_.memory.page->oversubscribed_kernel};
 }
 
 Address AddressVector::address_of(PeerId id) const {
@@ -112,10 +111,11 @@ bool AddressVector::shares_machine_with(PeerId id) const {
 
 bool AddressVector::compete_for_cpus(PeerId one, PeerId other) const {
     const auto kernel_of = [&](PeerId id) {
-        return !is_guest(id) && shares_machine_with(id) ? oversubscribed_kernel_ : address_of(id).oversubscribed_kernel;
+        return !is_guest(id) && shares_machine_with(id) ? job_.memory.page->oversubscribed_kernel
+                                                        : address_of(id).oversubscribed_kernel;
     };
-    const std::string kernel = kernel_of(one);
-    return !kernel.empty() && kernel == kernel_of(other);
+    const std::uint64_t kernel = kernel_of(one);
+    return kernel != 0 && kernel == kernel_of(other);
 }
 
 Route AddressVector::route_to(PeerId id) const {

@@ -80,7 +80,6 @@ private:
     Worker& worker_;
     const Job& job_;
     const bool network_forced_;
-    const std::string oversubscribed_kernel_;
     bool exchanged_ = false;
     bool job_awaited_ = false;
     mutable std::uint64_t own_machine_ = 0;  ///< Worked out when it is first needed, because that takes addresses.

@@ -11,7 +11,7 @@
 namespace chorus {
 
 std::string host_name();
-std::string boot_id();  ///< Equal for processes that share a kernel.
+std::uint64_t kernel_id();  ///< Equal for processes that share a kernel. Zero if it cannot be read.
 
 /// What `uname -m` prints.
 std::string host_architecture();

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/raw_bytes.hpp"
+#include "os/system.hpp"
 
 namespace chorus {
 
@@ -12,6 +13,7 @@ JobMemory create_job_memory(int size, bool oversubscribed) {
     const auto id = draw_random<std::uint64_t>();
     auto* page = new (map_shared(*file, 0, JobPage::bytes_for(size))) JobPage{
         .version = protocol_version, .size = size, .id = id, .launcher = getpid(), .oversubscribed = oversubscribed};
+    if (oversubscribed) page->oversubscribed_kernel = kernel_id();
     return {std::move(file), page};
 }
 

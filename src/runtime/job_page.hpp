@@ -75,6 +75,7 @@ struct alignas(cache_line) JobPage {
     std::uint64_t id;
     pid_t launcher;
     bool oversubscribed;                         ///< There are more ranks than usable CPUs.
+    std::uint64_t oversubscribed_kernel = 0;     ///< If so, the kernel_id().
     bool fault_tolerant = false;                 ///< The job goes on when ranks die.
     std::atomic<std::uint32_t> inbox_slots = 0;  ///< Settled by the ranks.
     std::atomic<Count> allocated_bytes = 0;      ///< Where in its file the next MPI_Alloc_mem block goes.

@@ -23,9 +23,9 @@ struct Address {
     std::vector<IpAddress> addresses;
     std::string fabric;  ///< The libfabric provider, if it has an endpoint.
     std::string fabric_address;
-    std::string why_no_fabric;          ///< Only if it has RDMA hardware, and wanted to use that.
-    std::uint16_t agreement_port = 0;   ///< See Agreement. It is open only while the job starts.
-    std::string oversubscribed_kernel;  ///< Its boot id, if its node is oversubscribed.
+    std::string why_no_fabric;                ///< Only if it has RDMA hardware, and wanted to use that.
+    std::uint16_t agreement_port = 0;         ///< See Agreement. It is open only while the job starts.
+    std::uint64_t oversubscribed_kernel = 0;  ///< As in its JobPage.
 
     auto fields() {
         return std::tie(identity.job, identity.rank, machine, node, secret[0], secret[1], host, local_name, port,

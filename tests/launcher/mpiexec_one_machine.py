@@ -265,6 +265,9 @@ class Placement(JobTest):
         self.assertEqual(lines, [f"{rank} on CPU {self.cpus[rank // 4]}" for rank in range(8)])
         lines = self.lines(*hosts, PROBE, "roam", 10_000)
         self.assertEqual(lines, ["1 CPUs after talking"] * 8 + ["2 CPUs after computing"] * 8)
+        lines = self.lines(*hosts, PROBE, "settle-and-confine", 3, self.cpus[0])
+        self.assertEqual(lines.count("1 CPUs after computing"), 8)
+        self.assertIn(f"4 on CPU {self.cpus[0]}", lines)
 
     def test_a_split_by_hardware_is_true_and_stays_true(self):
         roamed_and_stayed = ["1 CPUs after computing"] * 4 + ["2 CPUs after computing"] * 4

@@ -1,5 +1,6 @@
 /* An MPI program that behaves, or misbehaves, as its first argument says. The last rank is the one that fails. */
 #define _GNU_SOURCE
+#include <limits.h>
 #include <mpi.h>
 #include <sched.h>
 #include <signal.h>
@@ -144,6 +145,11 @@ int main(int argc, char** argv) {
         seek_cpus(1, 0, CLOCKS_PER_SEC / 10);
     } else if (strcmp(mode, "settle") == 0) {
         settle(atoi(argv[2]), atoi(argv[3]));
+    } else if (strcmp(mode, "settle-and-confine") == 0) {
+        settle(atoi(argv[2]), atoi(argv[3]));
+        confine_to(atoi(argv[3]));
+        seek_cpus(2, CLOCKS_PER_SEC / 500, CLOCKS_PER_SEC / 10);
+        settle(INT_MAX, atoi(argv[3]));
     } else if (strcmp(mode, "fail") == 0) {
         fail(argv[2], atoi(argv[3]));
     } else if (strcmp(mode, "system") == 0) {

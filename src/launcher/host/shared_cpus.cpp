@@ -1,16 +1,13 @@
 #include "launcher/host/shared_cpus.hpp"
 
-#include "os/system.hpp"
-
 namespace chorus::launcher {
 namespace {
 
 std::uint64_t fingerprint_for(const RankStarter& starter) {
     const Cpus& cpus = starter.binding().cpus();
-    if (starter.ranks().size() <= cpus.size() || !starter.spec().binding.is_default()) return 0;
-    std::uint64_t hash = 0;
-    for (const char letter : boot_id()) hash = mix(hash, letter);
-    for (const Cpu& cpu : cpus) hash = hash != 0 ? mix(hash, cpu.number()) : 0;
+    std::uint64_t hash = starter.page().oversubscribed_kernel;
+    if (hash == 0 || starter.ranks().size() <= cpus.size() || !starter.spec().binding.is_default()) return 0;
+    for (const Cpu& cpu : cpus) hash = mix(hash, cpu.number());
     return hash;
 }
 

@@ -14,6 +14,7 @@ constexpr Nanoseconds long_computation = 500 * microsecond;  // On average, betw
 // Places, beside the numbers of CPUs.
 constexpr int as_started = -1;
 constexpr int anywhere = -2;
+constexpr int programs_own = -3;
 
 /// Each thread has its own affinity.
 thread_local constinit int thread_place = as_started;
@@ -43,15 +44,18 @@ void Rebinder::reconsider(Nanoseconds time, Count waits) {
 
 void Rebinder::move_to(int place) try {
     const int was = thread_place != as_started ? thread_place : job_.state->cpu;
-    if (place == was) return;
+    if (place == was || was == programs_own) return;
     const auto cpus_at = [&](int at) {
         return at == anywhere ? allowed_cpus(job_.memory.page->launcher) : std::vector{at};
     };
-    // An affinity that the program has set for itself is left alone. A new thread has that of the one that started it.
-    const std::vector<int> current = allowed_cpus();
-    const bool as_we_left_it = current == cpus_at(was) || (thread_place == as_started && current == cpus_at(home_));
-    if (as_we_left_it) run_on(cpus_at(place));
-    thread_place = as_we_left_it && place != job_.state->cpu ? place : as_started;
+    if (allowed_cpus() == cpus_at(was)) {
+        run_on(cpus_at(place));
+        thread_place = place != job_.state->cpu ? place : as_started;
+    } else {
+        // An affinity that the program has set for itself is left alone. Where this rank has moved, the program may
+        // have chosen the CPU on which it started.
+        thread_place = home_ != job_.state->cpu ? programs_own : as_started;
+    }
 } catch (const Error&) {
     stopped_ = true;  // The launcher is gone, or hidden. That is no reason for the call to fail.
     thread_place = as_started;

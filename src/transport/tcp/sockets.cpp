@@ -241,8 +241,8 @@ std::uint64_t this_machine() {
     if (known) return *known;
     struct stat network{};
     stat("/proc/self/ns/net", &network);
-    std::uint64_t hash = network.st_ino;
-    for (const char letter : boot_id() + host_name()) hash = mix(hash, letter);
+    std::uint64_t hash = mix(kernel_id(), network.st_ino);
+    for (const char letter : host_name()) hash = mix(hash, letter);
     return known.emplace(hash);
 }
 
