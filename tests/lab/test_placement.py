@@ -97,15 +97,17 @@ class ControlGroups(unittest.TestCase):
         (GROUPS / name / setting).write_text(value)
         return GROUPS / name
 
-    def test_a_quota_counts_for_the_ranks_that_share_it_under_hydra(self):
+    def test_a_quota_counts_for_the_ranks_that_share_it_under_other_launchers(self):
         shared = self.group("pod:1", "cpu.max", "200000 100000")
         for rank in range(3):
             self.group(f"task{rank}", "cpu.max", "100000 100000")
-        for ranks, group, expected in ((2, shared, False), (3, shared, True), (3, f"{GROUPS}/task$PMI_RANK", False)):
-            script = JOIN_GROUP.replace("$0", str(group))
-            command = (*HYDRA, "-n", ranks, "sh", "-c", script, "sh", "../boot/joined", "load")
-            printed = shell.output_of(*command, timeout=PATIENCE)
-            self.assertEqual(printed.count("oversubscribed"), ranks * expected, group)
+        each = f"{GROUPS}/task${{PMI_RANK:-$PMIX_RANK}}"
+        for launcher in (HYDRA, OPEN_MPI):
+            for ranks, group, expected in ((2, shared, False), (3, shared, True), (3, each, False)):
+                script = JOIN_GROUP.replace("$0", str(group))
+                command = (*launcher, "-n", ranks, "sh", "-c", script, "sh", "../boot/joined", "load")
+                printed = shell.output_of(*command, timeout=PATIENCE)
+                self.assertEqual(printed.count("oversubscribed"), ranks * expected, (launcher, group))
 
     def test_a_rank_that_runs_out_of_memory_is_explained(self):
         group = self.group("small", "memory.max", "32M")

@@ -266,7 +266,7 @@ class Placement(JobTest):
         lines = self.lines(*hosts, PROBE, "roam", 10_000)
         self.assertEqual(lines, ["1 CPUs after talking"] * 8 + ["2 CPUs after computing"] * 8)
         lines = self.lines(*hosts, PROBE, "settle-and-confine", 3, self.cpus[0])
-        self.assertEqual(lines.count("1 CPUs after computing"), 8)
+        self.assertEqual(lines.count("1 CPUs after computing"), 4)  # The first four chose the CPU that they had.
         self.assertIn(f"4 on CPU {self.cpus[0]}", lines)
 
     def test_a_split_by_hardware_is_true_and_stays_true(self):
