@@ -42,7 +42,7 @@ void Team::await_place(const Place& place) {
 void Team::keep_largest(std::span<std::uint64_t> words, const std::function<void()>& work) {
     const Place place(*this);
     await_place(place);
-    const ErrorCode error = attempt(work);
+    const ErrorCode error = attempt(std::cref(work));
     run_to_end(comm->worker, [&](Schedule& schedule) { return keep_largest(schedule, words, error); });
 }
 

@@ -265,9 +265,12 @@ class Placement(JobTest):
         self.assertEqual(lines, [f"{rank} on CPU {self.cpus[rank // 4]}" for rank in range(8)])
         lines = self.lines(*hosts, PROBE, "roam", 10_000)
         self.assertEqual(lines, ["1 CPUs after talking"] * 8 + ["2 CPUs after computing"] * 8)
-        lines = self.lines(*hosts, PROBE, "settle-and-confine", 3, self.cpus[0])
-        self.assertEqual(lines.count("1 CPUs after computing"), 4)  # The first four chose the CPU that they had.
-        self.assertIn(f"4 on CPU {self.cpus[0]}", lines)
+        lines = self.lines(*hosts, PROBE, "settle-and-confine", 3, *self.cpus)
+        self.assertEqual((lines.count("1 CPUs after computing"), lines.count("kept")), (8, 8))
+
+    def test_a_rank_that_has_roamed_may_bind_itself_where_it_began(self):
+        lines = self.lines("-n", 4, PROBE, "roam-and-return", *self.cpus)
+        self.assertEqual((lines.count("1 CPUs after computing"), lines.count("kept")), (4, 4))
 
     def test_a_split_by_hardware_is_true_and_stays_true(self):
         roamed_and_stayed = ["1 CPUs after computing"] * 4 + ["2 CPUs after computing"] * 4

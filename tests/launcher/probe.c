@@ -1,6 +1,5 @@
 /* An MPI program that behaves, or misbehaves, as its first argument says. The last rank is the one that fails. */
 #define _GNU_SOURCE
-#include <limits.h>
 #include <mpi.h>
 #include <sched.h>
 #include <signal.h>
@@ -72,6 +71,18 @@ static void confine_to(int cpu) {
     CPU_ZERO(&cpus);
     CPU_SET(cpu, &cpus);
     sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+/* Chooses one of two CPUs, and gives the library time to move this rank, first by talking and then by computing. The
+ * choice has to differ from what the rank has, or the library could not see it. */
+static void keep_to(int preferred, int other) {
+    cpu_set_t cpus;
+    sched_getaffinity(0, sizeof cpus, &cpus);
+    const int cpu = CPU_COUNT(&cpus) == 1 && CPU_ISSET(preferred, &cpus) ? other : preferred;
+    confine_to(cpu);
+    seek_cpus(2, 0, CLOCKS_PER_SEC / 20);
+    seek_cpus(2, CLOCKS_PER_SEC / 500, CLOCKS_PER_SEC / 10);
+    puts(sched_getcpu() == cpu ? "kept" : "moved");
 }
 
 static void count_ranks_on_own_cpu(void) {
@@ -147,9 +158,11 @@ int main(int argc, char** argv) {
         settle(atoi(argv[2]), atoi(argv[3]));
     } else if (strcmp(mode, "settle-and-confine") == 0) {
         settle(atoi(argv[2]), atoi(argv[3]));
-        confine_to(atoi(argv[3]));
-        seek_cpus(2, CLOCKS_PER_SEC / 500, CLOCKS_PER_SEC / 10);
-        settle(INT_MAX, atoi(argv[3]));
+        keep_to(atoi(argv[3]), atoi(argv[4]));
+    } else if (strcmp(mode, "roam-and-return") == 0) {
+        const int first_cpu = sched_getcpu();
+        seek_cpus(2, CLOCKS_PER_SEC / 100, 10 * CLOCKS_PER_SEC);
+        keep_to(first_cpu, atoi(argv[first_cpu == atoi(argv[2]) ? 3 : 2]));
     } else if (strcmp(mode, "fail") == 0) {
         fail(argv[2], atoi(argv[3]));
     } else if (strcmp(mode, "system") == 0) {

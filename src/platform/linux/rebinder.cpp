@@ -48,14 +48,10 @@ void Rebinder::move_to(int place) try {
     const auto cpus_at = [&](int at) {
         return at == anywhere ? allowed_cpus(job_.memory.page->launcher) : std::vector{at};
     };
-    if (allowed_cpus() == cpus_at(was)) {
-        run_on(cpus_at(place));
-        thread_place = place != job_.state->cpu ? place : as_started;
-    } else {
-        // An affinity that the program has set for itself is left alone. Where this rank has moved, the program may
-        // have chosen the CPU on which it started.
-        thread_place = home_ != job_.state->cpu ? programs_own : as_started;
-    }
+    // An affinity that the program has set for itself is left alone for good, even if it is one that we might set.
+    const bool as_we_left_it = allowed_cpus() == cpus_at(was);
+    if (as_we_left_it) run_on(cpus_at(place));
+    thread_place = !as_we_left_it ? programs_own : place != job_.state->cpu ? place : as_started;
 } catch (const Error&) {
     stopped_ = true;  // The launcher is gone, or hidden. That is no reason for the call to fail.
     thread_place = as_started;
