@@ -143,11 +143,12 @@ CASE(a_completion_wakes_only_its_own_thread) {
             for (int other = 0; other < bystanders; ++other) send_right(0, 1 + other);
         }
     });
-    // One sleeping thread has to take in what arrives. Were all woken, each would sleep once a round.
+    // One sleeping thread has to take in what arrives. That costs it up to two sleeps a round, and the duty may pass to
+    // another meanwhile. Were all woken, each would sleep once a round.
     int often_woken = 0;
     for (const long count : sleeps) {
         context += show(count) + " ";
         often_woken += count >= rounds * 3 / 4 ? 1 : 0;
     }
-    CHECK(often_woken <= 1);
+    CHECK(often_woken <= bystanders / 2);
 }
