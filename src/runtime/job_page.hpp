@@ -38,6 +38,7 @@ struct alignas(cache_line) RankState {
     std::atomic<int> better_cpu;  ///< Where it should be instead, given the ranks of other hosts with the same CPUs.
     CpuPlace place;  ///< Written before any rank of the node starts to use the memory, so all see the same.
     std::atomic<bool> needs_all_ranks;  ///< As in the world model. A rank with only sessions may not.
+    std::atomic<bool> only_sessions;    ///< It is before MPI_Init, or after MPI_Finalize.
     std::atomic<Phase> phase;
     std::atomic<int> abort_status;
 

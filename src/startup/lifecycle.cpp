@@ -22,6 +22,7 @@ void start_for(int more) {
     if (added == 0) return;
     process.worker->progress_thread.allow();
     process.startup->checkpoint_thread.start(*process.worker);
+    process.job->state->only_sessions = !process.lifecycle.initialized || process.lifecycle.finalized;
     if (process.lifecycle.users.fetch_add(added) == 0) report_phase(RankState::Phase::using_mpi);
     process.startup->waiting_sessions = 0;
 }
@@ -91,6 +92,7 @@ void initialize_world(ThreadLevel level) {
              process.lifecycle.finalized ? "finalized" : "initialized");
     }
     add_user(level);
+    process.job->state->only_sessions = false;
     process.job->state->needs_all_ranks = true;
     process.worker->peers.await_job();
     predefine_comm(comm_world);
@@ -123,6 +125,7 @@ void finalize_world() {
         comm->error_handler = {};  // It may have a destructor.
     }
     process.lifecycle.finalized = true;
+    if (!process.job->forked) process.job->state->only_sessions = true;
     leave_launcher();
 }
 

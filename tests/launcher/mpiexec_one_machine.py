@@ -34,6 +34,9 @@ class Endings(JobTest):
         self.assert_fails(("-n", 2, PROBE, "fail", "abort", 256), 1, "aborted")
         self.assert_fails(("-n", 1, "sleep", 100, ":", "-n", 1, "sh", "-c", "exit 9"), 9, "rank 1 .* status 9")
 
+    def test_a_session_that_is_left_open_is_named(self):
+        self.assert_fails(("-n", 2, PROBE, "open-session"), 1, "exited without calling MPI_Session_finalize")
+
     def test_a_failure_after_finalizing_lets_the_others_finish(self):
         result = self.assert_fails(("-n", 2, PROBE, "late"), 5, "rank 0 .* exited with status 5")
         self.assertEqual(result.stdout, "results\n")

@@ -163,6 +163,9 @@ int main(int argc, char** argv) {
         const int first_cpu = sched_getcpu();
         seek_cpus(2, CLOCKS_PER_SEC / 100, 10 * CLOCKS_PER_SEC);
         keep_to(first_cpu, atoi(argv[first_cpu == atoi(argv[2]) ? 3 : 2]));
+    } else if (strcmp(mode, "open-session") == 0) {
+        MPI_Session session = MPI_SESSION_NULL;
+        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
     } else if (strcmp(mode, "fail") == 0) {
         fail(argv[2], atoi(argv[3]));
     } else if (strcmp(mode, "system") == 0) {

@@ -200,7 +200,8 @@ struct Exit {
     Count balance = 0;           ///< As in RankState.
     bool out_of_memory = false;  ///< The kernel has just killed a process of the job for that.
     bool survivable = false;     ///< It has died, and the job goes on. Nobody counts its balance any more.
-    auto fields() { return std::tie(rank, phase, status, signal, balance, out_of_memory, survivable); }
+    bool only_sessions = false;  ///< As in RankState.
+    auto fields() { return std::tie(rank, phase, status, signal, balance, out_of_memory, survivable, only_sessions); }
 };
 
 /// Whether all the host's ranks are stalled in waits, and have done nothing since it last looked.

@@ -59,8 +59,8 @@ void Verdict::rank_exited(const Exit& exit, std::string_view host) {
         if (!cut_off_) cut_off_.emplace(exit, who);
     } else if (exit.phase == using_mpi) {
         lose(exit.status != 0 ? exit.status : 1,
-             text("{} exited{} without calling MPI_Finalize{}", who,
-                  exit.status != 0 ? text(" with status {}", exit.status) : "", take_crash(exit)));
+             text("{} exited{} without calling {}{}", who, exit.status != 0 ? text(" with status {}", exit.status) : "",
+                  exit.only_sessions ? "MPI_Session_finalize" : "MPI_Finalize", take_crash(exit)));
     } else if (exit.status != 0) {
         const std::string why = text("{} exited with status {}{}", who, exit.status, take_crash(exit));
         if (exit.phase == not_started) {

@@ -340,7 +340,7 @@ void LocalHost::report_exit(int local_rank, int status, int signal) {
     } else {
         const bool died_starting = state.phase == Phase::not_started && state.pid != 0;
         listener_(Exit{rank, died_starting ? Phase::using_mpi : state.phase.load(), status, signal, state.balance,
-                       kills.has_value(), survivable});
+                       kills.has_value(), survivable, state.only_sessions});
     }
     if (kills) listener_(Remark{*kills});
 }
