@@ -50,6 +50,19 @@ std::optional<std::string> executable_of(pid_t pid) {
     return path.data();
 }
 
+std::vector<OpenFile> open_files_of(pid_t pid) {
+    std::vector<OpenFile> files;
+    DIR* folder = opendir(text("/proc/{}/fd", pid).c_str());
+    if (folder == nullptr) return files;
+    while (const dirent* entry = readdir(folder)) {
+        std::array<char, PATH_MAX> name{};
+        if (readlinkat(dirfd(folder), entry->d_name, name.data(), name.size() - 1) < 0) continue;
+        files.push_back({static_cast<int>(parse_integer(entry->d_name).value_or(-1)), name.data()});
+    }
+    closedir(folder);
+    return files;
+}
+
 std::string field_of_process(pid_t pid, std::string_view file, std::string_view name) {
     const std::string content = read_file(text("/proc/{}/{}", pid, file)).value_or("");
     const std::string start = text("{}:", name);

@@ -29,6 +29,13 @@ bool is_running(pid_t pid);
 
 std::optional<std::string> executable_of(pid_t pid);
 
+struct OpenFile {
+    int number;
+    std::string name;  ///< As /proc gives it, such as "pipe:[4711]".
+};
+
+std::vector<OpenFile> open_files_of(pid_t pid);
+
 /// The value in the line "name: value" of one of a process's files, such as `status`. Empty if there is none.
 std::string field_of_process(pid_t pid, std::string_view file, std::string_view name);
 

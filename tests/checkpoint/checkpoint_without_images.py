@@ -1,8 +1,11 @@
 """All of checkpoints but the images, which need the lab's kernel. `true` stands in for CRIU, and saves nothing."""
 
 import os
+import select
 import signal
+import socket
 import stat
+import time
 import unittest
 from pathlib import Path
 
@@ -12,6 +15,18 @@ from checkpoints import LIBFABRIC, ONE_HOST, RANDOM_PROGRAMS, STOPPED, SUBJECT, 
 CAP_SYS_ADMIN = 21
 CAPABILITIES = int(Path("/proc/self/status").read_text().partition("CapEff:")[2].split()[0], 16)
 privileged = unittest.skipUnless(CAPABILITIES >> CAP_SYS_ADMIN & 1, "checkpoints need root")
+
+
+def ports_of_ranks(pid):
+    """The TCP ports on which the subjects among this process and its descendants listen."""
+    process = Path(f"/proc/{pid}")
+    if (process / "exe").resolve() != SUBJECT.resolve():
+        return [
+            port for child in (process / f"task/{pid}/children").read_text().split() for port in ports_of_ranks(child)
+        ]
+    files = {os.path.realpath(file).rpartition("/")[2] for file in (process / "fd").iterdir()}
+    rows = [line.split() for table in process.glob("net/tcp*") for line in table.read_text().splitlines()]
+    return [int(row[1].partition(":")[2], 16) for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in files]
 
 
 class WithStandIn(CheckpointTest):
@@ -222,6 +237,21 @@ class Continuing(WithStandIn):
 
     def test_libfabric(self):
         self.traffic(*TWO_HOSTS, *LIBFABRIC, *self.LIBFABRIC_LEAKS)
+
+    def test_a_connection_that_is_half_made_is_closed_too(self):
+        """CRIU would refuse it. Between ranks one is left only now and then, when two have called each other."""
+        for flags in (("--set", "transport=tcp"), (*LIBFABRIC, *self.LIBFABRIC_LEAKS)):
+            job = self.start_subject("traffic", *ONE_HOST, "--set", "interfaces=127.0.0.1", *flags)
+            ports = ports_of_ranks(job.pid)
+            self.assertEqual(len(ports), 3)
+            callers = [self.enterContext(socket.create_connection(("127.0.0.1", port))) for port in ports]
+            time.sleep(0.2)  # A call that has not been accepted ends with the port.
+            self.checkpoint(job)
+            for caller in callers:
+                self.assertTrue(select.select([caller], [], [], 5)[0], flags)
+            self.finish_traffic(job)
+            (self.work / "finish").unlink()
+            (self.work / "rounds").unlink()
 
     def test_libfabric_with_rma_reads(self):
         self.traffic(*TWO_HOSTS, "--set", "transport=ofi", "-x", "FI_PROVIDER=udp;ofi_rxd")

@@ -1,6 +1,5 @@
 #include "launcher/processes/keeper.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -170,19 +169,6 @@ std::vector<ProcessStatus> own_descendants() {
 
 void signal_descendants(int signal) {
     for (const ProcessStatus& process : own_descendants()) kill(process.pid, signal);
-}
-
-std::vector<OpenFile> open_files_of(pid_t pid) {
-    std::vector<OpenFile> files;
-    DIR* folder = opendir(text("/proc/{}/fd", pid).c_str());
-    if (folder == nullptr) return files;
-    while (const dirent* entry = readdir(folder)) {
-        std::array<char, PATH_MAX> name{};
-        if (readlinkat(dirfd(folder), entry->d_name, name.data(), name.size() - 1) < 0) continue;
-        files.push_back({static_cast<int>(parse_integer(entry->d_name).value_or(-1)), name.data()});
-    }
-    closedir(folder);
-    return files;
 }
 
 }  // namespace chorus::launcher

@@ -47,11 +47,4 @@ std::vector<ProcessStatus> descendants_of(std::span<const pid_t> roots);
 std::vector<ProcessStatus> own_descendants();
 void signal_descendants(int signal);
 
-struct OpenFile {
-    int number;
-    std::string name;  ///< As /proc gives it, such as "pipe:[4711]".
-};
-
-std::vector<OpenFile> open_files_of(pid_t pid);
-
 }  // namespace chorus::launcher

@@ -1,12 +1,29 @@
 #include "transport/ofi/fabric.hpp"
 
 #include <glob.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "os/processes.hpp"
 
 bool chorus::has_rdma_hardware() {
     glob_t found{};
     const bool any = glob("/dev/{infiniband/uverbs,cxi,hfi1_}[0-9]*", GLOB_BRACE | GLOB_NOSORT, nullptr, &found) == 0;
     globfree(&found);
     return any;
+}
+
+/// The `tcp` provider forgets a socket that it has accepted, if it is closed before it has dealt with the caller's
+/// request. A process that still has such a socket cannot be checkpointed.
+chorus::Fabric::~Fabric() {
+    if (!on_sockets) return;
+    for (const OpenFile& file : open_files_of(getpid())) {
+        sockaddr_storage address{};
+        socklen_t size = sizeof address;
+        if (getsockname(file.number, reinterpret_cast<sockaddr*>(&address), &size) == 0 &&
+            own_address == std::string_view(reinterpret_cast<const char*>(&address), size))
+            close(file.number);
+    }
 }
 
 #if __has_include(<rdma/fabric.h>)

@@ -45,7 +45,7 @@ public:
         unwatched,    ///< Only a poll will tell.
     };
 
-    virtual ~Fabric() = default;
+    virtual ~Fabric();
 
     virtual Index add_peer(const std::string& address) = 0;
 
