@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -51,6 +52,13 @@ constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
         return bits ^ (bits >> 31);
     };
     return scramble(hash ^ scramble(value + 0x9e3779b97f4a7c15));
+}
+
+/// The same in every process and build, unlike std::hash.
+constexpr std::uint64_t fingerprint_of(std::string_view words) {
+    std::uint64_t hash = words.size();
+    for (const char letter : words) hash = mix(hash, static_cast<unsigned char>(letter));
+    return hash;
 }
 
 /// For each round of a loop that waits for another core.

@@ -116,10 +116,4 @@ void prepare_to_free(Comm& comm) {
     comm.send_buffer.detach();
 }
 
-std::uint64_t fingerprint_of(std::string_view label) {
-    std::uint64_t hash = label.size();
-    for (const char letter : label) hash = mix(hash, static_cast<unsigned char>(letter));
-    return hash;
-}
-
 }  // namespace chorus

@@ -35,6 +35,4 @@ Ref<Comm> merge(Comm& intercomm, bool high);
 /// The first steps of freeing or disconnecting: deletes its attributes, and waits for its buffered sends.
 void prepare_to_free(Comm& comm);
 
-std::uint64_t fingerprint_of(std::string_view label);
-
 }  // namespace chorus

@@ -29,11 +29,7 @@ std::string host_name() { return system_names().nodename; }
 std::string host_architecture() { return system_names().machine; }
 bool kernel_is_before(const char* release) { return strverscmp(system_names().release, release) < 0; }
 
-std::uint64_t kernel_id() {
-    std::uint64_t hash = 0;
-    for (const char letter : read_file("/proc/sys/kernel/random/boot_id").value_or("")) hash = mix(hash, letter);
-    return hash;
-}
+std::uint64_t kernel_id() { return fingerprint_of(read_file("/proc/sys/kernel/random/boot_id").value_or("")); }
 
 Count machine_memory() {
     struct sysinfo machine{};

@@ -12,7 +12,7 @@ constexpr Nanoseconds enough_to_judge = 2 * millisecond;     // Of CPU time.
 constexpr Nanoseconds long_computation = 500 * microsecond;  // On average, between two waits.
 
 // Places, beside the numbers of CPUs.
-constexpr int as_started = -1;
+constexpr int as_started = -1;  // Not its number, because a restart from a checkpoint may give the rank another CPU.
 constexpr int anywhere = -2;
 constexpr int programs_own = -3;
 

@@ -241,9 +241,7 @@ std::uint64_t this_machine() {
     if (known) return *known;
     struct stat network{};
     stat("/proc/self/ns/net", &network);
-    std::uint64_t hash = mix(kernel_id(), network.st_ino);
-    for (const char letter : host_name()) hash = mix(hash, letter);
-    return known.emplace(hash);
+    return known.emplace(mix(mix(kernel_id(), network.st_ino), fingerprint_of(host_name())));
 }
 
 void forget_this_machine() { *process.network = {}; }
