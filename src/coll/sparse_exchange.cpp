@@ -13,6 +13,7 @@
 #include <list>
 #include <optional>
 
+#include "coll/combine.hpp"
 #include "coll/operations.hpp"
 #include "coll/select/selection.hpp"
 
@@ -99,8 +100,7 @@ private:
             ++counts[rank];
             sends_.emplace_back(comm_.endpoint_at(rank), own_, data).start();
         }
-        const Array array{bytes_of_all(counts).data(), comm_.size(), &datatype(Basic::uint32_t)};
-        const Reduction sum(*Object::find<Op>(static_cast<Number>(OpKind::sum)), *array.type);
+        const auto [array, sum] = Numbers(OpKind::sum, std::span(counts));
         run_blocking(comm_, coll::allreduce, {.bytes = bytes_of_all(counts).size()}, array, array, sum);
         while (incoming_.size() < counts[comm_.rank()]) {
             wait([&] { return has_message(); });

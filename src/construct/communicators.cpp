@@ -2,6 +2,7 @@
 
 #include "coll/combine.hpp"
 #include "coll/operations.hpp"
+#include "coll/roll_call.hpp"
 #include "coll/select/selection.hpp"
 
 namespace chorus {
@@ -22,6 +23,45 @@ struct Wish {
     std::ranges::sort(ranks, {}, [&](Rank rank) { return std::pair(wishes[rank].key, rank); });
     for (Rank& rank : ranks) rank = group[rank];
     return make<Group>(group.worker, RangeList(ranks), group.session);
+}
+
+/// The ranks of these runs, by key and then by rank.
+RangeList in_order_of_keys(std::vector<RollCall::Run> runs) {
+    using Run = RollCall::Run;
+    const auto order_at = [](const Run& run, int place) { return std::pair(run.key_at(place), run.rank_at(place)); };
+    const auto lowest = [&](const Run& run) { return std::min(order_at(run, 0), order_at(run, run.count - 1)); };
+    const auto interleave = [&](const Run& run, const Run& next) {
+        return std::max(order_at(run, 0), order_at(run, run.count - 1)) > lowest(next);
+    };
+    std::ranges::sort(runs, {}, lowest);
+    RangeList ranks;
+    if (std::ranges::adjacent_find(runs, interleave) == runs.end()) {
+        for (const Run& run : runs)
+            ranks.append(lowest(run).second, run.count, run.key_stride < 0 ? -run.stride : run.stride);
+        return ranks;
+    }
+    std::vector<std::pair<Count, Rank>> members;
+    for (const Run& run : runs) {
+        for (int place = 0; place < run.count; ++place) members.push_back(order_at(run, place));
+    }
+    std::ranges::sort(members);
+    for (const auto& [key, rank] : members) ranks.push_back(rank);
+    return ranks;
+}
+
+Task call_roll(Collective coll, RollCall* roll_call) {
+    co_await roll_call->tell_keepers(coll);
+    co_await roll_call->tell_callers(coll);
+}
+
+/// A rank hears only of its own colour, and of the few whose way to their keepers leads through it.
+[[gnu::noinline]] Ref<Comm> split_by_roll_call(Comm& parent, int color, int key) {
+    const RollCall::Subject subject{static_cast<Rank>(mix(0, color) % parent.size()), color};
+    RollCall roll_call;
+    if (color != undefined) roll_call.runs.push_back({subject, parent.rank(), key});
+    run_blocking(parent, [&](const Collective& coll) { return call_roll(coll, &roll_call); });
+    std::erase_if(roll_call.runs, [&](const RollCall::Run& run) { return run.subject != subject; });
+    return child_of(parent, parent.group->select(in_order_of_keys(std::move(roll_call.runs))));
 }
 
 /// Every member learns rank 0's `lineage`, and that all the others have come.
@@ -64,6 +104,8 @@ Ref<Comm> duplicate(Comm& parent) {
 }
 
 [[gnu::flatten]] Ref<Comm> split(Comm& parent, int color, int key) {
+    if (parent.size() > parent.worker.tuning.split_gather_limit && !parent.inter())
+        return split_by_roll_call(parent, color, key);
     const Wish own{color, key};
     PoolVector<Wish> partners(parent.partners->size());
     run_blocking(parent, coll::allgather, {.bytes = sizeof own}, bytes_of(own),

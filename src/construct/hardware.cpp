@@ -44,8 +44,12 @@ int first_such(const Comm& comm, auto alike) {
 /// Processes that go on to different levels are kept apart, or they would wait for each other in the next split.
 Ref<Comm> split_by_machine(Comm& parent, int key, Level next) {
     constexpr int levels = static_cast<int>(Level::machine) + 1;
+    const Job& job = parent.worker.job;
     const auto here = [&](PeerId id) { return parent.worker.peers.shares_machine_with(id); };
-    return split(parent, first_such(parent, here) * levels + static_cast<int>(next), key);
+    const int machine = parent.group->has_guests() || parent.partners->has_guests() ? first_such(parent, here)
+                        : job.nodes.empty()                                         ? 0
+                                                                                    : job.nodes[job.rank];
+    return split(parent, machine * levels + static_cast<int>(next), key);
 }
 
 bool is_smaller(const Comm& part, const Comm& whole) {

@@ -22,6 +22,7 @@ Tuning::Tuning(const Job& job)
       level_by_level(parameter("coll_tree").value == "auto" ? !job.oversubscribed
                                                             : parameter("coll_tree").value == "always"),
       relay_patience(job.oversubscribed ? millisecond : 50 * microsecond),
+      split_gather_limit(parameter("split_gather_limit").number),
       logs_connections(logs("connect")) {
     if (parameter("eager_limit").origin != "default") return;
     // Each rank may have such a message on its way before it hears that the receiver has no room for more.

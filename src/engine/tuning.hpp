@@ -49,6 +49,7 @@ struct Tuning {
     bool task_switch_per_step;   ///< Each step that waits for another rank costs one, so few large steps are best.
     bool level_by_level;         ///< A node's ranks meet in a tree that follows its caches and NUMA domains.
     Nanoseconds relay_patience;  ///< How long the blocks for a node wait for those of slower ranks.
+    Count split_gather_limit;
 
     bool logs_connections;
 };

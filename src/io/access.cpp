@@ -18,13 +18,10 @@ struct Access {
 Count take_position(File& file, Positioning positioning, Count offset, Count etypes) {
     if (positioning == Positioning::shared) return file.shared_pointer->advance(etypes);
     if (positioning == Positioning::ordered) {
-        Count before = 0;
-        Count total = 0;
-        for (Rank rank = 0; const Contribution<Count>& report : file.team.gather([&] { return etypes; })) {
-            if (rank++ == file.team.rank()) before = total;
-            total += report.value;
-        }
-        return before + file.team.first_does([&] { return file.shared_pointer->advance(total); });
+        const Count so_far = file.team.running_total(etypes);
+        const Rank last = file.team.size() - 1;
+        const auto take_all = [&] { return file.team.rank() == last ? file.shared_pointer->advance(so_far) : 0; };
+        return file.team.all_learn(take_all, last) + so_far - etypes;
     }
     file.require_random_access();
     if (positioning == Positioning::individual) return std::exchange(file.position, checked_sum(file.position, etypes));

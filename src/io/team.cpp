@@ -20,9 +20,11 @@ Collective Team::next_step(Schedule& schedule) const {
     return {schedule, *comm, step_.tag, &selection.area()};
 }
 
-Task Team::allgather(Schedule& schedule, Buffer own, Buffer all) const {
-    const Algorithm& algorithm = Selection::of(*comm).choose_for_step(coll::allgather, {.bytes = own.size()});
-    return coll::allgather.function_of(algorithm)(next_step(schedule), own, Blocks(all, own.size()));
+Task Team::combine(Schedule& schedule, const Catalog<Array, Array, Reduction>& operation, Numbers numbers) const {
+    const auto& [array, op] = numbers;
+    const Algorithm& algorithm = Selection::of(*comm).choose_for_step(operation, {.bytes = Buffer(array).size()});
+    co_await operation.function_of(algorithm)(next_step(schedule), array, array, op);
+    co_await schedule.pending();
 }
 
 Task Team::fail_with(Schedule& schedule, Rank culprit, ErrorCode culprits, ErrorCode own) const {
@@ -49,12 +51,7 @@ void Team::keep_largest(std::span<std::uint64_t> words, const std::function<void
 Task Team::keep_largest(Schedule& schedule, std::span<std::uint64_t> words, ErrorCode own) const {
     // The lowest rank that has failed gets the largest word.
     if (own != 0) words[0] = static_cast<std::uint64_t>(size() - rank()) << 32 | own;
-    const Array array{reinterpret_cast<std::byte*>(words.data()), std::ssize(words), &datatype(Basic::uint64_t)};
-    const Reduction largest(*Object::find<Op>(static_cast<Number>(OpKind::max)), *array.type);
-    const Algorithm& algorithm =
-        Selection::of(*comm).choose_for_step(coll::allreduce, {.bytes = Count(words.size_bytes())});
-    co_await coll::allreduce.function_of(algorithm)(next_step(schedule), array, array, largest);
-    co_await schedule.pending();
+    co_await combine(schedule, coll::allreduce, {OpKind::max, words});
     if (words[0] != 0)
         co_await fail_with(schedule, size() - static_cast<Rank>(words[0] >> 32), static_cast<ErrorCode>(words[0]), own);
 }
@@ -70,16 +67,23 @@ bool Team::all_find(const std::function<bool()>& work) {
     return words[1] == 0;
 }
 
+Count Team::running_total(Count number) {
+    const Place place(*this);
+    await_place(place);
+    run_to_end(comm->worker,
+               [&](Schedule& schedule) { return combine(schedule, coll::scan, {OpKind::sum, std::span(&number, 1)}); });
+    return number;
+}
+
 void Team::require_same(Count value, const char* argument) {
     const auto bits = static_cast<std::uint64_t>(value);
     std::array<std::uint64_t, 3> words{0, bits, ~bits};
     keep_largest(words, [] {});
     if (words[1] == ~words[2]) return;  // The largest is the least.
-    const Contributions<Count> all = gather([&] { return value; });
-    for (Rank rank = 1; rank < size(); ++rank) {
-        if (all[rank].value != all[0].value)
-            fail(Err::not_same, "{} must be the same on every rank, but ranks 0 and {} differ", argument, rank);
-    }
+    const Count first = all_learn([&] { return value; });
+    words = {0, value != first ? static_cast<std::uint64_t>(size() - rank()) : 0};
+    keep_largest(words, [] {});
+    fail(Err::not_same, "{} must be the same on every rank, but ranks 0 and {} differ", argument, size() - words[1]);
 }
 
 }  // namespace chorus

@@ -5,28 +5,11 @@
 #include <cstring>
 #include <functional>
 
+#include "coll/combine.hpp"
 #include "coll/select/selection.hpp"
 #include "engine/task/sequencer.hpp"
 
 namespace chorus {
-
-template <class Value>
-struct Contribution {
-    Value value;
-    Count error;
-
-    /// With any padding cleared, or valgrind would report it on its way into a socket.
-    Buffer to_send() {
-#if __has_builtin(__builtin_clear_padding)
-        __builtin_clear_padding(this);
-#endif
-        return bytes_of(*this);
-    }
-};
-
-/// By rank.
-template <class Value>
-using Contributions = PoolVector<Contribution<Value>>;
 
 /// Its collective calls run one at a time, in the order in which they were made, which is the same on every rank. So
 /// each can take tags, and sequence numbers for the shared area, as it goes.
@@ -60,43 +43,28 @@ public:
     /// For the next step of the call whose place has come.
     Collective next_step(Schedule& schedule) const;
 
-    /// Such a step: tells every rank what each reports. If any has failed, fails on all.
-    template <class Value>
-    Task exchange(Schedule& schedule, Contribution<Value> own, Contributions<Value>& all) const {
-        all.resize(size());
-        const Buffer everyones = bytes_of_all(all);
-        const Buffer ours = own.to_send();
-        co_await allgather(schedule, ours, everyones);
-        co_await schedule.pending();
-        for (Rank rank = 0; rank < size(); ++rank) {
-            if (all[rank].error != 0) co_await fail_with(schedule, rank, all[rank].error, own.error);
-        }
-    }
+    /// Such a step: an allreduce or a scan, in place.
+    Task combine(Schedule& schedule, const Catalog<Array, Array, Reduction>& operation, Numbers numbers) const;
+
+    /// Such a step: each of `words` but the first, which is for errors, becomes its largest value on any rank. If any
+    /// rank has failed, it fails on all.
+    Task keep_largest(Schedule& schedule, std::span<std::uint64_t> words, ErrorCode own) const;
 
     // Whole blocking calls, in which every rank does `work`. If any fails, all do.
 
-    /// Each learns what it returned on every rank. The others take no time or memory for each rank.
+    /// Each learns what it returned on the rank `teller`.
     template <class Work>
-    auto gather(Work work) {
-        const Place place(*this);
-        await_place(place);
-        Contribution<decltype(work())> own{};
-        own.error = attempt([&] { own.value = work(); });
-        Contributions<decltype(work())> all;
-        run_to_end(comm->worker, [&](Schedule& schedule) { return exchange(schedule, own, all); });
-        return all;
-    }
-
-    /// Each learns what it returned on rank 0.
-    template <class Work>
-    auto all_learn(Work work) {
-        Contribution<decltype(work())> own{};
-        std::array<std::uint64_t, 1 + divide_up(sizeof own.value, sizeof(std::uint64_t))> words{};
+    auto all_learn(Work work, Rank teller = 0) {
+        using Value = decltype(work());
+        std::array<std::uint64_t, 1 + divide_up(sizeof(Value), sizeof(std::uint64_t))> words{};
         keep_largest(words, [&] {
-            own.value = work();
-            if (rank() == 0) std::memcpy(&words[1], own.to_send().data(), sizeof own.value);
+            Value value = work();
+#if __has_builtin(__builtin_clear_padding)
+            __builtin_clear_padding(&value);  // Or valgrind would report it on its way into a socket.
+#endif
+            if (rank() == teller) std::memcpy(&words[1], &value, sizeof value);
         });
-        return load<decltype(work())>(&words[1]);
+        return load<Value>(&words[1]);
     }
 
     void all_do(const std::function<void()>& work);
@@ -109,6 +77,9 @@ public:
     /// Whether it returned true on every rank.
     bool all_find(const std::function<bool()>& work);
 
+    /// Collective. The sum of `number` on this rank and all before it.
+    Count running_total(Count number);
+
     /// Collective. Fails unless every rank has the same `value` for the `argument`.
     void require_same(Count value, const char* argument);
 
@@ -118,12 +89,9 @@ public:
 private:
     void await_place(const Place& place);
 
-    /// `work` fills in all but the first of `words`, which is for its error. Each becomes its largest value on any
-    /// rank.
+    /// `work` fills in all but the first of `words`.
     void keep_largest(std::span<std::uint64_t> words, const std::function<void()>& work);
-    Task keep_largest(Schedule& schedule, std::span<std::uint64_t> words, ErrorCode own) const;
 
-    Task allgather(Schedule& schedule, Buffer own, Buffer all) const;
     Task fail_with(Schedule& schedule, Rank culprit, ErrorCode culprits, ErrorCode own) const;
 
     mutable Schedule::Label step_{};  ///< The latest, for reports.

@@ -1,78 +1,63 @@
 #include "io/two_phase.hpp"
 
 #include <algorithm>
-#include <numeric>
-#include <unordered_map>
+#include <bit>
+
+#include "coll/operations.hpp"
+#include "coll/roll_call.hpp"
+#include "comm/node_layout.hpp"
 
 namespace chorus {
 namespace {
 
 /// Reading the holes too is not worth it if they are this many times the data.
-constexpr Count sparsest_read = 16;
+constexpr double sparsest_read = 16;
 
-/// The first rank of each node, then the second, and so on.
-std::vector<Rank> by_turns_of_nodes(const Group& group) {
-    std::unordered_map<std::uint64_t, int> seen;
-    std::vector<int> local_ranks;
-    for (const PeerId member : group.members) local_ranks.push_back(seen[group.worker.peers.node_of(member)]++);
-    std::vector<Rank> ranks(group.size());
-    std::iota(ranks.begin(), ranks.end(), 0);
-    std::ranges::sort(ranks, {}, [&](Rank rank) { return std::pair(local_ranks[rank], rank); });
+/// The first rank of each node, then the second, and so on, until there are `count`.
+std::vector<Rank> by_turns_of_nodes(const Group& group, Count count) {
+    std::vector<Rank> ranks;
+    for (int turn = 0; std::ssize(ranks) < count; ++turn) {
+        for (const RangeList& node : group.layout().ranks) {
+            if (turn < node.size() && std::ssize(ranks) < count) ranks.push_back(node[turn]);
+        }
+    }
     return ranks;
 }
 
 }  // namespace
 
-Contribution<TwoPhase::Need> TwoPhase::report(const Region& rest, ErrorCode error) {
-    return {rest.empty() ? Need() : Need{rest.start(), rest.end(), rest.size(), rest.blocks()}, error};
+Task TwoPhase::find_extent(Schedule& schedule, const Region& rest, ErrorCode error) {
+    std::array<std::uint64_t, 3> words{};
+    if (!rest.empty()) words = {0, std::uint64_t(Region::farthest - rest.start()), std::uint64_t(rest.end())};
+    co_await team_.keep_largest(schedule, words, error);
+    left_ = {Region::farthest - static_cast<Count>(words[1]), static_cast<Count>(words[2])};
 }
 
-TwoPhase::Need TwoPhase::total() const {
-    Need all;
-    for (const auto& [need, error] : needs_) {
-        all = {std::min(all.start, need.start), std::max(all.end, need.end), all.bytes + need.bytes,
-               all.blocks + need.blocks};
-    }
-    return all;
-}
-
-bool TwoPhase::worthwhile(Direction direction) const {
-    const Need all = total();
-    const Count span = all.end - all.start;
-    const bool all_ascend = all.end < Region::farthest;
+bool TwoPhase::worthwhile(Direction direction, const Totals& all) const {
+    const Count span = left_.end - left_.start;
+    const bool all_ascend = left_.end < Region::farthest;
     // In atomic mode each rank locks its own region. And where regions overlap much, aggregators would hold each copy.
-    if (all.bytes == 0 || !all_ascend || atomicity_.on() || all.bytes / 2 > std::max(span, hints_.buffer_size))
-        return false;
+    if (!all_ascend || atomicity_.on() || all.bytes / 2 > double(std::max(span, hints_.buffer_size))) return false;
     const FileHints::Aggregation wish = hints_.aggregation(direction);
     if (wish != FileHints::Aggregation::automatic) return wish == FileHints::Aggregation::enable;
-    int busy = 0;
-    double own_spans = 0;
-    for (const auto& [need, error] : needs_) {
-        if (need.bytes == 0) continue;
-        ++busy;
-        own_spans += static_cast<double>(need.end - need.start);
-    }
-    if (busy == 1 || all.bytes / all.blocks >= hints_.large_block) return false;
+    if (all.busy_ranks == 1 || all.bytes / all.blocks >= double(hints_.large_block)) return false;
     return direction == Direction::write ||
-           (span / sparsest_read <= all.bytes && own_spans > static_cast<double>(hints_.cheap_span * all.bytes));
+           (double(span) / sparsest_read <= all.bytes && all.spans > double(hints_.cheap_span) * all.bytes);
 }
 
-TwoPhase::Shares TwoPhase::next_shares() const {
-    const Need all = total();
+/// The aggregators' shares of a round lie side by side. This rank has a portion in each that has some of its bytes.
+std::vector<Portion> TwoPhase::own_portions(Transfer rest) const {
     const Count unit = std::min(hints_.alignment, hints_.buffer_size);
-    const Count start = all.start / unit * unit;
-    const Count even = round_up(divide_up(all.end - start, hints_.aggregators), unit);
-    return {start, std::min(even, hints_.buffer_size / unit * unit)};
-}
-
-// Every rank knows every need, so both sides of a portion expect it without being told, even if it turns out empty.
-
-std::vector<Portion> TwoPhase::own_portions(const Shares& shares, Transfer rest) const {
+    const Count start = left_.start / unit * unit;
+    const Count even = round_up(divide_up(left_.end - start, hints_.aggregators), unit);
+    const Count width = std::min(even, hints_.buffer_size / unit * unit);
     std::vector<Portion> portions;
-    for (Count share = 0; share < hints_.aggregators; ++share) {
-        if (!shares.meets(share, needs_[team_.rank()].value)) continue;
-        const Region part = rest.region.before(shares.end_of(share));
-        Portion& portion = portions.emplace_back(Portion{.partner = candidates_[share], .stretches = part.stretches()});
+    while (!rest.region.empty()) {
+        const Count share = (rest.region.start() - start) / width;
+        if (share >= hints_.aggregators) break;
+        const Region part = rest.region.before(start + (share + 1) * width);
+        Portion& portion =
+            portions.emplace_back(Portion{.partner = aggregators_[share], .stretches = part.stretches()});
         portion.label = {std::ssize(portion.stretches), part.size()};
         portion.data = rest.data.first(part.size());
         rest.advance(part.size(), part.size());
@@ -80,21 +65,17 @@ std::vector<Portion> TwoPhase::own_portions(const Shares& shares, Transfer rest)
     return portions;
 }
 
-std::vector<Portion> TwoPhase::expected_portions(const Shares& shares) const {
-    const Count share = std::ranges::find(candidates_, team_.rank()) - candidates_.begin();
-    std::vector<Portion> portions;
-    for (Rank rank = 0; rank < team_.size() && share < hints_.aggregators; ++rank) {
-        if (shares.meets(share, needs_[rank].value)) portions.push_back({rank});
-    }
-    return portions;
-}
-
 /// A failure is only noted in `error`, so that no rank is left waiting for this one's messages.
 Task TwoPhase::round(Collective coll, Transfer& transfer, ErrorCode& error) {
     const bool writing = transfer.direction == Direction::write;
-    const Shares shares = next_shares();
-    std::vector<Portion> own = own_portions(shares, transfer);
-    std::vector<Portion> others = expected_portions(shares);
+    std::vector<Portion> own = own_portions(transfer);
+    RollCall roll_call;
+    for (const Portion& portion : own) roll_call.runs.push_back({{portion.partner}, coll.rank()});
+    co_await roll_call.tell_keepers(coll);
+    std::vector<Portion> others;
+    for (const RollCall::Run& run : roll_call.runs) {
+        for (int place = 0; place < run.count; ++place) others.push_back({run.rank_at(place)});
+    }
     for (const Portion& portion : others) coll.post_receive(bytes_of(portion.label), portion.partner);
     for (const Portion& portion : own) coll.post_send(bytes_of(portion.label), portion.partner);
     co_await coll.wait();
@@ -137,17 +118,23 @@ Task TwoPhase::round(Collective coll, Transfer& transfer, ErrorCode& error) {
 }
 
 Task TwoPhase::run(Schedule& schedule, Transfer& transfer, ErrorCode error) {
-    co_await team_.exchange(schedule, report(transfer.region, error), needs_);
-    const bool aggregated = worthwhile(transfer.direction);
-    if (aggregated && candidates_.empty()) candidates_ = by_turns_of_nodes(*team_.comm->group);
+    const Region& rest = transfer.region;
+    co_await find_extent(schedule, rest, error);
+    if (left_.end == 0) co_return;
+    std::array<double, 4> sums{};
+    if (!rest.empty()) sums = {double(rest.size()), double(rest.blocks()), double(rest.end() - rest.start()), 1};
+    co_await team_.combine(schedule, coll::allreduce, {OpKind::sum, std::span<double>(sums)});
+    const bool aggregated = worthwhile(transfer.direction, std::bit_cast<Totals>(sums));
+    if (aggregated && std::ssize(aggregators_) < hints_.aggregators)
+        aggregators_ = by_turns_of_nodes(*team_.comm->group, hints_.aggregators);
     const auto alone = [&] { transfer_alone(storage_, transfer); };
-    while (total().bytes > 0) {
+    while (left_.end > 0) {
         if (aggregated) {
             co_await round(team_.next_step(schedule), transfer, error);
         } else {
             co_await atomicity_.run(schedule, alone, error);
         }
-        co_await team_.exchange(schedule, report(transfer.region, error), needs_);
+        co_await find_extent(schedule, rest, error);
     }
 }
 

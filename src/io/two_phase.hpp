@@ -20,39 +20,31 @@ public:
     Task run(Schedule& schedule, Transfer& transfer, ErrorCode error);
 
 private:
-    /// What one rank has left to move, or all of them.
-    struct Need {
-        Count start = Region::farthest;
+    /// Bounds on the offsets that all ranks have left to move.
+    struct Extent {
+        Count start = 0;
         Count end = 0;
-        Count bytes = 0;
-        Count blocks = 0;
     };
 
-    /// The aggregators' shares in one round, which lie side by side.
-    struct Shares {
-        Count start;
-        Count width;
-
-        [[nodiscard]] Count end_of(Count share) const { return start + (share + 1) * width; }
-        [[nodiscard]] bool meets(Count share, const Need& need) const {
-            return need.start < end_of(share) && need.end > end_of(share - 1);
-        }
+    /// Sums over all ranks. They only guide a choice, and as doubles cannot overflow.
+    struct Totals {
+        double bytes;
+        double blocks;
+        double spans;
+        double busy_ranks;
     };
 
-    static Contribution<Need> report(const Region& rest, ErrorCode error);
-    [[nodiscard]] Need total() const;
-    [[nodiscard]] bool worthwhile(Direction direction) const;
-    [[nodiscard]] Shares next_shares() const;
-    [[nodiscard]] std::vector<Portion> own_portions(const Shares& shares, Transfer rest) const;
-    [[nodiscard]] std::vector<Portion> expected_portions(const Shares& shares) const;
+    Task find_extent(Schedule& schedule, const Region& rest, ErrorCode error);
+    [[nodiscard]] bool worthwhile(Direction direction, const Totals& all) const;
+    [[nodiscard]] std::vector<Portion> own_portions(Transfer rest) const;
     Task round(Collective coll, Transfer& transfer, ErrorCode& error);
 
     const Team& team_;
     Storage& storage_;
     Atomicity& atomicity_;
     const FileHints& hints_;
-    std::vector<Rank> candidates_;  ///< The aggregators are the first of these, which are listed at the first need.
-    Contributions<Need> needs_;
+    std::vector<Rank> aggregators_;  ///< They are listed at the first need.
+    Extent left_;
     Workspace packed_;
     Workspace image_;
 };

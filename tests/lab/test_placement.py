@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import shell
+from slurm import Slurm
 
 PATIENCE = 600
 GROUPS = Path("/sys/fs/cgroup")
@@ -102,7 +103,9 @@ class ControlGroups(unittest.TestCase):
         for rank in range(3):
             self.group(f"task{rank}", "cpu.max", "100000 100000")
         each = f"{GROUPS}/task${{PMI_RANK:-$PMIX_RANK}}"
-        for launcher in (HYDRA, OPEN_MPI):
+        slurm = self.enterContext(Slurm())
+        srun = (*slurm.enter, "env", f"SLURM_CONF={slurm.env['SLURM_CONF']}", "srun")
+        for launcher in (HYDRA, OPEN_MPI, (*srun, "--mpi=pmi2"), (*srun, "--mpi=pmix")):
             for ranks, group, expected in ((2, shared, False), (3, shared, True), (3, each, False)):
                 script = JOIN_GROUP.replace("$0", str(group))
                 command = (*launcher, "-n", ranks, "sh", "-c", script, "sh", "../boot/joined", "load")

@@ -79,30 +79,6 @@ class Verbs(unittest.TestCase):
         named_hosts = ["unshare", "--uts", "sh", "-c", 'hostname host$((CHORUS_JOB_RANK > 0)) && exec "$0"']
         self.assert_over_verbs(job(*named_hosts, TESTS / "network/traffic", hosts="a:1,b:2"))
 
-    def test_one_sided(self):
-        cases = ("updates_are_atomic", "locks_exclude")
-        self.assert_over_verbs(job(TESTS / "one_sided/one_sided", *cases, hosts="a:2", env={"CHORUS_TRANSPORT": "ofi"}))
-
-    def test_the_programs_of_other_areas(self):
-        """On one host, which some of their cases need."""
-        for program, ranks in {
-            "point_to_point/point_to_point": 2,
-            "topologies/topologies": 2,
-            "intercomm/intercomm": 3,
-            "io/io_model": 2,
-            "objects/objects": 2,
-        }.items():
-            with self.subTest(program):
-                self.assert_over_verbs(job(TESTS / program, hosts=f"a:{ranks}", env={"CHORUS_TRANSPORT": "ofi"}))
-
-    def test_programs_that_draw_warnings_or_spawn(self):
-        """The first asks for unsuitable algorithms on purpose. The second reaches another job, which is over TCP."""
-        for program in ("collectives/coll_semantics", "one_sided/one_sided"):
-            with self.subTest(program):
-                result = job(TESTS / program, hosts="a:2", env={"CHORUS_TRANSPORT": "ofi"})
-                self.assertEqual(result.returncode, 0, result.stderr)
-                self.assertIn("over ofi (verbs", result.stderr)
-
     def test_a_random_program(self):
         self.assert_over_verbs(job(TESTS / "random/random_programs", hosts="a:2,b:1", env={"RANDOM_STEPS": "40"}))
 

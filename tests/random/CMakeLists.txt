@@ -22,10 +22,10 @@ test_random(sides RANKS 2 SEED 3500 PROGRAMS 4 THREADS 3 FLAGS --set side_worker
 test_random(checked RANKS 5 SEED 4000 PROGRAMS 3 FLAGS --check LABELS mpi)
 test_random(cramped RANKS 5 SEED 5000 PROGRAMS 3 LABELS mpi
     FLAGS --set eager_limit=64 --set unexpected_limit=4KiB --set inbox_slots=8 --set progress_thread=1
-          --set side_workers=2)
+          --set side_workers=2 --set split_gather_limit=0)
 test_random(hosts RANKS 5 SEED 6000 PROGRAMS 6 LABELS network
     FLAGS --launcher fork --host a:2,b:3 --set interfaces=lo --set coll_relay_degree=1 --set side_workers=3)
-test_random(tree RANKS 9 SEED 7000 PROGRAMS 3 FLAGS --set coll_tree=always LABELS shm)
+test_random(tree RANKS 9 SEED 7000 PROGRAMS 3 FLAGS --set coll_tree=always --set split_gather_limit=4 LABELS shm)
 test_random(in_turn RANKS 4 SEED 8000 PROGRAMS 1 LABELS network
     FLAGS --launcher fork --host a:2,b:2 --set interfaces=lo --profile ${CMAKE_CURRENT_BINARY_DIR}/in_turn.html
     WRAPPER sh -c [["$0" && RANDOM_SEED=8001 "$0" && RANDOM_THREADS=2 "$0"]])

@@ -25,6 +25,44 @@ TEST(Constructors, SplitOrdersByKeyAndLeavesOutTheUndefined) {
     });
 }
 
+TEST(Constructors, SplitByRollCallGivesTheSameGroups) {
+    using Choice = int (*)(Rank);
+    constexpr Choice scrambled = [](Rank rank) { return static_cast<int>(mix(1, rank)); };
+    const std::array<Choice, 6> colors{[](Rank) { return 0; },
+                                       [](Rank rank) { return rank; },
+                                       [](Rank rank) { return rank / 6; },
+                                       [](Rank rank) { return rank % 5 == 4 ? undefined : rank % 5; },
+                                       [](Rank rank) { return rank / 3 % 4; },
+                                       [](Rank rank) { return static_cast<int>(mix(2, rank) % 3); }};
+    const std::array<Choice, 6> keys{[](Rank) { return 0; },
+                                     [](Rank rank) { return -rank; },
+                                     [](Rank rank) { return rank % 7; },
+                                     [](Rank rank) { return -rank / 4; },
+                                     [](Rank rank) { return rank % 2 == 0 ? INT_MIN : INT_MAX; },
+                                     scrambled};
+    for (const int size : {2, 3, 8, 13, 61}) {
+        Simulation simulation({Shape::even(size, 1),
+                               one_seed(),
+                               {},
+                               Faults::survivable(),
+                               {{"split_gather_limit", "0"}, {"eager_limit", "0"}}});
+        simulation.run([&](Comm& world) {
+            for (const Choice color : colors) {
+                for (const Choice key : keys) {
+                    const int own = color(world.rank());
+                    std::vector<PeerId> members;
+                    for (Rank rank = 0; rank < size; ++rank) {
+                        if (color(rank) == own && own != undefined) members.push_back(rank);
+                    }
+                    std::ranges::stable_sort(members, {}, key);
+                    const Ref<Comm> part = split(world, own, key(world.rank()));
+                    EXPECT_TRUE((part ? part->group->members : RangeList()) == RangeList(members));
+                }
+            }
+        });
+    }
+}
+
 TEST(Constructors, DuplicatesKeepTheirCollectivesApart) {
     on_many_ranks([](Comm& world) {
         const std::array comms{duplicate(world), duplicate(world)};

@@ -1,6 +1,7 @@
 // What a rank keeps, and how long the chains of messages are, as the job grows.
 #include <cmath>
 
+#include "construct/hardware.hpp"
 #include "construct/intercommunicators.hpp"
 #include "construct/topologies.hpp"
 #include "machine/heap.hpp"
@@ -52,10 +53,20 @@ void coupled_code(Comm& world) {
     EXPECT_EQ(merge(*coupling, !upper)->rank(), (world.rank() + half) % world.size());
 }
 
+/// The rows and columns of a grid of processes, the machines, and the whole in reverse.
+void split_code(Comm& world) {
+    constexpr int width = 32;
+    EXPECT_EQ(split(world, world.rank() / width, 0)->rank(), world.rank() % width);
+    EXPECT_EQ(split(world, world.rank() % width, world.rank())->rank(), world.rank() / width);
+    EXPECT_EQ(split_by_resource(world, "machine", 0)->rank(), world.rank() % ranks_per_node);
+    EXPECT_EQ(split(world, 0, -world.rank())->rank(), world.size() - 1 - world.rank());
+}
+
 struct Figures {
     Figures(void (*program)(Comm&), int ranks) {
         Setup setup{Shape::even(ranks / ranks_per_node, ranks_per_node), one_seed(), Costs::unit()};
         setup.exact_heap = true;
+        setup.parameters.emplace_back("split_gather_limit", "0");
         Simulation simulation(setup);
         simulation.run(program);
         steps = (simulation.scheduler.now() - Scheduler::beginning) / Costs::step;
@@ -85,6 +96,7 @@ void expect_to_scale(void (*program)(Comm&), int ranks) {
 #ifndef __SANITIZE_ADDRESS__
 TEST(Scale, To4096Ranks) { expect_to_scale(stencil_code, 4096); }
 TEST(Scale, IntercommunicatorsTo4096Ranks) { expect_to_scale(coupled_code, 4096); }
+TEST(Scale, SplitsTo4096Ranks) { expect_to_scale(split_code, 4096); }
 #endif
 
 /// This takes minutes and gigabytes, so only --gtest_also_run_disabled_tests runs it.
