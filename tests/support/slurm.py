@@ -89,6 +89,8 @@ class Slurm(Isolated):
         (folder / "state").mkdir()
         self.host = socket.gethostname().partition(".")[0]
         (folder / "slurm.conf").write_text((CONFIGURATION + self.layout).format(host=self.host, folder=folder))
+        # Nothing here uses the plugin, but slurmd loads one, and that for version 2 would need systemd.
+        (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         self.env = {"SLURM_CONF": str(folder / "slurm.conf")}
 
         self.run("mungekey", "--create", f"--keyfile={folder}/key").check_returncode()
