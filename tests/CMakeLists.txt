@@ -56,6 +56,16 @@ function(chorus_script_test script)
         ENVIRONMENT "PREFIX=${PROJECT_BINARY_DIR};SANITIZE=${CHORUS_SANITIZE};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
+# chorus_fabric_wrapper(NAME SOURCE): a libfabric.so.1 in the folder NAME; see network/wrapped_fabric.hpp.
+find_library(CHORUS_LIBFABRIC fabric)
+function(chorus_fabric_wrapper name source)
+    add_library(${name} SHARED ${source} ${PROJECT_SOURCE_DIR}/tests/network/wrapped_fabric.cpp)
+    target_include_directories(${name} PRIVATE ..)
+    target_compile_definitions(${name} PRIVATE REAL_LIBFABRIC="${CHORUS_LIBFABRIC}")
+    set_target_properties(${name} PROPERTIES OUTPUT_NAME fabric SOVERSION 1
+        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
+endfunction()
+
 file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(area IN LISTS areas)
     cmake_path(GET area PARENT_PATH folder)

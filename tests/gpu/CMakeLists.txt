@@ -39,21 +39,16 @@ if(COMMAND fortran_program)
     chorus_mpi_test(gpu_sections RANKS 2 LABELS mpi gpu)
 endif()
 
-find_library(CHORUS_LIBFABRIC fabric)
 if(CHORUS_LIBFABRIC)
-    add_library(hmem_fabric SHARED stand_in/hmem_fabric.cpp)
-    target_include_directories(hmem_fabric PRIVATE ..)
-    target_compile_definitions(hmem_fabric PRIVATE REAL_LIBFABRIC="${CHORUS_LIBFABRIC}")
+    chorus_fabric_wrapper(hmem_fabric stand_in/hmem_fabric.cpp)
     target_link_libraries(hmem_fabric PRIVATE cuda_stand_in)
-    set_target_properties(hmem_fabric PROPERTIES OUTPUT_NAME fabric SOVERSION 1
-        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/hmem)
     chorus_mpi_program(gpu_cards cards.cpp)
     target_link_libraries(gpu_cards PRIVATE test_cuda)
     add_dependencies(gpu_cards hmem_fabric)
     # These need the stand-in, so they have no label "gpu".
     foreach(provider IN ITEMS sockets tcp)
         chorus_mpi_test(gpu_cards RANKS 2 AS ${provider} LABELS network
-            ENV LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/hmem CHORUS_TRANSPORT=ofi FI_PROVIDER=${provider}
+            ENV LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/hmem_fabric CHORUS_TRANSPORT=ofi FI_PROVIDER=${provider}
                 CHORUS_INTERFACES=127.0.0.1 LSAN_OPTIONS=detect_leaks=0)
     endforeach()
 endif()

@@ -17,6 +17,8 @@ foreach(program parting late_session)
     set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
 
+chorus_fabric_wrapper(odd_fabric odd_fabric.cpp)
+
 chorus_script_test(test_connections.py)
 chorus_script_test(test_fabric.py)
 chorus_script_test(test_namespaces.py)

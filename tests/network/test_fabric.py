@@ -1,8 +1,11 @@
 """libfabric, on its software providers."""
 
+import re
 import signal
 import tempfile
 import unittest
+import uuid
+from collections import defaultdict
 from pathlib import Path
 
 from shell import SANITIZE, mpiexec
@@ -65,6 +68,36 @@ class Fabric(unittest.TestCase):
             caught = int(Path(f"/proc/{job.pids[0]}/status").read_text().split("SigCgt:")[1].split()[0], 16)
             self.assertEqual([number for number in range(1, signal.SIGSYS + 1) if caught >> (number - 1) & 1], [])
             self.assertEqual(job.finish()[0], 0)
+
+
+class PretendedCards(unittest.TestCase):
+    def requests_to(self, provider, ranks=2):
+        """By name, the values that any rank has given the provider."""
+        env = over("tcp") | {"PRETENDED": provider, "LD_LIBRARY_PATH": str(Path("odd_fabric").resolve())}
+        result = mpiexec("-n", ranks, "./subject", "ring", env=env | {"LSAN_OPTIONS": "detect_leaks=0"})
+        self.assertEqual(result.returncode, 0, result.stderr)
+        requests = defaultdict(set)
+        for name, value in re.findall(r"^(\w+)=(.*)$", result.stdout, re.MULTILINE):
+            requests[name].add(value)
+        return requests
+
+    def test_efa_direct_is_passed_over(self):
+        self.assertEqual(self.requests_to("efa")["fabric"], {"127.0.0.1/32"})
+
+    def test_only_a_descriptor_that_traffic_wakes_is_asked_for(self):
+        for provider, wanted in {"psm2": "0", "psm3": "0", "opx": "0", "efa": "0", "verbs": "1"}.items():
+            self.assertEqual(self.requests_to(provider)["descriptor"], {wanted}, provider)
+
+    def test_tables_are_sized_for_the_job(self):
+        requests = self.requests_to("verbs", ranks=5)
+        (size,) = requests["FI_UNIVERSE_SIZE"] | requests["peers"]
+        self.assertIn(int(size), range(5, 1024))
+
+    def test_each_job_has_a_key_of_its_own(self):
+        jobs = [self.requests_to("psm3") for _ in range(2)]
+        for name in ("FI_PSM2_UUID", "FI_PSM3_UUID", "FI_OPX_UUID"):
+            (first,), (second,) = (requests[name] for requests in jobs)
+            self.assertNotEqual(uuid.UUID(first), uuid.UUID(second))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 // through its back door. The `sockets` provider then demands that such memory be registered (FI_MR_HMEM), and others do
 // not. Like the stand-in, it proves only the library's logic.
 #if __has_include(<rdma/fabric.h>)
-#include <dlfcn.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
@@ -12,25 +11,11 @@
 #include <string_view>
 
 #include "gpu/stand_in/controls.hpp"
+#include "network/wrapped_fabric.hpp"
 
 extern "C" stand_in::Controls stand_in_controls;
 
 namespace {
-
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name.
-#define REAL(function) reinterpret_cast<decltype(&function)>(dlsym(dlopen(REAL_LIBFABRIC, RTLD_NOW), #function))
-
-/// A table of a libfabric object's functions, of which some have been replaced. A process has one object of each kind.
-template <class Table>
-struct Patched {
-    Table& take_over(Table*& table) {
-        real = changed = *table;
-        table = &changed;
-        return changed;
-    }
-    Table real;
-    Table changed;
-};
 
 Patched<fi_ops_fabric> fabric_calls;
 Patched<fi_ops_domain> domain_calls;
@@ -90,11 +75,6 @@ int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, void* co
 }
 
 }  // namespace
-
-std::uint32_t fi_version() { return REAL(fi_version)(); }
-fi_info* fi_dupinfo(const fi_info* info) { return REAL(fi_dupinfo)(info); }
-void fi_freeinfo(fi_info* info) { REAL(fi_freeinfo)(info); }
-const char* fi_strerror(int error) { return REAL(fi_strerror)(error); }
 
 int fi_getinfo(std::uint32_t version, const char* node, const char* service, std::uint64_t flags, const fi_info* hints,
                fi_info** offers) {
