@@ -22,6 +22,9 @@ Tuning::Tuning(const Job& job)
       level_by_level(parameter("coll_tree").value == "auto" ? !job.oversubscribed
                                                             : parameter("coll_tree").value == "always"),
       relay_patience(job.oversubscribed ? millisecond : 50 * microsecond),
+      alltoall_stream_from(job.oversubscribed || parameter("alltoall_stream_from").origin != "default"
+                               ? parameter("alltoall_stream_from").number / job.memory.page->size
+                               : INT64_MAX),
       split_gather_limit(parameter("split_gather_limit").number),
       logs_connections(logs("connect")) {
     if (parameter("eager_limit").origin != "default") return;

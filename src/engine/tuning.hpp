@@ -39,9 +39,8 @@ struct Tuning {
 
     /// Chunks are copied twice, but within the caches, with no system call, and by two cores at once. One copy by CMA
     /// wins only where that does not hold.
-    Count cma_from;                     ///< Because the sender is away computing.
-    Count cma_exchange_from = 4 * MiB;  ///< Because the receiver has as much to send, and it has outgrown the caches.
-    Count cma_crowded_from;  ///< The same for ranks that share CPUs, of the message or of all that they send.
+    Count cma_from;          ///< Because the sender is away computing.
+    Count cma_crowded_from;  ///< Because ranks share CPUs, and the message, or all that they send, outgrows the cache.
     Nanoseconds chunk_patience = 200 * microsecond;  ///< Because the sender has left before it sent all the chunks.
     Count rma_cma_from = 16 * KiB;                   ///< For one-sided access, unless the target is idle.
 
@@ -49,6 +48,7 @@ struct Tuning {
     bool task_switch_per_step;   ///< Each step that waits for another rank costs one, so few large steps are best.
     bool level_by_level;         ///< A node's ranks meet in a tree that follows its caches and NUMA domains.
     Nanoseconds relay_patience;  ///< How long the blocks for a node wait for those of slower ranks.
+    Count alltoall_stream_from;  ///< The bytes that each rank has to send for an alltoall to pass through shared cells.
     Count split_gather_limit;
 
     bool logs_connections;

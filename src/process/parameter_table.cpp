@@ -55,6 +55,7 @@ std::vector<Parameter> make_parameter_table() {
         {"coll_crossover", integer, "4", "Up to this many ranks the general barrier, broadcast and reduce are linear; above it, logarithmic."},
         {"coll_tree", choice, "auto", "Whether more than 4 ranks of a node meet in a tree that follows its caches and NUMA domains; auto is unless they share CPUs.", "auto,always,never"},
         {"coll_relay_degree", integer, "6", "Neighbourhood collectives bundle their short blocks by node if some rank of the topology sends to this many ranks on other nodes.", {}, 1, 1 << 30},
+        {"alltoall_stream_from", bytes, "16MiB", "How much a node's ranks have to send in a blocking all-to-all for its long blocks to be streamed through shared memory. Unless this is set, only ranks that share CPUs do that."},
         {"split_gather_limit", integer, "4096", "Up to this many ranks, MPI_Comm_split gives each rank the colours and keys of all. Above it, a rank hears only of a few colours, in twice as many steps.", {}, 0, 1 << 30},
         {"coll_self_priority", integer, "75", "Priority of the collectives for one-rank communicators; 0 turns them off.", {}, 0, 100},
         {"coll_shared_priority", integer, "50", "Priority of the shared-memory collectives; 0 turns them off.", {}, 0, 100},

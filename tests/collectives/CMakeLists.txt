@@ -15,11 +15,14 @@ chorus_mpi_test(coll_sweep RANKS 5 AS anywhere ARGS over_any_transport ENV CHORU
 chorus_mpi_test(coll_sweep RANKS 6 AS unbuffered ARGS over_shared_memory
                 ENV CHORUS_LOG=coll SEED=2 CHORUS_EAGER_LIMIT=0 LABELS shm TIMEOUT 300)
 
+chorus_mpi_test(coll_sweep RANKS 5 AS streaming ARGS shared_only
+                ENV CHORUS_LOG=coll SEED=4 CHORUS_ALLTOALL_STREAM_FROM=0 LABELS shm TIMEOUT 300)
 chorus_mpi_test(coll_sweep RANKS 6 18 AS tree ARGS shared_only
                 ENV CHORUS_LOG=coll SEED=3 CHORUS_COLL_TREE=always LABELS shm TIMEOUT 300)
 
 chorus_trials_program(coll_semantics pitfalls.cpp errors.cpp)
 chorus_mpi_test(coll_semantics RANKS 1 2 5)
+chorus_mpi_test(coll_semantics RANKS 4 AS streaming ENV CHORUS_ALLTOALL_STREAM_FROM=0 LABELS shm)
 
 chorus_trials_program(coll_overlap overlap.cpp)
 chorus_mpi_test(coll_overlap RANKS 2 5)

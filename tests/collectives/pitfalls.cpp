@@ -118,6 +118,32 @@ CASE(in_place_alltoallv_leaves_gaps_and_an_empty_own_block) {
     });
 }
 
+/// Whether such blocks are streamed depends on what the other ranks have, so all must come to the same decision.
+CASE(long_blocks_arrive_however_unevenly_the_ranks_send) {
+    constexpr int usual = 20'000;
+    constexpr int room = 10 * usual;
+    for (const int from_first : {usual, 0, 1, room}) {
+        const auto count = [&](int from, int to) { return from == 0 ? from_first : (from + to) % 3 * usual + to; };
+        std::vector<int> sent(size * room);
+        std::iota(sent.begin(), sent.end(), rank * size * room);
+        std::vector<int> received(size * room, -1);
+        std::vector<int> counts;
+        std::vector<int> places;
+        for (int other = 0; other < size; ++other) {
+            counts.push_back(count(rank, other));
+            places.push_back(other * room);
+        }
+        std::vector<int> expected_counts;
+        for (int other = 0; other < size; ++other) expected_counts.push_back(count(other, rank));
+        MPI_Alltoallv(sent.data(), counts.data(), places.data(), MPI_INT, received.data(), expected_counts.data(),
+                      places.data(), MPI_INT, MPI_COMM_WORLD);
+        std::vector<int> expected(size * room, -1);
+        for (int from = 0; from < size; ++from)
+            std::iota(&expected[from * room], &expected[from * room] + count(from, rank), (from * size + rank) * room);
+        CHECK(received == expected);
+    }
+}
+
 CASE(unsigned_values_with_the_top_bit_are_large) {
     for_each_algorithm("allreduce", [](MPI_Comm comm, const std::string& /*algorithm*/) {
         constexpr int count = 67;  // Some for the vector kernel, and some left over.

@@ -25,7 +25,8 @@ test_random(cramped RANKS 5 SEED 5000 PROGRAMS 3 LABELS mpi
           --set side_workers=2 --set split_gather_limit=0)
 test_random(hosts RANKS 5 SEED 6000 PROGRAMS 6 LABELS network
     FLAGS --launcher fork --host a:2,b:3 --set interfaces=lo --set coll_relay_degree=1 --set side_workers=3)
-test_random(tree RANKS 9 SEED 7000 PROGRAMS 3 FLAGS --set coll_tree=always --set split_gather_limit=4 LABELS shm)
+test_random(tree RANKS 9 SEED 7000 PROGRAMS 3 FLAGS --set coll_tree=always --set split_gather_limit=4
+    --set alltoall_stream_from=0 LABELS shm)
 test_random(in_turn RANKS 4 SEED 8000 PROGRAMS 1 LABELS network
     FLAGS --launcher fork --host a:2,b:2 --set interfaces=lo --profile ${CMAKE_CURRENT_BINARY_DIR}/in_turn.html
     WRAPPER sh -c [["$0" && RANDOM_SEED=8001 "$0" && RANDOM_THREADS=2 "$0"]])

@@ -95,7 +95,28 @@ Task alltoall_bruck(Collective coll, Blocks send, Blocks receive) {
         copy(by_distance[distance], receive[coll.behind(distance)]);
 }
 
-/// Each rank packs its short blocks into its cell, behind a directory: one barrier. Longer blocks go as messages.
+/// Whether every rank has noted bytes to stream, and so many that most are busy in most rounds.
+bool all_would_stream(const Collective& coll) {
+    Count total = 0;
+    Count most = 0;
+    for (Rank rank = 0; rank < coll.size(); ++rank) {
+        const Count bytes = coll.area().note_of(rank);
+        if (bytes == 0) return false;
+        total += bytes;
+        most = std::max(most, bytes);
+    }
+    return 2 * total >= most * coll.size();
+}
+
+void post_straight(const Collective& coll, const Blocks& send, const Blocks& receive, Straight straight) {
+    for (int step = 1; step < coll.size(); ++step) {
+        coll.post_receive_up_to(straight(coll, receive, coll.left(step)), coll.left(step));
+        coll.post_send(straight(coll, send, coll.right(step)), coll.right(step));
+    }
+}
+
+/// Each rank packs its short blocks into its cell, behind a directory: one barrier. Longer blocks go as messages,
+/// unless all ranks have so much that it is better streamed. A rank that has, holds its messages back until it knows.
 Task alltoall_in_area(Collective coll, Blocks send, Blocks receive) {
     struct Entry {
         std::uint32_t offset;
@@ -107,23 +128,36 @@ Task alltoall_in_area(Collective coll, Blocks send, Blocks receive) {
     const bool in_place = send == receive;
     std::byte* own = area.own_cell(SharedArea::large_cell);
     Count used = coll.size() * Count{sizeof(Entry)};
+    Count bulk = 0;
+    bool has_long = false;
     for (int step = 1; step < coll.size(); ++step) {
         const Rank to = coll.right(step);
-        const Buffer incoming = receive[coll.left(step)];
         const Buffer outgoing = send[to];
-        if (incoming.size() > longest && !in_place) coll.post_receive_up_to(incoming, coll.left(step));
+        has_long |= std::max(outgoing.size(), receive[to].size()) > longest;
         store(own + to * sizeof(Entry), Entry{static_cast<std::uint32_t>(used),
                                               static_cast<std::uint32_t>(std::min(outgoing.size(), longest + 1))});
         if (outgoing.size() <= longest) {
             area.fill(own + used, outgoing);
             used += outgoing.size();
-        } else if (!in_place) {
-            coll.post_send(outgoing, to);
+        } else if (!outgoing.on_device()) {
+            bulk += outgoing.size();
         }
     }
-    const SharedArea::Barrier arrived = area.barrier(coll);
-    coll.copy_own(send[coll.rank()], receive[coll.rank()]);
+    // A nonblocking exchange cannot count on all ranks to take each round.
+    if (bulk < coll.worker().tuning.alltoall_stream_from || in_place || area.purpose() == SharedArea::for_overlap)
+        bulk = 0;
+    if (has_long && bulk == 0 && !in_place) post_straight(coll, send, receive, {longest});
+    const SharedArea::Barrier arrived = area.barrier(coll, bulk);
+    if (bulk == 0) coll.copy_own(send[coll.rank()], receive[coll.rank()]);
     co_await arrived;
+    if (bulk > 0) {
+        if (all_would_stream(coll)) {
+            co_await stream_through_cells(coll, send, receive);
+            co_return;
+        }
+        post_straight(coll, send, receive, {longest});
+        coll.copy_own(send[coll.rank()], receive[coll.rank()]);
+    }
     bool sends_from_cells = false;
     for (int step = 1; step < coll.size(); ++step) {
         const Rank from = coll.left(step);
@@ -145,6 +179,15 @@ Task alltoall_shared(Collective coll, Blocks send, Blocks receive) {
     return in_shared_area(coll, SharedArea::large_cell, alltoall_in_area, alltoall_by_messages, send, receive);
 }
 
+Task stream_in_area(Collective coll, Blocks send, Blocks receive) {
+    const SharedArea::Use use(coll.area());
+    co_await stream_through_cells(coll, send, receive);
+}
+
+Task alltoall_streamed(Collective coll, Blocks send, Blocks receive) {
+    return in_shared_area(coll, SharedArea::large_cell, stream_in_area, alltoall_by_messages, send, receive);
+}
+
 /// Everything at once, as the groups' sizes may differ.
 Task alltoall_inter(Collective coll, Blocks send, Blocks receive) {
     post_exchanges(coll, send, receive, 0, coll.size());
@@ -156,6 +199,10 @@ using Exchange = Catalog<Blocks, Blocks>;
 constexpr Exchange::Row self{"self", Provider::self, alltoall_pairwise};
 constexpr Exchange::Row shared{
     "shared", Provider::shared, alltoall_shared, {.when = [](RuleInput s) { return s.ranks > 2 && s.ranks <= 1024; }}};
+constexpr Exchange::Row streamed{"streamed",
+                                 Provider::shared,
+                                 alltoall_streamed,
+                                 {.when = [](RuleInput) { return false; }, .needs_separate_buffers = true}};
 constexpr Exchange::Row by_node{"hierarchical", Provider::hierarchical, alltoall_by_node, {.when = [](RuleInput s) {
                                     return s.ranks >= 2 * s.nodes && s.bytes <= 4 * KiB;
                                 }}};
@@ -179,10 +226,10 @@ Task exchange_straight(Collective coll, Blocks send, Blocks receive, Straight st
 }
 
 constinit const Exchange alltoall{
-    "alltoall", common_size, {self, shared, by_node, bruck, linear, windowed, pairwise, inter}};
+    "alltoall", common_size, {self, shared, streamed, by_node, bruck, linear, windowed, pairwise, inter}};
 constinit const Exchange alltoallv{
-    "alltoallv", no_common_size, {self, shared, by_node, linear, windowed, pairwise, inter}};
+    "alltoallv", no_common_size, {self, shared, streamed, by_node, linear, windowed, pairwise, inter}};
 constinit const Exchange alltoallw{
-    "alltoallw", no_common_size, {self, shared, by_node, linear, windowed, pairwise, inter}};
+    "alltoallw", no_common_size, {self, shared, streamed, by_node, linear, windowed, pairwise, inter}};
 
 }  // namespace chorus::coll

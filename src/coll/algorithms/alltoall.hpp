@@ -38,6 +38,9 @@ inline void place_block(const Collective& coll, Rank from, const std::byte* pack
     }
 }
 
+/// Needs separate buffers, and the use of a shared area that has large cells.
+Task stream_through_cells(Collective coll, Blocks send, Blocks receive);
+
 /// Short blocks cross the network as one message for each ordered pair of nodes.
 Task alltoall_by_node(Collective coll, Blocks send, Blocks receive);
 

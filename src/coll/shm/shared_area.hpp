@@ -46,6 +46,7 @@ public:
     ~SharedArea();
 
     [[nodiscard]] const Group& group() const { return group_; }
+    [[nodiscard]] Purpose purpose() const { return purpose_; }
 
     // Taking turns, and getting memory.
 
@@ -164,8 +165,9 @@ public:
         return bytes <= small_cell ? header().summary.data() : cell(0, bytes);
     }
 
+    [[nodiscard]] Count note_of(Rank rank) const { return head(round_, rank).note; }
     void check_note(const Collective& coll, Rank rank, Count expected) const {
-        if (const Count note = head(round_, rank).note; note != expected) coll.report_mismatch(rank, note, expected);
+        if (const Count note = note_of(rank); note != expected) coll.report_mismatch(rank, note, expected);
     }
 
     using Access = SharedMemoryObserver::Access;
