@@ -54,6 +54,23 @@ class CommandLine(JobTest):
         path = self.file("job", "\ufeff# two programs\r\n-n 2 \\\r\n  echo 'a  b' # pair\r\n\r\n-n 1 echo \"c#\"")
         self.assertEqual(self.lines("-configfile", path), ["a  b", "a  b", "c#"])
 
+    def test_flags_after_a_configuration_file_and_stray_colons(self):
+        path = self.file("job", "-n 1 echo a :\n-n 1 printenv B :\n-n 1 echo c")
+        self.assertEqual(self.lines("-configfile", path, "-genv", "B", "b", "-l"), ["[0] a", "[1] b", "[2] c"])
+        self.assertEqual(self.lines("-configfile", self.file("flags", "-n 1"), "echo", "-l", ":"), ["-l"])
+
+    def test_a_flag_wins_over_variables(self):
+        interfaces = ("printenv", "CHORUS_TCP_INTERFACES")
+        for weaker in (("-genv", "CHORUS_TCP_INTERFACES", "eth9"), ("--mca", "btl_tcp_if_include", "eth9")):
+            self.assertEqual(self.lines("-n", 1, "-iface", "lo", *weaker, *interfaces), ["lo"])
+        crowd = ("--host", "localhost:1", "-n", 2, "--map-by", ":nooversubscribe", "true")
+        self.assertNotEqual(self.mpiexec(*crowd, env={"OMPI_MCA_rmaps_base_oversubscribe": "1"}).returncode, 0)
+
+    def test_output_to_a_stream_keeps_what_is_there(self):
+        log = self.file("log", "kept\n")
+        shell.output_of("sh", "-c", f"{shell.MPIEXEC} -n 1 -errfile-pattern /dev/stdout echo new >>{log}")
+        self.assertEqual(log.read_text(), "kept\nnew\n")
+
     def test_tags(self):
         self.assertEqual(self.lines("-n", 2, "-l", "printf", r"a\nb"), ["[0] a", "[0] b", "[1] a", "[1] b"])
         result = self.mpiexec("-n", 1, "--tag-output", "sh", "-c", "echo a; echo b >&2")
@@ -86,6 +103,8 @@ class CommandLine(JobTest):
             (("--host", "a,b", "-n", 5), "aaabb"),
             (("--host", "a,b,a", "-ppn", 2), "aabb"),
             (("--host", "a:3,b:1", "--map-by", "node"), "abaa"),
+            (("--host", "a,a,b,b", "--map-by", "node"), "abab"),
+            (("-f", self.file("first", "a:2"), "-n", 1, "true", ":", "-f", self.file("second", "b:2"), "-n", 1), "ab"),
             (("--host", "a,b", "--map-by", "ppr:3:node", "-n", 4), "aaab"),
             (("-hosts", "a:2,b:2", "-n", 3, "true", ":", "-n", 1), "aabb"),
             (("-host", "b", "-n", 2, "true", ":", "-host", "a", "-n", 1), "bba"),

@@ -59,12 +59,13 @@ const Allocation::Node* HostChoice::node_named(const std::string& name) const {
 
 /// Judged by spelling alone, since a name look-up can take seconds or fail.
 bool HostChoice::is_this_machine(const std::string& name) const {
-    // The shell of salloc may be on an allocated node, but only a batch script or a step is inside the allocation.
-    if (map_.method.launcher == "slurm") return name == "localhost" || name == value_of_variable("SLURMD_NODENAME");
-    const std::string own = lower_case(host_name());
     const std::string given = lower_case(name);
-    return given == "localhost" || given == "127.0.0.1" || given == "::1" || given == own ||
-           own.starts_with(given + ".") || (node_named(name) != nullptr && given.starts_with(own + "."));
+    if (given == "localhost" || given == "127.0.0.1" || given == "::1") return true;
+    // The shell of salloc may be on an allocated node, but only a batch script or a step is inside the allocation.
+    if (map_.method.launcher == "slurm") return name == value_of_variable("SLURMD_NODENAME");
+    const std::string own = lower_case(host_name());
+    return given == own || own.starts_with(given + ".") ||
+           (node_named(name) != nullptr && given.starts_with(own + "."));
 }
 
 std::optional<int> HostChoice::known_number_of(std::string_view name) const {

@@ -40,7 +40,8 @@ void place_as_before(Options& options, const SavedJob& saved) {
         fail(Err::arg, "the job ran on {} hosts and needs as many, but has {}", saved.hosts.size(), given.size());
     if (section.ranks && *section.ranks != std::ssize(saved.spec.placements))
         fail(Err::arg, "the job has {} ranks, and a restart cannot change that", saved.spec.placements.size());
-    options.mapping = {};
+    const Mapping asked = options.mapping;
+    options.mapping = {.show_slots = asked.show_slots, .show_ranks = asked.show_ranks, .show_only = asked.show_only};
     for (const Placement placement : saved.spec.placements) {
         options.mapping.host_of_rank.push_back(!given.empty()           ? given[placement.host].name
                                                : saved.hosts.size() > 1 ? saved.hosts[placement.host]

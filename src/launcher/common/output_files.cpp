@@ -33,7 +33,9 @@ int OutputFiles::create(const std::string& path, bool appends) {
     if (!is_new) return entry->second;
     paths_.push_back(path);
     make_folders_of(path);
-    if (!opened(entry->second, O_CREAT | (appends ? 0 : O_TRUNC)))
+    // These may lead to a log that the shell has opened for appending.
+    const bool is_stream = path.starts_with("/dev/std") || path.starts_with("/dev/fd/");
+    if (!opened(entry->second, O_CREAT | (appends || is_stream ? 0 : O_TRUNC)))
         fail(Err::arg, "cannot write the job's output to {}: {}", path, std::strerror(errno));
     return entry->second;
 }

@@ -100,14 +100,17 @@ void LocalHost::signal_ranks(Signal signal) {
     if ((signal.from_terminal && starter_ && !starter_->spec().restarts) || signal.number == news_signal) return;
     const bool for_debugger = signal.number == SIGINT && starter_ && starter_->spec().debugged_rank >= 0;
     const bool for_whole_tree = is_for_whole_tree(signal.number);
+    const std::vector<ProcessStatus> ours = for_whole_tree ? std::vector<ProcessStatus>() : own_descendants();
     std::vector<pid_t> targets;
     for (int local_rank = 0; local_rank < std::ssize(processes_); ++local_rank) {
         if (processes_[local_rank].pid == 0) continue;
         // SIGUSR1 and its like are meant for the MPI program, and would kill a script around it.
         const RankState& state = starter_->state(local_rank);
         if (for_debugger && !state.debugged) continue;
-        const bool for_program = !for_whole_tree && state.launcher_sees_pid && state.phase == Phase::using_mpi;
-        targets.push_back(for_program ? starter_->pid_here(state.pid) : processes_[local_rank].pid);
+        const pid_t program = !for_whole_tree && state.launcher_sees_pid ? starter_->pid_here(state.pid) : 0;
+        const bool runs = program != 0 && (state.phase == Phase::using_mpi ||
+                                           std::ranges::count(ours, program, &ProcessStatus::pid) > 0);
+        targets.push_back(runs ? program : processes_[local_rank].pid);
     }
     if (for_whole_tree && !for_debugger) {
         for (const ProcessStatus& descendant : descendants_of(targets)) targets.push_back(descendant.pid);

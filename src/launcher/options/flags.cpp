@@ -10,6 +10,7 @@
 #include "launcher/options/output_flags.hpp"
 #include "launcher/options/placement_flags.hpp"
 #include "launcher/options/variables.hpp"
+#include "os/system.hpp"
 #include "os/users_file.hpp"
 #include "process/parameters.hpp"
 
@@ -47,7 +48,7 @@ void export_list(Parser& parser) {
 void open_mpi_parameter(Parser& parser) {
     const Setting theirs = parser.take_setting();
     if (const auto ours = translate_open_mpi_parameter(theirs.name, theirs.value)) {
-        parser.options.settings.push_back(*ours);
+        parser.translated.push_back(*ours);
     } else if (stands_for_flag(theirs.name)) {
         parser.parameters[theirs.name] = theirs.value;
     } else {
@@ -78,9 +79,10 @@ void config_file(Parser& parser) {
         whole += line.substr(0, line.size() - (continues ? 1 : 0));
         if (continues) continue;
         const Words more = split_words(std::exchange(whole, {}));
-        if (!words.empty() && !more.empty()) words.emplace_back(":");
+        if (!words.empty() && !more.empty() && words.back() != ":" && more.front() != ":") words.emplace_back(":");
         words.insert(words.end(), more.begin(), more.end());
     }
+    if (parser.words_after_file == 0) parser.words_after_file = parser.rest.size();
     parser.rest.insert(parser.rest.begin(), words.begin(), words.end());
 }
 
@@ -168,7 +170,7 @@ constexpr Flag flag_table[] = {
     {"--host -H", "HOST[:SLOTS],...", "Hosts for this program, and later ones that name none.", [](Parser& p) { append(p.section.hosts, parse_host_list(p.take())); }},
     {"-hosts -hostlist", "HOST[:SLOTS],...", "Hosts for all programs.", [](Parser& p) { append(p.options.hosts, parse_host_list(p.take())); }},
     {"-hosts-group", "NAME[A-B],...", "The same, with ranges of numbers.", host_ranges},
-    {"--hostfile --machinefile -f -machine --default-hostfile", "FILE", "Read hosts from FILE.", host_file},
+    {"--hostfile --machinefile -f -machine --default-hostfile", "FILE", "Read hosts from FILE; after a colon, as --host.", host_file},
     {"-ppn -N --npernode -perhost -grr", "N", "Give every host N slots.", [](Parser& p) { p.options.mapping.ranks_per_host = p.take_count(); }},
     {"--nolocal -skip-launch-node", "", "Run no rank on this host.", [](Parser& p) { p.options.mapping.avoids_own_host = true; }},
     {"--nooversubscribe", "", "Refuse more ranks than slots.", [](Parser& p) { p.options.mapping.may_oversubscribe = false; }},

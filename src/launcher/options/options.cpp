@@ -32,26 +32,30 @@ void reconcile(Options& options) {
 Options parse_options(const Words& arguments) {
     Parser parser{.rest = {arguments.begin(), arguments.end()}};
     auto& rest = parser.rest;
-    for (bool more = true; more;) {
-        while (!rest.empty() && rest.front().starts_with('-') && rest.front() != "--") {
+    const auto read_flags = [&] {
+        while (!rest.empty() && rest.front().starts_with('-') && rest.front() != "--" && parser.options.answer.empty())
             parser.read_flag();
-            if (!parser.options.answer.empty()) return parser.options;
-        }
+    };
+    do {
+        read_flags();
         if (!rest.empty() && rest.front() == "--") rest.pop_front();
         while (!rest.empty() && rest.front() != ":") {
             // MPI_Comm_spawn puts a backslash before an argument that is a colon, or begins with a backslash.
             const bool escaped = parser.options.spawned_by != 0 && rest.front().starts_with('\\');
             parser.section.program.command.push_back(parser.take().substr(escaped ? 1 : 0));
+            // Flags may follow -configfile, and are not arguments of the file's last program.
+            if (rest.size() == parser.words_after_file) read_flags();
         }
+        if (!parser.options.answer.empty()) return parser.options;
         const bool restarts = !parser.options.restart.folder.empty();
         if (restarts && (!parser.section.program.command.empty() || !rest.empty()))
             fail(Err::arg, "a restart takes no program, because the checkpoint has it");
         if (!restarts && parser.section.program.command.empty())
             fail(Err::arg, "no program to run; see mpiexec --help");
         parser.options.sections.push_back(std::exchange(parser.section, {}));
-        more = !rest.empty();
-        if (more) rest.pop_front();
-    }
+        if (!rest.empty()) rest.pop_front();
+    } while (!rest.empty());
+    parser.options.settings.insert(parser.options.settings.begin(), parser.translated.begin(), parser.translated.end());
     parser.has_all_programs = true;
     apply_variables(parser);
     reconcile(parser.options);

@@ -22,7 +22,10 @@ struct Parser {
     /// Those from --mca that stand for flags.
     std::map<std::string, std::string, std::less<>> parameters;
 
-    bool has_all_programs = false;  ///< So that any further flag comes from a variable.
+    std::vector<Setting> translated;  ///< The other ones from --mca, which yield to those of flags.
+
+    std::size_t words_after_file = 0;  ///< How many follow the first configuration file.
+    bool has_all_programs = false;     ///< So that any further flag comes from a variable.
     int files_read = 0;
     std::size_t bytes_read = 0;
 

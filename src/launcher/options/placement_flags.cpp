@@ -106,7 +106,7 @@ void bind_to_lists(Binding& binding, std::string_view lists, char between, auto 
 
 /// Ranks take the CPUs in the order of the kernel's numbers.
 void bind_in_kernels_order(Binding& binding) {
-    binding.cpu_set = {{CpuRange{}}};
+    if (binding.cpu_set.ranges.empty()) binding.cpu_set = {{CpuRange{}}};
     binding.ordered = true;
 }
 
@@ -238,7 +238,9 @@ void rank_file(Parser& parser) {
 
 void host_file(Parser& parser) {
     const std::string path = parser.take();
-    std::ranges::move(parse_host_file(parser.read(path, "host file"), path), std::back_inserter(parser.options.hosts));
+    const bool of_later_program = !parser.options.sections.empty() && !parser.has_all_programs;
+    HostList& hosts = of_later_program ? parser.section.hosts : parser.options.hosts;
+    std::ranges::move(parse_host_file(parser.read(path, "host file"), path), std::back_inserter(hosts));
 }
 
 void display(Parser& parser) {

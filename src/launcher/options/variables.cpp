@@ -181,10 +181,15 @@ void apply_variables(Parser& parser) {
     for (const std::string& assignment : options.environment) parser.inherited.set(assignment);
     for (const std::string& assignment : options.sections[0].program.environment) parser.inherited.set(assignment);
 
-    const int ranks_per_host = options.mapping.ranks_per_host;
+    // Several flags set each of these, so a variable's row cannot name the one that it yields to.
+    const auto [mapping, binding, output] = std::tuple(options.mapping, options.binding, options.output);
     for (const Variable& variable : for_any_job) apply_variable(parser, variable, true);
     for (const Variable& variable : for_outermost_job) apply_variable(parser, variable, is_outermost);
-    if (ranks_per_host > 0) options.mapping.ranks_per_host = ranks_per_host;  // A default ppr:N:node yields to -ppn.
+    if (mapping.ranks_per_host > 0) options.mapping.ranks_per_host = mapping.ranks_per_host;
+    if (!mapping.may_oversubscribe) options.mapping.may_oversubscribe = false;
+    if (binding.units_per_rank > 0) options.binding.units_per_rank = binding.units_per_rank;
+    if (!binding.cpu_set.ranges.empty()) options.binding.cpu_set = binding.cpu_set;
+    if (!output.prefix.empty()) options.output.prefix = output.prefix;
     if (options.spawned_by != 0) take_free_slots(parser);
 }
 

@@ -88,7 +88,10 @@ private:
             fail(Err::arg, "no rank is to run on this host, but there is no other; name some with --host");
         if (mapping_.prefers_own_host) std::ranges::stable_partition(hosts, is_own);
         for (HostEntry& host : hosts) host.slots = mapping_.sequential ? 1 : host.slots;
-        return hosts;
+        if (mapping_.spread == Spread::fill || mapping_.sequential) return hosts;
+        // A host gets one turn, even if it is listed once for each slot, as PBS does.
+        HostList once = merged(hosts, 1);
+        return once.size() < hosts.size() ? once : hosts;
     }
 
     [[nodiscard]] std::vector<int> program_of_each_rank(std::size_t first, std::size_t end, int by_default) const {
@@ -190,6 +193,13 @@ JobMap map_job(const Options& options) {
     }
     for (const Section& section : sections) spec.programs.push_back(section.program);
     spec.variables = options.environment;
+    // For parameters, apply_parameters() has put what wins in this process's environment.
+    const Environment settled;
+    for (std::string& assignment : spec.variables) {
+        const std::string name = assignment.substr(0, assignment.find('='));
+        if (const auto value = settled.get(name); value && name.starts_with("CHORUS_"))
+            assignment = text("{}={}", name, *value);
+    }
     spec.merge_errors = options.merge_errors;
     if (options.input_rank >= std::ssize(spec.placements)) {
         fail(Err::arg, "--stdin names rank {}, but the job has {} ranks", options.input_rank, spec.placements.size());

@@ -83,8 +83,9 @@ HostList merged(const HostList& hosts, int otherwise) {
     std::map<std::string_view, std::size_t> places;
     for (const HostEntry& host : hosts) {
         const auto [place, is_new] = places.try_emplace(host.name, once.size());
-        std::optional<int>& slots = (is_new ? once.emplace_back(HostEntry{host.name, 0}) : once[place->second]).slots;
-        slots = std::min(*slots + host.slots.value_or(otherwise), most_ranks);
+        HostEntry& sum = is_new ? once.emplace_back(HostEntry{host.name, 0, 0}) : once[place->second];
+        sum.slots = std::min(*sum.slots + host.slots.value_or(otherwise), most_ranks);
+        sum.max_slots = std::min(*sum.max_slots + host.max_slots.value_or(most_ranks), most_ranks);
     }
     return once;
 }
