@@ -14,7 +14,14 @@ void comm_group(const Comm& comm, HandleOut<Group> group) { group.set(comm.group
 void comm_test_inter(const Comm& comm, int& flag) { flag = comm.inter(); }
 void comm_compare(const Comm& left, const Comm& right, Out<Comparison> result) { result.set(compare(left, right)); }
 void comm_set_info(Comm& comm, const Hints& hints) { comm.apply_hints(hints); }
-void comm_get_info(const Comm& comm, HandleOut<Info> info) { info.set(make<Info>(comm.hints_in_use())); }
+void comm_get_info(const Comm& comm, HandleOut<Info> info) {
+    Hints nameable;  // Open MPI's limit is below the length of one of the standard's keys.
+    const Hints all = comm.hints_in_use();
+    for (const auto& [key, value] : all.entries()) {
+        if (key.size() < MPI_MAX_INFO_KEY) nameable.set(key, value);
+    }
+    info.set(make<Info>(std::move(nameable)));
+}
 
 void comm_remote_size(const Comm& comm, int& size) {
     require_inter(comm, "comm");

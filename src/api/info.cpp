@@ -51,7 +51,8 @@ void info_get(const Info& info, std::string_view key, int longest, String::Out v
 void info_get_valuelen(const Info& info, std::string_view key, int& length, int& flag) {
     const auto found = info.hints.get(checked_key(key));
     flag = found.has_value();
-    if (found) length = static_cast<int>(found->size());
+    // MPI_INFO_ENV has the whole command line, but programs size their buffers by the limit.
+    if (found) length = static_cast<int>(std::min<std::size_t>(found->size(), MPI_MAX_INFO_VAL));
 }
 
 void info_get_nkeys(const Info& info, int& count) { count = static_cast<int>(info.hints.entries().size()); }

@@ -139,13 +139,27 @@ OpKind kind_of(const Op& op) {
     const Typed result = fetch != nullptr ? fetch->checked() : Typed{};
     if (target.nobody()) return {};
     const Ref<const Datatype> type = target.type();
-    Buffer place = target.locate(*type);
-    if (operand.type) place = filled(place, "target", operand.buffer, "origin");
-    if (place.empty()) return {};
+    const Buffer whole = target.locate(*type);
+    const Buffer place = operand.type ? filled(whole, "target", operand.buffer, "origin") : whole;
+    // What a short origin leaves of the target is still fetched.
+    const Buffer only_read = whole.first(result.buffer.size()).after(place.size());
+    if (place.empty() && only_read.empty()) return {};
     const Datatype& element = element_of(*type, target.datatype.name);
     if (operand.type && operand.type.get() != type.get()) require_alike(*operand.type, origin.type.name, element);
     const Buffer old = result.type ? filled(result.buffer, "result", place, "target") : Buffer();
     const rma::Access::Types types{type.get(), operand.type.get(), result.type.get()};
+    if (!only_read.empty()) {
+        const Ref<Request> rest = perform_counted(target.window, {Action::update,
+                                                                  target.rank.value,
+                                                                  only_read,
+                                                                  {},
+                                                                  result.buffer.slice(place.size(), only_read.size()),
+                                                                  types,
+                                                                  awaited,
+                                                                  Update::of(OpKind::no_op, element)});
+        if (place.empty()) return rest;
+        if (awaited && rest) rma::await(target.window, *rest);
+    }
     return perform_counted(target.window, {Action::update, target.rank.value, place, operand.buffer, old, types,
                                            awaited, Update::of(kind, element)});
 }

@@ -50,12 +50,14 @@ constexpr auto win_allocate_shared = allocate<WindowFlavor::shared>;
 void win_free(HandleInOut<Window> handle) {
     const Ref<Window> window = *handle;
     rma::require_no_epoch(*window);
-    // The check comes first, because a callback may free its memory.
     if (process.checking && !window->broken()) tools::check_end_of_window(*window);
-    window->attributes.clear(*window);
     if (!window->broken()) announce_construction(*window->comm, undefined, true);
     rma::retire(*window);
+    // A callback may free the memory, so it runs once no rank uses that. The others have left, so it cannot undo the
+    // call.
+    const ErrorCode error = attempt([&] { window->attributes.clear(*window); });
     handle.close();
+    if (error != 0) throw error_with(error);
     rma::report_failure(*window);
 }
 
@@ -103,7 +105,9 @@ void win_shared_query(Window& window, Named<Rank> rank, Aint& size, auto& unit, 
 void win_get_group(const Window& window, HandleOut<Group> group) { group.set(window.comm->group); }
 void win_set_info(Window& window, const Hints& hints) {
     announce_construction(*window.comm, undefined, true);
-    rma::set_hints(window, hints);
+    Hints changeable = hints;
+    for (const char* settled : {"alloc_shared_noncontig", "mpi_accumulate_granularity"}) changeable.erase(settled);
+    rma::set_hints(window, changeable);
     if (process.checking) tools::note_window_hints(window);
 }
 

@@ -16,7 +16,7 @@ void checkpoint(Words words) {
     const bool stops = std::erase(rest, "--stop") > 0;
     if (rest.size() != 2 || rest[1].empty() || rest[1].starts_with('-'))
         fail(Err::arg, "checkpoint takes the process number of an mpiexec, and a folder; see chorus --help");
-    const std::string request = (stops ? and_stop : and_go_on) + launcher::absolute(std::string(rest[1]));
+    const std::string request = (stops ? and_stop : and_go_on) + absolute(std::string(rest[1]));
     if (request.size() > LocalMessage::longest)
         fail(Err::arg, "the folder's path is longer than {} bytes, which is the limit", LocalMessage::longest - 1);
 

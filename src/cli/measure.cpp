@@ -110,7 +110,7 @@ Result run(const Race& race, double seconds) {
 
 void measure(Words words) {
     const TuneOptions options(words);
-    unsetenv(parameter("coll_rules").variable().c_str());  // It may name the very file that is to be made.
+    parameter("coll_rules").set("", tool_origin);  // It may name the very file that is to be made.
     MPI_Init(nullptr, nullptr);
     const std::vector<Race> races = options.races(process.job->size);
     for (const Race& race : races) {

@@ -75,7 +75,7 @@ Task share_lineage(Collective coll, std::uint64_t* lineage) {
 void await_members(Comm& comm) { run_blocking(comm, coll::barrier, {}); }
 
 Ref<Request> start_awaiting_members(Comm& comm) {
-    Ref<Request> request = make_request<Selection::internal>(comm, coll::barrier, {}, false, {});
+    Ref<Request> request = make_request<Selection::nonblocking>(comm, coll::barrier, {}, false, {});
     request->start();
     return request;
 }

@@ -9,7 +9,7 @@
 namespace chorus {
 
 /// The standard's groups of types, which decide the reduction operations that apply.
-enum class Family : std::uint8_t { none, c_integer, fortran_integer, real, complex, logical, byte, pair };
+enum class Family : std::uint8_t { none, c_integer, fortran_integer, real, complex, logical, byte };
 
 /// How a value, or each half of a complex value, is held.
 enum class Format : std::uint8_t { signed_integer, unsigned_integer, ieee, bfloat16, long_double };

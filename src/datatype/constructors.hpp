@@ -21,7 +21,7 @@ Ref<Datatype> make_array_part(PoolVector<Slice> slices, Order order, const Datat
 /// The struct { value; index; }.
 Ref<Datatype> make_pair_type(const Datatype& value, const Datatype& index);
 
-/// The predefined pair of these types, named or not; null if MPI_MINLOC has no meaning for it.
+/// The predefined pair of these types; null if MPI_MINLOC has no meaning for it.
 Datatype* find_pair_type(Datatype& value, Datatype& index);
 
 /// The predefined type for a Fortran kind with this decimal precision and exponent range. Either may be undefined.

@@ -4,8 +4,8 @@ namespace chorus {
 
 Greeting Greeting::fresh() {
     const ProcessId self = process.job->identity();
-    const Context context =
-        mix(fingerprint_of(self), process.worker->next_serial()) << 4 | static_cast<Context>(Channel::leaders);
+    const Context context = mix(fingerprint_of(self), process.worker->next_serial()) << channel_bits |
+                            static_cast<Context>(Channel::leaders);
     return {protocol_version, self, process.worker->peers.own_machine(), context};
 }
 

@@ -1,5 +1,7 @@
 #include "dynamic/port.hpp"
 
+#include <sys/socket.h>
+
 #include <map>
 
 #include "base/raw_bytes.hpp"
@@ -71,6 +73,7 @@ std::optional<Bridge> Port::answer(int interruption, const Health* group) {
     const std::unique_ptr<bool, void (*)(bool*)> turn(&answering_, [](bool* answering) { *answering = false; });
 
     while (true) {
+        if (closed_) fail(Err::port, "the port has been closed");
         if (const std::optional<Bridge> bridge = answer_first_caller()) return bridge;
         std::vector<pollfd> watched{{.fd = interruption, .events = POLLIN}};
         for (const OwnSocket& listener : listeners_) watched.push_back({.fd = *listener, .events = POLLIN});
@@ -85,6 +88,11 @@ std::optional<Bridge> Port::answer(int interruption, const Health* group) {
             return std::nullopt;
         }
     }
+}
+
+void Port::close() {
+    closed_ = true;
+    for (const OwnSocket& listener : listeners_) shutdown(*listener, SHUT_RDWR);
 }
 
 std::optional<Bridge> Port::answer_first_caller() {
@@ -154,7 +162,11 @@ std::shared_ptr<Port> own_port(std::string_view name) {
     return found->second;
 }
 
-void close_port(std::string_view name) { open_ports().erase(own_port(name)->name()); }
+void close_port(std::string_view name) {
+    const std::shared_ptr<Port> port = own_port(name);
+    port->close();
+    open_ports().erase(port->name());
+}
 
 void close_all_ports() { open_ports().clear(); }
 

@@ -25,6 +25,9 @@ public:
     /// Fails if `group` does.
     std::optional<Bridge> answer(int interruption, const Health* group = nullptr);
 
+    /// Refuses callers, and fails an answer() that another thread is waiting in.
+    void close();
+
 private:
     std::optional<Bridge> answer_first_caller();
     bool admit_one();
@@ -33,6 +36,7 @@ private:
     std::deque<OwnSocket> listeners_;
     std::deque<Line> callers_;  ///< Those that have yet to knock, oldest first.
     bool answering_ = false;
+    bool closed_ = false;
     ExternalWait open_{"has an open port"};
 };
 

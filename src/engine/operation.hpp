@@ -51,7 +51,6 @@ protected:
     ~Continuation() = default;
 };
 
-/// A Deadline (engine/progress/deadline.hpp) aborts one that takes too long.
 class Operation : Pinned, public Links<Operation> {
 public:
     virtual ~Operation() = default;

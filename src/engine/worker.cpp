@@ -93,6 +93,7 @@ Service& Worker::service_for(const Arrival& arrival) {
         case MessageFrame::cts: return Send::on_cts(*this, arrival);
         case MessageFrame::chunk: return Receive::on_chunk(*this, arrival);
         case MessageFrame::fin: return Send::on_end(*this, arrival, false);
+        case MessageFrame::enough: return Send::on_enough(*this, arrival);
         case MessageFrame::cancel: return unexpected.cancel(arrival);
         case MessageFrame::cancelled: return Send::on_end(*this, arrival, true);
         case MessageFrame::aborted: return Receive::on_aborted(*this, arrival);

@@ -21,6 +21,11 @@ struct Bounds {
 
 Handles<Type> new_type(MPI_Fint* handle) { return {handle, 1, Direction::out}; }
 
+void narrow(MPI_Aint whole, MPI_Fint* result, MPI_Fint* ierror, const char* complaint) {
+    *result = static_cast<MPI_Fint>(whole);
+    if (*result != whole) *ierror = raise_error(error_code(MPI_ERR_VALUE_TOO_LARGE, complaint));
+}
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -35,22 +40,21 @@ void pmpi_address_(void* location, MPI_Fint* address, MPI_Fint* ierror) {
 CHORUS_ALIAS(mpi_address_, pmpi_address_);
 
 void pmpi_type_extent_(const MPI_Fint* datatype, MPI_Fint* extent, MPI_Fint* ierror) {
-    const MPI_Aint whole = Bounds(*datatype, ierror).extent;
-    *extent = static_cast<MPI_Fint>(whole);
-    if (*extent == whole) return;
-    *ierror = raise_error(error_code(MPI_ERR_VALUE_TOO_LARGE,
-                                     "MPI_Type_extent: the extent does not fit an INTEGER; call MPI_Type_get_extent"));
+    narrow(Bounds(*datatype, ierror).extent, extent, ierror,
+           "MPI_Type_extent: the extent does not fit an INTEGER; call MPI_Type_get_extent");
 }
 CHORUS_ALIAS(mpi_type_extent_, pmpi_type_extent_);
 
 void pmpi_type_lb_(const MPI_Fint* datatype, MPI_Fint* displacement, MPI_Fint* ierror) {
-    *displacement = static_cast<MPI_Fint>(Bounds(*datatype, ierror).lower);
+    narrow(Bounds(*datatype, ierror).lower, displacement, ierror,
+           "MPI_Type_lb: the bound does not fit an INTEGER; call MPI_Type_get_extent");
 }
 CHORUS_ALIAS(mpi_type_lb_, pmpi_type_lb_);
 
 void pmpi_type_ub_(const MPI_Fint* datatype, MPI_Fint* displacement, MPI_Fint* ierror) {
     const Bounds bounds(*datatype, ierror);
-    *displacement = static_cast<MPI_Fint>(bounds.lower + bounds.extent);
+    narrow(bounds.lower + bounds.extent, displacement, ierror,
+           "MPI_Type_ub: the bound does not fit an INTEGER; call MPI_Type_get_extent");
 }
 CHORUS_ALIAS(mpi_type_ub_, pmpi_type_ub_);
 

@@ -14,7 +14,7 @@ struct Access {
     Region region;
 };
 
-/// Moves the pointer past `etypes` etypes, and returns where it was.
+/// Where an access of `etypes` etypes begins. A shared pointer moves past it.
 Count take_position(File& file, Positioning positioning, Count offset, Count etypes) {
     if (positioning == Positioning::shared) return file.shared_pointer->advance(etypes);
     if (positioning == Positioning::ordered) {
@@ -24,7 +24,7 @@ Count take_position(File& file, Positioning positioning, Count offset, Count ety
         return file.team.all_learn(take_all, last) + so_far - etypes;
     }
     file.require_random_access();
-    if (positioning == Positioning::individual) return std::exchange(file.position, checked_sum(file.position, etypes));
+    if (positioning == Positioning::individual) return file.position;
     if (offset < 0) fail(Err::arg, "offset is {}, but must not be negative", offset);
     return offset;
 }
@@ -66,8 +66,9 @@ Access prepare(File& file, AccessForm form, Count offset, const Array& memory) {
     file.require(form.direction);
     Access access{file, form, memory, memory.type, file.view.representation->in_file(*memory.type), file.view, {}};
     const Count bytes = checked_product(memory.count, access.filed->size());
-    const Count position = take_position(file, form.positioning, offset, access.view.etypes_in(bytes));
-    access.region = access.view.region(position, bytes);
+    const Count etypes = access.view.etypes_in(bytes);
+    access.region = access.view.region(take_position(file, form.positioning, offset, etypes), bytes);
+    if (form.positioning == Positioning::individual) file.position += etypes;
     return access;
 }
 

@@ -7,6 +7,7 @@
 #include "comm/memory_kinds.hpp"
 #include "io/path.hpp"
 #include "io/state.hpp"
+#include "os/system.hpp"
 
 namespace chorus {
 namespace {

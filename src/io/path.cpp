@@ -46,12 +46,6 @@ std::string path_of(std::string_view filename) {
     return std::string(prefixed ? filename.substr(length) : filename);
 }
 
-std::string absolute(const std::string& path) {
-    std::array<char, PATH_MAX> folder{};
-    const bool relative = !path.starts_with('/') && getcwd(folder.data(), folder.size()) != nullptr;
-    return relative ? text("{}/{}", folder.data(), path) : path;
-}
-
 void revalidate_folders(const std::string& path) {
     const std::string whole = path.starts_with('/') ? path : "./" + path;
     for (std::size_t slash = whole.find('/'); slash < PATH_MAX; slash = whole.find('/', slash + 1)) {

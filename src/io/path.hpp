@@ -9,9 +9,6 @@ namespace chorus {
 /// Without a prefix such as "ufs:", by which other MPIs choose a file system's driver.
 std::string path_of(std::string_view filename);
 
-/// So that it still leads to the file once the program has changed its working folder.
-std::string absolute(const std::string& path);
-
 /// An NFS client trusts what it has cached about a name, even that there is no such file, until it notices that the
 /// folder has changed, which can take a minute. This makes it look at each folder on the way now.
 void revalidate_folders(const std::string& path);

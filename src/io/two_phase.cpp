@@ -84,14 +84,23 @@ Task TwoPhase::round(Collective coll, Transfer& transfer, ErrorCode& error) {
     const Rank direct = transfer.data.contiguous() ? coll.rank() : proc_null;
     Count bytes = 0;
     for (const Portion& portion : others) bytes += portion.label.bytes;
-    Buffer room(packed_.take(bytes), bytes);
+    error = attempt([&] {
+        Buffer room(packed_.take(bytes), bytes);
+        for (Portion& portion : others) {
+            portion.stretches.resize(portion.label.stretches);
+            portion.data = portion.partner == direct ? std::ranges::find(own, direct, &Portion::partner)->data
+                                                     : room.first(portion.label.bytes);
+            room = room.after(portion.label.bytes);
+        }
+    });
+    // Without memory, a buffer is empty. Its message has to be taken all the same, and is not to blame.
+    coll.schedule().record(error);
+    const auto receive = [&](const Buffer& buffer, Rank from) {
+        coll.schedule().receive(coll.envelope_from(from), buffer);
+    };
     for (Portion& portion : others) {
-        portion.stretches.resize(portion.label.stretches);
-        portion.data = portion.partner == direct ? std::ranges::find(own, direct, &Portion::partner)->data
-                                                 : room.first(portion.label.bytes);
-        room = room.after(portion.label.bytes);
-        coll.post_receive(bytes_of_all(portion.stretches), portion.partner);
-        if (writing && portion.partner != direct) coll.post_receive(portion.data, portion.partner);
+        receive(bytes_of_all(portion.stretches), portion.partner);
+        if (writing && portion.partner != direct) receive(portion.data, portion.partner);
     }
     for (const Portion& portion : own) {
         coll.post_send(bytes_of_all(portion.stretches), portion.partner);
@@ -99,7 +108,7 @@ Task TwoPhase::round(Collective coll, Transfer& transfer, ErrorCode& error) {
     }
     co_await coll.wait();
 
-    error = attempt([&] { aggregate(storage_, transfer.direction, others, image_); });
+    if (error == 0) error = attempt([&] { aggregate(storage_, transfer.direction, others, image_); });
     if (!writing) {
         for (const Portion& portion : own) {
             coll.post_receive(bytes_of(portion.moved), portion.partner);
@@ -107,7 +116,7 @@ Task TwoPhase::round(Collective coll, Transfer& transfer, ErrorCode& error) {
         }
         for (const Portion& portion : others) {
             coll.post_send(bytes_of(portion.moved), portion.partner);
-            if (portion.partner == direct || portion.data.empty()) continue;
+            if (portion.partner == direct) continue;
             portion.moved > 0 ? coll.post_send(portion.data.first(portion.moved), portion.partner)
                               : coll.post_signal(portion.partner);
         }

@@ -35,7 +35,13 @@ int launch(const Words& arguments) {
     const bool restarts = !options.restart.folder.empty();
     if (!restarts) apply_parameters(options);
     std::optional<Spawner> spawner;
-    if (options.spawned_by != 0) spawner.emplace(options.spawned_by);
+    if (options.spawned_by != 0) {
+        // Whatever the parent has open, such as a pipe, would else stay open as long as this job runs.
+        for (const OpenFile& file : open_files_of(getpid())) {
+            if (file.number > STDERR_FILENO) close(file.number);
+        }
+        spawner.emplace(options.spawned_by);
+    }
     JobMap map = restarts ? map_restarted_job(options, arguments) : map_job(options);
     if (options.mapping.show_only) {
         const auto show = [](const std::string& line) { return write_all(STDOUT_FILENO, line + "\n"); };

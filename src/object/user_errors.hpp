@@ -15,7 +15,7 @@ void remove_error_class(ErrorCode error_class);
 void remove_error_code(ErrorCode code);
 void remove_error_string(ErrorCode code);
 
-/// The largest class in use. MPI_LASTUSEDCODE hands out its address.
+/// The largest class in use, for MPI_LASTUSEDCODE.
 int& last_used_error_class();
 
 bool is_error_code(ErrorCode code);

@@ -95,7 +95,9 @@ std::vector<pid_t> own_ancestors() {
 
 bool descends_from(pid_t ancestor) {
     pid_t pid = getppid();
-    while (pid != ancestor && pid > 1) pid = status_of_process(pid).value_or(ProcessStatus{}).parent;
+    // The bound is for a /proc whose numbers lead in a circle.
+    for (int steps = 0; steps < 4096 && pid != ancestor && pid > 1; ++steps)
+        pid = status_of_process(pid).value_or(ProcessStatus{}).parent;
     return pid == ancestor;
 }
 

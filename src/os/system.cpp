@@ -42,6 +42,11 @@ std::string current_directory() {
     return getcwd(path.data(), path.size()) != nullptr ? path.data() : "";
 }
 
+std::string absolute(const std::string& path) {
+    const std::string folder = path.starts_with('/') ? "" : current_directory();
+    return folder.empty() ? path : text("{}/{}", folder, path);
+}
+
 std::string own_executable() {
     std::array<char, PATH_MAX> path{};
     if (readlink("/proc/self/exe", path.data(), path.size() - 1) < 0) fail_system("find this program's file in /proc");

@@ -25,6 +25,9 @@ Count machine_memory();
 /// Empty if the directory has been removed.
 std::string current_directory();
 
+/// The same file, whatever the working directory is later.
+std::string absolute(const std::string& path);
+
 /// The absolute path of this program.
 std::string own_executable();
 

@@ -91,7 +91,8 @@ std::string no_such_parameter(std::string_view name) {
 std::string Parameter::variable() const { return std::string(variable_prefix) + upper_case(name); }
 
 void Parameter::set(std::string_view wanted, std::string_view from) {
-    const std::string word = lower_case(trimmed(wanted));
+    std::string word = lower_case(trimmed(wanted));
+    if (type == Type::choices) std::erase(word, ' ');
     const auto refuse = [&](const std::string& why) {
         fail(Err::arg, "{} is '{}' (from {}), but {}", name, wanted, from, why);
     };

@@ -50,6 +50,7 @@ class Limits(AbuseTest):
     @needs_no_sanitizer
     def test_a_program_may_free_memory_and_go_on(self):
         self.lines("-n", 2, "./hog", "recovery")
+        self.lines("-n", 2, "./hog", "aggregator")
 
 
 if __name__ == "__main__":

@@ -68,3 +68,21 @@ CASE(recovery) {
         CHECK_ERROR(code, MPI_ERR_NO_MEM, "out of memory");
     }
 }
+
+CASE(aggregator) {
+    const std::vector<char> bytes(32 << 20);
+    MPI_Info hints;
+    MPI_Info_create(&hints);
+    MPI_Info_set(hints, "cb_nodes", "1");
+    MPI_Info_set(hints, "cb_buffer_size", "1073741824");
+    MPI_Info_set(hints, "romio_cb_write", "enable");
+    MPI_File file;
+    MPI_File_open(MPI_COMM_WORLD, "hog.data", MPI_MODE_CREATE | MPI_MODE_WRONLY | MPI_MODE_DELETE_ON_CLOSE, hints,
+                  &file);
+    MPI_Info_free(&hints);
+    if (rank == 0) allow_little_more();
+    CHECK_ERROR(
+        MPI_File_write_at_all(file, rank * bytes.size(), bytes.data(), bytes.size(), MPI_CHAR, MPI_STATUS_IGNORE),
+        MPI_ERR_NO_MEM, "out of memory");
+    MPI_File_close(&file);
+}

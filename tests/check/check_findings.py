@@ -110,6 +110,11 @@ class OneMachine(FindingsTest):
         )
         self.assertEqual(shell.mpiexec(*self.flags, "-n", 2, "./mistakes", "buffering").stdout, "finished\n")
 
+    def test_a_deadlock_that_is_only_possible_is_no_error(self):
+        flags = ("--check", "--set", "possible_deadlock_after=500ms")
+        result = shell.mpiexec(*self.flags, *flags, "-n", 2, "./mistakes", "patient")
+        self.assertEqual(result.returncode, 0, result.stderr)
+
     def test_collective_that_must_not_wait(self):
         result = self.check("hasty_bcast", 2)
         self.assertNotEqual(result.returncode, 0)

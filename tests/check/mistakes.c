@@ -116,6 +116,15 @@ static void buffering(void) {
     MPI_Recv(more_ints, 4, MPI_INT, rank ^ 1, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
+/* No mistake, but the send waits for long. */
+static void patient(void) {
+    if (rank == 0) MPI_Send(ints, 1, MPI_INT, 1, 0, WORLD);
+    if (rank != 1) return;
+    int flag = 0;
+    for (const double end = MPI_Wtime() + 2.5; MPI_Wtime() < end;) MPI_Iprobe(0, 99, WORLD, &flag, MPI_STATUS_IGNORE);
+    MPI_Recv(ints, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
 static void hasty_bcast(void) {
     if (rank == 1) MPI_Recv(ints, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
     MPI_Bcast(ints, 1, MPI_INT, 0, WORLD);
@@ -229,6 +238,7 @@ int main(int argc, char** argv) {
                                        MISTAKE(swapped_members),
                                        MISTAKE(too_long),
                                        MISTAKE(buffering),
+                                       MISTAKE(patient),
                                        MISTAKE(hasty_bcast),
                                        MISTAKE(changed),
                                        MISTAKE(overlap),

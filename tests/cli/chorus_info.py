@@ -17,7 +17,9 @@ class Info(unittest.TestCase):
     def test_build_and_algorithms(self):
         page = output_of(CHORUS, "info")
         self.assertRegex(page, r"\AChorus \d+\.\d+\.\d+: MPI 5\.0, standard ABI 1\.0\nBuild: .+")
-        self.assertRegex(page, r"\n  alltoallv +self: self; shared: shared, streamed;.* general: linear,.* pairwise; inter: ")
+        self.assertRegex(
+            page, r"\n  alltoallv +self: self; shared: shared, streamed;.* general: linear,.* pairwise; inter: "
+        )
 
     def test_values_and_origins(self):
         page = output_of(CHORUS, "info", env={"CHORUS_EAGER_LIMIT": "1k", "OMPI_MCA_coll_basic_crossover": "9"})

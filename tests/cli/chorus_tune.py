@@ -50,6 +50,12 @@ class RealRuns(InScratchFolder):
         chosen = next(rule["algorithm"] for rule in self.rules() if rule["operation"] == "alltoallv")
         self.assertRegex(job.stderr, rf"alltoallv on .*: {chosen} from .*: rules file")
 
+    def test_the_rules_that_a_settings_file_names_can_be_made(self):
+        settings = self.file.with_name("chorus.conf")
+        settings.write_text(f"coll_rules = {self.file}\n")
+        self.tune("-n", 2, *QUICK, CHORUS_SETTINGS=str(settings))
+        self.assertTrue(self.file.exists())
+
     def test_launcher_options(self):
         result = self.tune("-n", 2, "--operations=Barrier", *QUICK, "--", "--tag-output", "--set", "log=coll")
         self.assertIn("coll: barrier on", result.stderr)

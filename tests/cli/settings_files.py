@@ -54,6 +54,10 @@ class Settings(unittest.TestCase):
             self.file.write_bytes(ending.join(lines).encode("utf-8-sig"))
             self.assertEqual([value for value, _ in self.seen("log", "interfaces", "spin_time")], ["coll", "a#b", "1"])
 
+    def test_a_list_may_have_spaces(self):
+        self.file.write_text("log = connect, coll\n")
+        self.assertEqual([value for value, _ in self.seen("log")], ["connect,coll"])
+
     def test_a_rules_file_is_found_beside_the_settings(self):
         (self.home / "rules.json").write_text('{"version": 1, "rules": []}')
         for path, found in (("../rules.json", ".config/../rules.json"), ("~/rules.json", "rules.json")):

@@ -145,21 +145,21 @@ class Deadlocks(StuckTest):
         alone = Job(self, ("env", "CHORUS_STALL_REPORT=50ms", STUCK, "ring"))
         self.assertEqual(
             alone.says("from main"),
-            f"chorus: rank 0: blocked for 50ms in {RECEIVE}\n"
+            f"chorus: rank 0: blocked for 0.05s in {RECEIVE}\n"
             "    waits for a message from rank 0 with tag 7 on MPI_COMM_WORLD\n"
             f"    from ring ({line('ring')})\n"
             f"    from main ({line('run')})\n",
         )
         slow = self.start("slow", "--set", "stall_report=50ms", *TCP)
-        slow.says("chorus: rank 1: blocked for 50ms in MPI_Barrier at slow")
+        slow.says("chorus: rank 1: blocked for 0.05s in MPI_Barrier at slow")
         self.release()
-        self.assertEqual(slow.ends_with(0).count("rank 1: blocked for 50ms in MPI_Barrier"), 1)
+        self.assertEqual(slow.ends_with(0).count("rank 1: blocked for 0.05s in MPI_Barrier"), 1)
 
     @unittest.skipUnless(shutil.which("mpiexec.hydra"), "needs MPICH's launcher")
     def test_also_under_another_launcher(self):
         job = Job(self, ("env", "CHORUS_STALL_REPORT=50ms", "mpiexec.hydra", "-n", 2, STUCK, "slow", self.gate))
         self.addCleanup(self.release)
-        job.says("chorus: rank 1: blocked for 50ms in MPI_Barrier at slow (stuck.c:")
+        job.says("chorus: rank 1: blocked for 0.05s in MPI_Barrier at slow (stuck.c:")
         self.release()
         job.ends_with(0)
 

@@ -189,6 +189,21 @@ CASE(threads_share_a_port) {
     for (std::thread& thread : threads) thread.join();
 }
 
+CASE(closing_a_port_ends_the_accept_of_another_thread) {
+    const test::ErrorsReturn errors_return;
+    char name[MPI_MAX_PORT_NAME];
+    MPI_Open_port(MPI_INFO_NULL, name);
+    int code = MPI_SUCCESS;
+    std::thread server([&] {
+        MPI_Comm between;
+        code = MPI_Comm_accept(name, MPI_INFO_NULL, 0, MPI_COMM_SELF, &between);
+    });
+    usleep(20'000);
+    MPI_Close_port(name);
+    server.join();
+    CHECK_ERROR(code, MPI_ERR_PORT, "port");
+}
+
 CASE(disconnecting_completes_freed_requests) {
     MPI_Comm copy;
     MPI_Request request;

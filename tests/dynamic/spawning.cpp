@@ -1,4 +1,5 @@
 // Spawning, and communicators among several jobs. The children run `visitor`.
+#include <fcntl.h>
 #include <malloc.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -60,6 +61,22 @@ CASE(parents_and_children_talk_and_merge) {
     MPI_Comm all;
     MPI_Intercomm_merge(children, 0, &all);
     CHECK_EQ(rank_in(all), rank);
+    MPI_Comm_disconnect(&children);
+    CHECK(all_pairs_talk(all));
+    MPI_Comm_disconnect(&all);
+}
+
+CASE(children_do_not_hold_the_parents_pipes_open) {
+    int ends[2];
+    CHECK_EQ(pipe2(ends, O_NONBLOCK), 0);
+    MPI_Comm children = spawn({"talk"}, 1);
+    close(ends[1]);
+    char letter = 0;
+    CHECK_EQ(read(ends[0], &letter, 1), 0);
+    close(ends[0]);
+    CHECK(all_pairs_talk(children));
+    MPI_Comm all;
+    MPI_Intercomm_merge(children, 0, &all);
     MPI_Comm_disconnect(&children);
     CHECK(all_pairs_talk(all));
     MPI_Comm_disconnect(&all);

@@ -104,6 +104,17 @@ contains
         call MPI_Wait(request, MPI_STATUS_IGNORE)
         expected(3, :, 1) = [ranks * from(1, :4, 1), 99]
         CHECK(all(to == expected))
+
+        ! Rank 0 gets a message beyond the count while it is in the reduction.
+        call reset()
+        if (rank == 0 .and. ranks > 1) call MPI_Irecv(to(3, 5, 1), 1, MPI_INTEGER, 1, 7, MPI_COMM_WORLD, request)
+        call MPI_Barrier(MPI_COMM_WORLD)
+        if (rank == 1) call MPI_Ssend(99, 1, MPI_INTEGER, 0, 7, MPI_COMM_WORLD)
+        call MPI_Allreduce(from(1, :, 1), to(3, :, 1), 4, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD)
+        if (rank == 0 .and. ranks > 1) then
+            call MPI_Wait(request, MPI_STATUS_IGNORE)
+            CHECK(to(3, 5, 1) == 99)
+        end if
     end subroutine
 
     subroutine persistent()

@@ -78,6 +78,11 @@ class Wrappers(unittest.TestCase):
         self.assertEqual(shown("-show", wrapper=ROOT / "bin/mpic++", env=env)[0], "c++")
         self.assertEqual(shown("-show", wrapper=ROOT / "bin/mpic++", env={"CHORUS_CXX": "g++"})[0], "g++")
 
+    def test_a_wrapper_that_is_its_own_compiler_says_so(self):
+        result = run(ROOT / "bin/mpicc", "--version", env={"MPICH_CC": str(ROOT / "bin/mpicc")})
+        self.assertEqual(result.returncode, 2)
+        self.assertIn("is this wrapper itself", result.stderr)
+
     def test_compiler_with_a_space_in_its_path_and_its_status(self):
         compiler = scratch_folder(self.addCleanup) / "my cc"
         compiler.write_text("#!/bin/sh\nexit 7\n")

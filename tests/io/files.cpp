@@ -1,5 +1,6 @@
 // Opening, closing and sizing files; their hints and error handlers; and calls that are refused.
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <filesystem>
@@ -104,6 +105,9 @@ CASE(bad_modes_and_names_are_refused) {
         CHECK_ERROR(try_to_open(scratch.path, rank == 1 ? MPI_MODE_RDWR : creating), MPI_ERR_NOT_SAME, "amode");
     CHECK(!scratch.exists());
     CHECK_ERROR(try_to_open(scratch.folder, MPI_MODE_RDONLY), MPI_ERR_BAD_FILE, "directory");
+    if (rank == 0) CHECK_EQ(mkfifo(scratch.path.c_str(), 0600), 0);
+    CHECK_ERROR(try_to_open(scratch.path, MPI_MODE_RDONLY), MPI_ERR_BAD_FILE, "pipe");
+    if (rank == 0) unlink(scratch.path.c_str());
     CHECK_ERROR(try_to_open(scratch.path + std::string(260, 'x'), creating), MPI_ERR_BAD_FILE, "too long");
     MPI_File file = MPI_FILE_NULL;
     CHECK_ERROR(MPI_File_open(MPI_COMM_WORLD, nullptr, creating, MPI_INFO_NULL, &file), MPI_ERR_ARG, "filename");
@@ -111,6 +115,18 @@ CASE(bad_modes_and_names_are_refused) {
     CHECK_ERROR(try_to_open(scratch.path, creating | MPI_MODE_EXCL), MPI_ERR_FILE_EXISTS, "data");
     CHECK_EQ(try_to_open(scratch.path, creating), MPI_SUCCESS);
     CHECK_EQ(scratch.content(), "kept");
+}
+
+CASE(an_access_that_is_refused_leaves_the_pointer) {
+    ScratchFile scratch;
+    MPI_File file = scratch.open();
+    scratch.errors_return();
+    constexpr MPI_Offset near_the_limit = (MPI_Offset{1} << 62) - 2;
+    MPI_File_seek(file, near_the_limit, MPI_SEEK_SET);
+    CHECK(MPI_File_write(file, "1234", 4, MPI_CHAR, MPI_STATUS_IGNORE) != MPI_SUCCESS);
+    MPI_Offset position = 0;
+    MPI_File_get_position(file, &position);
+    CHECK_EQ(position, near_the_limit);
 }
 
 CASE(sizes_are_set_and_reserved) {
@@ -131,7 +147,7 @@ CASE(hints_are_rank_0s_and_are_reported) {
     ScratchFile scratch;
     MPI_File file = scratch.open(creating, {{"cb_buffer_size", std::to_string(4096 << rank)},
                                             {"cb_nodes", "1000"},
-                                            {"file_perm", "0600"},
+                                            {"file_perm", size > 1 ? "0400" : "0600"},
                                             {"striping_unit", " 512 "},
                                             {"unheard_of", "1"}});
     CHECK_EQ(hint(file, "cb_buffer_size"), "4096");

@@ -27,8 +27,9 @@ bool receiver_may_read_sender() {
 }
 
 /// The sender is inside MPI_Recv when the receiver matches, and that call's message is ahead of the request for data.
-/// With `stays_away`, the sender waits outside MPI until the receive is complete. Else it comes back at about the time
-/// when the receiver gives up on it, and overwrites its buffer as soon as it may.
+/// With `stays_away`, the sender waits outside MPI until the receive is complete, and the receiver then does the same
+/// for the send. Else the sender comes back at about the time when the receiver gives up on it, and overwrites its
+/// buffer as soon as it may.
 void leave_in_each_round(bool stays_away, void (*complete)(MPI_Request&)) {
     int* flag = nullptr;
     MPI_Win window = MPI_WIN_NULL;
@@ -36,8 +37,8 @@ void leave_in_each_round(bool stays_away, void (*complete)(MPI_Request&)) {
     MPI_Aint bytes = 0;
     int unit = 0;
     MPI_Win_shared_query(window, 0, &bytes, &unit, &flag);
-    const std::atomic_ref rounds_received(*flag);
-    if (rank == 0) rounds_received = 0;
+    const std::atomic_ref steps(*flag);
+    if (rank == 0) steps = 0;
     for (int round = 0; round < 60; ++round) {
         std::vector<int> expected(round % 2 == 0 ? 20'000 : 300'000);
         std::iota(expected.begin(), expected.end(), round);
@@ -48,9 +49,10 @@ void leave_in_each_round(bool stays_away, void (*complete)(MPI_Request&)) {
             MPI_Isend(data.data(), data.size(), MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
             MPI_Recv(nullptr, 0, MPI_INT, 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
             usleep(10 * round);
-            while (stays_away && rounds_received == round) usleep(100);
+            while (stays_away && steps == 2 * round) usleep(100);
             MPI_Wait(&request, MPI_STATUS_IGNORE);
             std::ranges::fill(data, -1);
+            ++steps;
         } else if (rank == 1) {
             MPI_Probe(0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
             usleep(2000);  // The sender falls asleep, and so is slow to leave.
@@ -58,7 +60,8 @@ void leave_in_each_round(bool stays_away, void (*complete)(MPI_Request&)) {
             MPI_Irecv(data.data(), data.size(), MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
             complete(request);
             CHECK(data == expected);
-            ++rounds_received;
+            ++steps;
+            while (stays_away && steps == 2 * round + 1) usleep(100);
         }
     }
     MPI_Win_free(&window);

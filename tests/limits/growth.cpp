@@ -1,5 +1,6 @@
 // Many things pending at once, in numbers at which a quadratic cost would never finish; and memory that stays level.
 #include <malloc.h>
+#include <unistd.h>
 
 #include <vector>
 
@@ -76,4 +77,19 @@ CASE(tags_leave_nothing_behind) {
         MPI_Request_free(&request);
     });
     MPI_Group_free(&all);
+}
+
+CASE(an_automatic_buffer_drops_what_has_been_received) {
+    constexpr int burst = 5000;
+    std::vector<char> data(1 << 20);
+    const int length = static_cast<int>(data.size());
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    if (rank == 1) usleep(100'000);
+    for (int i = 0; i < burst + 300; ++i) {
+        if (rank == 0) MPI_Bsend(data.data(), i < burst ? 1 : length, MPI_CHAR, 1, 0, MPI_COMM_WORLD);
+        if (rank == 1) MPI_Recv(data.data(), length, MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        if (i >= burst) MPI_Barrier(MPI_COMM_WORLD);
+    }
+    const auto heap = mallinfo2();
+    CHECK(heap.uordblks + heap.hblkhd < 64 * data.size());
 }

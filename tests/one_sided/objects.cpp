@@ -1,4 +1,6 @@
 // Windows as objects: their memory, attributes, names, hints and handles.
+#include <unistd.h>
+
 #include <cstdint>
 #include <filesystem>
 
@@ -66,6 +68,25 @@ CASE(attributes_of_the_program) {
     CHECK_EQ(deletions, 2);
 }
 
+CASE(a_callback_of_freeing_may_take_the_memory_away) {
+    const auto wipe = [](MPI_Win /*win*/, int /*key*/, void* value, void* /*state*/) {
+        *static_cast<int*>(value) = -1;
+        return int{MPI_SUCCESS};
+    };
+    int key = MPI_KEYVAL_INVALID, exposed = 42, got = 0;
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, wipe, &key, nullptr);
+    MPI_Win_create(&exposed, sizeof exposed, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_set_attr(window, key, &exposed);
+    if (rank > 0) usleep(20'000);
+    MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window);
+    MPI_Get(&got, 1, MPI_INT, 0, 0, 1, MPI_INT, window);
+    MPI_Win_unlock(0, window);
+    MPI_Win_free(&window);
+    MPI_Win_free_keyval(&key);
+    CHECK(got == 42 && exposed == -1);
+}
+
 CASE(names_hints_and_handles) {
     const Window window(MPI_WIN_FLAVOR_CREATE, 1);
     char name[MPI_MAX_OBJECT_NAME];
@@ -85,6 +106,9 @@ CASE(names_hints_and_handles) {
     CHECK_EQ(hint(window, "accumulate_ordering"), "none");
     CHECK_EQ(hint(window, "no_locks"), "false");
     CHECK_EQ(hint(window, "colour"), "");
+    const std::string granularity = hint(window, "mpi_accumulate_granularity");
+    MPI_Win_set_info(window, Info("mpi_accumulate_granularity", "4").handle);
+    CHECK_EQ(hint(window, "mpi_accumulate_granularity"), granularity);
 
     CHECK(MPI_Win_fromint(MPI_Win_toint(window)) == window.handle);
     CHECK(MPI_Win_fromint(MPI_Win_toint(MPI_WIN_NULL)) == MPI_WIN_NULL);

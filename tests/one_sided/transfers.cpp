@@ -1,6 +1,7 @@
 // Accesses with the datatypes, sizes and windows that a random choice would miss.
 #include <unistd.h>
 
+#include <array>
 #include <cstring>
 #include <span>
 
@@ -155,6 +156,26 @@ CASE(thousands_of_attachments) {
     for (int i = 0; i < 2 * count; ++i) CHECK_EQ(memory[i], rank == 0 && i % 2 == 0 ? size : 0);
     for (int i = 0; i < count; ++i) MPI_Win_detach(win, &memory[2 * i]);
     MPI_Win_free(&win);
+}
+
+CASE(an_origin_shorter_than_the_target_still_fetches_all_of_it) {
+    std::array exposed{1, 2, 3, 4};
+    const int ten = 10;
+    const int right = (rank + 1) % size;
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Win_create(exposed.data(), sizeof exposed, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_lock_all(0, window);
+    for (const int count : {0, 1}) {
+        std::array<int, 4> old{};
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Rget_accumulate(&ten, count, MPI_INT, old.data(), 4, MPI_INT, right, 0, 4, MPI_INT, MPI_SUM, window,
+                            &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK(old == (std::array{1, 2, 3, 4}));
+    }
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+    CHECK(exposed == (std::array{11, 2, 3, 4}));
 }
 
 CASE(nothing_to_do) {

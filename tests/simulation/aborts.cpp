@@ -5,7 +5,7 @@
 #include <set>
 
 #include "construct/topologies.hpp"
-#include "engine/progress/deadline.hpp"
+#include "deadline.hpp"
 #include "engine/request/partitioned.hpp"
 #include "test_window.hpp"
 

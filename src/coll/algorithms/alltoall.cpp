@@ -7,6 +7,9 @@
 namespace chorus::coll {
 namespace {
 
+/// With more, the directory of its blocks would take much of a rank's cell.
+constexpr int most_ranks_in_area = 1024;
+
 /// Exchanges with the peers at distances [first, last). The receives are posted while the messages travel.
 void post_exchanges(const Collective& coll, const Blocks& send, const Blocks& receive, int first, int last) {
     for (int step = first; step < last; ++step) coll.post_send(send[coll.right(step)], coll.right(step));
@@ -185,6 +188,7 @@ Task stream_in_area(Collective coll, Blocks send, Blocks receive) {
 }
 
 Task alltoall_streamed(Collective coll, Blocks send, Blocks receive) {
+    if (coll.size() > most_ranks_in_area) return alltoall_by_messages(coll, send, receive);
     return in_shared_area(coll, SharedArea::large_cell, stream_in_area, alltoall_by_messages, send, receive);
 }
 
@@ -197,12 +201,11 @@ Task alltoall_inter(Collective coll, Blocks send, Blocks receive) {
 using Exchange = Catalog<Blocks, Blocks>;
 
 constexpr Exchange::Row self{"self", Provider::self, alltoall_pairwise};
-constexpr Exchange::Row shared{
-    "shared", Provider::shared, alltoall_shared, {.when = [](RuleInput s) { return s.ranks > 2 && s.ranks <= 1024; }}};
-constexpr Exchange::Row streamed{"streamed",
-                                 Provider::shared,
-                                 alltoall_streamed,
-                                 {.when = [](RuleInput) { return false; }, .needs_separate_buffers = true}};
+constexpr Exchange::Row shared{"shared", Provider::shared, alltoall_shared, {.when = [](RuleInput s) {
+                                   return s.ranks > 2 && s.ranks <= most_ranks_in_area;
+                               }}};
+constexpr Exchange::Row streamed{
+    "streamed", Provider::shared, alltoall_streamed, {.when = on_request, .needs_separate_buffers = true}};
 constexpr Exchange::Row by_node{"hierarchical", Provider::hierarchical, alltoall_by_node, {.when = [](RuleInput s) {
                                     return s.ranks >= 2 * s.nodes && s.bytes <= 4 * KiB;
                                 }}};

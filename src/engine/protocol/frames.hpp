@@ -24,6 +24,7 @@ enum class MessageFrame : std::uint8_t {
     cts,        ///< Sender's token; a Cts.
     chunk,      ///< Receiver's token and an offset; the data.
     fin,        ///< Sender's token. The receiver needs nothing more.
+    enough,     ///< Receiver's token. It has read the rest itself. The send may have ended, and its token be another's.
     cancel,     ///< Envelope and sender's token.
     cancelled,  ///< Sender's token.
     aborted,    ///< Receiver's token and an error class. The rest of the data will not come.

@@ -163,12 +163,12 @@ bool Receive::look_at_senders(Worker& worker) {
     return any;
 }
 
-/// The sender is not told, and will send the chunks all the same. It may reuse its buffer once it has. So the bytes are
+/// Until the sender hears of this, it may send the chunks all the same, and then reuse its buffer. So the bytes are
 /// right if none of the chunks was here before the read, and the sender has ended no stream until after it.
 bool Receive::read_the_rest() {
     ReadableData& data = worker_.receives.note(token_);
     if (data.address == 0 || std::exchange(data.missing, missing) != missing) return false;
-    const Endpoint& sender = worker_.endpoints[sender_];
+    Endpoint& sender = worker_.endpoints[sender_];
     DirectAccess* direct = sender.link->direct_access();
     if (direct != nullptr) {
         const std::uint32_t streams = direct->peer_streams_ended();
@@ -178,6 +178,7 @@ bool Receive::read_the_rest() {
         if (is_still_offered() && direct->read(buffer_.slice(offset, missing), data.address + offset) &&
             is_still_offered()) {
             if (direct->peer_streams_ended() != streams) return false;
+            sender.send(frame(MessageFrame::enough, token_));
             worker_.receives.orphan(leave_rendezvous());
             finish();
             return true;
@@ -262,6 +263,7 @@ void Receive::take_chunk(Count offset, const Arrival& chunk) {
 }
 
 void Receive::on_aborted(Worker& worker, const Arrival& arrival) {
+    if (worker.receives.is_orphaned(arrival.frame.token)) return worker.receives.retire(arrival.frame.token);
     Receive* receive = worker.receives.find(arrival.frame.token);
     if (receive == nullptr) return;
     const auto cause = static_cast<Err>(amount_in(arrival.frame));

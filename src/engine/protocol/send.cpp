@@ -218,6 +218,17 @@ void Send::on_cts(Worker& worker, const Arrival& arrival) {
     send->to_.stream(*send);
 }
 
+/// The receiver may not look at its inbox again for long, so the chunks that are left could wait for room until then.
+void Send::on_enough(Worker& worker, const Arrival& arrival) {
+    for (Send* send : worker.endpoints.queued_sends()) {
+        if (send->state_ != State::streaming || send->to_.id != arrival.from || send->receiver_ != arrival.frame.token)
+            continue;
+        send->to_.recall_stream(*send);
+        tell_of_abort(send->to_, send->receiver_);
+        return send->complete();
+    }
+}
+
 void Send::on_end(Worker& worker, const Arrival& arrival, bool cancelled) {
     Send* send = worker.sends.find(arrival.frame.token);
     if (send == nullptr) return;

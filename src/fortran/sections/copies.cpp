@@ -32,8 +32,8 @@ private:
 
 }  // namespace
 
-Copy::Copy(const SectionShape& shape, Direction direction, Until until)
-    : shape_(shape), written_(direction != Direction::in), deferred_(until != Until::returned), bytes_(shape.bytes()) {
+Copy::Copy(const SectionShape& shape, Direction direction)
+    : shape_(shape), written_(direction != Direction::in), bytes_(shape.bytes()) {
     fill();
 }
 
@@ -44,7 +44,7 @@ void Copy::fill() {
         if (!on_device_) std::memcpy(next, run, shape_.run);
         next += shape_.run;
     });
-    if (written_ && deferred_) original_ = bytes_;
+    if (written_) original_ = bytes_;
 }
 
 void Copy::write_back() const {
@@ -52,8 +52,7 @@ void Copy::write_back() const {
     if (on_device_) return write_back_on_device();
     std::size_t at = 0;
     shape_.for_each_run([&](std::byte* run) {
-        if (!deferred_) std::memcpy(run, &bytes_[at], shape_.run);
-        for (MPI_Aint i = 0; deferred_ && i < shape_.run; ++i) {
+        for (MPI_Aint i = 0; i < shape_.run; ++i) {
             if (bytes_[at + i] != original_[at + i]) run[i] = bytes_[at + i];
         }
         at += shape_.run;
@@ -62,7 +61,7 @@ void Copy::write_back() const {
 
 void Copy::write_back_on_device() const {
     std::size_t at = 0;
-    const auto changed = [&](MPI_Aint i) { return !deferred_ || bytes_[at + i] != original_[at + i]; };
+    const auto changed = [&](MPI_Aint i) { return bytes_[at + i] != original_[at + i]; };
     shape_.for_each_run([&](std::byte* run) {
         for (MPI_Aint first = 0, end = 0; first < shape_.run; first = end + 1) {
             for (end = first; end < shape_.run && changed(end);) ++end;

@@ -14,7 +14,7 @@ enum class Until { returned, completed, freed, synchronized };
 /// A section's elements, next to each other.
 class Copy {
 public:
-    Copy(const SectionShape& shape, Direction direction, Until until);
+    Copy(const SectionShape& shape, Direction direction);
     void* data() { return bytes_.data(); }
     [[nodiscard]] bool written() const { return written_; }
     void fill();
@@ -25,10 +25,10 @@ private:
 
     SectionShape shape_;
     bool written_;
-    bool deferred_;
     bool on_device_ = true;  ///< Until the first run turns out not to be.
     std::vector<std::byte> bytes_;
-    std::vector<std::byte> original_;  ///< While a request is under way, the program may change what MPI does not.
+    std::vector<std::byte>
+        original_;  ///< The program, or another request, may change the elements that this call does not.
 };
 
 /// Leaves `copies` to a new request, which fills them and writes them back.

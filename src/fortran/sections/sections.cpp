@@ -48,7 +48,7 @@ void* Sections::typed(void* descriptor, const char* name, Direction direction, M
 void* Sections::copy(const SectionShape& shape, const char* name, Direction direction) {
     if (until_ == Until::synchronized)
         return refuse(MPI_ERR_BUFFER, name, "whose gaps cut through its datatype, which takes a call with a request");
-    return copies_.emplace_back(shape, direction, until_).data();
+    return copies_.emplace_back(shape, direction).data();
 }
 
 void* Sections::refuse(int error_class, const char* name, const char* reason) {

@@ -34,7 +34,7 @@ std::string find_criu() {
     // A file of that name in the job's folder is not what is meant.
     if (!file || (file->starts_with("./") && name.find('/') == std::string::npos))
         fail(Err::other, "CRIU is not installed: there is no program '{}' (see CHORUS_CRIU)", name);
-    return file->starts_with('/') ? *file : text("{}/{}", current_directory(), *file);
+    return absolute(*file);
 }
 
 }  // namespace

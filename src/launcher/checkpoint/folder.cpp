@@ -117,10 +117,6 @@ std::string checkpoint_to_restart(const std::string& folder) {
     return latest;
 }
 
-std::string absolute(const std::string& path) {
-    return path.starts_with('/') ? path : text("{}/{}", current_directory(), path);
-}
-
 void make_private_folder(const std::string& path) {
     if (mkdir(path.c_str(), S_IRWXU) != 0) fail_system(text("make the folder {}", path));
 }

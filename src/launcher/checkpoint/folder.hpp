@@ -41,8 +41,6 @@ private:
 /// The latest checkpoint in that folder. Fails unless there is one, of a known format, that only this user can change.
 std::string checkpoint_to_restart(const std::string& folder);
 
-std::string absolute(const std::string& path);
-
 // These make what only its owner can use, and fail with the system's reason.
 void make_private_folder(const std::string& path);
 void write_private_file(const std::string& path, std::string_view bytes, bool executable = false);

@@ -45,8 +45,8 @@ public:
           tool_reports_(options, map_, console_, verdict_),
           processes_(processes, loop_, [this] { hosts_.obey(Resume{}); }),
           checkpoints_(loop_, options, map_, console_, verdict_, inquiry_) {
-        deadlock_watch_.after_report = [this] {
-            tool_reports_.deadlock_reported();
+        deadlock_watch_.after_report = [this](bool proven) {
+            tool_reports_.deadlock_reported(proven);
             ask_for_last_records();
         };
         verdict_.deaths_fail_job = options.deaths_fail_job;

@@ -46,8 +46,8 @@ void ToolReports::hear(const Report& report) {
         with(trace_, [&](TraceFile& all) { all.add(from, decoded<RankTrace>(report.bytes)); });
 }
 
-void ToolReports::deadlock_reported() {
-    if (findings_) findings_->deadlock_reported();
+void ToolReports::deadlock_reported(bool proven) {
+    if (findings_) findings_->deadlock_reported(proven);
 }
 
 void ToolReports::next_program() {

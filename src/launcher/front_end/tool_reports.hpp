@@ -16,7 +16,7 @@ public:
     ToolReports(const Options& options, const JobMap& map, Console& console, Verdict& verdict);
 
     void hear(const Report& report);
-    void deadlock_reported();
+    void deadlock_reported(bool proven);
     void next_program();
     [[nodiscard]] bool wants_records() const { return profile_ || trace_; }
 

@@ -95,7 +95,7 @@ RankStarter::Prepared RankStarter::prepare(const Program& program) const {
     if (const std::string& folder = program.directory; !folder.empty()) {
         prepared.directory = Descriptor(open((folder + "/.").c_str(), O_PATH | O_CLOEXEC));
         if (!prepared.directory) refuse(1, text("cannot enter {}: {}", folder, std::strerror(errno)));
-        prepared.environment.set("PWD=" + (folder.starts_with('/') ? folder : current_directory() + "/" + folder));
+        prepared.environment.set("PWD=" + absolute(folder));
     }
     const auto file = find_program(program, prepared.environment);
     if (!file) refuse(status_not_found, "there is no such program");

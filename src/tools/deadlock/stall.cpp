@@ -22,7 +22,8 @@ struct ThreadStall {
 void tell_user(const WaitingCall& wait) {
     this_thread.user_told = true;
     if (wait.call.empty()) return;
-    std::string report = text("blocked for {} in {}", parameter("stall_report").value, call_in_words(wait));
+    std::string report = text("blocked for {:g}s in {}", static_cast<double>(parameter("stall_report").number) / second,
+                              call_in_words(wait));
     for (const std::string& line : needs_in_words(wait)) report += "\n    " + line;
     say(report + callers_in_lines(wait.stack, "    "));
 }

@@ -24,7 +24,7 @@ static void observe_events(EventObserver* observer) {
 
 void start_mpi_t() {
     try {
-        read_parameters_from_environment();
+        if (!process.lifecycle.started) read_parameters_from_environment();
     } catch (const Error& bad_value) {
         say(bad_value.what());  // The code that MPI_T returns has no room for this.
         refuse_tool(Err::t_err_cannot_init);

@@ -16,11 +16,14 @@ bool chorus::has_rdma_hardware() {
 /// The `tcp` provider forgets a socket that it has accepted, if it is closed before it has dealt with the caller's
 /// request. A process that still has such a socket cannot be checkpointed.
 chorus::Fabric::~Fabric() {
-    if (!on_sockets) return;
+    if (!provider.starts_with("tcp") && !provider.starts_with("net")) return;
     for (const OpenFile& file : open_files_of(getpid())) {
         sockaddr_storage address{};
         socklen_t size = sizeof address;
-        if (getsockname(file.number, reinterpret_cast<sockaddr*>(&address), &size) == 0 &&
+        int type = 0;
+        socklen_t type_size = sizeof type;
+        if (getsockopt(file.number, SOL_SOCKET, SO_TYPE, &type, &type_size) == 0 && type == SOCK_STREAM &&
+            getsockname(file.number, reinterpret_cast<sockaddr*>(&address), &size) == 0 &&
             own_address == std::string_view(reinterpret_cast<const char*>(&address), size))
             close(file.number);
     }

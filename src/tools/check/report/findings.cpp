@@ -117,10 +117,10 @@ void Findings::add(Rank from, Finding finding) {
 
 void Findings::rank_answered(Rank rank) { suspicions_[rank] = std::exchange(fresh_suspicions_[rank], {}); }
 
-void Findings::deadlock_reported() {
+void Findings::deadlock_reported(bool proven) {
     std::vector<Finding> parts;
     for (const auto& [rank, own] : suspicions_) parts.insert(parts.end(), own.begin(), own.end());
-    if (!parts.empty()) show_error(merged(parts));
+    if (proven && !parts.empty()) show_error(merged(parts));
     console_.say(
         text("check: {} here, as MPI allows; if the job runs without --check, that is why it hangs",
              parts.empty() ? "each collective waits for all of its ranks" : "each send waits for its receive"));

@@ -19,7 +19,7 @@ public:
 
     /// The rank has said what it waits for, so the suspicions that it has just sent are the ones that hold.
     void rank_answered(Rank rank);
-    void deadlock_reported();
+    void deadlock_reported(bool proven);
 
     /// Sums up, and gives the job a failing status if there was an error.
     void finish();

@@ -93,7 +93,7 @@ void DeadlockWatch::declare(const Snapshot& snapshot) {
     } else {
         console_.say(report);
     }
-    after_report();
+    after_report(true);
 }
 
 void DeadlockWatch::leave_open(const Snapshot& snapshot) {
@@ -114,7 +114,7 @@ void DeadlockWatch::report_possible(std::string_view doing, const Snapshot& snap
     console_.say(text("possible deadlock: every rank {} for {:g} s, but the job runs on{}{}", doing,
                       static_cast<double>(std::exchange(possible_after_, 0)) / second, picture_of(snapshot),
                       doubts_in(snapshot)));
-    after_report();
+    after_report(false);
 }
 
 }  // namespace chorus::launcher

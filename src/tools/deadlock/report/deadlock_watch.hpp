@@ -50,7 +50,7 @@ public:
     }
 
     /// Runs after the report of a deadlock, or of a possible one.
-    std::function<void()> after_report = [] {};
+    std::function<void(bool proven)> after_report = [](bool /*proven*/) {};
 
 private:
     void try_after(Nanoseconds pause);

@@ -362,7 +362,8 @@ byId("more").onclick = () => {
   siteView.rows *= 4;
   drawSites();
 };
-const hasTraffic = (option) => ranks.some((rank) => rank.traffic.some((pair) => pair[option.value] > 0));
+const hasTraffic = ({ value }) =>
+  ranks.some((rank) => rank.traffic.some((pair) => pair[value] > 0 || (value === "4" && pair[5] > 0)));
 ([...byId("measure").options].find(hasTraffic) ?? {}).selected = true;
 
 drawHeader();
