@@ -14,11 +14,13 @@ void fail_erased(Err error_class, fmt::string_view pattern, fmt::format_args arg
     throw Error(code_of(error_class), format_erased(pattern, arguments));
 }
 
+std::string explain_errno(int error) {
+    return std::generic_category().message(error) + (error == EMFILE ? "; raise the limit with `ulimit -n`" : "");
+}
+
 void fail_system(std::string_view action, Err error_class) {
     const int number = errno;
-    const char* advice = number == EMFILE ? "; raise the limit with `ulimit -n`" : "";
-    fail(number == ENOMEM ? Err::no_mem : error_class, "cannot {}: {}{}", action,
-         std::generic_category().message(number), advice);
+    fail(number == ENOMEM ? Err::no_mem : error_class, "cannot {}: {}", action, explain_errno(number));
 }
 
 }  // namespace chorus

@@ -38,7 +38,10 @@ template <class... Arguments>
     fail_erased(error_class, pattern, fmt::make_format_args(arguments...));
 }
 
-/// Fails with "cannot <action>: <what errno says>", and the limit to raise if one was hit.
+/// What an errno says, and the limit to raise if one was hit.
+std::string explain_errno(int error);
+
+/// Fails with "cannot <action>: ", and that for errno.
 [[noreturn]] void fail_system(std::string_view action, Err error_class = Err::other);
 
 }  // namespace chorus

@@ -2,7 +2,7 @@
 // answers, because the publisher may be busy outside MPI.
 //
 // A name belongs to its job, so that two runs of one program do not get in each other's way. A second socket offers it
-// to the rest of the machine, unless another job has been first.
+// to the rest of the machine, once no other job that was first has it.
 #include "dynamic/names.hpp"
 
 #include <sys/socket.h>
@@ -57,6 +57,7 @@ public:
     Publication(Descriptor for_job, std::string_view service, std::string_view port_name)
         : port_name(port_name),
           answer_(heading_for(service).append(port_name)),
+          name_for_others_(socket_name(any_job, service)),
           for_job_(std::move(for_job)),
           for_others_(listen_unless_taken(any_job, service)) {}
 
@@ -73,9 +74,13 @@ public:
     const std::string port_name;
 
 private:
-    void answer_lookups() const {
+    void answer_lookups() {
+        constexpr int milliseconds_between_tries = 100;
         std::array<pollfd, 2> asked{{{.fd = *for_job_, .events = POLLIN}, {.fd = *for_others_, .events = POLLIN}}};
-        for (; (asked[0].revents & POLLHUP) == 0; poll(asked.data(), asked.size(), -1)) {
+        for (; (asked[0].revents & POLLHUP) == 0;
+             poll(asked.data(), asked.size(), for_others_ ? -1 : milliseconds_between_tries)) {
+            if (!for_others_) for_others_.replace(listen_locally(name_for_others_));
+            asked[1].fd = *for_others_;
             for (const pollfd& listener : asked) {
                 if (listener.revents != 0) answer_one(listener.fd);
             }
@@ -91,6 +96,7 @@ private:
     }
 
     const std::string answer_;
+    const std::string name_for_others_;
     OwnSocket for_job_;
     OwnSocket for_others_;
     std::unique_ptr<std::thread> thread_ =

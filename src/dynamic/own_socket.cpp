@@ -26,6 +26,11 @@ OwnSocket::OwnSocket(Descriptor socket) : socket_(std::move(socket)) {
     own_sockets().insert(&socket_);
 }
 
+void OwnSocket::replace(Descriptor socket) {
+    const ShortLock lock;
+    socket_ = std::move(socket);
+}
+
 OwnSocket::~OwnSocket() {
     const ShortLock lock;
     own_sockets().erase(&socket_);

@@ -11,6 +11,8 @@ public:
     explicit OwnSocket(Descriptor socket);
     ~OwnSocket();
 
+    void replace(Descriptor socket);
+
     /// False in a child.
     explicit operator bool() const { return static_cast<bool>(socket_); }
     int operator*() const { return *socket_; }

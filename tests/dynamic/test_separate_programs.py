@@ -8,6 +8,7 @@ import uuid
 from pathlib import Path
 
 import shell
+from cluster import wait_until
 
 VISITOR = Path("visitor").resolve()
 
@@ -48,6 +49,14 @@ class OneMachine(unittest.TestCase):
             second = shell.mpiexec("-n", 2, VISITOR, "publish", service)
             self.assertEqual(second.returncode, 0, second.stderr)
             self.assert_met(shell.mpiexec("-n", 1, VISITOR, "visit", service), serving, 2)
+
+    def test_a_server_takes_over_the_name_of_one_that_it_has_overlapped(self):
+        service = str(uuid.uuid4())
+        with server(VISITOR, "serve", service) as (first, _), server(VISITOR, "serve", service) as (second, _):
+            first.kill()
+            first.wait()
+            wait_until(lambda: shell.run(VISITOR, "visit", service).returncode == 0, "the name to be found", 20)
+            self.assertEqual(second.wait(60), 0)
 
     def test_a_killed_server_leaves_neither_name_nor_port(self):
         service = str(uuid.uuid4())

@@ -321,10 +321,6 @@ bool gone_unanswered(int socket, Nanoseconds duration) {
     return asking && std::min(info.tcpi_last_ack_recv, info.tcpi_last_data_recv) * millisecond >= duration;
 }
 
-std::string explain_errno(int error) {
-    return std::generic_category().message(error) + (error == EMFILE ? "; raise the limit with `ulimit -n`" : "");
-}
-
 void gather_short_writes(int socket, bool on) { set_option(socket, IPPROTO_TCP, TCP_NODELAY, on ? 0 : 1); }
 
 bool takes_at_once(int socket, Count bytes) {

@@ -94,7 +94,4 @@ void acknowledge_now(int socket);
 /// The other end's address and port, if the socket is connected.
 std::optional<std::string> far_end_of(int socket);
 
-/// The system's words, and the limit to raise if one was hit.
-std::string explain_errno(int error);
-
 }  // namespace chorus
