@@ -52,10 +52,11 @@ void win_free(HandleInOut<Window> handle) {
     rma::require_no_epoch(*window);
     if (process.checking && !window->broken()) tools::check_end_of_window(*window);
     if (!window->broken()) announce_construction(*window->comm, undefined, true);
-    rma::retire(*window);
-    // A callback may free the memory, so it runs once no rank uses that. The others have left, so it cannot undo the
-    // call.
+    // A callback may free the memory, so it runs once no rank uses that. It may also access the window, and if it
+    // fails, the other ranks still go on.
+    const bool any_has_callbacks = rma::retire(*window, !window->attributes.empty());
     const ErrorCode error = attempt([&] { window->attributes.clear(*window); });
+    if (any_has_callbacks) rma::retire(*window);
     handle.close();
     if (error != 0) throw error_with(error);
     rma::report_failure(*window);

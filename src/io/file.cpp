@@ -1,6 +1,8 @@
 #include "io/file.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <bit>
 
@@ -47,9 +49,12 @@ File::File(Comm& comm, std::string_view filename, AccessMode mode, const Hints& 
     note_memory_kinds(*team.comm, hints);
     team.require_same(mode.flags, "amode");
     // One rank makes the file, so that MPI_MODE_EXCL works, and a missing one costs the file system one question.
+    mode_t lent = 0;  // What the owner of a new file must be allowed until the other ranks have opened it.
     hints_ = team.first_does([&] {
         hints_ = FileHints::for_ranks(*comm.group).with(hints);
-        storage.emplace(path_of(name), open_flags(mode), hints_.permissions);
+        lent = (S_IRUSR | S_IWUSR) & ~hints_.permissions;
+        if (lent != 0 && access(path_of(name).c_str(), F_OK) == 0) lent = 0;
+        storage.emplace(path_of(name), open_flags(mode), hints_.permissions | lent);
         if (mode.has(AccessMode::delete_on_close)) path_to_delete_ = absolute(storage->path);
         return hints_;
     });
@@ -61,6 +66,8 @@ File::File(Comm& comm, std::string_view filename, AccessMode mode, const Hints& 
         return team.rank() == 0 && mode.has(AccessMode::append) ? storage->size() : 0;
     };
     position = team.all_learn(open_the_rest);
+    if (struct stat facts{}; lent != 0 && stat(storage->path.c_str(), &facts) == 0)
+        chmod(storage->path.c_str(), facts.st_mode & ~lent);
     atomicity.emplace(team, *storage);
     two_phase.emplace(team, *storage, *atomicity, hints_);
     shared_pointer.emplace(team, position);

@@ -1,7 +1,5 @@
 #include "io/hints.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -69,8 +67,6 @@ FileHints FileHints::with(const Hints& hints) const {
     for (const char* key : {"striping_unit", "cb_block_size"})
         read_count(hints, key, changed.alignment, largest_buffer);
     read_permissions(hints, "file_perm", changed.permissions);
-    // The other ranks open the file after rank 0 has made it.
-    if (ranks > 1) changed.permissions |= S_IRUSR | S_IWUSR;
     return changed;
 }
 

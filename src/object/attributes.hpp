@@ -29,6 +29,8 @@ public:
     /// Says whether there was one. The attribute stays if its callback fails.
     bool erase(Object& owner, Keyval& key);
 
+    [[nodiscard]] bool empty() const { return entries_.empty(); }
+
     /// Deletes the newest first, as MPI requires of MPI_COMM_SELF.
     void clear(Object& owner);
 

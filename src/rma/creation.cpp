@@ -215,16 +215,18 @@ void set_hints(Window& window, const Hints& hints) {
         fail(Err::other, "rank {} cannot start the thread that serves the window{}", rank, trouble);
 }
 
-void retire(Window& window) {
+bool retire(Window& window, bool needs_it_again) {
     Worker& worker = window.worker;
     wait_until(worker, [&] { return window.abandoned_locks == 0 || window.broken(); }, "the lock of a window");
     complete_all(window, Completion::remote);
-    const ErrorCode error = attempt([&] { run_blocking(*window.comm, coll::barrier, {}); });
-    if (error == 0) return;
+    const ErrorCode error =
+        attempt([&] { needs_it_again = combine_number(*window.comm, OpKind::max, needs_it_again ? 1 : 0) != 0; });
+    if (error == 0) return needs_it_again;
     if (!window.broken()) throw error_with(error);
     // A link may still be sending the answer to a get from the window's memory.
     const auto has_let_go = [](const auto& entry) { return entry.second.link->release_memory(); };
     wait_until(worker, [&] { return std::ranges::all_of(worker.endpoints.all(), has_let_go); });
+    return false;
 }
 
 }  // namespace chorus::rma

@@ -21,6 +21,7 @@ Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exp
 void set_hints(Window& window, const Hints& hints);
 
 /// Afterwards no other rank uses this one's part. No epoch may be open, except a fence's.
-void retire(Window& window);
+/// Says whether any rank `needs_it_again`. All then have to call this once more.
+bool retire(Window& window, bool needs_it_again = false);
 
 }  // namespace chorus::rma

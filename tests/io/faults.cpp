@@ -237,6 +237,16 @@ CASE(a_missing_file_or_a_denied_permission_fails_every_rank) {
 
     const Unprivileged unprivileged;
     const ScratchFile locked;
+    MPI_Info read_only = MPI_INFO_NULL;
+    MPI_Info_create(&read_only);
+    MPI_Info_set(read_only, "file_perm", "0400");
+    const int flags = MPI_MODE_WRONLY | MPI_MODE_CREATE | MPI_MODE_DELETE_ON_CLOSE;
+    CHECK_EQ(MPI_File_open(MPI_COMM_WORLD, locked.path.c_str(), flags, read_only, &file), MPI_SUCCESS);
+    struct stat facts{};
+    stat(locked.path.c_str(), &facts);
+    CHECK_EQ(facts.st_mode & 0777, 0400U);
+    MPI_File_close(&file);
+    MPI_Info_free(&read_only);
     locked.fill("kept");
     CHECK_EQ(chmod(locked.path.c_str(), 0400), 0);
     CHECK_EQ(chmod(locked.folder.c_str(), 0500), 0);

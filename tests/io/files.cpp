@@ -147,7 +147,7 @@ CASE(hints_are_rank_0s_and_are_reported) {
     ScratchFile scratch;
     MPI_File file = scratch.open(creating, {{"cb_buffer_size", std::to_string(4096 << rank)},
                                             {"cb_nodes", "1000"},
-                                            {"file_perm", size > 1 ? "0400" : "0600"},
+                                            {"file_perm", "0600"},
                                             {"striping_unit", " 512 "},
                                             {"unheard_of", "1"}});
     CHECK_EQ(hint(file, "cb_buffer_size"), "4096");

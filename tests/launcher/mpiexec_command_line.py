@@ -58,6 +58,8 @@ class CommandLine(JobTest):
         path = self.file("job", "-n 1 echo a :\n-n 1 printenv B :\n-n 1 echo c")
         self.assertEqual(self.lines("-configfile", path, "-genv", "B", "b", "-l"), ["[0] a", "[1] b", "[2] c"])
         self.assertEqual(self.lines("-configfile", self.file("flags", "-n 1"), "echo", "-l", ":"), ["-l"])
+        last = self.file("last", "echo hi -x y")
+        self.assertEqual(self.lines("-configfile", self.folder / "flags", "-configfile", last), ["hi -x y"])
 
     def test_a_flag_wins_over_variables(self):
         interfaces = ("printenv", "CHORUS_TCP_INTERFACES")
@@ -105,6 +107,7 @@ class CommandLine(JobTest):
             (("--host", "a:3,b:1", "--map-by", "node"), "abaa"),
             (("--host", "a,a,b,b", "--map-by", "node"), "abab"),
             (("-f", self.file("first", "a:2"), "-n", 1, "true", ":", "-f", self.file("second", "b:2"), "-n", 1), "ab"),
+            (("-f", self.file("same", "a\nb"), "-n", 1, "true", ":", "-f", self.folder / "same", "-n", 1), "ab"),
             (("--host", "a,b", "--map-by", "ppr:3:node", "-n", 4), "aaab"),
             (("-hosts", "a:2,b:2", "-n", 3, "true", ":", "-n", 1), "aabb"),
             (("-host", "b", "-n", 2, "true", ":", "-host", "a", "-n", 1), "bba"),

@@ -87,6 +87,24 @@ CASE(a_callback_of_freeing_may_take_the_memory_away) {
     CHECK(got == 42 && exposed == -1);
 }
 
+CASE(a_callback_of_freeing_may_still_access_the_window) {
+    const auto put_seven = [](MPI_Win window, int /*key*/, void* /*value*/, void* /*state*/) {
+        const int seven = 7;
+        usleep(20'000);
+        MPI_Win_lock(MPI_LOCK_SHARED, size - 1, 0, window);
+        MPI_Put(&seven, 1, MPI_INT, size - 1, 0, 1, MPI_INT, window);
+        return MPI_Win_unlock(size - 1, window);
+    };
+    int key = MPI_KEYVAL_INVALID, exposed = 0;
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, put_seven, &key, nullptr);
+    MPI_Win_create(&exposed, sizeof exposed, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    if (rank == 0) MPI_Win_set_attr(window, key, nullptr);
+    MPI_Win_free(&window);
+    MPI_Win_free_keyval(&key);
+    CHECK_EQ(exposed, rank == size - 1 ? 7 : 0);
+}
+
 CASE(names_hints_and_handles) {
     const Window window(MPI_WIN_FLAVOR_CREATE, 1);
     char name[MPI_MAX_OBJECT_NAME];

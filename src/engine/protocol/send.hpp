@@ -45,9 +45,9 @@ public:
     void let_go_of_link() override { registration_.reset(); }
 
     static void on_cts(Worker& worker, const Arrival& arrival);
+    static void on_enough(Worker& worker, const Arrival& arrival);
 
     /// For a FIN, or a confirmed cancellation.
-    static void on_enough(Worker& worker, const Arrival& arrival);
     static void on_end(Worker& worker, const Arrival& arrival, bool cancelled);
 
 private:

@@ -82,7 +82,7 @@ void config_file(Parser& parser) {
         if (!words.empty() && !more.empty() && words.back() != ":" && more.front() != ":") words.emplace_back(":");
         words.insert(words.end(), more.begin(), more.end());
     }
-    if (parser.words_after_file == 0) parser.words_after_file = parser.rest.size();
+    if (parser.words_after_file == 0 || parser.is_past_file()) parser.words_after_file = parser.rest.size();
     parser.rest.insert(parser.rest.begin(), words.begin(), words.end());
 }
 

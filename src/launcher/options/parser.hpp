@@ -24,10 +24,12 @@ struct Parser {
 
     std::vector<Setting> translated;  ///< The other ones from --mca, which yield to those of flags.
 
-    std::size_t words_after_file = 0;  ///< How many follow the first configuration file.
+    std::size_t words_after_file = 0;  ///< How many follow the latest configuration file of the command line.
     bool has_all_programs = false;     ///< So that any further flag comes from a variable.
     int files_read = 0;
     std::size_t bytes_read = 0;
+
+    [[nodiscard]] bool is_past_file() const { return rest.size() < words_after_file; }
 
     std::string take();
     int take_count(int least = 1);

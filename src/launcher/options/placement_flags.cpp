@@ -238,9 +238,11 @@ void rank_file(Parser& parser) {
 
 void host_file(Parser& parser) {
     const std::string path = parser.take();
-    const bool of_later_program = !parser.options.sections.empty() && !parser.has_all_programs;
-    HostList& hosts = of_later_program ? parser.section.hosts : parser.options.hosts;
-    std::ranges::move(parse_host_file(parser.read(path, "host file"), path), std::back_inserter(hosts));
+    HostList listed = parse_host_file(parser.read(path, "host file"), path);
+    const bool of_later_program =
+        !parser.options.sections.empty() && !parser.has_all_programs && !parser.is_past_file();
+    if (of_later_program && listed == parser.options.hosts) return;  // It goes on in the slots that are left.
+    std::ranges::move(listed, std::back_inserter(of_later_program ? parser.section.hosts : parser.options.hosts));
 }
 
 void display(Parser& parser) {

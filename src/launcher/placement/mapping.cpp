@@ -34,7 +34,7 @@ public:
     /// Places the ranks of the programs from `first` up to `end`, which share their hosts.
     void place_ranks(std::size_t first, std::size_t end) {
         const HostList given = hosts_for(options_.sections[first]);
-        const Slots slots(given, ranks_per_host());
+        const Slots slots(one_turn_each(given), ranks_per_host());
         const HostList& counted = mapping_.may_oversubscribe && mapping_.ranks_per_host > 0 ? slots.hosts() : given;
         hosts_.insert(hosts_.end(), counted.begin(), counted.end());
 
@@ -88,8 +88,12 @@ private:
             fail(Err::arg, "no rank is to run on this host, but there is no other; name some with --host");
         if (mapping_.prefers_own_host) std::ranges::stable_partition(hosts, is_own);
         for (HostEntry& host : hosts) host.slots = mapping_.sequential ? 1 : host.slots;
+        return hosts;
+    }
+
+    /// Where hosts take turns, each gets one, even if it is listed once for each slot, as PBS does.
+    [[nodiscard]] HostList one_turn_each(const HostList& hosts) const {
         if (mapping_.spread == Spread::fill || mapping_.sequential) return hosts;
-        // A host gets one turn, even if it is listed once for each slot, as PBS does.
         HostList once = merged(hosts, 1);
         return once.size() < hosts.size() ? once : hosts;
     }
