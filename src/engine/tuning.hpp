@@ -39,8 +39,9 @@ struct Tuning {
 
     /// Chunks are copied twice, but within the caches, with no system call, and by two cores at once. One copy by CMA
     /// wins only where that does not hold.
-    Count cma_from;          ///< Because the sender is away computing.
-    Count cma_crowded_from;  ///< Because ranks share CPUs, and the message, or all that they send, outgrows the cache.
+    Count cma_from;                     ///< Because the sender is away computing.
+    Count cma_exchange_from = 4 * MiB;  ///< Because the receiver has as much to send, and it has outgrown the caches.
+    Count cma_crowded_from;  ///< The same for ranks that share CPUs, of the message or of all that they send.
     Nanoseconds chunk_patience = 200 * microsecond;  ///< Because the sender has left before it sent all the chunks.
     Count rma_cma_from = 16 * KiB;                   ///< For one-sided access, unless the target is idle.
 

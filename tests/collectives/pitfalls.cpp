@@ -127,14 +127,14 @@ CASE(long_blocks_arrive_however_unevenly_the_ranks_send) {
         std::vector<int> sent(size * room);
         std::iota(sent.begin(), sent.end(), rank * size * room);
         std::vector<int> received(size * room, -1);
-        std::vector<int> counts;
-        std::vector<int> places;
+        std::vector<int> counts(size);
+        std::vector<int> expected_counts(size);
+        std::vector<int> places(size);
         for (int other = 0; other < size; ++other) {
-            counts.push_back(count(rank, other));
-            places.push_back(other * room);
+            counts[other] = count(rank, other);
+            expected_counts[other] = count(other, rank);
+            places[other] = other * room;
         }
-        std::vector<int> expected_counts;
-        for (int other = 0; other < size; ++other) expected_counts.push_back(count(other, rank));
         MPI_Alltoallv(sent.data(), counts.data(), places.data(), MPI_INT, received.data(), expected_counts.data(),
                       places.data(), MPI_INT, MPI_COMM_WORLD);
         std::vector<int> expected(size * room, -1);

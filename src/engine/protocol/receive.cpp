@@ -31,11 +31,13 @@ bool answers_soon(const DirectAccess& sender, const Worker& worker, Count size) 
 
 /// Two copies win only while the chunks find room, and stay in the caches.
 bool chunks_would_be_slow(const Message& rts, Count size, const Worker& worker) {
+    const Tuning& tuning = worker.tuning;
+    if (std::min(size, worker.bytes_in_rendezvous) >= tuning.cma_exchange_from) return true;
     if (!worker.job.oversubscribed) return false;
     // In a collective every rank may send as much, and their chunks would queue for the inbox, turn after turn.
     const Count senders = (rts.envelope.context & collective_bit) != 0 ? worker.job.memory.page->size : 1;
     return senders > Inbox::data_bytes / max_payload ||
-           std::max(size * senders, worker.bytes_in_rendezvous) > worker.tuning.cma_crowded_from;
+           std::max(size * senders, worker.bytes_in_rendezvous) > tuning.cma_crowded_from;
 }
 
 /// Reads the message out of the sender's memory, if that is the best way and it works. Tuning says when it is.
