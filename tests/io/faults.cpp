@@ -52,8 +52,7 @@ public:
     Unprivileged() {
         CHECK_EQ(syscall(SYS_capget, &header_, before_.data()), 0);
         auto fewer = before_;
-        fewer[0].effective &=
-            CAP_TO_MASK(CAP_IPC_LOCK);  // A network card may have pinned more than `ulimit -l` by now.
+        fewer[0].effective = 0;
         CHECK_EQ(syscall(SYS_capset, &header_, fewer.data()), 0);
     }
     ~Unprivileged() { syscall(SYS_capset, &header_, before_.data()); }
