@@ -22,6 +22,9 @@ constexpr Count longest_bundle = 64 * KiB;
 constexpr Count longest_bundled_payload = 16 * KiB;
 static_assert(std::in_range<decltype(Header::next)>(sizeof(Header) + longest_bundled_payload));
 
+/// The kernel takes its time by the packet, of up to 64 KiB. So pushed data begins in that of its header.
+constexpr Count pushed_head = 56 * KiB;
+
 /// How long a rank that is leaving waits for an exchange of closes, whose last packet can always be lost.
 constexpr Nanoseconds linger = second;
 
@@ -91,11 +94,13 @@ bool Channel::has_room(Count size, Count /*piece*/) {
 }
 
 Link::ZeroCopy Channel::push(const Frame& frame, const Buffer& payload) {
-    auto loan = std::make_unique<Loan>(*this, payload);
-    if (!send(PacketType::push, frame, bytes_of(RemotePayload{loan->remote, payload.size()}), payload.size()))
-        return ZeroCopy::refused;
+    const Buffer head = payload.first(payload.on_device() ? 0 : pushed_head);
+    auto loan = std::make_unique<Loan>(*this, payload.after(head.size()));
+    const RemotePayload rest{loan->remote, loan->data.size()};
+    if (!post_bundle() || !post(PacketType::push, frame, bytes_of(rest), head)) return ZeroCopy::refused;
+    count_sent(PacketType::push, segments_in(Count{sizeof rest} + head.size()) + segments_in(rest.size));
     loan->ending.type = PacketType::fin;
-    pushes_.push(*new Push(*loan, payload, tag_for(its_proof_, pull_for(loan->remote, payload.size()))));
+    pushes_.push(*new Push(*loan, loan->data, tag_for(its_proof_, pull_for(rest.remote, rest.size))));
     exposed_ = std::move(loan);
     advance();
     return ZeroCopy::under_way;
@@ -121,29 +126,33 @@ void Channel::tell_soon(PacketType type, const Frame& frame, const Ending& endin
     if (!is_expendable(type)) count_needed(1);
 }
 
-/// `pushed` is the size of the data that is to follow.
-bool Channel::send(PacketType type, const Frame& frame, const Buffer& payload, Count pushed) {
-    const std::uint32_t segments = segments_in(payload.size()) + (pushed > 0 ? segments_in(pushed) : 0);
+bool Channel::send(PacketType type, const Frame& frame, const Buffer& payload) {
+    const std::uint32_t segments = segments_in(payload.size());
     if (!is_expendable(type) && sent_ - acknowledged_ + segments > context.window) return false;
-    const bool joins =
-        pace_ == Pace::bundling && payload.size() <= longest_bundled_payload && pushed == 0 && !is_expendable(type);
+    const bool joins = pace_ == Pace::bundling && payload.size() <= longest_bundled_payload && !is_expendable(type);
     if (joins ? !add_to_bundle(type, frame, payload) : !post_bundle() || !post(type, frame, payload)) return false;
-    sent_ += segments;
-    if (is_expendable(type)) return true;
-    needs_nothing_ = false;
-    closing_since_ = 0;
-    context.closed = false;
+    count_sent(type, segments);
     return true;
 }
 
-bool Channel::post(PacketType type, const Frame& frame, const Buffer& payload) {
-    const Count size = Count{sizeof(Header)} + payload.size();
+void Channel::count_sent(PacketType type, std::uint32_t segments) {
+    sent_ += segments;
+    if (is_expendable(type)) return;
+    needs_nothing_ = false;
+    closing_since_ = 0;
+    context.closed = false;
+}
+
+/// `more` follows the payload.
+bool Channel::post(PacketType type, const Frame& frame, const Buffer& payload, const Buffer& more) {
+    const Count size = Count{sizeof(Header)} + payload.size() + more.size();
     // Only data answers a pull, and that has no header to show that the pull has left.
     const bool inject = size <= context.fabric.longest_inject && !is_expendable(type) && type != PacketType::pull;
     if (!inject && in_flight_ == most_in_flight) return false;
     Packet* packet = context.packets.spare();
     if (packet == nullptr) return false;
     write_packet(packet->bytes.data(), type, frame, payload);
+    if (!more.empty()) more.pack(&packet->bytes[size - more.size()]);
 
     // Packets leave in order, so this one's completion also stands for those that were injected before it.
     const bool needed = !is_expendable(type) || injected_;
@@ -357,12 +366,12 @@ void Channel::handle(std::span<const std::byte> packet) {
         case PacketType::frame: return context.user.deliver({header.frame, rank, payload.data(), std::ssize(payload)});
         case PacketType::rts:
         case PacketType::push: {
-            if (payload.size() != sizeof(RemotePayload)) break;
+            if (payload.size() < sizeof(RemotePayload)) break;
             const auto offer = load<RemotePayload>(payload.data());
             if (offer.size <= 0 || offer.size > longest_bulk_payload) break;
             if (header.type == PacketType::rts)
                 return queue(*new Fetch(*this, offer, header.frame, {PacketType::fin, {}}));
-            unposted_landing_ = new Landing(*this, offer, header.frame);
+            unposted_landing_ = new Landing(*this, header.frame, payload.subspan(sizeof offer), offer);
             advance();
             return;
         }

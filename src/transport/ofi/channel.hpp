@@ -5,9 +5,10 @@
 // job, because a provider may keep the memory of a transfer with a dead rank for any length of time.
 //
 // Where each packet costs a system call, so would each step of that exchange. So bulk data of a moderate size is pushed
-// instead: it follows its header at once, as a tagged message. And the packets of a burst travel together, as a bundle.
-// The link refuses the rest of a burst until it has been polled, and the worker then offers all that has queued up. So
-// a send whose frame is held back does not complete, and a program that waits for it is the one that sends it.
+// instead: its head is in the packet, and the rest follows at once, as a tagged message. And the packets of a burst
+// travel together, as a bundle. The link refuses the rest of a burst until it has been polled, and the worker then
+// offers all that has queued up. So a send whose frame is held back does not complete, and a program that waits for it
+// is the one that sends it.
 //
 // Providers queue without limit what has arrived before a buffer is posted for it. So a sender may be only a window of
 // segments ahead of what its peer has acknowledged, in the header of any packet.
@@ -125,7 +126,8 @@ private:
         bundling,  ///< Short packets join a bundle, which leaves with the next poll.
     };
 
-    bool send(PacketType type, const Frame& frame, const Buffer& payload, Count pushed = 0);
+    bool send(PacketType type, const Frame& frame, const Buffer& payload);
+    void count_sent(PacketType type, std::uint32_t segments);
     ZeroCopy push(const Frame& frame, const Buffer& payload);
     void note_refusal();
     bool add_to_bundle(PacketType type, const Frame& frame, const Buffer& payload);
@@ -135,7 +137,7 @@ private:
     void write_packet(std::byte* place, PacketType type, const Frame& frame, const Buffer& payload) const;
     void take_spare_packet(bool needed);
     void take(const Header& header, std::span<const std::byte> packet);
-    bool post(PacketType type, const Frame& frame, const Buffer& payload);
+    bool post(PacketType type, const Frame& frame, const Buffer& payload, const Buffer& more = {});
     void packet_done(Packet& packet, const std::string& failure) override;
     void handle_early();
     void handle(std::span<const std::byte> packet);

@@ -31,10 +31,13 @@ void Push::completed(Count /*size*/, const std::string& failure) {
     if (--loan.pushes == 0) loan.channel.end_reading(loan.ending);
 }
 
-Landing::Landing(Channel& source, const RemotePayload& data, const Frame& frame)
-    : source_(source),
-      tag_(tag_for(source.own_proof, pull_for(data.remote, data.size))),
-      data_{source.context.user.begin_bulk({frame, source.rank, nullptr, data.size}), source.rank, nullptr, data.size} {
+Landing::Landing(Channel& source, const Frame& frame, std::span<const std::byte> head, const RemotePayload& rest)
+    : source_(source), tag_(tag_for(source.own_proof, pull_for(rest.remote, rest.size))) {
+    NetworkUser& user = source.context.user;
+    const Frame piece = user.begin_bulk({frame, source.rank, nullptr, std::ssize(head) + rest.size});
+    if (!head.empty()) user.deliver({piece, source.rank, head.data(), std::ssize(head)});
+    data_ = {piece, source.rank, nullptr, rest.size};
+    data_.frame.first += head.size();
     ++source.context.fabric.regions_for_reads;
 }
 

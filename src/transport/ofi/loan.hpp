@@ -48,7 +48,8 @@ private:
 /// nothing later until it has landed. This then deletes itself.
 class Landing final : public Pooled, Fabric::Transfer {
 public:
-    Landing(Channel& source, const RemotePayload& data, const Frame& frame);
+    /// Delivers `head` at once.
+    Landing(Channel& source, const Frame& frame, std::span<const std::byte> head, const RemotePayload& rest);
 
     /// False if it has to be tried again after a poll.
     bool post();

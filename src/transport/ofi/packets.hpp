@@ -14,7 +14,7 @@ enum class PacketType : std::uint8_t {
     frame,
     rts,        ///< A frame of bulk data, which carries a RemotePayload in its stead.
     pull,       ///< Asks for a piece of such data as a tagged message; see Loan.
-    push,       ///< Like an rts, but the data follows as a tagged message, unasked; see Landing.
+    push,       ///< Like an rts, but has the head of the data, and the rest follows unasked; see Landing.
     fin,        ///< That data has been read.
     close,      ///< The sender needs nothing more.
     close_ack,  ///< Everything up to the close has arrived.
