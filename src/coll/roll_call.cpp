@@ -4,19 +4,12 @@
 
 #include <algorithm>
 
+#include "coll/lists.hpp"
+
 namespace chorus {
 namespace {
 
 using Run = RollCall::Run;
-
-/// Adds what comes to `runs`. Either rank may be proc_null.
-Task pass(Collective coll, std::span<const Run> leaving, Rank to, std::vector<Run>* runs, Rank from) {
-    const std::size_t count = leaving.size();
-    std::size_t coming = 0;
-    co_await coll.exchange(bytes_of(count), to, bytes_of(coming), from);
-    runs->resize(runs->size() + coming);
-    co_await coll.exchange(bytes_of_all(leaving), to, bytes_of_all(std::span(*runs).last(coming)), from);
-}
 
 /// Makes `next` a part of `run`, if it continues that.
 bool extend(Run& run, const Run& next) {
@@ -52,7 +45,7 @@ Task RollCall::tell_keepers(Collective coll) {
         const std::vector<Run> leaving(moving.begin(), moving.end());
         const std::size_t staying = runs.size() - leaving.size();
         runs.resize(staying);
-        co_await pass(coll, leaving, coll.right(distance), &runs, coll.left(distance));
+        co_await exchange_lists<Run>(coll, leaving, coll.right(distance), &runs, coll.left(distance));
         Step& step = steps_.emplace_back(Step{!leaving.empty(), {}});
         for (const Run& run : std::span(runs).subspan(staying)) step.received.push_back(run.subject);
         std::ranges::sort(step.received);
@@ -67,8 +60,8 @@ Task RollCall::tell_callers(Collective coll) {
         std::vector<Run> wanted;
         std::ranges::copy_if(runs, std::back_inserter(wanted),
                              [&](const Run& run) { return std::ranges::binary_search(step.received, run.subject); });
-        co_await pass(coll, wanted, wanted.empty() ? proc_null : coll.left(distance), &runs,
-                      step.passed_on ? coll.right(distance) : proc_null);
+        co_await exchange_lists<Run>(coll, wanted, wanted.empty() ? proc_null : coll.left(distance), &runs,
+                                     step.passed_on ? coll.right(distance) : proc_null);
     }
 }
 

@@ -1,4 +1,5 @@
-// How a group is spread over nodes. It takes memory for each node, not for each rank, if the ranks are dealt regularly.
+// How a group is spread over nodes. It takes memory for each node, not for each rank, if the ranks are dealt regularly;
+// and time too, if they are dealt in blocks.
 #pragma once
 
 #include <unordered_map>

@@ -54,14 +54,41 @@ Task call_roll(Collective coll, RollCall* roll_call) {
     co_await roll_call->tell_callers(coll);
 }
 
+/// Those of `runs` that fall among the `size` ranks from `first` on, counted from there.
+std::vector<RollCall::Run> runs_within(std::span<const RollCall::Run> runs, Rank first, int size) {
+    std::vector<RollCall::Run> within;
+    for (const RollCall::Run& run : runs) {
+        const auto count_below = [&](Rank rank) {
+            return static_cast<int>(
+                std::min<Count>(divide_up(std::max(rank - run.first, 0), std::max(run.stride, 1)), run.count));
+        };
+        const int skipped = count_below(first);
+        const int count = count_below(first + size) - skipped;
+        if (count == 0) continue;
+        within.push_back({run.subject, run.rank_at(skipped) - first, static_cast<int>(run.key_at(skipped)), count,
+                          run.stride, run.key_stride});
+    }
+    return within;
+}
+
 /// A rank hears only of its own colour, and of the few whose way to their keepers leads through it.
 [[gnu::noinline]] Ref<Comm> split_by_roll_call(Comm& parent, int color, int key) {
-    const RollCall::Subject subject{static_cast<Rank>(mix(0, color) % parent.size()), color};
+    const Ref<Comm> all = parent.inter() ? make<Comm>(parent.next_child(), parent.everyone()) : Ref<Comm>(parent);
+    if (parent.inter()) {
+        all->name = parent.name;
+        all->revoke_with(parent);
+    }
+    const RollCall::Subject subject{static_cast<Rank>(mix(0, color) % all->size()), color};
     RollCall roll_call;
-    if (color != undefined) roll_call.runs.push_back({subject, parent.rank(), key});
-    run_blocking(parent, [&](const Collective& coll) { return call_roll(coll, &roll_call); });
+    if (color != undefined) roll_call.runs.push_back({subject, all->rank(), key});
+    run_blocking(*all, [&](const Collective& coll) { return call_roll(coll, &roll_call); });
     std::erase_if(roll_call.runs, [&](const RollCall::Run& run) { return run.subject != subject; });
-    return child_of(parent, parent.group->select(in_order_of_keys(std::move(roll_call.runs))));
+    const auto part_of = [&](const Group& group, Rank first) {
+        return group.select(in_order_of_keys(runs_within(roll_call.runs, first, group.size())));
+    };
+    const Rank first = all->rank() - parent.rank();
+    return child_of(parent, part_of(*parent.group, first),
+                    parent.inter() ? part_of(*parent.partners, first == 0 ? parent.size() : 0) : nullptr);
 }
 
 /// Every member learns rank 0's `lineage`, and that all the others have come.
@@ -104,7 +131,7 @@ Ref<Comm> duplicate(Comm& parent) {
 }
 
 [[gnu::flatten]] Ref<Comm> split(Comm& parent, int color, int key) {
-    if (parent.size() > parent.worker.tuning.split_gather_limit && !parent.inter())
+    if (std::max(parent.size(), parent.partners->size()) > parent.worker.tuning.split_gather_limit)
         return split_by_roll_call(parent, color, key);
     const Wish own{color, key};
     PoolVector<Wish> partners(parent.partners->size());

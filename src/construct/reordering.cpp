@@ -1,6 +1,7 @@
 #include "construct/reordering.hpp"
 
 #include "coll/combine.hpp"
+#include "coll/lists.hpp"
 #include "coll/operations.hpp"
 #include "coll/select/selection.hpp"
 #include "comm/node_layout.hpp"
@@ -33,16 +34,11 @@ RangeList order_for(const Comm& parent, const Placement& placement) {
 Task collect_edges(Collective coll, std::vector<Edge>* edges) {
     for (int distance = 1; distance < coll.size(); distance *= 2) {
         if ((coll.rank() & distance) != 0) {
-            const std::size_t count = edges->size();
-            coll.post_send(bytes_of(count), coll.rank() - distance);
-            co_await coll.send(bytes_of_all(*edges), coll.rank() - distance);
+            co_await exchange_lists<Edge>(coll, *edges, coll.rank() - distance, edges, proc_null);
             co_return;
         }
-        if (coll.rank() + distance >= coll.size()) continue;
-        std::size_t count = 0;
-        co_await coll.receive(bytes_of(count), coll.rank() + distance);
-        edges->resize(edges->size() + count);
-        co_await coll.receive(bytes_of_all(std::span(*edges).last(count)), coll.rank() + distance);
+        if (coll.rank() + distance < coll.size())
+            co_await exchange_lists<Edge>(coll, {}, proc_null, edges, coll.rank() + distance);
     }
 }
 

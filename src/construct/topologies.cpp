@@ -66,19 +66,21 @@ Ref<Comm> create_grid(Comm& parent, Grid grid, int size, bool reorder) {
 Ref<Comm> create_subgrid(Comm& parent, const std::vector<bool>& kept_dimensions) {
     const Grid& grid = parent.topology->grid;
     Grid subgrid;
-    std::vector<Rank> ranks{parent.rank()};
-    const std::vector<int> own = grid.coordinates_of(parent.rank());
-    for (int d = 0; d < grid.dimension_count(); ++d) {
+    RangeList offsets(0, 1);  // From the subgrid's first rank.
+    Rank first = parent.rank();
+    for (int d = grid.dimension_count() - 1, stride = 1; d >= 0; stride *= grid.dimensions[d--]) {
         if (!kept_dimensions[d]) continue;
-        subgrid.dimensions.push_back(grid.dimensions[d]);
-        subgrid.periodic.push_back(grid.periodic[d]);
-        for (const Rank rank : std::exchange(ranks, {})) {
-            for (int place = 0; place < grid.dimensions[d]; ++place)
-                ranks.push_back(grid.shifted(rank, d, place - own[d]));
+        subgrid.dimensions.insert(subgrid.dimensions.begin(), grid.dimensions[d]);
+        subgrid.periodic.insert(subgrid.periodic.begin(), grid.periodic[d]);
+        first -= first / stride % grid.dimensions[d] * stride;
+        const RangeList layer = std::exchange(offsets, {});
+        for (int place = 0; place < grid.dimensions[d]; ++place) {
+            for (const RangeList::Range& range : layer.ranges())
+                offsets.append(range.first + place * stride, range.count, range.stride);
         }
     }
     await_members(parent);
-    return with_shape(parent, RangeList(ranks), std::move(subgrid));
+    return with_shape(parent, RangeList(first, parent.size() - first).select(offsets), std::move(subgrid));
 }
 
 Ref<Comm> create_graph(Comm& parent, Graph graph) {

@@ -1,6 +1,7 @@
 #include "engine/address_vector.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/progress/wait.hpp"
 #include "os/system.hpp"
@@ -88,18 +89,29 @@ std::uint64_t AddressVector::node_of(PeerId id) const {
     return job_.nodes.empty() ? job_.id : mix(job_.id, job_.nodes[id]);
 }
 
+int AddressVector::run_on_node(const RangeList::Range& peers, int place) const {
+    const PeerId first = peers.at(place);
+    // Local ranks rise with ranks, so if they are as far apart as the ranks, no other node has a rank in between.
+    const auto adjoins = [&](int further) {
+        const PeerId id = peers.at(further);
+        if (is_guest(id) || is_guest(first) || network_forced_) return false;
+        return job_.nodes.empty() ||
+               (job_.nodes[id] == job_.nodes[first] && job_.local_ranks[id] - job_.local_ranks[first] == id - first);
+    };
+    if (place + 1 == peers.count || !adjoins(place + 1)) return 1;
+    const auto places = std::views::iota(place + 1, peers.count);
+    return 1 + static_cast<int>(std::ranges::partition_point(places, adjoins) - places.begin());
+}
+
 /// The launcher has the last word: ranks that it has given different memories are apart, whatever their kernels say.
-/// Of the job's nodes that have one kernel, only the first counts as that machine. One that has yet to start
-/// is taken to have another kernel, as it has on any real cluster.
+/// So another node that has rank 0's kernel, as a pretend host does, counts as a machine of its own. If rank 0 has yet
+/// to start, it is taken to have another kernel, as it has on any real cluster.
 std::uint64_t AddressVector::own_machine() const {
     const std::uint64_t kernel = worker_.platform.machine();
-    if (!exchanged_ || job_.nodes.empty()) return kernel;
-    for (Rank rank = 0; own_machine_ == 0; ++rank) {
-        if (shares_machine_with(rank)) {
-            own_machine_ = kernel;
-        } else if (job_.nodes[rank] == rank && has_address(rank) && address_of(rank).machine == kernel) {
-            own_machine_ = mix(kernel, mix(job_.id, job_.nodes[job_.rank]));
-        }
+    if (!exchanged_ || shares_machine_with(0)) return kernel;
+    if (own_machine_ == 0) {
+        const bool taken = has_address(0) && address_of(0).machine == kernel;
+        own_machine_ = taken ? mix(kernel, mix(job_.id, job_.nodes[job_.rank])) : kernel;
     }
     return own_machine_;
 }

@@ -45,6 +45,9 @@ public:
     [[nodiscard]] std::uint64_t node_of(PeerId id) const;
     [[nodiscard]] bool shares_memory_with(PeerId id) const { return node_of(id) == node_of(job_.rank); }
 
+    /// How many of `peers`, from that place on, are sure to be on one node: at least one.
+    [[nodiscard]] int run_on_node(const RangeList::Range& peers, int place) const;
+
     /// Equal for processes on one machine, whatever their jobs and transport.
     [[nodiscard]] std::uint64_t own_machine() const;
     [[nodiscard]] bool shares_machine_with(PeerId id) const;
@@ -82,7 +85,7 @@ private:
     const bool network_forced_;
     bool exchanged_ = false;
     bool job_awaited_ = false;
-    mutable std::uint64_t own_machine_ = 0;  ///< Worked out when it is first needed, because that takes addresses.
+    mutable std::uint64_t own_machine_ = 0;  ///< Worked out when it is first needed, because that takes an address.
     std::vector<Address> guests_;
     std::map<ProcessId, PeerId> guest_ids_;
 };

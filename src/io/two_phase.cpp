@@ -35,9 +35,8 @@ Task TwoPhase::find_extent(Schedule& schedule, const Region& rest, ErrorCode err
 
 bool TwoPhase::worthwhile(Direction direction, const Totals& all) const {
     const Count span = left_.end - left_.start;
-    const bool all_ascend = left_.end < Region::farthest;
-    // In atomic mode each rank locks its own region. And where regions overlap much, aggregators would hold each copy.
-    if (!all_ascend || atomicity_.on() || all.bytes / 2 > double(std::max(span, hints_.buffer_size))) return false;
+    // Where regions overlap much, aggregators would hold each copy.
+    if (all.bytes / 2 > double(std::max(span, hints_.buffer_size))) return false;
     const FileHints::Aggregation wish = hints_.aggregation(direction);
     if (wish != FileHints::Aggregation::automatic) return wish == FileHints::Aggregation::enable;
     if (all.busy_ranks == 1 || all.bytes / all.blocks >= double(hints_.large_block)) return false;
@@ -96,7 +95,7 @@ Task TwoPhase::round(Collective coll, Transfer& transfer, ErrorCode& error) {
     // Without memory, a buffer is empty. Its message has to be taken all the same, and is not to blame.
     coll.schedule().record(error);
     const auto receive = [&](const Buffer& buffer, Rank from) {
-        coll.schedule().receive(coll.envelope_from(from), buffer);
+        coll.schedule().receive(coll.envelope_from(from), buffer, error == 0);
     };
     for (Portion& portion : others) {
         receive(bytes_of_all(portion.stretches), portion.partner);
@@ -132,8 +131,10 @@ Task TwoPhase::run(Schedule& schedule, Transfer& transfer, ErrorCode error) {
     if (left_.end == 0) co_return;
     std::array<double, 4> sums{};
     if (!rest.empty()) sums = {double(rest.size()), double(rest.blocks()), double(rest.end() - rest.start()), 1};
-    co_await team_.combine(schedule, coll::allreduce, {OpKind::sum, std::span<double>(sums)});
-    const bool aggregated = worthwhile(transfer.direction, std::bit_cast<Totals>(sums));
+    // All regions have to ascend. And in atomic mode, each rank locks its own.
+    const bool possible = left_.end < Region::farthest && !atomicity_.on();
+    if (possible) co_await team_.combine(schedule, coll::allreduce, {OpKind::sum, std::span<double>(sums)});
+    const bool aggregated = possible && worthwhile(transfer.direction, std::bit_cast<Totals>(sums));
     if (aggregated && std::ssize(aggregators_) < hints_.aggregators)
         aggregators_ = by_turns_of_nodes(*team_.comm->group, hints_.aggregators);
     const auto alone = [&] { transfer_alone(storage_, transfer); };

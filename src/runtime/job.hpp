@@ -68,12 +68,13 @@ struct Job {
     int app_number = 0;
     std::array<std::uint64_t, 2> secret{};  ///< Random, and known only to the job's ranks.
 
-    JobMemory memory;             ///< Shared by the job's ranks on this node, in the order of their ranks.
-    std::span<const Rank> nodes;  ///< By rank: the lowest rank that shares its JobMemory. Empty if all do.
-    bool oversubscribed = false;  ///< This node has more of the job's ranks than usable CPUs.
-    bool fault_tolerant = false;  ///< It goes on when ranks die, and its launcher tells the others.
-    RankState* state = nullptr;   ///< This rank's, which the launcher reads.
-    bool forked = false;          ///< This process is only a rank's child.
+    JobMemory memory;                  ///< Shared by the job's ranks on this node, in the order of their ranks.
+    std::span<const Rank> nodes;       ///< By rank: the lowest rank that shares its JobMemory. Empty if all do.
+    std::span<const int> local_ranks;  ///< By rank, if there are `nodes`: its place among the ranks of its own.
+    bool oversubscribed = false;       ///< This node has more of the job's ranks than usable CPUs.
+    bool fault_tolerant = false;       ///< It goes on when ranks die, and its launcher tells the others.
+    RankState* state = nullptr;        ///< This rank's, which the launcher reads.
+    bool forked = false;               ///< This process is only a rank's child.
     std::unique_ptr<Launcher> launcher;
     bool left_launcher = false;  ///< The launcher has been told that this process will exit.
 

@@ -15,6 +15,7 @@
 
 #include "base/basics.hpp"
 #include "os/shared_counter.hpp"
+#include "runtime/job.hpp"
 #include "runtime/mapping.hpp"
 
 namespace chorus {
@@ -69,6 +70,12 @@ public:
     /// By rank: the lowest rank on its node, or -1 until that is known.
     [[nodiscard]] std::span<const Rank> nodes() const { return nodes_; }
     [[nodiscard]] int local_rank_of(Rank rank) const { return local_ranks_[rank]; }
+
+    /// For a job of several nodes, which must not outlast this.
+    void lend_places_to(Job& job) const {
+        job.nodes = nodes_;
+        job.local_ranks = local_ranks_;
+    }
 
     /// This node's ranks, in rising order.
     [[nodiscard]] std::vector<Rank> members() const;

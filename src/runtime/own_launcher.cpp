@@ -135,7 +135,7 @@ std::optional<Job> join_own_launcher() {
     joined.oversubscribed = page.oversubscribed;
     joined.fault_tolerant = page.fault_tolerant;
     if (page.fault_tolerant && state.launcher_sees_pid) process.lock_holder = getpid();
-    if (page.size < joined.size) joined.nodes = directory.nodes();
+    if (page.size < joined.size) directory.lend_places_to(joined);
     joined.launcher = std::make_unique<OwnLauncher>(std::move(directory), assigned.rank, page, state);
     buffer_output_by_line();
     return joined;

@@ -1,4 +1,5 @@
 // Making communicators on many ranks.
+#include "comm/node_layout.hpp"
 #include "construct/hardware.hpp"
 #include "construct/topologies.hpp"
 #include "support.hpp"
@@ -47,17 +48,45 @@ TEST(Constructors, SplitByRollCallGivesTheSameGroups) {
                                Faults::survivable(),
                                {{"split_gather_limit", "0"}, {"eager_limit", "0"}}});
         simulation.run([&](Comm& world) {
+            const int cut = (size + 2) / 3;
+            const Ref<Group> lower = job_ranks(world.worker, 0, cut);
+            const Ref<Group> upper = job_ranks(world.worker, cut, size - cut);
+            const Ref<Comm> halves = world.rank() < cut ? child_of(world, lower, upper) : child_of(world, upper, lower);
             for (const Choice color : colors) {
                 for (const Choice key : keys) {
                     const int own = color(world.rank());
-                    std::vector<PeerId> members;
-                    for (Rank rank = 0; rank < size; ++rank) {
-                        if (color(rank) == own && own != undefined) members.push_back(rank);
+                    const auto chosen_from = [&](const Group& group) {
+                        std::vector<PeerId> members;
+                        std::ranges::copy_if(group.members, std::back_inserter(members),
+                                             [&](Rank rank) { return color(rank) == own && own != undefined; });
+                        std::ranges::stable_sort(members, {}, key);
+                        return RangeList(members);
+                    };
+                    for (Comm* parent : {&world, halves.get()}) {
+                        const RangeList locals = chosen_from(*parent->group);
+                        const RangeList partners = chosen_from(*parent->partners);
+                        const Ref<Comm> part = split(*parent, own, key(world.rank()));
+                        ASSERT_EQ(static_cast<bool>(part), partners.size() > 0);
+                        EXPECT_TRUE(!part || (part->group->members == locals && part->partners->members == partners));
                     }
-                    std::ranges::stable_sort(members, {}, key);
-                    const Ref<Comm> part = split(world, own, key(world.rank()));
-                    EXPECT_TRUE((part ? part->group->members : RangeList()) == RangeList(members));
                 }
+            }
+        });
+    }
+}
+
+TEST(Constructors, ALayoutFindsEachMembersNode) {
+    for (const bool round_robin : {false, true}) {
+        Simulation({{.nodes = {7, 1, 12, 5}, .round_robin = round_robin}, one_seed()}).run([](Comm& world) {
+            const int size = world.size();
+            const Rank own = world.rank();
+            for (const RangeList& ranks :
+                 {RangeList(0, size), RangeList(size - 1, size, -1), RangeList(own % 3, (size + 2 - own % 3) / 3, 3)}) {
+                const Ref<Group> group = world.group->select(ranks);
+                const NodeLayout& layout = group->layout();
+                std::vector<RangeList> expected(layout.node_count());
+                for (Rank rank = 0; rank < group->size(); ++rank) expected.at(layout.node_of(rank)).push_back(rank);
+                EXPECT_TRUE(layout.ranks == expected);
             }
         });
     }

@@ -40,7 +40,7 @@ void stencil_code(Comm& world) {
     EXPECT_EQ(window.words()[0], static_cast<std::uint64_t>(left));
 }
 
-/// Two models, each on half of the job, meet and merge.
+/// Two models, each on half of the job, meet, merge, and pair off their rows.
 void coupled_code(Comm& world) {
     const int half = world.size() / 2;
     const bool upper = world.rank() >= half;
@@ -51,6 +51,9 @@ void coupled_code(Comm& world) {
         return Bridge{other, {context, world.rank(), 0}, {context, other, 0}};
     });
     EXPECT_EQ(merge(*coupling, !upper)->rank(), (world.rank() + half) % world.size());
+    const Ref<Comm> rows = split(*coupling, model->rank() % 32, -model->rank());
+    EXPECT_EQ(rows->rank(), (half - 1 - model->rank()) / 32);
+    EXPECT_EQ(rows->partners->size(), half / 32);
 }
 
 /// The rows and columns of a grid of processes, the machines, and the whole in reverse.

@@ -41,12 +41,12 @@ void SendBuffer::send(Endpoint& to, Envelope envelope, const Buffer& data) {
         fail(Err::buffer, "no buffer is attached for this send of {} bytes; call MPI_Buffer_attach", data.size());
     const Attachment buffer = *attachment_;
     const auto fits = [&] { return buffer.automatic || data.size() <= buffer.size - used_; };
-    if (!fits() || copies_.size() == copies_.capacity() || used_ > next_sweep_) {
+    const auto held = [&] { return used_ + std::ssize(copies_) * Count{sizeof(Copy)}; };
+    if (!fits() || held() > next_sweep_) {
         const Callbacks::HoldBack completions(to.worker.main.callbacks);
         to.worker.main.catch_up();
         drop_sent();
-        copies_.reserve(2 * copies_.size() + 16);
-        next_sweep_ = 2 * used_ + MiB;
+        next_sweep_ = 2 * held() + 64 * KiB;
     }
     if (!fits()) {
         fail(Err::buffer, "the message has {} bytes, but only {} of the attached buffer's {} are free", data.size(),

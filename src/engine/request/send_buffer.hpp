@@ -41,8 +41,7 @@ private:
     std::optional<Attachment> attachment_;
     std::vector<Ref<Copy>> copies_;
     Count used_ = 0;
-    Count next_sweep_ =
-        0;  ///< An automatic buffer is never full, so it drops what has been sent when it holds so much.
+    Count next_sweep_ = 0;  ///< An automatic buffer is never full, so it drops what has been sent at this size.
 };
 
 /// The transfers of a worker that the program holds no handle to.

@@ -78,7 +78,7 @@ std::unique_ptr<ProcessManager> find_launcher() {
 /// Each node's first rank publishes who is on it. The lowest rank that no list so far has named must be the first of
 /// another node, so it takes one request a node to read them all.
 void find_other_nodes(ProcessManager& manager, const JobDirectory& directory, Job& job) {
-    job.nodes = directory.nodes();
+    directory.lend_places_to(job);
     const bool is_first = job.nodes[job.rank] == job.rank;
     if (is_first) manager.put("node", encoded(directory.members()));
     manager.fence();

@@ -42,7 +42,7 @@ std::uint32_t agree_on_slot_count(std::atomic<std::uint32_t>& agreed) {
 RangeList ranks_on_node(const Job& job) {
     if (job.nodes.empty()) return {0, job.size};
     RangeList ranks;
-    for (Rank rank = 0; rank < job.size; ++rank) {
+    for (Rank rank = job.nodes[job.rank]; ranks.size() < job.memory.page->size; ++rank) {
         if (job.nodes[rank] == job.nodes[job.rank]) ranks.push_back(rank);
     }
     return ranks;

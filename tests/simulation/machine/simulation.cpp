@@ -159,7 +159,7 @@ void Simulation::place_ranks() {
         Job job{.id = id, .rank = rank, .size = total, .secret = secret, .oversubscribed = shape.oversubscribed};
         job.fault_tolerant = !setup.faults.deaths.empty();
         job.memory.page = &node.page();
-        if (nodes_.size() > 1) job.nodes = directory_->nodes();
+        if (nodes_.size() > 1) directory_->lend_places_to(job);
         job.state = &node.page().state(local_rank);
         job.launcher = std::make_unique<SimulatedLauncher>(*this, rank);
         ranks_.push_back(std::make_unique<SimulatedRank>(*this, node, core, std::move(job)));
