@@ -125,7 +125,7 @@ std::string overview() {
 /// Checks the rules file and the forced algorithms as a job would. The job is made up, so that this process does not
 /// take a rank's place if a launcher has started it.
 void check_collective_settings() {
-    Job job{.memory = create_job_memory(1, false)};
+    Job job{.memory = create_job_memory(1, 1, false)};
     job.state = &job.memory.page->state(0);
     LinuxPlatform platform(job);
     Worker worker(platform, job);

@@ -32,7 +32,6 @@ struct Tuning {
     // Messages.
     Count eager_limit;
     Count eager_in_pieces_limit = 0;  ///< Through shared memory, while there is room.
-    bool collectives_in_pieces = false;
     Count network_eager_limit;
     Count unexpected_limit;
     int sends_per_poll = 256;  ///< A rank whose sends all go at once would never see a request to hold back.
@@ -41,7 +40,8 @@ struct Tuning {
     /// wins only where that does not hold.
     Count cma_from;                     ///< Because the sender is away computing.
     Count cma_exchange_from = 4 * MiB;  ///< Because the receiver has as much to send, and it has outgrown the caches.
-    Count cma_crowded_from;  ///< The same for ranks that share CPUs, of the message or of all that they send.
+    Count cma_crowded_from;             ///< The same for ranks that share CPUs, of all that they send.
+    Count cma_per_turn = 16 * KiB;      ///< Because the sender has to wait for a turn of each rank on its CPU.
     Nanoseconds chunk_patience = 200 * microsecond;  ///< Because the sender has left before it sent all the chunks.
     Count rma_cma_from = 16 * KiB;                   ///< For one-sided access, unless the target is idle.
 

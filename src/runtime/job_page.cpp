@@ -8,12 +8,14 @@
 
 namespace chorus {
 
-JobMemory create_job_memory(int size, bool oversubscribed) {
+JobMemory create_job_memory(int size, int cpus, bool short_of_cpus) {
+    const bool oversubscribed = short_of_cpus || size > cpus;
     Descriptor file = create_shared_file(job_memory_name);
     const auto id = draw_random<std::uint64_t>();
     auto* page = new (map_shared(*file, 0, JobPage::bytes_for(size))) JobPage{
         .version = protocol_version, .size = size, .id = id, .launcher = getpid(), .oversubscribed = oversubscribed};
     if (oversubscribed) page->oversubscribed_kernel = kernel_id();
+    page->ranks_per_cpu = static_cast<int>(divide_up(size, cpus));
     return {std::move(file), page};
 }
 

@@ -16,7 +16,7 @@
 namespace chorus {
 
 /// Changes with the layout of anything that processes share.
-inline constexpr std::uint32_t protocol_version = 10;
+inline constexpr std::uint32_t protocol_version = 11;
 
 /// What /proc calls a job's memory.
 inline constexpr const char* job_memory_name = "chorus-job";
@@ -77,6 +77,7 @@ struct alignas(cache_line) JobPage {
     pid_t launcher;
     bool oversubscribed;                         ///< There are more ranks than usable CPUs.
     std::uint64_t oversubscribed_kernel = 0;     ///< If so, the kernel_id().
+    std::atomic<int> ranks_per_cpu = 1;          ///< Rounded up, and with those of other nodes that have the same CPUs.
     bool fault_tolerant = false;                 ///< The job goes on when ranks die.
     std::atomic<std::uint32_t> inbox_slots = 0;  ///< Settled by the ranks.
     std::atomic<Count> allocated_bytes = 0;      ///< Where in its file the next MPI_Alloc_mem block goes.
@@ -103,7 +104,8 @@ struct JobMemory {
     JobPage* page = nullptr;  ///< Mapped for the rest of the process's life.
 };
 
-JobMemory create_job_memory(int size, bool oversubscribed);
+/// For `size` ranks that may run on that many `cpus`. They may be `short_of_cpus` for another reason, such as a quota.
+JobMemory create_job_memory(int size, int cpus, bool short_of_cpus);
 
 /// Fails if `file` is not the memory of a job that speaks our protocol.
 JobMemory open_job_memory(Descriptor file);

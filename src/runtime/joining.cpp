@@ -11,7 +11,7 @@
 namespace chorus {
 
 Job start_alone() {
-    Job alone{.secret = draw_random<decltype(Job::secret)>(), .memory = create_job_memory(1, false)};
+    Job alone{.secret = draw_random<decltype(Job::secret)>(), .memory = create_job_memory(1, 1, false)};
     alone.id = alone.memory.page->id;
     alone.state = &alone.memory.page->state(0);
     return alone;

@@ -154,6 +154,24 @@ TEST_F(Protocols, PiecesThatFindNoRoomAreCopiedAndKeepTheirOrder) {
     EXPECT_EQ(received, (std::deque{first, sent.back()}));
 }
 
+// They take all the sender's bounce buffers and then the ring, so one message has pieces in both. In the second round,
+// the buffers that have been handed back are filled again.
+TEST_F(Protocols, UnexpectedPiecesAreRightWhereverTheyHaveWaited) {
+    begin();
+    constexpr std::array sizes{12 * KiB, 100 * KiB, 100 * KiB, 200 * KiB, 40 * KiB};
+    for (const Count cut : {Count{0}, 9 * KiB}) {
+        for (const Count size : sizes) {
+            EXPECT_TRUE(send(size).done());
+            while (!from(0).empty()) deliver(0, from(0).front());
+        }
+        for (const Count size : sizes) {
+            EXPECT_EQ(class_of(receive(size - cut).status.error), cut == 0 ? Err::success : Err::truncate);
+            sent[received.size() - 1].resize(received.back().size());
+        }
+        EXPECT_EQ(received, sent);
+    }
+}
+
 TEST_F(Protocols, AMessageIsNotSentInPiecesIfTheInboxCouldNotHoldIt) {
     begin({.parameters = {{"inbox_slots", "8"}}});
     receive(120 * KiB);

@@ -94,8 +94,13 @@ TEST_F(InboxTest, BounceBuffersPassToTheReaderAndThenTheRingTakesOver) {
     while (reader.has_frame()) read();
     EXPECT_EQ(expected[1], number);
 
+    // The reader had its share already, so it has handed them all back.
+    writers_buffers.collect();
+    EXPECT_EQ(writers_buffers.held(), readers_buffers.held());
     std::set<BounceBuffers::Index> held;
-    while (readers_buffers.held() > 0) EXPECT_TRUE(held.insert(readers_buffers.give()).second);
+    for (BounceBuffers* buffers : {&readers_buffers, &writers_buffers}) {
+        while (buffers->held() > 0) EXPECT_TRUE(held.insert(buffers->give().buffer).second);
+    }
     EXPECT_EQ(held.size(), 2 * in_buffers);
 }
 

@@ -155,6 +155,10 @@ bool rendezvous_is_slow(RuleInput s) {
 /// A tree pays only when the root's time goes on the number of messages rather than their bytes.
 bool many_short_blocks(RuleInput s) { return !s.oversubscribed && s.ranks > 32 && s.bytes <= KiB; }
 
+bool spares_root_many_messages(RuleInput s) {
+    return many_short_blocks(s) || (s.ranks >= 4 * s.nodes && s.bytes <= (s.oversubscribed ? 64 * KiB : 2 * KiB));
+}
+
 }  // namespace
 
 Task gather_linear(Collective coll, Buffer own, Blocks all, Rank root) {
@@ -171,7 +175,7 @@ Task scatter_linear(Collective coll, Blocks all, Buffer own, Rank root) {
 constinit const Catalog<Buffer, Blocks, Rank> gather{"gather", common_size, {
     {"self", Provider::self, start_gather},
     {"shared", Provider::shared, gather_shared, {.when = rendezvous_is_slow}},
-    {"hierarchical", Provider::hierarchical, gather_hierarchical, {.when = many_short_blocks}},
+    {"hierarchical", Provider::hierarchical, gather_hierarchical, {.when = spares_root_many_messages}},
     {"binomial", Provider::general, gather_binomial<common_size>, {.when = many_short_blocks}},
     {"linear", Provider::general, start_gather},
     {"inter", Provider::inter, gather_inter},
@@ -186,7 +190,7 @@ constinit const Catalog<Buffer, Blocks, Rank> gatherv{"gatherv", no_common_size,
 
 constinit const Catalog<Blocks, Buffer, Rank> scatter{"scatter", common_size, {
     {"self", Provider::self, start_scatter},
-    {"hierarchical", Provider::hierarchical, scatter_hierarchical, {.when = many_short_blocks}},
+    {"hierarchical", Provider::hierarchical, scatter_hierarchical, {.when = spares_root_many_messages}},
     {"binomial", Provider::general, scatter_binomial<common_size>, {.when = many_short_blocks}},
     {"linear", Provider::general, start_scatter},
     {"inter", Provider::inter, scatter_inter},

@@ -1,6 +1,7 @@
 // Scan and exscan. In place, `input` is `result`. Exscan leaves rank 0's result alone.
 #include "coll/algorithms/hierarchical.hpp"
 #include "coll/operations.hpp"
+#include "coll/shm/shared_area.hpp"
 
 namespace chorus::coll {
 namespace {
@@ -48,15 +49,47 @@ Task scan_pipeline(Collective coll, Array input, Array result, Reduction op) {
     co_await coll.wait();
 }
 
+/// Each rank reads the inputs of those before it: one barrier, and up to P times n bytes.
+template <Inclusion inclusion>
+Task scan_in_area(Collective coll, Array input, Array result, Reduction op) {
+    SharedArea& area = coll.area();
+    const SharedArea::Use use(area);
+    const Count size = Buffer(input).size();
+    area.fill(area.own_cell(size), input);
+    co_await area.barrier(coll, size);
+    area.check_note(coll, coll.left(1), size);
+    const int count = coll.rank() + (inclusion == inclusive ? 1 : 0);
+    if (count == 0) co_return;
+    const ScratchArray total(input);
+    const ScratchArray next(input);
+    for (Rank rank = 0; rank < count; ++rank) {
+        Buffer(rank == 0 ? total : next).unpack(area.cell(rank, size));
+        if (rank > 0) op.combine(total, next, total);
+    }
+    copy(total, result);
+}
+
+template <Inclusion inclusion>
+Task scan_shared(Collective coll, Array input, Array result, Reduction op) {
+    const Count size = Buffer(input).size();
+    if (size > SharedArea::large_cell) return scan_pipeline<inclusion>(coll, input, result, op);
+    return in_shared_area(coll, size, scan_in_area<inclusion>, scan_pipeline<inclusion>, input, result, op);
+}
+
+/// Where ranks take turns on CPUs, a chain has the fewest messages, but may need a round of turns for each link.
+bool suits_turns(RuleInput s) { return s.oversubscribed && (s.ranks <= 8 || s.bytes > 32 * KiB); }
+
 template <Inclusion inclusion>
 constexpr Catalog<Array, Array, Reduction> scan_catalog(std::string_view name) {
     // clang-format off
     return {name, common_size, {
         {"self", Provider::self, scan_pipeline<inclusion>},
+        {"shared", Provider::shared, scan_shared<inclusion>,
+         {.when = [](RuleInput s) { return s.oversubscribed && s.ranks > 3 && s.bytes <= 8 * KiB; }}},
         {"hierarchical", Provider::hierarchical, inclusion == inclusive ? scan_hierarchical : exscan_hierarchical,
          {.when = [](RuleInput s) { return s.bytes < segment_bytes * s.ranks / 4; }, .needs_consecutive_ranks = true}},
         {"pipeline", Provider::general, scan_pipeline<inclusion>,
-         {.when = [](RuleInput s) { return s.ranks <= 3 || s.oversubscribed || s.bytes >= segment_bytes * s.ranks / 4; }}},
+         {.when = [](RuleInput s) { return s.ranks <= 3 || suits_turns(s) || s.bytes >= segment_bytes * s.ranks / 4; }}},
         {"recursive_doubling", Provider::general, scan_recursive_doubling<inclusion>, {.reproducible = true}},
     }};
     // clang-format on

@@ -17,7 +17,7 @@ UnexpectedStore::~UnexpectedStore() {
     std::vector<Unexpected*> left;
     for_each([&](Unexpected& message) { left.push_back(&message); });
     for (auto& [from, message] : arriving_) left.push_back(message.release());
-    for (Unexpected* message : left) pool().release(message, footprint(*message));
+    for (Unexpected* message : left) release(message);
 }
 
 Unexpected::Owned UnexpectedStore::make_room(const Message& message) {
@@ -27,9 +27,31 @@ Unexpected::Owned UnexpectedStore::make_room(const Message& message) {
     return kept;
 }
 
+/// For the payload that is being delivered.
+void UnexpectedStore::fill(Unexpected& message, Count offset, const std::byte* data, Count size) {
+    std::byte* place = named_part(room_in(message), offset, size).data();
+    if (size >= BounceBuffers::long_payload) {
+        auto piece = std::make_unique<BorrowedPiece>();
+        if (const auto parcel = worker_.shm.borrow()) {
+            *piece = {{}, *parcel, data, offset, size, message.borrowed};
+            message.borrowed = piece.release();
+            return;
+        }
+    }
+    if (place != data) copy_bytes(place, data, size);
+}
+
+void UnexpectedStore::release(Unexpected* message) {
+    while (const std::unique_ptr<BorrowedPiece> piece{message->borrowed}) {
+        worker_.shm.give_back(piece->parcel);
+        message->borrowed = piece->earlier;
+    }
+    pool().release(message, footprint(*message));
+}
+
 void UnexpectedStore::keep(const Message& message) {
     Unexpected::Owned kept = make_room(message);
-    copy_bytes(room_in(*kept).data(), message.data, message.carried());
+    fill(*kept, 0, message.data, message.carried());
     keep(std::move(kept));
 }
 
@@ -48,6 +70,13 @@ Buffer UnexpectedStore::room_for_arrival(PeerId from) const {
     return entry != arriving_.end() ? room_in(*entry->second) : Buffer();
 }
 
+bool UnexpectedStore::add_to_arrival(const Arrival& piece, Count offset) {
+    const auto entry = arriving_.find(piece.from);
+    if (entry == arriving_.end() || piece.size == 0) refuse_frame(piece);
+    fill(*entry->second, offset, piece.payload, piece.size);
+    return offset + piece.size == entry->second->size;
+}
+
 Unexpected::Owned UnexpectedStore::end_arrival(PeerId from) {
     auto entry = arriving_.extract(from);
     return entry ? std::move(entry.mapped()) : Unexpected::Owned(nullptr, {this});
@@ -55,7 +84,7 @@ Unexpected::Owned UnexpectedStore::end_arrival(PeerId from) {
 
 void Unexpected::Discard::operator()(Unexpected* message) const {
     if (!message->rendezvous) store->refund(footprint(*message));
-    pool().release(message, footprint(*message));
+    store->release(message);
 }
 
 void UnexpectedStore::drop_if(const std::function<bool(const Message&)>& unwanted) {

@@ -7,11 +7,22 @@
 
 #include "engine/match/matching.hpp"
 #include "engine/protocol/frames.hpp"
+#include "process/pooled.hpp"
+#include "transport/shm/bounce_buffers.hpp"
 
 namespace chorus {
 
 class Worker;
 class UnexpectedStore;
+
+/// A piece of a message that has been left in its bounce buffer, which saves a copy.
+struct BorrowedPiece : Pooled {
+    BounceBuffers::Parcel parcel;
+    const std::byte* data;
+    Count offset;
+    Count size;
+    BorrowedPiece* earlier;
+};
 
 /// What the first frame of a message tells. Either the data comes with it, or it is still with the sender.
 struct Message {
@@ -24,6 +35,7 @@ struct Message {
     bool has_offer = false;
     std::uint32_t revocations = 0;
     std::uint64_t key = RemoteMemory::no_key;
+    BorrowedPiece* borrowed = nullptr;  ///< The last of the pieces that are missing at `data`.
 
     static Message in(const Arrival& arrival) {
         Message message{envelope_in(arrival.frame), arrival.size, arrival.payload, arrival.from, arrival.frame.token};
@@ -40,6 +52,17 @@ struct Message {
 
     /// How many bytes at `data` have come with the frame.
     [[nodiscard]] Count carried() const { return !rendezvous ? size : has_offer ? Count{sizeof(IpcOffer)} : 0; }
+
+    /// Copies as much of an eager message as fits `place`.
+    void unpack_into(Buffer place) const {
+        for (const BorrowedPiece* piece = borrowed; piece != nullptr; piece = piece->earlier) {
+            const Count end = piece->offset + piece->size;
+            place.after(end).unpack(data + end);
+            place.slice(piece->offset, piece->size).unpack(piece->data);
+            place = place.first(piece->offset);
+        }
+        place.unpack(data);
+    }
 
     [[nodiscard]] Status status() const { return {.source = envelope.source, .tag = envelope.tag, .bytes = size}; }
 };
@@ -66,6 +89,7 @@ public:
     /// For an eager message that comes in pieces: room for its data, which no search finds before it is kept.
     void begin_arrival(const Message& message);
     [[nodiscard]] Buffer room_for_arrival(PeerId from) const;  ///< Empty if it has begun none.
+    bool add_to_arrival(const Arrival& piece, Count offset);   ///< Says whether that was the last.
     Unexpected::Owned end_arrival(PeerId from);
     void keep(Unexpected::Owned message);
 
@@ -90,6 +114,8 @@ private:
     friend Unexpected::Discard;
 
     Unexpected::Owned make_room(const Message& message);
+    void fill(Unexpected& message, Count offset, const std::byte* data, Count size);
+    void release(Unexpected* message);
     void spend(Count bytes, PeerId sender);
     void refund(Count bytes);
 

@@ -24,7 +24,7 @@ void yield(Worker& worker) {
 
 void yield_and_record(Worker& worker, Nanoseconds time) {
     yield(worker);
-    worker.yields.note(time, worker.platform.now());
+    worker.yields.note(time, worker.platform.now(), worker.job.memory.page->ranks_per_cpu);
 }
 
 /// What the calling thread has to do about mpiexec's latest question. Only one thread hears its ring.
@@ -56,6 +56,7 @@ void count_empty_test(Worker& worker, const StallObserver& stalls) {
 bool Waiter::give_way(Worker& worker) {
     if (worker.tuning.yield_time == 0 || !process.lock.biased() || worker.observers.idling != nullptr) return false;
     ++worker.waits;
+    ++worker.yields.turns;
     if (worker.yields.trusted()) {
         yield(worker);
         return true;
@@ -106,6 +107,7 @@ void Waiter::spin_or_arm() {
         spinning_ = tuning.spin_time > 0;
         idle_since_ = 0;
         ++worker_.waits;
+        if (!std::exchange(has_idled_, true)) ++worker_.yields.turns;
         if (spinning_ && worker_.serves_windows) show_idle(true);
         if (!spinning_ && tuning.yield_time > 0 && worker_.yields.trusted()) return yield(worker_);
     }
@@ -193,6 +195,7 @@ bool note_empty_test(Worker& worker) {
     Receive::do_without_senders(worker);  // The next test will find it.
     if (--worker.tests_until_yield <= 0) {
         worker.tests_until_yield = worker.tuning.tests_per_yield;
+        ++worker.yields.turns;
         // A test cannot sleep instead, so where ranks share a CPU it yields whatever that costs.
         const Nanoseconds time = worker.platform.now();
         if (worker.tuning.spin_time == 0 || worker.yields.advisable(time)) yield_and_record(worker, time);

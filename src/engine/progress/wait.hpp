@@ -61,6 +61,7 @@ private:
     Worker& worker_;
     Worker& awaited_;  ///< Where the frames are expected: that one, or one of its side workers.
     int empty_polls_ = 0;
+    bool has_idled_ = false;
     bool spinning_ = false;
     bool shown_idle_ = false;  ///< See DirectAccess::claim_idle_peer.
     bool stalled_ = false;     ///< Always so while it is armed.

@@ -29,15 +29,18 @@ bool answers_soon(const DirectAccess& sender, const Worker& worker, Count size) 
     return true;
 }
 
-/// Two copies win only while the chunks find room, and stay in the caches.
 bool chunks_would_be_slow(const Message& rts, Count size, const Worker& worker) {
     const Tuning& tuning = worker.tuning;
-    if (std::min(size, worker.bytes_in_rendezvous) >= tuning.cma_exchange_from) return true;
-    if (!worker.job.oversubscribed) return false;
-    // In a collective every rank may send as much, and their chunks would queue for the inbox, turn after turn.
-    const Count senders = (rts.envelope.context & collective_bit) != 0 ? worker.job.memory.page->size : 1;
-    return senders > Inbox::data_bytes / max_payload ||
-           std::max(size * senders, worker.bytes_in_rendezvous) > tuning.cma_crowded_from;
+    const JobPage& node = *worker.job.memory.page;
+    // Two copies win only while the chunks stay in the caches.
+    const Count leaving = worker.bytes_in_rendezvous;
+    if (std::min(size, leaving) >= tuning.cma_exchange_from || leaving > tuning.cma_crowded_from) return true;
+    if (!worker.job.oversubscribed || leaving > 0 || worker.readable_receives > 0 || !worker.posted.empty())
+        return false;
+    // This rank would do nothing but wait for its sender's turn. Other senders may be waiting for it meanwhile.
+    if (!worker.unexpected.empty()) return size <= tuning.cma_per_turn * node.ranks_per_cpu;
+    // And in a scatter, one sender would copy for all.
+    return (rts.envelope.context & collective_bit) != 0 && size * node.size > tuning.cma_crowded_from;
 }
 
 /// Reads the message out of the sender's memory, if that is the best way and it works. Tuning says when it is.
@@ -117,9 +120,12 @@ void Receive::accept(const Message& message) {
         status.error = misfit(message, buffer_.size());
     }
     if (message.rendezvous && status.bytes > 0) return fetch(message);
+    // The child of a fork has let go of the job's memory.
+    if (message.borrowed != nullptr && worker_.job.forked)
+        return abort(record_error(Err::other, std::string(child_has_no_peers)));
     ErrorCode error = 0;
     try {
-        buffer_.first(status.bytes).unpack(message.data);
+        message.unpack_into(buffer_.first(status.bytes));
     } catch (const gpu::Failure& failure) {
         error = code_of(failure);
     }
@@ -223,10 +229,7 @@ void Receive::on_rest(Worker& worker, const Arrival& arrival) {
         if (Receive* receive = worker.receives.find(token)) receive->take_chunk(offset, arrival);
         return;
     }
-    const Buffer room = worker.unexpected.room_for_arrival(arrival.from);
-    const Buffer place = named_part(room, offset, arrival.size);
-    if (place.data() != arrival.payload) place.unpack(arrival.payload);
-    if (arrival.size == 0 || offset + arrival.size < room.size()) return;
+    if (!worker.unexpected.add_to_arrival(arrival, offset)) return;
     Unexpected::Owned message = worker.unexpected.end_arrival(arrival.from);
     if (Receive* match = worker.posted.take_match(message->envelope)) return match->accept(*message);
     if (may_be_received(*message, worker.failures)) worker.unexpected.keep(std::move(message));

@@ -56,7 +56,6 @@ bool Send::send_in_pieces() {
     if (size <= to_.eager_limit || to_.link->takes_long_payloads || data_.on_device()) return false;
     if (!may_be_long_and_eager(to_.worker.tuning.eager_in_pieces_limit)) return false;
     if (to_.id == to_.worker.job.rank) return false;  // A rendezvous with itself takes one copy.
-    if (!to_.worker.tuning.collectives_in_pieces && (envelope_.context & collective_bit) != 0) return false;
     const Count piece = chunk_size(*to_.link, data_);
     if (!to_.link->has_room(size, piece)) return false;
     if (!to_.try_send(frame(MessageFrame::head, static_cast<Token>(size), envelope_), data_.first(piece))) return false;

@@ -64,7 +64,7 @@ RankStarter::RankStarter(JobSpec spec)
       cpus_(arrange(allowed_cpus())),
       binding_(cpus_, spec_.binding, ranks_),
       memory_(create_job_memory(
-          static_cast<int>(ranks_.size()),
+          static_cast<int>(ranks_.size()), static_cast<int>(binding_.cpus().size()),
           std::ssize(ranks_) + spec_.other_ranks > usable_cpus(static_cast<int>(binding_.cpus().size())))),
       directory_(head_for(spec_), ranks_),
       programs_(spec_.programs.size()) {

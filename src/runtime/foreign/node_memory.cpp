@@ -44,17 +44,16 @@ Introduction introduce(Rank rank) {
 }
 
 /// The launcher may have given each rank CPUs or a control group of its own, so it takes all of them to tell.
-bool are_oversubscribed(const std::vector<Introduction>& ranks) {
+JobMemory create_memory_for(const std::vector<Introduction>& ranks) {
     cpu_set_t cpus{};
     std::map<CpuQuota, Count> ranks_under;
+    bool over_quota = false;
     for (const Introduction& rank : ranks) {
         const auto theirs = from_raw_bytes<cpu_set_t>(rank.cpu_set);
         CPU_OR(&cpus, &cpus, &theirs);
-        for (const CpuQuota& quota : rank.quotas) {
-            if (++ranks_under[quota] > quota.cpus) return true;
-        }
+        for (const CpuQuota& quota : rank.quotas) over_quota |= ++ranks_under[quota] > quota.cpus;
     }
-    return std::ssize(ranks) > CPU_COUNT(&cpus);
+    return create_job_memory(static_cast<int>(ranks.size()), CPU_COUNT(&cpus), over_quota);
 }
 
 /// `ranks` are in the order of their local ranks.
@@ -136,7 +135,7 @@ JobDirectory make_and_hand_out(const Seats& seats, Introduction own, Job& job) {
     std::ranges::sort(members);
 
     JobDirectory directory({.size = job.size}, members);
-    job.memory = create_job_memory(static_cast<int>(members.size()), are_oversubscribed(ranks));
+    job.memory = create_memory_for(ranks);
     job.memory.page->id = job.id;
     job.memory.page->launcher = common_ancestor(ranks);
     std::ranges::sort(ranks, {}, &Introduction::rank);

@@ -94,7 +94,8 @@ bool Channel::has_room(Count size, Count /*piece*/) {
 }
 
 Link::ZeroCopy Channel::push(const Frame& frame, const Buffer& payload) {
-    const Buffer head = payload.first(payload.on_device() ? 0 : pushed_head);
+    // Either buffer may be a GPU's, and the head would then have to be staged.
+    const Buffer head = payload.first(context.fabric.has_hmem ? 0 : pushed_head);
     auto loan = std::make_unique<Loan>(*this, payload.after(head.size()));
     const RemotePayload rest{loan->remote, loan->data.size()};
     if (!post_bundle() || !post(PacketType::push, frame, bytes_of(rest), head)) return ZeroCopy::refused;

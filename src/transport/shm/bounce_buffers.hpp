@@ -2,9 +2,11 @@
 //
 // A cache line of a ring crosses between cores twice a lap, to be read and to be written again. Whoever has read a
 // bounce buffer keeps it, and fills it next while it is still in the cache, so where data flows both ways a line
-// crosses once. Where it flows one way the sender runs out of them and uses the ring, so none ever has to be sent back.
+// crosses once. Where it flows one way, the reader hands back those that it has too many of. That costs more than the
+// ring, so the sender seldom collects them, unless a long message would have to wait for room.
 #pragma once
 
+#include <atomic>
 #include <vector>
 
 #include "transport/link.hpp"
@@ -15,37 +17,92 @@ class BounceBuffers {
 public:
     using Index = std::uint32_t;
 
-    static Count bytes_for(int local_ranks) { return Count{local_ranks} * per_rank(local_ranks) * spacing; }
+    /// From here on, a payload's copy costs far more than handing its buffer back.
+    static constexpr Count long_payload = 8 * KiB;
+
+    /// A buffer on its way.
+    struct Parcel {
+        Index buffer;
+        int sender;  ///< Its local rank.
+    };
+
+    static Count bytes_for(int local_ranks) {
+        return local_ranks * (tray_spacing + share_among(local_ranks) * spacing);
+    }
 
     /// Holds none, and can find none.
     BounceBuffers() = default;
 
     /// `memory` has bytes_for() all the node's ranks.
-    BounceBuffers(std::byte* memory, int local_rank, int local_ranks) : memory_(memory) {
-        const int count = per_rank(local_ranks);
-        for (int own = count - 1; own >= 0; --own) keep(local_rank * count + own);
+    BounceBuffers(std::byte* memory, int local_rank, int local_ranks)
+        : trays_(memory),
+          buffers_(memory + local_ranks * tray_spacing),
+          local_rank_(local_rank),
+          share_(share_among(local_ranks)) {
+        for (int own = share_ - 1; own >= 0; --own) held_.push_back(local_rank * share_ + own);
     }
 
     [[nodiscard]] Count held() const { return std::ssize(held_); }
-    [[nodiscard]] std::byte* address(Index buffer) const { return memory_ + buffer * spacing; }
+    [[nodiscard]] std::byte* address(Index buffer) const { return buffers_ + buffer * spacing; }
 
-    void keep(Index buffer) { held_.push_back(buffer); }
+    /// Whether it has one to give, for a payload of that size.
+    bool any_for(Count size) {
+        if (held_.empty() && (++misses_ % misses_per_collection == 0 || (preferred && size >= long_payload))) collect();
+        return !held_.empty();
+    }
 
     /// The one that was read last.
-    Index give() {
+    Parcel give() {
         const Index buffer = held_.back();
         held_.pop_back();
-        return buffer;
+        return {buffer, local_rank_};
     }
+
+    /// For one that has been read.
+    void take(Parcel parcel) {
+        if (held() >= share_) return hand_back(parcel);
+        held_.push_back(parcel.buffer);
+    }
+
+    /// Takes up those that have been handed back.
+    [[gnu::noinline]] void collect() {
+        if (trays_ == nullptr || tray(local_rank_).load(std::memory_order_relaxed) == 0) return;
+        for (Index entry = tray(local_rank_).exchange(0); entry != 0; entry = load<Index>(address(entry - 1)))
+            held_.insert(held_.begin(), entry - 1);
+    }
+
+    /// To the ring, for long messages. Where ranks share CPUs, a message is likely to come before its receive, and can
+    /// then stay in its buffers.
+    bool preferred = false;
 
 private:
     /// More let longer messages leave at once, but only help while those of the whole node fit in its cache.
-    static int per_rank(int local_ranks) { return local_ranks <= 16 ? 16 : 8; }
+    static int share_among(int local_ranks) { return local_ranks <= 16 ? 16 : 8; }
 
     /// Not whole pages, or short payloads would all compete for the same few places in the cache.
     static constexpr Count spacing = max_payload + KiB;
+    static constexpr Count tray_spacing = 2 * cache_line;
+    static constexpr unsigned misses_per_collection = 1024;
 
-    std::byte* memory_ = nullptr;
+    /// A stack of the buffers that have been handed back to a rank. Each begins with the entry below it. An entry is an
+    /// index plus one, and zero is the end.
+    [[nodiscard]] std::atomic<Index>& tray(int local_rank) const {
+        return *reinterpret_cast<std::atomic<Index>*>(trays_ + local_rank * tray_spacing);
+    }
+
+    [[gnu::noinline]] void hand_back(Parcel parcel) {
+        std::atomic<Index>& top = tray(parcel.sender);
+        Index below = top.load();
+        do {
+            store(address(parcel.buffer), below);
+        } while (!top.compare_exchange_weak(below, parcel.buffer + 1));
+    }
+
+    std::byte* trays_ = nullptr;
+    std::byte* buffers_ = nullptr;
+    int local_rank_ = 0;
+    int share_ = 0;
+    unsigned misses_ = 0;
     std::vector<Index> held_;
 };
 

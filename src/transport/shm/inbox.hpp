@@ -12,6 +12,7 @@
 
 #include <array>
 #include <atomic>
+#include <optional>
 
 #include "platform/doorbell.hpp"
 #include "transport/shm/bounce_buffers.hpp"
@@ -46,7 +47,7 @@ struct Inbox {
         std::uint32_t token;
         std::uint16_t size;
         std::uint8_t kind;
-        bool bounced;  ///< Only for a payload that is over the capacity. Then `payload` holds the buffer's index, and
+        bool bounced;  ///< Only for a payload that is over the capacity. Then `payload` holds the buffer's Parcel, and
                        ///< else the Position::bytes at which the frame ends.
         std::uint64_t first;
         std::uint64_t second;
@@ -114,14 +115,17 @@ public:
 
     /// As Link::has_room. The spare piece also covers the end of the ring, which a payload may have to skip.
     bool has_room(Count size, Count piece) {
-        const Count in_ring = std::max<Count>(size - bounce_buffers_.held() * piece, 0) + piece;
         const auto fits = [&] {
+            const Count rest = size - bounce_buffers_.held() * piece;
             const Inbox::Position start = inbox_.control->claimed.load();
             return known_free({static_cast<std::uint32_t>(start.slots + divide_up(size, piece) + 1),
-                               static_cast<std::uint32_t>(start.bytes + in_ring)});
+                               static_cast<std::uint32_t>(start.bytes + (rest > 0 ? rest + piece : 0))});
         };
+        if (bounce_buffers_.preferred && bounce_buffers_.held() * piece < size) bounce_buffers_.collect();
         if (fits()) return true;
         consumed_ = inbox_.control->consumed.load();
+        if (fits()) return true;
+        bounce_buffers_.collect();
         return fits();
     }
 
@@ -142,7 +146,7 @@ private:
         }
         Inbox::Position start = inbox_.control->claimed.load(std::memory_order_relaxed);
         Inbox::Position end{};
-        const bool bounced = payload.size() > Inbox::Slot::capacity && bounce_buffers_.held() > 0;
+        const bool bounced = payload.size() > Inbox::Slot::capacity && bounce_buffers_.any_for(payload.size());
         const Count room = bounced ? 0 : payload.size();
         do {
             end = start.after(room);
@@ -150,16 +154,16 @@ private:
         } while (!claim(start, end));
 
         Inbox::Slot& slot = enter(end);
-        const BounceBuffers::Index buffer = bounced ? bounce_buffers_.give() : 0;
+        const BounceBuffers::Parcel parcel = bounced ? bounce_buffers_.give() : BounceBuffers::Parcel{end.bytes, 0};
         if (bounced) {
-            payload.pack(bounce_buffers_.address(buffer));
+            payload.pack(bounce_buffers_.address(parcel.buffer));
         } else if (CopyPolicy::suits(payload)) {
             copy_policy_.fill(inbox_.payload(end, room), payload);
         } else {
             payload.pack(inbox_.payload(end, room));
         }
         // The slot is written last and all at once, because the owner takes its line back each time that it polls.
-        if (payload.size() > Inbox::Slot::capacity) store(slot.payload.data(), bounced ? buffer : end.bytes);
+        if (payload.size() > Inbox::Slot::capacity) store(slot.payload.data(), parcel);
         slot.bounced = bounced;
         publish(slot, end, frame, payload.size());
         return true;
@@ -227,10 +231,10 @@ public:
             ++read_.slots;
             deliver_from(slot.payload.data());
         } else {
-            const auto buffer = load<BounceBuffers::Index>(slot.payload.data());
+            const auto parcel = load<BounceBuffers::Parcel>(slot.payload.data());
             read_ = {read_.slots + 1, slot.bounced ? read_.bytes : load<std::uint32_t>(slot.payload.data())};
             const std::byte* payload =
-                slot.bounced ? bounce_buffers_.address(buffer) : inbox_.payload(read_, slot.size);
+                slot.bounced ? bounce_buffers_.address(parcel.buffer) : inbox_.payload(read_, slot.size);
             // These lines travel while the frame is matched. Those of a bounce buffer are written here next.
             const std::byte* end = payload + std::min<Count>(slot.size, KiB);
             if (slot.bounced) {
@@ -238,8 +242,9 @@ public:
             } else {
                 for (const std::byte* line = payload; line < end; line += cache_line) __builtin_prefetch(line);
             }
+            if (slot.bounced) in_hand_ = parcel;
             deliver_from(payload);
-            if (slot.bounced) bounce_buffers_.keep(buffer);
+            if (in_hand_) bounce_buffers_.take(*borrow());
         }
 
         // A blocked sender has seen more than a quarter of a ring unread, so reading on is sure to get here.
@@ -251,6 +256,9 @@ public:
         control.consumed.store(published_ = read_);
         return control.blocked_senders.load() != 0 ? control.blocked_senders.exchange(0) : 0;
     }
+
+    /// During a delivery: the bounce buffer that its payload is in, if any. The caller then has to see to its return.
+    std::optional<BounceBuffers::Parcel> borrow() { return std::exchange(in_hand_, std::nullopt); }
 
     /// For when senders have died: fills the slots that they have claimed. `is_shown(intent)` says whether a live one
     /// shows that. If one is in the way, this returns false, and has to be called again.
@@ -281,6 +289,7 @@ private:
     const Inbox::Slot* next_;
     Inbox::Position read_{};
     Inbox::Position published_{};
+    std::optional<BounceBuffers::Parcel> in_hand_;
 };
 
 [[gnu::noinline]] inline bool InboxWriter::find_room(Inbox::Position& start, Count size, Inbox::Position& end) {

@@ -110,6 +110,7 @@ ShmTransport::ShmTransport(Platform& platform, const Job& job, const ShmTranspor
       bounce_buffers_(map_next(BounceBuffers::bytes_for(local_size_)), local_rank(rank_), local_size_),
       reader_(inbox(rank_), bounce_buffers_),
       cma_cookie_(mix(job.id, rank_) | 1) {
+    bounce_buffers_.preferred = job.oversubscribed;
     Cma::publish(platform, cma_notice(), cma_cookie_);
     Count unset = 0;
     job.memory.page->allocated_bytes.compare_exchange_strong(unset, mapped_ + most_sides * side_bytes());

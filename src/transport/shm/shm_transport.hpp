@@ -46,6 +46,10 @@ public:
         return true;
     }
 
+    /// As InboxReader::borrow. The payload stays where it is until give_back().
+    std::optional<BounceBuffers::Parcel> borrow() { return reader_.borrow(); }
+    void give_back(BounceBuffers::Parcel parcel) { bounce_buffers_.take(parcel); }
+
     [[nodiscard]] bool has_frame() const { return reader_.has_frame(); }
     void prefetch_coming_frame() const { reader_.prefetch_coming_frame(); }
 
