@@ -30,8 +30,7 @@ Tuning::Tuning(const Job& job)
     if (parameter("eager_limit").origin != "default") return;
     // Each rank may have such a message on its way before it hears that the receiver has no room for more.
     network_eager_limit = std::clamp(unexpected_limit / job.size, longest_whole_payload, longest_pushed_payload);
-    // Where ranks take turns, their messages lie in the inboxes for a whole round, and should all fit in the cache.
-    eager_in_pieces_limit = std::min(512 * KiB, cma_crowded_from / 4);
+    eager_in_pieces_limit = 512 * KiB;
     // A CTS costs more where it has to wait for a CPU.
     const bool inbox_holds_one_from_each = (job.memory.page->size - 1) * max_payload <= Inbox::data_bytes;
     if (job.oversubscribed && inbox_holds_one_from_each) eager_limit = max_payload;

@@ -53,11 +53,7 @@ File::File(Comm& comm, std::string_view filename, AccessMode mode, const Hints& 
     hints_ = team.first_does([&] {
         hints_ = FileHints::for_ranks(*comm.group).with(hints);
         lent = (S_IRUSR | S_IWUSR) & ~hints_.permissions;
-        if (struct stat facts{}; stat(path_of(name).c_str(), &facts) == 0) {
-            // Opening one would wait for its other end.
-            if (S_ISFIFO(facts.st_mode)) fail(Err::bad_file, "cannot open '{}': it is a pipe", path_of(name));
-            lent = 0;
-        }
+        if (lent != 0 && access(path_of(name).c_str(), F_OK) == 0) lent = 0;
         storage.emplace(path_of(name), open_flags(mode), hints_.permissions | lent);
         if (mode.has(AccessMode::delete_on_close)) path_to_delete_ = absolute(storage->path);
         return hints_;

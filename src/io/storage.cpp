@@ -30,6 +30,9 @@ int open_file(const std::string& path, int flags, mode_t permissions) {
         return uninterrupted([&] { return open(path.c_str(), mode | O_CLOEXEC | O_NOCTTY, permissions); });
     };
     revalidate_folders(path);
+    // Opening one would wait for its other end.
+    if (struct stat facts{}; stat(path.c_str(), &facts) == 0 && S_ISFIFO(facts.st_mode))
+        fail(Err::bad_file, "cannot open '{}': it is a pipe", path);
     // Only a file that is open to read too can be mapped.
     const int readable = (flags & O_ACCMODE) == O_WRONLY ? open_with((flags & ~O_ACCMODE) | O_RDWR) : -1;
     return readable >= 0 ? readable : open_with(flags);

@@ -52,7 +52,7 @@ std::vector<Parameter> make_parameter_table() {
         heading("collectives"),
         {"reproducible", flag, "0", "Make the bits of a reduction independent of placement, transport and message length."},
         {"coll_rules", text, "", "A rules file that chooses collective algorithms, as `chorus tune` writes."},
-        {"coll_crossover", integer, "4", "Up to this many ranks the general barrier, broadcast and reduce are linear; above it, logarithmic."},
+        {"coll_crossover", integer, "4", "Up to this many ranks the general broadcast, reduce and (from 3 ranks) barrier are linear; above it, logarithmic."},
         {"coll_tree", choice, "auto", "Whether more than 4 ranks of a node meet in a tree that follows its caches and NUMA domains; auto is unless they share CPUs.", "auto,always,never"},
         {"coll_relay_degree", integer, "6", "Neighbourhood collectives bundle their short blocks by node if some rank of the topology sends to this many ranks on other nodes.", {}, 1, 1 << 30},
         {"alltoall_stream_from", bytes, "16MiB", "How much a node's ranks have to send in a blocking all-to-all for its long blocks to be streamed through shared memory. Unless this is set, only ranks that share CPUs do that."},

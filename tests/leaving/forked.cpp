@@ -72,6 +72,15 @@ CASE(a_child_works_alone_and_finalizes) {
             MPI_Sendrecv_replace(&value, 1, MPI_INT, 0, 0, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
             CHECK_EQ(value, round);
         }
+        // It comes before its receive, and is long enough for the parent to leave in shared memory.
+        std::vector<int> sent(3000, rank);
+        std::vector<int> got(sent.size(), -1);
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Isend(sent.data(), 3000, MPI_INT, 0, 1, MPI_COMM_SELF, &request);
+        MPI_Probe(0, 1, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+        MPI_Recv(got.data(), 3000, MPI_INT, 0, 1, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK_EQ(got, sent);
         if (size > 1) {
             const ErrorsReturn returning;
             CHECK_ERROR(MPI_Send(nullptr, 0, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD), MPI_ERR_OTHER,

@@ -18,7 +18,8 @@ namespace {
 
 Task barrier_self(Collective /*coll*/) { return {}; }
 
-/// Everyone reports to rank 0, which lets them go: two steps, and 2(P - 1) messages at rank 0.
+/// Everyone reports to rank 0, which lets them go: two steps, and 2(P - 1) messages at rank 0. Two ranks are quicker to
+/// swap a signal.
 Task barrier_linear(Collective coll) {
     if (coll.rank() != 0) {
         coll.post_signal(0);
@@ -70,7 +71,7 @@ constinit const Catalog<> barrier{"barrier", no_common_size, {
     {"shared", Provider::shared, barrier_shared},
     {"hierarchical", Provider::hierarchical, barrier_hierarchical},
     {"linear", Provider::general, barrier_linear,
-     {.when = [](RuleInput s) { return s.few_ranks; }}},
+     {.when = [](RuleInput s) { return s.few_ranks && s.ranks > 2; }}},
     {"dissemination", Provider::general, barrier_dissemination},
     {"inter", Provider::inter, barrier_inter},
 }};

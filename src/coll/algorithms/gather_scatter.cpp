@@ -156,7 +156,7 @@ bool rendezvous_is_slow(RuleInput s) {
 bool many_short_blocks(RuleInput s) { return !s.oversubscribed && s.ranks > 32 && s.bytes <= KiB; }
 
 bool spares_root_many_messages(RuleInput s) {
-    return many_short_blocks(s) || (s.ranks >= 4 * s.nodes && s.bytes <= (s.oversubscribed ? 64 * KiB : 2 * KiB));
+    return many_short_blocks(s) || (s.ranks >= 4 * s.nodes && s.bytes <= 4 * KiB);
 }
 
 }  // namespace
