@@ -10,6 +10,7 @@ The yardstick's suites have goals, and are the default:
 The others:
   sweep      ping-pong and the collectives at 2, 3 and 8 ranks, by the size of a rank's whole buffer
   patterns   halo exchanges, datatypes and collectives in the forms and sizes that programs use, at 2 and 8 ranks
+  senders    many ranks sending to one, and to each other, with point-to-point calls; and a scan; at 8 and 32 ranks
   requests   MPI_Waitany on 500 receives that complete forwards, backwards and scattered
   variants   collectives in place, with the program's own operation, on the last of a thousand communicators, and
              on ranks that need nothing from one that is 20 ms late

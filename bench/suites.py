@@ -80,6 +80,12 @@ def patterns() -> Iterator[Job]:
     yield Workload(8, ["crowd"], cases, options=["--seconds=0.02"])
 
 
+def senders() -> Iterator[Job]:
+    cases = ["fan-in-64k", "fan-in-200k", "all-pairs-2k", "all-pairs-8k", "all-pairs-64k", "scan-8"]
+    for ranks in (8, 32):
+        yield Workload(ranks, ["crowd"], cases)
+
+
 def requests() -> Iterator[Job]:
     yield Workload(2, ["pair"], [f"waitany-{order}" for order in ("forward", "backward", "scattered")])
 
@@ -164,6 +170,7 @@ def all_suites(sweep_sizes: list[int], core_count: int) -> dict[str, Suite]:
         **{name: Suite("us (memory: KiB)", list(yardstick(name))) for name in GOALS},
         "sweep": Suite("us", list(sweep(sweep_sizes))),
         "patterns": Suite("us", list(patterns())),
+        "senders": Suite("us", list(senders()), peers=("openmpi5", "intel")),
         "requests": Suite("us for 500 requests", list(requests())),
         "variants": Suite("us", list(variants()), peers=("openmpi5", "intel")),
         "sparse": Suite("us", list(sparse())),

@@ -45,6 +45,8 @@ static const struct {
     {"alltoall", alltoall},
     {"in-place-alltoall", alltoall_in_place},
     {"alltoallv", alltoallv},
+    {"fan-in", fan_in},
+    {"all-pairs", all_pairs},
     {"reduce", reduce},
     {"allreduce", allreduce},
     {"own-op-allreduce", own_op_allreduce},

@@ -79,3 +79,29 @@ void alltoallv(long n, long bytes) {
         for (int peer = 0; peer < size; peer++) expect(in + at[peer], received[peer], i + peer);
     }
 }
+
+/* A gather as programs write it: rank 0 receives from each rank in turn. */
+void fan_in(long n, long bytes) {
+    for (long i = 0; i < n; i++) {
+        stamp(rank == 0 ? in : out, bytes, i + rank);
+        if (rank != 0) MPI_Send(out, bytes, MPI_BYTE, 0, 0, WORLD);
+        for (int peer = 1; rank == 0 && peer < size; peer++)
+            MPI_Recv(in + peer * bytes, bytes, MPI_BYTE, peer, 0, WORLD, MPI_STATUS_IGNORE);
+        if (rank == 0) expect_blocks(bytes, i);
+        MPI_Barrier(WORLD); /* Or the senders would run ahead. */
+    }
+}
+
+/* An alltoall as programs write it. */
+void all_pairs(long n, long bytes) {
+    MPI_Request requests[2 * size];
+    for (long i = 0; i < n; i++) {
+        stamp_blocks(bytes, i + rank);
+        for (int peer = 0; peer < size; peer++)
+            MPI_Irecv(in + peer * bytes, bytes, MPI_BYTE, peer, 0, WORLD, &requests[peer]);
+        for (int peer = 0; peer < size; peer++)
+            MPI_Isend(out + peer * bytes, bytes, MPI_BYTE, peer, 0, WORLD, &requests[size + peer]);
+        MPI_Waitall(2 * size, requests, MPI_STATUSES_IGNORE);
+        expect_blocks(bytes, i + rank);
+    }
+}

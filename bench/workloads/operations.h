@@ -15,7 +15,7 @@ Operation exchange, persistent_exchange, solver_step, shift, posted_shift, overl
 Operation make_column, make_face, make_particles, make_scattered, shift_face, shift_particles, shift_scattered;
 
 /* collectives.c. Where each rank has a block, `bytes` is one block. Roots take turns. */
-Operation barrier, bcast, gather, scatter, allgather, alltoall, alltoall_in_place, alltoallv;
+Operation barrier, bcast, gather, scatter, allgather, alltoall, alltoall_in_place, alltoallv, fan_in, all_pairs;
 
 /* reductions.c: sums of doubles. */
 Operation reduce, allreduce, iallreduce, reduce_scatter_block, scan;
