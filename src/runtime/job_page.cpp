@@ -15,7 +15,7 @@ JobMemory create_job_memory(int size, int cpus, bool short_of_cpus) {
     auto* page = new (map_shared(*file, 0, JobPage::bytes_for(size))) JobPage{
         .version = protocol_version, .size = size, .id = id, .launcher = getpid(), .oversubscribed = oversubscribed};
     if (oversubscribed) page->oversubscribed_kernel = kernel_id();
-    page->ranks_per_cpu = static_cast<int>(divide_up(size, cpus));
+    page->ranks_per_cpu = static_cast<int>(divide_up(size, std::max(cpus, 1)));
     return {std::move(file), page};
 }
 

@@ -199,6 +199,9 @@ CASE(a_block_may_have_more_room_than_it_needs) {
     std::vector<int> out(2 * size, -1);
     MPI_Scatterv(in.data(), ones.data(), places.data(), MPI_INT, out.data(), 2, MPI_INT, 0, MPI_COMM_WORLD);
     CHECK(out[0] == 7 && out[1] == -1);
+    MPI_Scatter(in.data(), 1, MPI_INT, out.data(), 2, MPI_INT, 0, MPI_COMM_WORLD);
+    MPI_Gather(in.data(), 1, MPI_INT, out.data(), 2, MPI_INT, 0, MPI_COMM_WORLD);
+    CHECK(out[0] == 7 && out[1] == -1);
     MPI_Gatherv(in.data(), 1, MPI_INT, out.data(), twos.data(), places.data(), MPI_INT, 0, MPI_COMM_WORLD);
     MPI_Alltoallv(in.data(), ones.data(), places.data(), MPI_INT, out.data(), twos.data(), places.data(), MPI_INT,
                   MPI_COMM_WORLD);

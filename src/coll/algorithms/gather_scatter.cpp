@@ -152,12 +152,9 @@ bool rendezvous_is_slow(RuleInput s) {
     return s.oversubscribed && s.ranks > 8 && s.bytes > max_payload && s.bytes * s.ranks <= 2 * MiB;
 }
 
-/// A tree pays only when the root's time goes on the number of messages rather than their bytes.
+/// A tree pays only when the root's time goes on the number of messages rather than their bytes. It would also pay
+/// on a few nodes, but unlike `linear` it does not let a block have more room than it needs.
 bool many_short_blocks(RuleInput s) { return !s.oversubscribed && s.ranks > 32 && s.bytes <= KiB; }
-
-bool spares_root_many_messages(RuleInput s) {
-    return many_short_blocks(s) || (s.ranks >= 4 * s.nodes && s.bytes <= 4 * KiB);
-}
 
 }  // namespace
 
@@ -175,7 +172,7 @@ Task scatter_linear(Collective coll, Blocks all, Buffer own, Rank root) {
 constinit const Catalog<Buffer, Blocks, Rank> gather{"gather", common_size, {
     {"self", Provider::self, start_gather},
     {"shared", Provider::shared, gather_shared, {.when = rendezvous_is_slow}},
-    {"hierarchical", Provider::hierarchical, gather_hierarchical, {.when = spares_root_many_messages}},
+    {"hierarchical", Provider::hierarchical, gather_hierarchical, {.when = many_short_blocks}},
     {"binomial", Provider::general, gather_binomial<common_size>, {.when = many_short_blocks}},
     {"linear", Provider::general, start_gather},
     {"inter", Provider::inter, gather_inter},
@@ -190,7 +187,7 @@ constinit const Catalog<Buffer, Blocks, Rank> gatherv{"gatherv", no_common_size,
 
 constinit const Catalog<Blocks, Buffer, Rank> scatter{"scatter", common_size, {
     {"self", Provider::self, start_scatter},
-    {"hierarchical", Provider::hierarchical, scatter_hierarchical, {.when = spares_root_many_messages}},
+    {"hierarchical", Provider::hierarchical, scatter_hierarchical, {.when = many_short_blocks}},
     {"binomial", Provider::general, scatter_binomial<common_size>, {.when = many_short_blocks}},
     {"linear", Provider::general, start_scatter},
     {"inter", Provider::inter, scatter_inter},

@@ -154,7 +154,7 @@ private:
         } while (!claim(start, end));
 
         Inbox::Slot& slot = enter(end);
-        const BounceBuffers::Parcel parcel = bounced ? bounce_buffers_.give() : BounceBuffers::Parcel{end.bytes, 0};
+        const BounceBuffers::Parcel parcel = bounced ? bounce_buffers_.give() : BounceBuffers::Parcel{};
         if (bounced) {
             payload.pack(bounce_buffers_.address(parcel.buffer));
         } else if (CopyPolicy::suits(payload)) {
@@ -163,7 +163,8 @@ private:
             payload.pack(inbox_.payload(end, room));
         }
         // The slot is written last and all at once, because the owner takes its line back each time that it polls.
-        if (payload.size() > Inbox::Slot::capacity) store(slot.payload.data(), parcel);
+        if (payload.size() > Inbox::Slot::capacity)
+            bounced ? store(slot.payload.data(), parcel) : store(slot.payload.data(), end.bytes);
         slot.bounced = bounced;
         publish(slot, end, frame, payload.size());
         return true;
