@@ -66,21 +66,22 @@ CASE(a_child_works_alone_and_finalizes) {
     MPI_Irecv(received.data(), count, MPI_INT, MPI_ANY_SOURCE, 0, comm, requests.data());
     MPI_Isend(values.data(), count, MPI_INT, (rank + 1) % size, 0, comm, &requests[1]);
 
+    // From another rank, one of this length would wait in shared memory, which a child lets go of.
+    const std::vector<int> early(3000, rank);
+    MPI_Send(early.data(), 3000, MPI_INT, 0, 1, MPI_COMM_SELF);
+    MPI_Probe(0, 1, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+    const auto receive_early_message = [&] {
+        std::vector<int> got(early.size(), -1);
+        MPI_Recv(got.data(), 3000, MPI_INT, 0, 1, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+        CHECK_EQ(got, early);
+    };
     const auto work_alone = [&] {
         for (int round = 0; round < 2000; ++round) {
             int value = round;
             MPI_Sendrecv_replace(&value, 1, MPI_INT, 0, 0, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
             CHECK_EQ(value, round);
         }
-        // It comes before its receive, and is long enough for the parent to leave in shared memory.
-        std::vector<int> sent(3000, rank);
-        std::vector<int> got(sent.size(), -1);
-        MPI_Request request = MPI_REQUEST_NULL;
-        MPI_Isend(sent.data(), 3000, MPI_INT, 0, 1, MPI_COMM_SELF, &request);
-        MPI_Probe(0, 1, MPI_COMM_SELF, MPI_STATUS_IGNORE);
-        MPI_Recv(got.data(), 3000, MPI_INT, 0, 1, MPI_COMM_SELF, MPI_STATUS_IGNORE);
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
-        CHECK_EQ(got, sent);
+        receive_early_message();
         if (size > 1) {
             const ErrorsReturn returning;
             CHECK_ERROR(MPI_Send(nullptr, 0, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD), MPI_ERR_OTHER,
@@ -89,6 +90,7 @@ CASE(a_child_works_alone_and_finalizes) {
         CHECK_EQ(MPI_Finalize(), MPI_SUCCESS);
     };
     CHECK_EQ(status_of_child(work_alone), 0);
+    receive_early_message();
 
     MPI_Waitall(2, requests.data(), MPI_STATUSES_IGNORE);
     CHECK_EQ(received, std::vector(count, (rank + size - 1) % size));

@@ -30,8 +30,8 @@ Unexpected::Owned UnexpectedStore::make_room(const Message& message) {
 /// For the payload that is being delivered.
 void UnexpectedStore::fill(Unexpected& message, Count offset, const std::byte* data, Count size) {
     std::byte* place = named_part(room_in(message), offset, size).data();
-    // The child of a fork could not tell its own borrowed pieces from those that it has lost.
-    if (size >= BounceBuffers::long_payload && !worker_.job.forked) {
+    // The child of a fork loses borrowed pieces, but may still receive what the rank has sent itself.
+    if (size >= BounceBuffers::long_payload && message.from != worker_.job.rank) {
         auto piece = std::make_unique<BorrowedPiece>();
         if (const auto parcel = worker_.shm.borrow()) {
             *piece = {{}, *parcel, data, offset, size, message.borrowed};
