@@ -29,7 +29,9 @@ shift
 exec env -i PATH="$PATH" nsenter --target "$holder" --net --uts sh -c "cd /; $*"
 """
 
+# Logins get a home without start-up files. Those of the user may print, or trip over each other when they run at once.
 SSHD_CONFIGURATION = """\
+SetEnv HOME={folder}
 HostKey {folder}/key
 AuthorizedKeysFile {folder}/key.pub
 PidFile none
