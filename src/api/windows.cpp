@@ -70,14 +70,13 @@ void require_dynamic(const Window& window) {
 void win_attach(Window& window, Memory base, Aint size) {
     require_dynamic(window);
     require_memory(base, not_negative(size, "size", Err::size));
-    window.has_device_memory |= base.bytes(size).on_device();
-    window.regions.add(reinterpret_cast<Aint>(base.address), size);
+    window.attachments.attach(base.bytes(size));
     if (process.checking) tools::note_attachment(window, base.address, size);
 }
 
 void win_detach(Window& window, Memory base) {
     require_dynamic(window);
-    if (!window.regions.remove(reinterpret_cast<Aint>(base.address))) {
+    if (!window.attachments.detach(reinterpret_cast<Aint>(base.address))) {
         fail(Err::rma_range, "base is {}, where no memory that is attached to {} begins",
              static_cast<void*>(base.address), window.label());
     }

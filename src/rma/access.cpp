@@ -82,6 +82,9 @@ void require_attached(const Window& window, Buffer place) {
 }
 
 Ref<Request> perform_served(Window& window, Access access) {
+    if (window.card != nullptr && access.action != Action::update && access.place.contiguous()) {
+        if (Ref<Request> offload = Offload::try_copy(window, access)) return offload;
+    }
     bool in_window = window.flavor != WindowFlavor::dynamic;
     if (!in_window && !Transfer::fits_one_frame(window, access.place)) {
         ask_whether_attached(window, access);
@@ -92,8 +95,6 @@ Ref<Request> perform_served(Window& window, Access access) {
             access.update =
                 Update::of(access.action == Action::put ? OpKind::replace : OpKind::no_op, datatype(Basic::byte));
             access.action = Action::update;
-        } else if (has_key_for(window, access.rank)) {
-            return Offload::issue(window, access);
         } else if (target_shares_copy(window, access)) {
             return copy_with_target(window, access);
         } else if (in_window && copy_by_cma(window, access)) {

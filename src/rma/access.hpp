@@ -47,7 +47,7 @@ Ref<Request> perform_served(Window& window, Access access);
 /// Returns null if the access is complete already.
 inline Ref<Request> perform(Window& window, const Access& access) {
     if (access.place.empty()) return {};
-    if (needs_card(window, access)) return Offload::issue(window, access);
+    if (needs_card(window, access)) return Offload::issue_update(window, access);
     const Target& target = window.target(access.rank);
     if (!target.direct) return perform_served(window, access);
     if (access.action == Action::put) {

@@ -8,6 +8,9 @@
 //   refusal     the command's    address   window   how many bytes are refused
 //   posted      sender's rank              window
 //   completed                              window
+//   key         sender's rank    address   window   the size and the key of the region that begins there
+//   recall      sender's rank    address   window
+//   returned                               window
 #pragma once
 
 #include "engine/endpoint.hpp"
@@ -22,6 +25,9 @@ enum class WindowFrame : std::uint8_t {
     refusal,
     posted,
     completed,
+    key,  ///< This and the next two are for Attachments.
+    recall,
+    returned,
 };
 
 enum class Action : std::uint8_t {

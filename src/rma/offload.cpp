@@ -10,9 +10,6 @@ Ref<Request> ask_for_key(Window& window, Rank rank, bool watched) {
         window, {Action::tell_key, rank, {nullptr, sizeof target.key}, {}, bytes_of(target.key), {}, watched});
 }
 
-/// How far into the target's memory `place` begins.
-Aint offset_of(const Target& target, const Buffer& place) { return first_address_of(place) - target.base; }
-
 void require_aligned(const Target& target, const Access& access) {
     access.place.for_each_stretch([&](Aint address, Count /*size*/, Count repeats, Aint stride) {
         if (((address - target.base) | (repeats > 1 ? stride : 0)) % access.update.element_size() != 0) {
@@ -22,35 +19,47 @@ void require_aligned(const Target& target, const Access& access) {
     });
 }
 
-}  // namespace
-
-bool has_key_for(Window& window, Rank rank) {
-    const Target& target = window.target(rank);
-    if (window.card == nullptr || target.on_node || window.worker.peers.is_guest((*window.comm->group)[rank]))
-        return false;
-    if (!target.asked_for_key) ask_for_key(window, rank, false);
-    return target.key.key != RemoteMemory::no_key;
+/// The first access to a target asks for its key, and does not wait.
+std::optional<RemoteMemory> key_for(Window& window, const Access& access) {
+    if (window.flavor == WindowFlavor::dynamic) return window.attachments.key_for(access.rank, access.place);
+    const Target& target = window.target(access.rank);
+    if (target.on_node || window.worker.peers.is_guest((*window.comm->group)[access.rank])) return {};
+    if (!target.asked_for_key) ask_for_key(window, access.rank, false);
+    return target.key.key != RemoteMemory::no_key ? std::optional(target.key) : std::nullopt;
 }
 
-Ref<Request> Offload::issue(Window& window, const Access& access) {
+}  // namespace
+
+Ref<Request> Offload::issue_update(Window& window, const Access& access) {
     const Target& target = window.target(access.rank);
-    if (window.worker.job.forked) fail(Err::other, "{}", child_has_no_peers);
-    if (access.action == Action::update) require_aligned(target, access);
+    require_aligned(target, access);
     if (target.key.key == RemoteMemory::no_key) {
         const Callbacks::HoldBack completions(window.worker.callbacks);
         await(window, *ask_for_key(window, access.rank, true));
     }
     make_room_for_access(window);
-    Ref<Request> offload = new Offload(window, access);
+    return issue(window, access, target.key);
+}
+
+Ref<Request> Offload::try_copy(Window& window, const Access& access) {
+    make_room_for_access(window);  // First, because a key may be recalled meanwhile.
+    const std::optional<RemoteMemory> key = key_for(window, access);
+    return key ? issue(window, access, *key) : nullptr;
+}
+
+Ref<Request> Offload::issue(Window& window, const Access& access, RemoteMemory key) {
+    if (window.worker.job.forked) fail(Err::other, "{}", child_has_no_peers);
+    Ref<Request> offload = new Offload(window, access, key);
     offload->start();
     return offload;
 }
 
-Offload::Offload(Window& window, const Access& access)
+Offload::Offload(Window& window, const Access& access, RemoteMemory key)
     : Request(&window, outcome_),
       window_(window),
       target_(window.target(access.rank)),
       access_(access),
+      key_(key),
       types_{access.types[0], access.types[1], access.types[2]},
       serial_(window.worker.next_serial()) {
     peer = (*window.comm->group)[access.rank];
@@ -58,6 +67,10 @@ Offload::Offload(Window& window, const Access& access)
 }
 
 void Offload::describe(Needs& needs) const { needs.add("an access to a window", std::array{peer}); }
+
+RemoteMemory Offload::key_at(const Buffer& place) const {
+    return {key_.address + (first_address_of(place) - target_.base), key_.key};
+}
 
 void Offload::launch() {
     WindowService& service = window_.service;
@@ -76,7 +89,7 @@ void Offload::launch() {
     const bool puts = access_.action == Action::put;
     CardAccess::kind = puts ? CardAccess::Kind::write : CardAccess::Kind::read;
     local = puts ? access_.operand : access_.result;
-    remote = {target_.key.address + offset_of(target_, access_.place), target_.key.key};
+    remote = key_at(access_.place);
     window_.card->start(*this);
 }
 
@@ -98,7 +111,7 @@ void Offload::send_atomic(Atomic::Op op) {
     CardAccess::kind = CardAccess::Kind::atomic;
     atomic.op = op;
     local = {old_.data(), access_.update.element_size()};
-    remote = {target_.key.address + offset_of(target_, access_.place.after(updated_bytes_)), target_.key.key};
+    remote = key_at(access_.place.after(updated_bytes_));
     window_.card->start(*this);
 }
 
@@ -127,6 +140,7 @@ void Offload::performed() {
 
 void Offload::finish() {
     target_.offloaded.remove(*this);
+    window_.attachments.return_keys(access_.rank);
     --window_.service.unfinished;
     window_.worker.stir();
     outcome_.finish();

@@ -8,9 +8,6 @@
 
 namespace chorus::rma {
 
-/// Whether the card can take a put or get now. The first such access to a target asks for its key, and does not wait.
-bool has_key_for(Window& window, Rank rank);
-
 inline bool needs_card(const Window& window, const Access& access) {
     return window.card_atomics && access.action == Action::update && access.update.is_on_words();
 }
@@ -18,8 +15,10 @@ inline bool needs_card(const Window& window, const Access& access) {
 /// Is done once it has taken effect at the target. Aborting one only sets its error.
 class Offload final : public Request, CardAccess, public Links<Offload> {
 public:
-    /// The place of a put or get is contiguous.
-    static Ref<Request> issue(Window& window, const Access& access);
+    static Ref<Request> issue_update(Window& window, const Access& access);
+
+    /// For a put or get with a contiguous place. Null if there is no key to it yet.
+    static Ref<Request> try_copy(Window& window, const Access& access);
 
     /// Waits for those that have been issued so far.
     static void complete(Window& window, Rank rank);
@@ -31,17 +30,20 @@ private:
         void stop() override {}
     };
 
-    Offload(Window& window, const Access& access);
+    static Ref<Request> issue(Window& window, const Access& access, RemoteMemory key);
+    Offload(Window& window, const Access& access, RemoteMemory key);
 
     void launch() override;
     void performed() override;
     void update_element();
     void send_atomic(Atomic::Op op);
     void finish();
+    [[nodiscard]] RemoteMemory key_at(const Buffer& place) const;
 
     Window& window_;
     Target& target_;
     Access access_;
+    const RemoteMemory key_;  ///< To the start of the target's memory.
     std::array<Ref<const Datatype>, 3> types_;
     Outcome outcome_;
     const std::uint64_t serial_;

@@ -42,9 +42,10 @@ void answer(const Window& window, PeerId to, Token token, const Buffer& data = {
     window.worker.endpoints[to].send(frame(WindowFrame::answer, token), data);
 }
 
-void on_put(const Window& window, const Arrival& arrival) {
+void on_put(Window& window, const Arrival& arrival) {
     const Buffer place = place_in(window, arrival, arrival.size);
     if (!window.regions.cover(place)) return refuse(window, arrival, place.size());
+    if (window.card != nullptr) window.attachments.note_access(arrival.from, place);
     if (place.data() != arrival.payload) place.unpack(arrival.payload);
     if (arrival.frame.token != 0) answer(window, arrival.from, arrival.frame.token);
 }
@@ -56,8 +57,10 @@ void serve(Window& window, const Arrival& arrival, const Command& command, const
     if (!window.regions.cover(place)) return refuse(window, arrival, place.size());
     if (command.action == Action::probe) return answer(window, arrival.from, token);
     if constexpr (std::is_same_v<Place, Buffer>) {
-        if (command.action == Action::get)
+        if (command.action == Action::get) {
+            if (window.card != nullptr) window.attachments.note_access(arrival.from, place);
             return window.worker.endpoints[arrival.from].send(*new Reading(window, token, place));
+        }
     }
     const Update update = Update::named(command.update);
     if (place.size() > Update::longest || update.operand_size(place.size()) != std::ssize(operand))
@@ -120,6 +123,9 @@ void WindowService::deliver(const Arrival& arrival) {
         case WindowFrame::refusal: return Transfer::on_refusal(*this, arrival);
         case WindowFrame::posted: ++window_for(arrival).target(static_cast<Rank>(arrival.frame.token)).posts; return;
         case WindowFrame::completed: --window_for(arrival).completions_due; return;
+        case WindowFrame::key: return window_for(arrival).attachments.on_key(arrival);
+        case WindowFrame::recall: return window_for(arrival).attachments.on_recall(arrival);
+        case WindowFrame::returned: return window_for(arrival).attachments.on_return();
     }
     refuse_frame(arrival);
 }

@@ -66,8 +66,10 @@ void Window::apply_hints(const Hints& given) {
         if (old && is_flag(*old) == is_flag(value)) hints.set(key, value);
     }
     note_memory_kinds(*comm, given);
-    // Without locks, a target takes part in every epoch, and serves its origins then.
-    if (!served || hints.get("no_locks") == "true") {
+    // Without locks, a target takes part in every epoch, and serves its origins then. But keys that an origin has
+    // borrowed may be recalled at any time.
+    const bool borrows_keys = flavor == WindowFlavor::dynamic && card != nullptr;
+    if (!served || (hints.get("no_locks") == "true" && !borrows_keys)) {
         background_progress_.reset();
     } else if (!background_progress_) {
         background_progress_.emplace(worker);

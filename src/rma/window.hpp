@@ -21,6 +21,7 @@
 #include "datatype/device_memory.hpp"
 #include "engine/progress/progress_thread.hpp"
 #include "engine/worker.hpp"
+#include "rma/attachments.hpp"
 #include "rma/regions.hpp"
 #include "rma/window_memory.hpp"
 #include "runtime/mapping.hpp"
@@ -72,6 +73,7 @@ struct Target {
 
     RemoteMemory key;  ///< For a card to reach its memory, once it has told us.
     bool asked_for_key = false;
+    int keys_to_return = 0;  ///< See Attachments.
     List<Offload> offloaded;
     Offload* last_update = nullptr;  ///< Of those.
 };
@@ -180,7 +182,8 @@ public:
 
     Card* card = nullptr;                        ///< If this process's puts and gets may go to one.
     std::unique_ptr<Registration> registration;  ///< Of this process's memory, to cards.
-    bool card_atomics = false;                   ///< The same in every process.
+    rma::Attachments attachments{*this};
+    bool card_atomics = false;  ///< The same in every process.
 
     rma::Epoch access_epoch = rma::Epoch::none;
     int locks_held = 0;

@@ -69,8 +69,12 @@ class Verbs(unittest.TestCase):
         self.assertRegex(result.stderr, WARNING + why)
 
     def test_twenty_jobs_exit_cleanly(self):
-        for locked_kib in [None] * 20 + [65536] * 10:
+        for locked_kib in [None] * 20 + [65536] * 20:
             self.assert_over_verbs(job(SUBJECT, "ring", locked_kib=locked_kib))
+
+    def test_twenty_jobs_exit_cleanly_under_each_low_limit(self):
+        for kib in [64, 8192, 24000] * 20:
+            self.assert_over_tcp(job(SUBJECT, "ring", locked_kib=kib), f".* it is {kib}")
 
     def test_a_flood_does_not_pile_up_in_the_provider(self):
         self.assert_over_verbs(job(SUBJECT, "flood", hosts="a:1,b:2", env={"CHORUS_UNEXPECTED_LIMIT": "1MiB"}))
@@ -86,7 +90,8 @@ class Verbs(unittest.TestCase):
         self.assert_over_verbs(job(REGISTERED))
 
     def test_puts_and_gets_need_no_cpu_at_the_target(self):
-        self.assert_over_verbs(job(OFFLOADED, "puts_and_gets_reach_a_stopped_target"))
+        cases = ["puts_and_gets_reach_a_stopped_target", "attached_memory_is_reached_in_a_stopped_target"]
+        self.assert_over_verbs(job(OFFLOADED, *cases, "a_key_ends_with_its_attachment"))
 
     def test_atomic_operations_from_the_same_node_and_another(self):
         env = {"CHORUS_RMA_OFFLOAD": "always"}

@@ -56,6 +56,7 @@ int fi_getinfo(std::uint32_t version, const char* node, const char* service, std
                fi_info** offers) {
     for (const char* name : {"FI_UNIVERSE_SIZE", "FI_PSM2_UUID", "FI_PSM3_UUID", "FI_OPX_UUID"})
         std::printf("%s=%s\n", name, std::getenv(name));
+    std::printf("interface=%u\nrelease=%u\n", version, REAL(fi_version)());
     const int result = REAL(fi_getinfo)(version, node, service, flags, hints, offers);
     if (result != 0) return result;
     real_provider = (*offers)->fabric_attr->prov_name;

@@ -1,6 +1,8 @@
 // Windows that network cards reach. These cases are for jobs in which they do, also for atomic operations.
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdint>
 #include <fstream>
@@ -57,6 +59,67 @@ bool is_stopped(pid_t pid) {
     std::string word;
     while (status >> word && word != "State:") {}
     return status >> word && word == "T";
+}
+
+void put_and_get_back(MPI_Win window, MPI_Aint place, int count) {
+    const std::vector<int> sent(count, count);
+    std::vector<int> read(count);
+    MPI_Put(sent.data(), count, MPI_INT, 1, place, count, MPI_INT, window);
+    MPI_Win_flush(1, window);
+    MPI_Get(read.data(), count, MPI_INT, 1, place, count, MPI_INT, window);
+    MPI_Win_flush(1, window);
+    CHECK_EQ(read, sent);
+}
+
+/// For rank 0, which has to be on another host of rank 1's machine, and to have a card that works without its target.
+void access_stopped_target(MPI_Win window, MPI_Aint place, pid_t target) {
+    CHECK_EQ(kill(target, SIGSTOP), 0);
+    while (!is_stopped(target)) usleep(1000);
+    for (const int count : {1, 3000, 100'000}) put_and_get_back(window, place, count);
+    CHECK_EQ(kill(target, SIGCONT), 0);
+}
+
+/// Rank 1 attaches pages, always at the same address, and all ranks have a shared lock.
+struct DynamicWindow {
+    static constexpr MPI_Aint bytes = 100'000 * sizeof(int);
+
+    DynamicWindow() {
+        MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &handle);
+        MPI_Win_lock_all(MPI_MODE_NOCHECK, handle);
+        MPI_Get_address(own, &place);
+        MPI_Bcast(&place, 1, MPI_AINT, 1, MPI_COMM_WORLD);
+    }
+    DynamicWindow(const DynamicWindow&) = delete;
+    DynamicWindow& operator=(const DynamicWindow&) = delete;
+    ~DynamicWindow() {
+        MPI_Win_unlock_all(handle);
+        MPI_Win_free(&handle);
+        munmap(own, bytes);
+    }
+
+    static int* map(int* at) {
+        const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (at != nullptr ? MAP_FIXED : 0);
+        return static_cast<int*>(mmap(at, bytes, PROT_READ | PROT_WRITE, flags, -1, 0));
+    }
+
+    /// Afterwards, rank 0 has been served often enough to have the key.
+    void attach_new_pages() const {
+        if (rank == 1) MPI_Win_attach(handle, map(own), bytes);
+        MPI_Barrier(MPI_COMM_WORLD);
+        for (int count = 1; rank == 0 && count <= 10; ++count) put_and_get_back(handle, place, count);
+        MPI_Barrier(MPI_COMM_WORLD);
+        MPI_Win_sync(handle);
+    }
+
+    int* own = map(nullptr);
+    MPI_Aint place = 0;
+    MPI_Win handle = MPI_WIN_NULL;
+};
+
+pid_t pid_of(int owner) {
+    pid_t pid = getpid();
+    MPI_Bcast(&pid, sizeof pid, MPI_BYTE, owner, MPI_COMM_WORLD);
+    return pid;
 }
 
 }  // namespace
@@ -117,32 +180,54 @@ CASE(an_element_that_is_not_aligned_is_refused) {
                 "mpi_accumulate_granularity");
 }
 
-/// This needs a card that really works without its target, and ranks 0 and 1 on different hosts of one machine.
 CASE(puts_and_gets_reach_a_stopped_target) {
-    struct Content {
-        pid_t pid;
-        int values[100'000];
-    };
-    const Window<Content> window;
-    window.own->pid = getpid();
-    window.synchronize();
+    const Window<std::array<int, 100'000>> window;
+    const pid_t target = pid_of(1);
     if (rank == 0) {
-        pid_t target = 0;
-        MPI_Get(&target, sizeof target, MPI_BYTE, 1, 0, sizeof target, MPI_BYTE, window.handle);
-        MPI_Win_flush(1, window.handle);
-        CHECK_EQ(kill(target, SIGSTOP), 0);
-        while (!is_stopped(target)) usleep(1000);
-        for (const int count : {1, 3000, 100'000}) {
-            const std::vector<int> sent(count, count);
-            std::vector<int> read(count);
-            MPI_Put(sent.data(), count, MPI_INT, 1, offsetof(Content, values), count, MPI_INT, window.handle);
-            MPI_Win_flush(1, window.handle);
-            MPI_Get(read.data(), count, MPI_INT, 1, offsetof(Content, values), count, MPI_INT, window.handle);
-            MPI_Win_flush(1, window.handle);
-            CHECK_EQ(read, sent);
-        }
-        CHECK_EQ(kill(target, SIGCONT), 0);
+        put_and_get_back(window.handle, 0, 1);  // This fetches the key.
+        access_stopped_target(window.handle, 0, target);
     }
     window.synchronize();
-    if (rank == 1) CHECK_EQ(window.own->values[99'999], 100'000);
+    if (rank == 1) CHECK_EQ((*window.own)[99'999], 100'000);
+}
+
+CASE(attached_memory_is_reached_in_a_stopped_target) {
+    const DynamicWindow window;
+    const pid_t target = pid_of(1);
+    window.attach_new_pages();
+    if (rank == 0) access_stopped_target(window.handle, window.place, target);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Win_sync(window.handle);
+    if (rank == 1) CHECK_EQ(window.own[99'999], 100'000);
+}
+
+CASE(a_key_ends_with_its_attachment) {
+    const DynamicWindow window;
+    MPI_Win_set_errhandler(window.handle, MPI_ERRORS_RETURN);
+    for (int round = 0; round < 3; ++round) {
+        window.attach_new_pages();
+        if (rank == 1) {
+            CHECK_EQ(window.own[9], 10);
+            MPI_Win_detach(window.handle, window.own);
+        }
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (rank == 0) {
+            MPI_Put(&round, 1, MPI_INT, 1, window.place, 1, MPI_INT, window.handle);
+            CHECK_ERROR(MPI_Win_flush(1, window.handle), MPI_ERR_RMA_RANGE, "attached");
+        }
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
+CASE(detaching_does_not_wait_for_an_origin_to_call_mpi) {
+    static volatile std::sig_atomic_t detached = 0;
+    std::signal(SIGUSR1, [](int) { detached = 1; });
+    const DynamicWindow window;
+    const pid_t origin = pid_of(0);
+    window.attach_new_pages();
+    if (rank == 1) {
+        MPI_Win_detach(window.handle, window.own);
+        CHECK_EQ(kill(origin, SIGUSR1), 0);
+    }
+    while (rank == 0 && detached == 0) usleep(1000);
 }

@@ -42,12 +42,14 @@ class Fabric(unittest.TestCase):
         self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_windows_through_rma_and_atomic_operations(self):
-        updates = [
+        cases = [
+            "a_key_ends_with_its_attachment",
+            "detaching_does_not_wait_for_an_origin_to_call_mpi",
             "updates_of_all_kinds_are_atomic_together",
             "updates_of_one_origin_keep_their_order",
             "an_element_that_is_not_aligned_is_refused",
         ]
-        for program in [("./offloaded", *updates), ("../one_sided/one_sided",), ("../random/random_programs",)]:
+        for program in [("./offloaded", *cases), ("../one_sided/one_sided",), ("../random/random_programs",)]:
             with self.subTest(program[0]):
                 result = mpiexec("-n", 3, *program, env=over("tcp") | {"CHORUS_RMA_OFFLOAD": "always"}, timeout=120)
                 self.assertEqual(result.returncode, 0, result.stderr)
@@ -83,6 +85,11 @@ class PretendedCards(unittest.TestCase):
 
     def test_efa_direct_is_passed_over(self):
         self.assertEqual(self.requests_to("efa")["fabric"], {"127.0.0.1/32"})
+
+    def test_the_interface_is_new_enough_for_rdma_on_early_efa_cards(self):
+        requests = self.requests_to("efa")
+        (asked,), (installed,) = requests["interface"], requests["release"]
+        self.assertGreaterEqual(int(asked), min(int(installed), 1 << 16 | 18))
 
     def test_only_a_descriptor_that_traffic_wakes_is_asked_for(self):
         for provider, wanted in {"psm2": "0", "psm3": "0", "opx": "0", "efa": "0", "verbs": "1"}.items():

@@ -108,6 +108,7 @@ Activity use_window(Step& step, Flavour flavour) {
         co_await other_steps;
         epoch.end(step, window);
         window.check_fetched();
+        if (flavour == Flavour::dynamic && step.random.below(2) == 0) window.attach_again();
     }
 }
 

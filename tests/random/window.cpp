@@ -58,6 +58,7 @@ void* Window::create(MPI_Aint bytes, MPI_Info hints) {
     MPI_Aint address = 0;
     MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &handle);
     MPI_Win_attach(handle, base, bytes);
+    attached_bytes_ = bytes;
     MPI_Get_address(base, &address);
     bases_.resize(shared_slot_);
     MPI_Allgather(&address, 1, MPI_AINT, bases_.data(), 1, MPI_AINT, comm);
@@ -68,6 +69,13 @@ Window::~Window() {
     if (flavour_ == Flavour::dynamic) MPI_Win_detach(handle, memory_->data());
     MPI_Win_free(&handle);
     if (flavour_ == Flavour::alloc_mem) MPI_Free_mem(memory_->data());
+}
+
+void Window::attach_again() {
+    MPI_Barrier(step_.comm.handle);
+    MPI_Win_detach(handle, memory_->data());
+    MPI_Win_attach(handle, memory_->data(), attached_bytes_);
+    MPI_Barrier(step_.comm.handle);
 }
 
 void Window::check_by_loads() {

@@ -32,6 +32,9 @@ public:
     void check_memory(std::source_location caller = std::source_location::current()) const { memory_->check(caller); }
     void check_memory_under_lock() const;
 
+    /// For a dynamic window, between epochs. All members call it.
+    void attach_again();
+
     MPI_Win handle = MPI_WIN_NULL;
 
 private:
@@ -53,6 +56,7 @@ private:
     const Layout& layout_;
     Values storage_;
     std::optional<Buffer> memory_;
+    MPI_Aint attached_bytes_ = 0;
     std::vector<MPI_Aint> bases_;                  ///< For a dynamic window.
     std::map<std::pair<int, int>, Values> slots_;  ///< By target and slot.
     std::deque<Buffer> in_flight_;
