@@ -70,7 +70,7 @@ void plan_relay(Comm& comm) {
         const std::vector<int>& places = contributors[node];
         if (places.size() == 1 && edges.size() == 1) continue;
         for (const int edge : edges) relayed[edge] = true;
-        const Rank agent = layout.ranks[layout.own_node][places[node % places.size()]];
+        const Rank agent = layout.ranks_here[places[node % places.size()]];
         plan->routes.push_back({node, agent, static_cast<int>(places.size()), std::move(edges)});
     }
     for (int edge = 0; edge < std::ssize(relayed); ++edge) {

@@ -31,7 +31,7 @@ std::vector<Rank> ranks_shared(const Group& group, const Group& other) {
       members(std::move(members)),
       own_rank(this->members.index_of(worker.job.rank).value_or(undefined)),
       session(std::move(session)) {
-    if (size_ > 256 + 16 * this->members.range_count()) return;
+    if (size_ > 256 + 8 * this->members.range_count()) return;
     table_.resize(size_);
     std::ranges::copy(this->members, table_.begin());
 }
@@ -41,7 +41,9 @@ Group::~Group() = default;
 PeerId Group::member_at(Rank rank) const { return members[rank]; }
 
 Rank Group::rank_of(PeerId peer) const {
-    if (members.range_count() <= 16) return members.index_of(peer).value_or(undefined);
+    // Sorting takes time for each member, so it waits until searching the ranges has taken as long.
+    if (members.range_count() <= 16 || (sorted_.empty() && (ranges_searched_ += members.range_count()) < size_))
+        return members.index_of(peer).value_or(undefined);
     const auto member = [this](Rank rank) { return (*this)[rank]; };
     if (sorted_.empty()) {
         sorted_.resize(size_);

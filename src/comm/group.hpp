@@ -68,6 +68,7 @@ private:
     const int size_ = members.size();
     PoolVector<PeerId> table_;         ///< The members again, if that takes little more room than their ranges.
     mutable PoolVector<Rank> sorted_;  ///< The ranks in the order of their PeerIds, once rank_of() has needed that.
+    mutable Count ranges_searched_ = 0;
     mutable std::unique_ptr<const NodeLayout> layout_;
     mutable std::unique_ptr<const Locality> locality_;
 };

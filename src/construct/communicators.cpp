@@ -131,9 +131,9 @@ Ref<Comm> duplicate(Comm& parent) {
 }
 
 [[gnu::flatten]] Ref<Comm> split(Comm& parent, int color, int key) {
-    // A connected job may have another limit.
-    if (std::max(parent.size(), parent.partners->size()) > parent.worker.tuning.split_gather_limit &&
-        !parent.group->has_guests() && !parent.partners->has_guests())
+    // A connected job may have another limit, so none applies there.
+    if (std::max(parent.size(), parent.partners->size()) > parent.worker.tuning.split_gather_limit ||
+        parent.group->has_guests() || parent.partners->has_guests())
         return split_by_roll_call(parent, color, key);
     const Wish own{color, key};
     PoolVector<Wish> partners(parent.partners->size());

@@ -1,4 +1,4 @@
-// Placing the vertices of a grid or a graph on nodes, so that little traffic passes between nodes.
+// Placing the vertices of a graph on nodes, so that little traffic passes between nodes.
 #pragma once
 
 #include <algorithm>
@@ -20,13 +20,8 @@ struct Edge {
 /// The node of each vertex. Nodes are numbered from 0, and each has a vertex.
 using Placement = std::vector<int>;
 
-// Each of these gives a placement in which every node has as many vertices as in `present`, or nothing unless that has
-// less traffic between nodes. The same arguments give the same result on every machine.
-
-/// For V cells on N nodes, it takes time in V log N.
-std::optional<Placement> better_placement(const Grid& grid, const Placement& present);
-
-/// For E edges, it takes time in E log E log N.
+/// One in which every node has as many vertices as in `present`, or nothing unless that has less traffic between nodes.
+/// For E edges on N nodes, it takes time in E log E log N.
 std::optional<Placement> better_placement(std::span<const Edge> edges, const Placement& present);
 
 /// For each node, how many vertices the nodes before it have; and at the end, how many all have.

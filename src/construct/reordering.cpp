@@ -6,25 +6,45 @@
 #include "coll/select/selection.hpp"
 #include "comm/node_layout.hpp"
 #include "construct/communicators.hpp"
+#include "construct/strips.hpp"
 
 namespace chorus {
 namespace {
 
-/// Where the first `size` ranks are. Nodes are numbered by their first ranks, so those that are used come first.
-Placement present_placement(const Comm& comm, int size) {
-    const NodeLayout& layout = comm.group->layout();
-    Placement placement(size);
-    for (int node = 0; node < layout.node_count(); ++node) {
-        for (const Rank rank : layout.ranks[node]) {
-            if (rank < size) placement[rank] = node;
+/// A grid's orders are compared on at most this many nodes.
+constexpr int most_sampled = 64;
+
+/// Each node's part of the first `size` ranks. Nodes are numbered by their first ranks, so those with a part come
+/// first.
+std::vector<RangeList> parts_of_nodes(const NodeLayout& layout, int size) {
+    std::vector<RangeList> parts;
+    for (const RangeList& ranks : layout.ranks()) {
+        if (ranks[0] >= size) break;
+        RangeList& part = parts.emplace_back();
+        for (const RangeList::Range& range : ranks.ranges()) {
+            if (range.first < size)
+                part.append(range.first, std::min(range.count, (size - 1 - range.first) / range.stride + 1),
+                            range.stride);
         }
     }
-    return placement;
+    return parts;
+}
+
+Count edges_within(const Grid& grid, const NodeLayout& layout, const RangeList& part) {
+    const int node = layout.node_of(part[0]);
+    Count edges = 0;
+    for (const Rank rank : part) {
+        for (int d = 0; d < grid.dimension_count(); ++d) {
+            const Rank next = grid.shifted(rank, d, 1);
+            edges += next != proc_null && next != rank && layout.node_of(next) == node ? 1 : 0;
+        }
+    }
+    return edges;
 }
 
 RangeList order_for(const Comm& parent, const Placement& placement) {
     std::vector<RangeList::Iterator> next_rank;
-    for (const RangeList& ranks : parent.group->layout().ranks) next_rank.push_back(ranks.begin());
+    for (const RangeList& ranks : parent.group->layout().ranks()) next_rank.push_back(ranks.begin());
     RangeList order;
     for (const int node : placement) order.push_back(*next_rank[node]++);
     return order;
@@ -46,8 +66,22 @@ Task collect_edges(Collective coll, std::vector<Edge>* edges) {
 
 RangeList order_for_grid(const Comm& parent, const Grid& grid, int size) {
     if (parent.group->shares_memory()) return {0, size};
-    const std::optional<Placement> better = better_placement(grid, present_placement(parent, size));
-    return better ? order_for(parent, *better) : RangeList(0, size);
+    const NodeLayout& layout = parent.group->layout();
+    const std::vector<RangeList> parts = parts_of_nodes(layout, size);
+    const int nodes = static_cast<int>(parts.size());
+    RangeList by_node;
+    std::vector<Strips::Run> sample;
+    Count present_edges = 0;
+    for (int node = 0; node < nodes; ++node) {
+        // Each node has the same chance. Nodes at even intervals might all be at the same place in their columns.
+        if (mix(1, node) % (nodes - node) < most_sampled - sample.size()) {
+            sample.push_back({by_node.size(), parts[node].size()});
+            present_edges += edges_within(grid, layout, parts[node]);
+        }
+        by_node.append(parts[node]);
+    }
+    const Strips strips(grid, sample);
+    return strips.edges_within_runs > present_edges ? by_node.select(strips.places()) : RangeList(0, size);
 }
 
 RangeList order_for_graph(Comm& parent, const Adjacency& destinations) {
@@ -60,7 +94,7 @@ RangeList order_for_graph(Comm& parent, const Adjacency& destinations) {
 
     Placement placement(parent.size());
     if (parent.rank() == 0) {
-        placement = present_placement(parent, parent.size());
+        for (Rank rank = 0; rank < parent.size(); ++rank) placement[rank] = parent.group->layout().node_of(rank);
         placement = better_placement(edges, placement).value_or(placement);
     }
     const Buffer bytes = bytes_of_all(placement);

@@ -1,6 +1,6 @@
 // New orders for the ranks of a communicator, in which the neighbours in a topology share nodes.
 //
-// An order lists, for each new rank, the process's rank in the parent. The ranks of one node keep their order.
+// An order lists, for each new rank, the process's rank in the parent.
 #pragma once
 
 #include "comm/comm.hpp"

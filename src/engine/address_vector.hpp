@@ -48,6 +48,11 @@ public:
     /// How many of `peers`, from that place on, are sure to be on one node: at least one.
     [[nodiscard]] int run_on_node(const RangeList::Range& peers, int place) const;
 
+    /// The number of nodes, if all of `peers` are of a job whose ranks are dealt round those one by one. Else zero.
+    [[nodiscard]] int round_of(const RangeList::Range& peers) const {
+        return is_guest(peers.most()) || network_forced_ ? 0 : job_.round;
+    }
+
     /// Equal for processes on one machine, whatever their jobs and transport.
     [[nodiscard]] std::uint64_t own_machine() const;
     [[nodiscard]] bool shares_machine_with(PeerId id) const;

@@ -17,7 +17,7 @@ constexpr double sparsest_read = 16;
 std::vector<Rank> by_turns_of_nodes(const Group& group, Count count) {
     std::vector<Rank> ranks;
     for (int turn = 0; std::ssize(ranks) < count; ++turn) {
-        for (const RangeList& node : group.layout().ranks) {
+        for (const RangeList& node : group.layout().ranks()) {
             if (turn < node.size() && std::ssize(ranks) < count) ranks.push_back(node[turn]);
         }
     }

@@ -61,12 +61,15 @@ int RangeList::count_shared(const RangeList& other) const {
 
 RangeList RangeList::select(const RangeList& indices) const {
     RangeList selected;
-    if (ranges_.size() == 1) {
-        const Range& only = ranges_.front();
-        for (const Range& range : indices.ranges_)
-            selected.append(only.at(range.first), range.count, only.stride * range.stride);
-    } else {
-        for (const int index : indices) selected.push_back((*this)[index]);
+    selected.ranges_.reserve(indices.ranges_.size());
+    for (const Range& wanted : indices.ranges_) {
+        for (int place = 0, count = 0; place < wanted.count; place += count) {
+            const int index = wanted.at(place);
+            const Range& source = range_at(index);
+            const int room = wanted.stride > 0 ? source.index + source.count - 1 - index : source.index - index;
+            count = std::min(wanted.count - place, room / wanted.stride + 1);
+            selected.append(source.at(index - source.index), count, count > 1 ? source.stride * wanted.stride : 1);
+        }
     }
     return selected;
 }

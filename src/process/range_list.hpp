@@ -43,7 +43,7 @@ public:
 
     /// Takes time in the logarithm of the number of ranges.
     int operator[](int index) const {
-        const Range& range = *std::prev(std::ranges::upper_bound(ranges_, index, {}, &Range::index));
+        const Range& range = range_at(index);
         return range.at(index - range.index);
     }
 
@@ -83,6 +83,10 @@ public:
     [[nodiscard]] Iterator end() const { return Iterator(ranges_.data() + ranges_.size()); }
 
 private:
+    [[nodiscard]] const Range& range_at(int index) const {
+        return *std::prev(std::ranges::upper_bound(ranges_, index, {}, &Range::index));
+    }
+
     PoolVector<Range> ranges_;
 };
 

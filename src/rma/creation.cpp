@@ -39,7 +39,7 @@ Ref<Comm> gather_sharers(Window& window) {
     const Group& group = *window.comm->group;
     if (window.flavor != WindowFlavor::shared && !group.shares_memory()) {
         const NodeLayout& layout = group.layout();
-        window.sharers = layout.ranks[layout.own_node];
+        window.sharers = layout.ranks_here;
         const Ref<Comm> on_node = make<Comm>(mix(window.context(), layout.own_node), layout.local);
         on_node->name = window.comm->name;
         on_node->fail_with(*window.comm);

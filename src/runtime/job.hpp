@@ -71,6 +71,7 @@ struct Job {
     JobMemory memory;                  ///< Shared by the job's ranks on this node, in the order of their ranks.
     std::span<const Rank> nodes;       ///< By rank: the lowest rank that shares its JobMemory. Empty if all do.
     std::span<const int> local_ranks;  ///< By rank, if there are `nodes`: its place among the ranks of its own.
+    int round = 0;                     ///< If each rank is on the node of its remainder by this: the number of nodes.
     bool oversubscribed = false;       ///< This node has more of the job's ranks than usable CPUs.
     bool fault_tolerant = false;       ///< It goes on when ranks die, and its launcher tells the others.
     RankState* state = nullptr;        ///< This rank's, which the launcher reads.

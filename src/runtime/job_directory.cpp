@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/encoding.hpp"
 #include "os/shared_file.hpp"
@@ -116,7 +117,11 @@ void JobDirectory::add_node(std::span<const Rank> members) const {
         local_ranks_[member] = local_rank++;
     }
     const int placed = shared_->placed += static_cast<int>(members.size());
-    if (placed == head().size) shared_->all_placed.add(1);
+    if (placed < head().size) return;
+    const int round = std::ranges::max(nodes_) + 1;
+    const auto is_in_turn = [&](Rank rank) { return nodes_[rank] == rank % round; };
+    if (std::ranges::all_of(std::views::iota(0, placed), is_in_turn)) shared_->round = round;
+    shared_->all_placed.add(1);
 }
 
 int JobDirectory::publish(Rank rank, std::string_view address) const {

@@ -71,10 +71,11 @@ public:
     [[nodiscard]] std::span<const Rank> nodes() const { return nodes_; }
     [[nodiscard]] int local_rank_of(Rank rank) const { return local_ranks_[rank]; }
 
-    /// For a job of several nodes, which must not outlast this.
+    /// For a job of several nodes, which must not outlast this. All nodes have been added.
     void lend_places_to(Job& job) const {
         job.nodes = nodes_;
         job.local_ranks = local_ranks_;
+        job.round = shared_->round;
     }
 
     /// This node's ranks, in rising order.
@@ -130,6 +131,7 @@ private:
         Head head;
         Rank first;
         int members;
+        int round;
         std::atomic<Count> end;  ///< Of the texts and reports, which follow the tables.
         std::atomic<int> placed;
         std::atomic<bool> under_way;

@@ -76,8 +76,10 @@ TEST(Constructors, SplitByRollCallGivesTheSameGroups) {
 }
 
 TEST(Constructors, ALayoutFindsEachMembersNode) {
-    for (const bool round_robin : {false, true}) {
-        Simulation({{.nodes = {7, 1, 12, 5}, .round_robin = round_robin}, one_seed()}).run([](Comm& world) {
+    for (const Shape& shape :
+         {Shape{.nodes = {7, 1, 12, 5}}, Shape{.nodes = {7, 1, 12, 5}, .round_robin = true},
+          Shape{.nodes = {5, 5, 5, 5, 4, 4}, .round_robin = true}, Shape{.nodes = {7, 6, 6}, .round_robin = true}}) {
+        Simulation({shape, one_seed()}).run([](Comm& world) {
             const int size = world.size();
             const Rank own = world.rank();
             for (const RangeList& ranks :
@@ -86,7 +88,16 @@ TEST(Constructors, ALayoutFindsEachMembersNode) {
                 const NodeLayout& layout = group->layout();
                 std::vector<RangeList> expected(layout.node_count());
                 for (Rank rank = 0; rank < group->size(); ++rank) expected.at(layout.node_of(rank)).push_back(rank);
-                EXPECT_TRUE(layout.ranks == expected);
+                EXPECT_TRUE(layout.ranks() == expected);
+                EXPECT_TRUE(layout.ranks_here == expected[layout.node_of(group->own_rank)]);
+                const auto is_run = [](const RangeList& node) { return node == RangeList(node[0], node.size()); };
+                EXPECT_EQ(layout.consecutive, std::ranges::all_of(expected, is_run));
+                const Rank place = layout.local->own_rank;
+                for (int node = 0; node < layout.node_count(); ++node) {
+                    EXPECT_EQ(layout.first_ranks[node], expected[node][0]);
+                    EXPECT_TRUE(place >= layout.fewest_ranks ||
+                                (*layout.lane())[node] == (*group)[expected[node][place]]);
+                }
             }
         });
     }

@@ -81,6 +81,16 @@ TEST(Reordering, DISABLED_On4096Ranks) {
     EXPECT_EQ(faces, (std::array<Count, 3>{8192, 3584, 3584}));
 }
 
+TEST(Reordering, AGridThatCannotBeBetteredKeepsItsRanks) {
+    for (const std::pair<Shape, Grid>& each : {std::pair{Shape::even(6, 10), Grid{{60}, {true}}},
+                                               std::pair{Shape::even(60, 1), Grid{{6, 10}, {false, false}}},
+                                               std::pair{Shape::even(70, 4), Grid{{70, 2, 2}, {false, true, false}}}}) {
+        Simulation({each.first, one_seed()}).run([&](Comm& world) {
+            EXPECT_EQ(create_grid(world, each.second, world.size(), true)->group.get(), world.group.get());
+        });
+    }
+}
+
 TEST(Reordering, OneNodeKeepsItsRanks) {
     Simulation({Shape::even(1, 27), one_seed()}).run([](Comm& world) {
         for (const Form form : {Form::grid, Form::graph})

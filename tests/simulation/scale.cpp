@@ -13,16 +13,18 @@ namespace {
 
 constexpr int ranks_per_node = 128;
 
+template <bool reorder>
 void stencil_code(Comm& world) {
     const Ref<Comm> copy = duplicate(world);
-    const Ref<Comm> grid = create_grid(*copy, {balanced_factors(world.size(), 3), {true, true, true}}, world.size());
+    const Ref<Comm> grid =
+        create_grid(*copy, {balanced_factors(world.size(), 3), {true, true, true}}, world.size(), reorder);
     const Rank left = grid->topology->sources.ranks[0];
     const Rank right = grid->topology->sources.ranks[1];
-    const std::array edges{Edge{world.rank(), right, 1}};
+    const std::array edges{Edge{grid->rank(), right, 1}};
     EXPECT_EQ(create_distributed_graph(*grid, edges, false)->topology->sources.ranks, std::vector{left});
 
     const TestWindow window(*grid, WindowFlavor::allocate, 1);
-    const Words own{static_cast<std::uint64_t>(world.rank())};
+    const Words own{static_cast<std::uint64_t>(grid->rank())};
     rma::lock_all(*window, rma::Claim::shared);
     window.perform(window.put(right, 0, own));
     rma::unlock_all(*window);
@@ -87,23 +89,27 @@ struct Figures {
     Count node_memory;
 };
 
-void expect_to_scale(void (*program)(Comm&), int ranks) {
+/// The heap may grow by 256 KiB up to `most_ranks`, with that `power` of the number of ranks.
+void expect_to_scale(void (*program)(Comm&), int ranks, double power = 1) {
     constexpr int base = 1024;
     const Figures small(program, base);
     const Figures large(program, ranks);
-    EXPECT_LT(large.heap - small.heap, 256 * KiB * (ranks - base) / (most_ranks - base));
+    const auto growth_to = [&](int size) { return std::pow(size, power) - std::pow(base, power); };
+    EXPECT_LT(large.heap - small.heap, 256 * KiB * growth_to(ranks) / growth_to(most_ranks));
     EXPECT_LT(large.directory + large.node_memory - small.directory - small.node_memory, 100 * (ranks - base));
     EXPECT_LT(large.steps, small.steps * std::log2(ranks / ranks_per_node) / std::log2(base / ranks_per_node));
 }
 
 #ifndef __SANITIZE_ADDRESS__
-TEST(Scale, To4096Ranks) { expect_to_scale(stencil_code, 4096); }
+TEST(Scale, To4096Ranks) { expect_to_scale(stencil_code<false>, 4096); }
+TEST(Scale, AReorderedGridTo4096Ranks) { expect_to_scale(stencil_code<true>, 4096, 2.0 / 3); }  // A range for each row.
 TEST(Scale, IntercommunicatorsTo4096Ranks) { expect_to_scale(coupled_code, 4096); }
 TEST(Scale, SplitsTo4096Ranks) { expect_to_scale(split_code, 4096); }
 #endif
 
-/// This takes minutes and gigabytes, so only --gtest_also_run_disabled_tests runs it.
-TEST(Scale, DISABLED_To65536Ranks) { expect_to_scale(stencil_code, most_ranks); }
+/// These take minutes and gigabytes, so only --gtest_also_run_disabled_tests runs them.
+TEST(Scale, DISABLED_To65536Ranks) { expect_to_scale(stencil_code<false>, most_ranks); }
+TEST(Scale, DISABLED_AReorderedGridTo65536Ranks) { expect_to_scale(stencil_code<true>, most_ranks); }
 
 }  // namespace
 

@@ -81,7 +81,7 @@ CASE(the_first_ranks_make_up_a_smaller_grid) {
     CHECK_EQ(grid != MPI_COMM_NULL, rank < 16);
     CHECK_EQ(mapped, rank < 16 ? rank_on(grid) : MPI_UNDEFINED);
     if (rank >= 16) return;
-    CHECK_EQ(mapped, setting_is("never") ? rank : rank % 8 / 4 * 8 + rank / 8 * 4 + rank % 4);
+    CHECK_EQ(mapped, setting_is("never") ? rank : rank % 2 * 8 + rank / 2);
     MPI_Comm_free(&grid);
 }
 

@@ -67,7 +67,7 @@ protected:
     Inbox inbox{&control, slots.data(), data.bytes, slot_count, &control.doorbell};
     Mapping buffer_memory{BounceBuffers::bytes_for(2)};
     BounceBuffers no_buffers;
-    BounceBuffers readers_buffers{buffer_memory.bytes, 0, 2};
+    BounceBuffers readers_buffers{buffer_memory.bytes, 0, 2, false};
     InboxReader reader{inbox, readers_buffers};
 };
 
@@ -83,7 +83,7 @@ TEST_F(InboxTest, WrapsAroundBothRings) {
 }
 
 TEST_F(InboxTest, BounceBuffersPassToTheReaderAndThenTheRingTakesOver) {
-    BounceBuffers writers_buffers(buffer_memory.bytes, 1, 2);
+    BounceBuffers writers_buffers(buffer_memory.bytes, 1, 2, false);
     InboxWriter writer(platform, inbox, 1, writers_buffers, intents[1]);
     std::uint64_t number = 0;
     for (; writers_buffers.held() > 0; read()) ASSERT_TRUE(write(writer, number++, max_payload));

@@ -25,7 +25,7 @@ class Agents {
 public:
     explicit Agents(const NodeLayout& layout)
         : layout(layout),
-          here(layout.ranks[layout.own_node]),
+          here(layout.ranks_here),
           count(std::min(here.size(), layout.node_count() - 1)),
           // A longer block is cheaper sent than copied, and more ranks need more room for what they might get.
           longest(std::clamp<Count>(2 * MiB / layout.most_ranks / std::max(layout.most_ranks, layout.node_count()), 64,
@@ -40,12 +40,12 @@ public:
     /// The agent there for this node.
     [[nodiscard]] Rank agent_on(int node) const {
         const int distance = (layout.own_node - node + layout.node_count()) % layout.node_count();
-        return layout.ranks[node][(distance - 1) % layout.ranks[node].size()];
+        return layout.ranks()[node][(distance - 1) % layout.ranks()[node].size()];
     }
 
     /// The most bytes that the section for `node` can take, in a message of one rank's blocks.
     [[nodiscard]] Count room_for(int node) const {
-        return Count{sizeof(SectionSize)} + layout.ranks[node].size() * (Count{sizeof(Record)} + longest);
+        return Count{sizeof(SectionSize)} + layout.ranks()[node].size() * (Count{sizeof(Record)} + longest);
     }
     [[nodiscard]] Count room_at(int place) const {
         Count room = 0;
@@ -100,7 +100,7 @@ void send_to_agents(const Collective& relay, const Agents& agents, const Blocks&
         agents.for_each_node(place, [&](int node) {
             writer.begin_section();
             Record record{own_place, 0, 0};
-            for (const Rank rank : agents.layout.ranks[node]) {
+            for (const Rank rank : agents.layout.ranks()[node]) {
                 const Buffer block = send[rank];
                 record.size = static_cast<std::uint16_t>(std::min(block.size(), agents.longest + 1));
                 if (!block.empty()) writer.add(bytes_of(record));
@@ -182,7 +182,7 @@ Task relay_short_blocks(Collective coll, const Agents* agents, Blocks send, Bloc
         const std::byte* next = unused.data();
         agents->for_each_node(place, [&](int node) {
             agents->read_section(next, [&](const Record& record, const std::byte* block) {
-                const Rank from = agents->layout.ranks[node][record.from];
+                const Rank from = agents->layout.ranks()[node][record.from];
                 place_block(coll, from, block, record.size, receive[from], agents->longest);
             });
         });

@@ -13,7 +13,7 @@ public:
     NodeBlocks(const Collective& coll, Count size, Rank root)
         : nodes(nodes_of(coll)),
           roots_node(nodes.layout.node_of(root)),
-          roots_leader(nodes.layout.ranks[roots_node][0]),
+          roots_leader(nodes.layout.first_ranks[roots_node]),
           size_(size),
           room_(size * nodes.layout.most_ranks),
           has_all_(coll.rank() == root || coll.rank() == roots_leader),
@@ -30,7 +30,7 @@ public:
     void for_each_block(auto visit) const {
         for (int node = 0; node < nodes.layout.node_count(); ++node) {
             int place = 0;
-            for (const Rank rank : nodes.layout.ranks[node]) visit(rank, Blocks(by_node()[node], size_)[place++]);
+            for (const Rank rank : nodes.layout.ranks()[node]) visit(rank, Blocks(by_node()[node], size_)[place++]);
         }
     }
 
@@ -120,7 +120,7 @@ Task allgather_hierarchical(Collective coll, Buffer own, Blocks all) {
     PoolVector<Buffer> by_rank(coll.size());
     PoolVector<Buffer> by_node;
     Count end = 0;
-    for (const RangeList& node : nodes.layout.ranks) {
+    for (const RangeList& node : nodes.layout.ranks()) {
         const Count start = end;
         for (const Rank rank : node) {
             by_rank[rank] = packed.slice(end, all[rank].size());
@@ -130,7 +130,7 @@ Task allgather_hierarchical(Collective coll, Buffer own, Blocks all) {
     }
     const int own_node = nodes.layout.own_node;
     PoolVector<Buffer> on_node;
-    for (const Rank rank : nodes.layout.ranks[own_node]) on_node.push_back(by_rank[rank]);
+    for (const Rank rank : nodes.layout.ranks_here) on_node.push_back(by_rank[rank]);
 
     const SelectionKey mean_node{.bytes = packed.size() / std::ssize(by_node)};
     std::array steps{step(coll, nodes.local, gatherv, {}, own, Blocks(on_node.data()), 0),

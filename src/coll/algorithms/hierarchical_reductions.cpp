@@ -35,7 +35,7 @@ Task scan_by_node(Collective coll, Array input, Array result, Reduction op, bool
 Task reduce_hierarchical(Collective coll, Array input, Array result, Reduction op, Rank root) {
     const Nodes& nodes = nodes_of(coll);
     const int last_node = nodes.layout.node_of(root);
-    const Rank last_leader = nodes.layout.ranks[last_node][0];
+    const Rank last_leader = nodes.layout.first_ranks[last_node];
     const ScratchArray workspace(nodes.leaders && coll.rank() != root ? input : Array{});
     const Array total = workspace.count > 0 ? Array(workspace) : result;
     std::array steps{step(coll, nodes.local, reduce, key_for(input, op), input, total, op, 0),
@@ -94,14 +94,14 @@ Task reduce_scatter_hierarchical(Collective coll, Array input, Array result, Red
     const Nodes& nodes = nodes_of(coll);
     const NodeLayout& layout = nodes.layout;
     PoolVector<Count> bounds;
-    for (const RangeList& node : layout.ranks) bounds.push_back(std::min(parts.first(node[0]), input.count));
+    for (const Rank first : layout.first_ranks) bounds.push_back(std::min(parts.first(first), input.count));
     bounds.push_back(input.count);
     const Partition by_node(bounds.data());
 
     const ScratchArray total(nodes.leaders ? input : Array{});
     const ScratchArray for_node(nodes.leaders ? by_node.of(input, layout.own_node) : Array{});
     PoolVector<Buffer> for_ranks;
-    for (const Rank rank : layout.ranks[layout.own_node]) {
+    for (const Rank rank : layout.ranks_here) {
         const Count count = nodes.leaders ? parts.of(input, rank).count : 0;
         for_ranks.push_back(count > 0 ? for_node.part(parts.first(rank) - bounds[layout.own_node], count) : Buffer());
     }

@@ -78,16 +78,17 @@ std::unique_ptr<ProcessManager> find_launcher() {
 /// Each node's first rank publishes who is on it. The lowest rank that no list so far has named must be the first of
 /// another node, so it takes one request a node to read them all.
 void find_other_nodes(ProcessManager& manager, const JobDirectory& directory, Job& job) {
-    directory.lend_places_to(job);
-    const bool is_first = job.nodes[job.rank] == job.rank;
+    const std::span<const Rank> nodes = directory.nodes();
+    const bool is_first = nodes[job.rank] == job.rank;
     if (is_first) manager.put("node", encoded(directory.members()));
     manager.fence();
     for (Rank rank = 0; is_first && rank < job.size; ++rank) {
-        if (job.nodes[rank] >= 0) continue;
+        if (nodes[rank] >= 0) continue;
         directory.add_node(decoded<std::vector<Rank>>(manager.get(rank, "node")));
-        if (job.nodes[rank] != rank) fail(Err::other, "the launcher has damaged the list of rank {}'s node", rank);
+        if (nodes[rank] != rank) fail(Err::other, "the launcher has damaged the list of rank {}'s node", rank);
     }
     directory.await_nodes();
+    directory.lend_places_to(job);
 }
 
 /// A node publishes its addresses as one batch. The first rank here to need a batch fetches it for this whole node,

@@ -34,8 +34,9 @@ public:
     BounceBuffers() = default;
 
     /// `memory` has bytes_for() all the node's ranks.
-    BounceBuffers(std::byte* memory, int local_rank, int local_ranks)
-        : trays_(memory),
+    BounceBuffers(std::byte* memory, int local_rank, int local_ranks, bool preferred)
+        : preferred(preferred),
+          trays_(memory),
           buffers_(memory + local_ranks * tray_spacing),
           local_rank_(local_rank),
           share_(share_among(local_ranks)) {
@@ -73,7 +74,7 @@ public:
 
     /// To the ring, for long messages. Where ranks share CPUs, a message is likely to come before its receive, and can
     /// then stay in its buffers.
-    bool preferred = false;
+    const bool preferred = false;
 
 private:
     /// More let longer messages leave at once, but only help while those of the whole node fit in its cache.

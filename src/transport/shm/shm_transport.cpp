@@ -107,10 +107,10 @@ ShmTransport::ShmTransport(Platform& platform, const Job& job, const ShmTranspor
       rings_(map_next(local_size_ * ring_bytes(slot_count_))),
       arena_offset_(mapped_),
       arena_(main != nullptr ? main->arena_ : Arena(map_next(arena_bytes(local_size_)), arena_bytes(local_size_))),
-      bounce_buffers_(map_next(BounceBuffers::bytes_for(local_size_)), local_rank(rank_), local_size_),
+      bounce_buffers_(map_next(BounceBuffers::bytes_for(local_size_)), local_rank(rank_), local_size_,
+                      job.oversubscribed),
       reader_(inbox(rank_), bounce_buffers_),
       cma_cookie_(mix(job.id, rank_) | 1) {
-    bounce_buffers_.preferred = job.oversubscribed;
     Cma::publish(platform, cma_notice(), cma_cookie_);
     Count unset = 0;
     job.memory.page->allocated_bytes.compare_exchange_strong(unset, mapped_ + most_sides * side_bytes());
