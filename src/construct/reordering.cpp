@@ -50,6 +50,13 @@ RangeList order_for(const Comm& parent, const Placement& placement) {
     return order;
 }
 
+/// Says whether they are on one node, where there is nothing to agree on. Only then does it wait.
+bool awaits_members_of_one_node(Comm& parent) {
+    if (!parent.group->shares_memory()) return false;
+    await_members(parent);
+    return true;
+}
+
 /// Brings all edges to rank 0. A binomial tree spares it a connection to every rank.
 Task collect_edges(Collective coll, std::vector<Edge>* edges) {
     for (int distance = 1; distance < coll.size(); distance *= 2) {
@@ -102,11 +109,19 @@ RangeList order_for_graph(Comm& parent, const Adjacency& destinations) {
     return order_for(parent, placement);
 }
 
+bool agree_to_reorder(Comm& parent, bool asked, const Grid& grid) {
+    if (awaits_members_of_one_node(parent)) return false;
+    std::uint64_t hash = 0;
+    for (int d = 0; d < grid.dimension_count(); ++d)
+        hash = mix(mix(hash, grid.dimensions[d]), grid.periodic[d] ? 1 : 0);
+    const Count wish = asked ? static_cast<Count>(hash / 2 | 1) : 0;
+    std::array least{wish, -wish};
+    combine_numbers(parent, OpKind::min, least);
+    return least[0] != 0 && least[0] == -least[1];
+}
+
 bool agree_to_reorder(Comm& parent, bool asked, Count edges) {
-    if (parent.group->shares_memory()) {
-        await_members(parent);
-        return false;
-    }
+    if (awaits_members_of_one_node(parent)) return false;
     // A rank that does not ask makes the total too large.
     return combine_number(parent, OpKind::sum, asked ? edges : most_edges_to_reorder + 1) <= most_edges_to_reorder;
 }

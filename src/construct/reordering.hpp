@@ -17,8 +17,13 @@ RangeList order_for_grid(const Comm& parent, const Grid& grid, int size);
 /// Collective. Each rank gives the edges that leave its own vertex.
 RangeList order_for_graph(Comm& parent, const Adjacency& destinations);
 
-/// Collective, and waits for all members. It says no on one node, if any rank does not ask, or if their `edges` come
-/// to more than can be placed. The ranks should all ask alike, but other MPIs do not mind if they differ.
-bool agree_to_reorder(Comm& parent, bool asked, Count edges = 0);
+// These are collective, and wait for all members. They say no on one node, or if any rank does not ask. The ranks
+// should all ask alike, and give the same grid, but other MPIs do not mind if they differ.
+
+/// Also no if the grids differ, because each rank works out the order from its own.
+bool agree_to_reorder(Comm& parent, bool asked, const Grid& grid);
+
+/// Also no if the ranks' `edges` come to more than can be placed.
+bool agree_to_reorder(Comm& parent, bool asked, Count edges);
 
 }  // namespace chorus

@@ -34,7 +34,9 @@ private:
         int strips = 1;
 
         [[nodiscard]] int start_of(int strip) const { return static_cast<int>(Count{length} * strip / strips); }
-        [[nodiscard]] int strip_at(int place) const { return static_cast<int>((Count{strips} * (place + 1) - 1) / length); }
+        [[nodiscard]] int strip_at(int place) const {
+            return static_cast<int>((Count{strips} * (place + 1) - 1) / length);
+        }
     };
 
     void try_widths(std::vector<Side>& sides, std::size_t dimension, int room, std::span<const Run> runs);

@@ -57,7 +57,8 @@ Ref<Comm> with_vertex(Comm& parent, Vertex vertex, bool reorder) {
 }  // namespace
 
 Ref<Comm> create_grid(Comm& parent, Grid grid, int size, bool reorder) {
-    const RangeList order = agree_to_reorder(parent, reorder) ? order_for_grid(parent, grid, size) : RangeList(0, size);
+    const RangeList order =
+        agree_to_reorder(parent, reorder, grid) ? order_for_grid(parent, grid, size) : RangeList(0, size);
     Ref<Comm> comm = with_shape(parent, order, std::move(grid));
     if (comm && comm->rank() != parent.rank()) comm->topology->former_rank = parent.rank();
     return comm;

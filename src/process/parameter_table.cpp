@@ -56,7 +56,7 @@ std::vector<Parameter> make_parameter_table() {
         {"coll_tree", choice, "auto", "Whether more than 4 ranks of a node meet in a tree that follows its caches and NUMA domains; auto is unless they share CPUs.", "auto,always,never"},
         {"coll_relay_degree", integer, "6", "Neighbourhood collectives bundle their short blocks by node if some rank of the topology sends to this many ranks on other nodes.", {}, 1, 1 << 30},
         {"alltoall_stream_from", bytes, "16MiB", "How much a node's ranks have to send in a blocking all-to-all for its long blocks to be streamed through shared memory. Unless this is set, only ranks that share CPUs do that."},
-        {"split_gather_limit", integer, "4096", "Up to this many ranks, MPI_Comm_split gives each rank the colours and keys of all. Above it, a rank hears only of a few colours, in twice as many steps. All ranks need the same value.", {}, 0, 1 << 30},
+        {"split_gather_limit", integer, "4096", "Up to this many ranks, MPI_Comm_split gives each rank the colours and keys of all. Above it, and across jobs, a rank hears only of a few colours, in twice as many steps. All ranks need the same value.", {}, 0, 1 << 30},
         {"coll_self_priority", integer, "75", "Priority of the collectives for one-rank communicators; 0 turns them off.", {}, 0, 100},
         {"coll_shared_priority", integer, "50", "Priority of the shared-memory collectives; 0 turns them off.", {}, 0, 100},
         {"coll_hierarchical_priority", integer, "40", "Priority of the collectives that combine a node's traffic before it crosses the network; 0 turns them off.", {}, 0, 100},

@@ -82,7 +82,7 @@ void require_attached(const Window& window, Buffer place) {
 }
 
 Ref<Request> perform_served(Window& window, Access access) {
-    if (window.card != nullptr && access.action != Action::update && access.place.contiguous()) {
+    if (window.card() != nullptr && access.action != Action::update && access.place.contiguous()) {
         if (Ref<Request> offload = Offload::try_copy(window, access)) return offload;
     }
     bool in_window = window.flavor != WindowFlavor::dynamic;

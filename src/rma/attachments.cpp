@@ -23,11 +23,12 @@ void Attachments::attach(const Buffer& memory) {
     const auto address = reinterpret_cast<Aint>(memory.data());
     window_.has_device_memory |= memory.on_device();
     window_.regions.add(address, memory.size());
-    if (window_.card != nullptr && !memory.on_device()) regions_.try_emplace(address, Region{memory.size()});
+    if (window_.may_use_card && !memory.on_device()) regions_.try_emplace(address, Region{memory.size()});
 }
 
 bool Attachments::detach(Aint address) {
     if (!window_.regions.remove(address)) return false;
+    if (window_.worker.job.forked) return true;  // The registration and its keys are the parent's.
     const auto entry = regions_.extract(address);
     if (!entry || !entry.mapped().registration) return true;
     --registered_;
@@ -44,7 +45,7 @@ bool Attachments::detach(Aint address) {
     return true;
 }
 
-void Attachments::note_access(PeerId origin, const Buffer& place) {
+void Attachments::lend_key(PeerId origin, const Buffer& place) {
     const auto after = regions_.upper_bound(first_address_of(place));
     if (after == regions_.begin()) return;
     auto& [start, region] = *std::prev(after);
@@ -52,7 +53,7 @@ void Attachments::note_access(PeerId origin, const Buffer& place) {
     if (!holds(start, region.size, place) || peers.is_guest(origin) || peers.shares_memory_with(origin)) return;
     if (region.accesses < accesses_before_lending && registered_ < most_registered &&
         ++region.accesses == accesses_before_lending) {
-        region.registration = window_.card->expose({displace(nullptr, start), region.size});
+        if (Card* card = window_.card()) region.registration = card->expose({displace(nullptr, start), region.size});
         if (region.registration) ++registered_;
     }
     if (!region.registration || !region.borrowers.insert(origin).second) return;

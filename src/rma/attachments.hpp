@@ -28,8 +28,8 @@ public:
     /// Says whether a region began there.
     bool detach(Aint address);
 
-    /// For a put or get that is about to be served.
-    void note_access(PeerId origin, const Buffer& place);
+    /// For a put or get that is about to be served. It does so only for a region that is in demand.
+    void lend_key(PeerId origin, const Buffer& place);
     void on_return() { --recalled_; }
 
     // As an origin.
@@ -46,7 +46,7 @@ public:
 private:
     struct Region {
         Count size;
-        int accesses = 0;
+        int accesses = 0;  ///< Up to the one at which it is registered, which is tried only once.
         std::unique_ptr<Registration> registration{};
         std::set<PeerId> borrowers{};
     };

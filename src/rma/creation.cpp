@@ -78,10 +78,10 @@ Count first_without_memory(const Window& window, const std::vector<Description>&
 void expose_to_cards(Window& window) {
     Network* network = window.worker.network_if_made();
     if (network == nullptr || window.worker.job.fault_tolerant) return;
-    window.card = network->card();
+    window.may_use_card = network->card() != nullptr;
     Target& own = window.own();
-    if (window.card != nullptr && own.extent.size > 0 && !window.has_device_memory)
-        window.registration = window.card->expose({displace(nullptr, own.base), own.extent.size});
+    if (window.may_use_card && own.extent.size > 0 && !window.has_device_memory)
+        window.registration = window.card()->expose({displace(nullptr, own.base), own.extent.size});
     if (window.registration) own.key = window.registration->remote;
 }
 
@@ -89,7 +89,7 @@ void expose_to_cards(Window& window) {
 bool wants_card_atomics(const Window& window, const Hints& hints) {
     const Count granularity = parse_integer(hints.get("mpi_accumulate_granularity").value_or("")).value_or(0);
     const Target& own = window.own();
-    return granularity > 0 && granularity <= 8 && window.card != nullptr && window.card->has_atomics() &&
+    return granularity > 0 && granularity <= 8 && window.may_use_card && window.card()->has_atomics() &&
            window.flavor != WindowFlavor::dynamic &&
            (own.extent.size == 0 || (window.registration && own.base % 8 == 0));
 }

@@ -90,7 +90,7 @@ void Offload::launch() {
     CardAccess::kind = puts ? CardAccess::Kind::write : CardAccess::Kind::read;
     local = puts ? access_.operand : access_.result;
     remote = key_at(access_.place);
-    window_.card->start(*this);
+    window_.card()->start(*this);
 }
 
 /// An operation that the card lacks is a load, and then a compare-and-swap, again until no other has come between.
@@ -112,7 +112,7 @@ void Offload::send_atomic(Atomic::Op op) {
     atomic.op = op;
     local = {old_.data(), access_.update.element_size()};
     remote = key_at(access_.place.after(updated_bytes_));
-    window_.card->start(*this);
+    window_.card()->start(*this);
 }
 
 void Offload::performed() {

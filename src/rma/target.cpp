@@ -45,7 +45,7 @@ void answer(const Window& window, PeerId to, Token token, const Buffer& data = {
 void on_put(Window& window, const Arrival& arrival) {
     const Buffer place = place_in(window, arrival, arrival.size);
     if (!window.regions.cover(place)) return refuse(window, arrival, place.size());
-    if (window.card != nullptr) window.attachments.note_access(arrival.from, place);
+    window.attachments.lend_key(arrival.from, place);
     if (place.data() != arrival.payload) place.unpack(arrival.payload);
     if (arrival.frame.token != 0) answer(window, arrival.from, arrival.frame.token);
 }
@@ -58,7 +58,7 @@ void serve(Window& window, const Arrival& arrival, const Command& command, const
     if (command.action == Action::probe) return answer(window, arrival.from, token);
     if constexpr (std::is_same_v<Place, Buffer>) {
         if (command.action == Action::get) {
-            if (window.card != nullptr) window.attachments.note_access(arrival.from, place);
+            window.attachments.lend_key(arrival.from, place);
             return window.worker.endpoints[arrival.from].send(*new Reading(window, token, place));
         }
     }

@@ -68,7 +68,7 @@ void Window::apply_hints(const Hints& given) {
     note_memory_kinds(*comm, given);
     // Without locks, a target takes part in every epoch, and serves its origins then. But keys that an origin has
     // borrowed may be recalled at any time.
-    const bool borrows_keys = flavor == WindowFlavor::dynamic && card != nullptr;
+    const bool borrows_keys = flavor == WindowFlavor::dynamic && may_use_card;
     if (!served || (hints.get("no_locks") == "true" && !borrows_keys)) {
         background_progress_.reset();
     } else if (!background_progress_) {

@@ -159,6 +159,9 @@ public:
         return has_device_memory ? place.in(memory_type_of(place, flavor == WindowFlavor::dynamic)) : place;
     }
 
+    /// If this process's puts and gets may go to one. It is not kept, because a checkpoint replaces it.
+    [[nodiscard]] Card* card() const { return may_use_card ? worker.network().card() : nullptr; }
+
     /// For messages: its name, or "the window".
     [[nodiscard]] std::string_view label() const { return name.empty() ? "the window" : std::string_view(name); }
 
@@ -180,7 +183,7 @@ public:
     const Arena::Offset shared_locks;  ///< Where this process's Locks are. Zero if the arena was full.
     bool served = false;               ///< Some rank needs frames to reach another. The same in every process.
 
-    Card* card = nullptr;                        ///< If this process's puts and gets may go to one.
+    bool may_use_card = false;
     std::unique_ptr<Registration> registration;  ///< Of this process's memory, to cards.
     rma::Attachments attachments{*this};
     bool card_atomics = false;  ///< The same in every process.

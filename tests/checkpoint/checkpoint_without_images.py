@@ -214,6 +214,14 @@ class Folder(WithStandIn):
 
 @privileged
 class Continuing(WithStandIn):
+    def test_a_window_uses_the_card_that_follows_a_checkpoint(self):
+        spoil_freed_memory = ("-x", "MALLOC_PERTURB_=165", "-x", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0")
+        job = self.start_subject(
+            "with_dynamic_window", *TWO_HOSTS, *LIBFABRIC, "--set", "rma_offload=always", *spoil_freed_memory
+        )
+        self.checkpoint(job)
+        self.finish(job)
+
     """Each checkpoint drains the network, closes it, and connects again."""
 
     OFTEN = ("--checkpoint-dir", "saved", "--checkpoint-every", "300ms" if shell.SANITIZE else "30ms")

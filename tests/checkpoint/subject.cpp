@@ -128,6 +128,26 @@ CASE(finalizing) {
     std::exit(MPI_Finalize());
 }
 
+/// Its memory is accessed only at the end.
+CASE(with_dynamic_window) {
+    static int cell = 0;
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Aint place = 0;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_attach(window, &cell, sizeof cell);
+    MPI_Get_address(&cell, &place);
+    MPI_Sendrecv_replace(&place, 1, MPI_AINT, left(), 0, right(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    idle();
+    MPI_Win_fence(0, window);
+    for (int value = 1; value <= 20; ++value) {
+        MPI_Put(&value, 1, MPI_INT, right(), place, 1, MPI_INT, window);
+        MPI_Win_fence(0, window);
+        CHECK_EQ(cell, value);
+        MPI_Win_fence(0, window);
+    }
+    MPI_Win_free(&window);
+}
+
 /// Rank 0 reads a line, and ends the job with that as its status.
 CASE(reading) {
     say_running();

@@ -72,6 +72,18 @@ CASE(a_grid_gets_the_ranks_that_cart_map_gives) {
 
 CASE(a_grid_keeps_its_ranks_unless_all_allow_more) { CHECK_EQ(crossings(sheet_grid(rank != 5 ? 1 : 0), 4), 32); }
 
+CASE(ranks_that_give_different_grids_keep_their_places) {
+    const std::array turned{sheet[1], sheet[0]};
+    const std::array ring{0, rank % 2};
+    for (const bool by_periods : {false, true}) {
+        MPI_Comm grid = MPI_COMM_NULL;
+        MPI_Cart_create(MPI_COMM_WORLD, 2, by_periods || rank % 2 == 0 ? sheet.data() : turned.data(),
+                        by_periods ? ring.data() : open_ends.data(), 1, &grid);
+        CHECK(keeps_ranks(grid));
+        MPI_Comm_free(&grid);
+    }
+}
+
 CASE(the_first_ranks_make_up_a_smaller_grid) {
     const std::array dims{2, 8};
     MPI_Comm grid = MPI_COMM_NULL;
