@@ -185,6 +185,11 @@ class SlurmPmi(AnyLauncher, unittest.TestCase):
     def setUpClass(cls):
         cls.place = cls.enterClassContext(slurm.Slurm())
 
+    def test_a_second_program_in_a_task_is_told_why_it_cannot_start(self):
+        result = self.launch("-n", 1, "sh", "-c", '"$0" && "$0"', PROGRAM)
+        self.assertEqual(result.stdout.splitlines(), reports(1))
+        self.assertIn("once a task has run one MPI program", result.stderr)
+
     def test_srun_without_a_protocol_is_an_error(self):
         result = self.place.run("srun", "--mpi=none", "-n", 2, PROGRAM)
         self.assertNotEqual(result.returncode, 0)

@@ -75,6 +75,11 @@ public:
         rank = own_rank;
         size = job_size;
         fcntl(*socket_, F_SETFD, FD_CLOEXEC);
+        if (char byte = 0; recv(*socket_, &byte, 1, MSG_PEEK | MSG_DONTWAIT) == 0) {
+            fail(Err::other,
+                 "the launcher has closed its PMI connection, as it does once a task has run one MPI program; to run "
+                 "several, use mpiexec or srun --mpi=pmix");
+        }
         ask("init pmi_version=1 pmi_subversion=1", "response_to_init");
         // A part has two digits a byte, a mark and the launcher's terminator.
         part_size_ = (std::min(ask("get_maxes", "maxes").number("vallen_max", 16), longest_value) - 2) / 2;
