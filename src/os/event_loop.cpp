@@ -85,6 +85,7 @@ bool EventLoop::poll(bool busy) {
         for (std::ptrdiff_t i = 0; i < due; ++i) call(to_remind_[i], 0);  // A handler may add a reminder.
         to_remind_.erase(to_remind_.begin(), to_remind_.begin() + due);
     }
+    if (std::exchange(skips_, false)) return false;
     const bool hasty = std::exchange(hurried_, false) || busy;
     if (busy) hot_ = nullptr;
     if (!hasty || ++hasty_polls_ >= (hot_ != nullptr ? 8 : 32)) return handle_ready();
@@ -95,6 +96,7 @@ bool EventLoop::handle_ready() {
     hasty_polls_ = 0;
     std::array<epoll_event, 32> events;
     const int count = epoll_wait(*epoll_, events.data(), events.size(), 0);
+    empty_looks_ = count > 0 ? 0 : empty_looks_ + 1;
     bool worked = false;
     for (int i = 0; i < count; ++i) {
         const int descriptor = events[i].data.fd;

@@ -70,8 +70,14 @@ public:
     /// The next poll is one of many in quick succession, so it need not look everywhere.
     void hurry() { hurried_ = true; }
 
+    /// The next poll follows a yield, and more will follow it. If nothing has come for long, only some of those look.
+    void skim() { skips_ = empty_looks_ >= 16 && polls_ % 4 != 0; }
+
     /// Hurried polls read this one without asking epoll first, which saves a system call on each message.
-    void expect_input_on(Watch& watch) { hot_ = &watch; }
+    void expect_input_on(Watch& watch) {
+        hot_ = &watch;
+        empty_looks_ = 0;
+    }
 
     /// Calls its handler, with no events, at the next poll.
     void remind(const Watch& watch) { to_remind_.push_back(*watch); }
@@ -100,7 +106,9 @@ private:
     std::uint64_t polls_ = 0;
     Watch* hot_ = nullptr;
     bool hurried_ = false;
+    bool skips_ = false;
     int hasty_polls_ = 0;
+    std::uint64_t empty_looks_ = 0;  ///< In a row.
     std::uint64_t watches_made_ = 0;
 };
 

@@ -49,8 +49,8 @@ Ref<Request> copy_with_target(Window& window, const Access& access) {
 /// asks for the answer itself, which saves the frame of a probe. MPI_Win_complete needs no answer.
 bool answer_saves_a_probe(Window& window, const Access& access) {
     return std::exchange(window.target(access.rank).had_lone_access, false) && access.action == Action::put &&
-           window.access_epoch != Epoch::start && !access.watched && access.operand.size() <= max_payload &&
-           !access.operand.on_device();
+           window.access_epoch != Epoch::start && !window.is_tallying() && !access.watched &&
+           access.operand.size() <= max_payload && !access.operand.on_device();
 }
 
 }  // namespace

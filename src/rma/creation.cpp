@@ -94,6 +94,13 @@ bool wants_card_atomics(const Window& window, const Hints& hints) {
            (own.extent.size == 0 || (window.registration && own.base % 8 == 0));
 }
 
+/// A tally would hear too late of a refusal, and never of a death.
+bool wants_tally(const Window& window) {
+    const NodeLayout& layout = window.comm->group->layout();
+    return layout.oversubscribed && layout.most_ranks > 1 && window.flavor != WindowFlavor::dynamic &&
+           !window.worker.job.fault_tolerant;
+}
+
 /// Collective. Finds out what holds for all ranks, which is all that is kept of those on other nodes. Returns the least
 /// `first_without_memory`.
 Count survey_nodes(Window& window, const Hints& hints, Count first_without_memory) {
@@ -174,6 +181,7 @@ Ref<Window> create_window(Comm& parent, WindowFlavor flavor, const Exposure& exp
     const Count shared_offset = shareable ? shared_offset_of(own.base, exposure.size) : 0;
     if (shared_offset != 0) own.update_lock = &locks_at(window->worker, window->shared_locks).update;
     if (spans_nodes && backing != Backing::nothing) expose_to_cards(*window);
+    if (spans_nodes && wants_tally(*window)) window->tally.emplace();
 
     // This rank's part is ready, as it must be: a rank that leaves the collective first may send frames at once.
     const Description description{own.base, own.extent, window->shared_locks, shared_offset, backing, own.key};
@@ -220,6 +228,7 @@ bool retire(Window& window, bool needs_it_again) {
     Worker& worker = window.worker;
     wait_until(worker, [&] { return window.abandoned_locks == 0 || window.broken(); }, "the lock of a window");
     complete_all(window, Completion::remote);
+    if (window.tally) window.tally->settle(*window.comm);
     const ErrorCode error =
         attempt([&] { needs_it_again = combine_number(*window.comm, OpKind::max, needs_it_again ? 1 : 0) != 0; });
     if (error == 0) return needs_it_again;

@@ -148,7 +148,7 @@ void require_no_epoch(const Window& window) {
 void fence(Window& window, bool opens_epoch) {
     require_no_epoch(window);
     complete_all(window, Completion::remote);
-    run_blocking(*window.comm, coll::barrier, {});
+    window.tally ? window.tally->settle(*window.comm) : run_blocking(*window.comm, coll::barrier, {});
     window.access_epoch = opens_epoch ? Epoch::fence : Epoch::none;
     report_failure(window);
 }

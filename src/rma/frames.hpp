@@ -28,6 +28,8 @@ enum class WindowFrame : std::uint8_t {
     key,  ///< This and the next two are for Attachments.
     recall,
     returned,
+    tallied_put,  ///< These two are like `put` and `command`, but count in Window::tally.
+    tallied_command,
 };
 
 enum class Action : std::uint8_t {

@@ -42,6 +42,11 @@ void answer(const Window& window, PeerId to, Token token, const Buffer& data = {
     window.worker.endpoints[to].send(frame(WindowFrame::answer, token), data);
 }
 
+Window& count_served(Window& window) {
+    window.tally.value().count_served();
+    return window;
+}
+
 void on_put(Window& window, const Arrival& arrival) {
     const Buffer place = place_in(window, arrival, arrival.size);
     if (!window.regions.cover(place)) return refuse(window, arrival, place.size());
@@ -119,6 +124,8 @@ void WindowService::deliver(const Arrival& arrival) {
     switch (kind) {
         case WindowFrame::put: return on_put(window_for(arrival), arrival);
         case WindowFrame::command: return on_command(window_for(arrival), arrival);
+        case WindowFrame::tallied_put: return on_put(count_served(window_for(arrival)), arrival);
+        case WindowFrame::tallied_command: return on_command(count_served(window_for(arrival)), arrival);
         case WindowFrame::answer: return Transfer::on_answer(*this, arrival);
         case WindowFrame::refusal: return Transfer::on_refusal(*this, arrival);
         case WindowFrame::posted: ++window_for(arrival).target(static_cast<Rank>(arrival.frame.token)).posts; return;

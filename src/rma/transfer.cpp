@@ -100,12 +100,18 @@ Ref<Request> Transfer::issue(Window& window, const Access& access) {
         store(command.data(), Command{access.place.size(), access.update.name(), 0, access.action});
         access.operand.pack(&command[sizeof(Command)]);
     }
-    const Frame frame = window_frame(puts ? WindowFrame::put : WindowFrame::command, window.context(), 0,
-                                     reinterpret_cast<Aint>(access.place.data()));
+    const bool tallied = window.is_tallying();
+    const WindowFrame kind = tallied ? (puts ? WindowFrame::tallied_put : WindowFrame::tallied_command)
+                                     : (puts ? WindowFrame::put : WindowFrame::command);
+    const Frame frame = window_frame(kind, window.context(), 0, reinterpret_cast<Aint>(access.place.data()));
     const Buffer payload =
         puts ? access.operand : Buffer(command.data(), Count{sizeof(Command)} + access.operand.size());
     if (!window.comm->endpoint_at(access.rank).try_send(frame, payload)) return false;
-    note_access(window, access.rank, false);
+    if (tallied) {
+        window.tally->count_sent();
+    } else {
+        note_access(window, access.rank, false);
+    }
     return true;
 }
 

@@ -23,6 +23,7 @@
 #include "engine/worker.hpp"
 #include "rma/attachments.hpp"
 #include "rma/regions.hpp"
+#include "rma/tally.hpp"
 #include "rma/window_memory.hpp"
 #include "runtime/mapping.hpp"
 #include "transport/shm/arena.hpp"
@@ -144,6 +145,7 @@ public:
     [[nodiscard]] Context context() const { return comm->context(Channel::point_to_point); }
 
     [[nodiscard]] int size() const { return size_; }
+    [[nodiscard]] bool is_tallying() const { return tally && tally->pays() && access_epoch == rma::Epoch::fence; }
     [[nodiscard]] bool broken() const { return comm->failure != 0; }
 
     /// Made on first use.
@@ -187,6 +189,8 @@ public:
     std::unique_ptr<Registration> registration;  ///< Of this process's memory, to cards.
     rma::Attachments attachments{*this};
     bool card_atomics = false;  ///< The same in every process.
+
+    std::optional<rma::Tally> tally;  ///< Every process has one, or none has.
 
     rma::Epoch access_epoch = rma::Epoch::none;
     int locks_held = 0;

@@ -28,7 +28,8 @@ Task barrier_linear(Collective coll) {
     }
     for (Rank rank = 1; rank < coll.size(); ++rank) coll.expect_signal(rank);
     co_await coll.wait();
-    for (Rank rank = 1; rank < coll.size(); ++rank) coll.post_signal(rank);
+    // The farthest go first, because those that share this rank's CPU cannot run until it has finished anyway.
+    for (Rank rank = coll.size() - 1; rank > 0; --rank) coll.post_signal(rank);
 }
 
 void read_nothing(const Collective& /*coll*/) {}

@@ -52,6 +52,20 @@ private:
     Scratch memory_;
 };
 
+/// All the blocks as one stretch of memory, if that is how they lie, node by node. Else empty.
+Buffer as_one_stretch(const Blocks& all, const NodeLayout& layout) {
+    const std::byte* start = all[0].data();
+    Count size = 0;
+    for (const RangeList& node : layout.ranks()) {
+        for (const Rank rank : node) {
+            const Buffer block = all[rank];
+            if (!block.empty() && (!block.contiguous() || block.data() != displace(start, size))) return {};
+            size += block.size();
+        }
+    }
+    return {start, size};
+}
+
 }  // namespace
 
 /// Within a node, a byte goes up to the leader and comes down again. With two barriers there, each rank would wait
@@ -115,8 +129,9 @@ Task scatter_hierarchical(Collective coll, Blocks all, Buffer own, Rank root) {
 Task allgather_hierarchical(Collective coll, Buffer own, Blocks all) {
     // The blocks travel packed, node by node.
     const Nodes& nodes = nodes_of(coll);
-    const Scratch scratch(all.total_size(coll.size()));
-    const Buffer packed = bytes_of_all(scratch);
+    const Buffer in_place = as_one_stretch(all, nodes.layout);
+    const Scratch scratch(in_place.empty() ? all.total_size(coll.size()) : 0);
+    const Buffer packed = in_place.empty() ? bytes_of_all(scratch) : in_place;
     PoolVector<Buffer> by_rank(coll.size());
     PoolVector<Buffer> by_node;
     Count end = 0;

@@ -1,4 +1,6 @@
 // Scan and exscan. In place, `input` is `result`. Exscan leaves rank 0's result alone.
+#include <deque>
+
 #include "coll/algorithms/hierarchical.hpp"
 #include "coll/operations.hpp"
 #include "coll/shm/shared_area.hpp"
@@ -49,6 +51,27 @@ Task scan_pipeline(Collective coll, Array input, Array result, Reduction op) {
     co_await coll.wait();
 }
 
+/// Rank 0 works out what comes before each of the others: two steps, and 2(P - 1)n bytes at rank 0.
+template <Inclusion inclusion>
+Task scan_linear(Collective coll, Array input, Array result, Reduction op) {
+    const Rank last = coll.size() - 1;
+    if (coll.rank() > 0) {
+        const ScratchArray before(input);
+        co_await coll.exchange(input, coll.rank() < last ? 0 : proc_null, before, 0);
+        inclusion == inclusive ? op.combine(before, input, result) : copy(before, result);
+        co_return;
+    }
+    std::deque<ScratchArray> totals;  // Up to each rank.
+    copy(input, totals.emplace_back(input));
+    for (Rank rank = 1; rank < last; ++rank) {
+        co_await coll.receive(totals.emplace_back(input), rank);
+        op.combine(totals[rank - 1], totals[rank], totals[rank]);
+    }
+    for (Rank rank = last; rank > 0; --rank) coll.post_send(totals[rank - 1], rank);
+    if (inclusion == inclusive) copy(input, result);
+    co_await coll.wait();
+}
+
 /// Each rank reads the inputs of those before it: one barrier, and up to P times n bytes.
 template <Inclusion inclusion>
 Task scan_in_area(Collective coll, Array input, Array result, Reduction op) {
@@ -88,6 +111,8 @@ constexpr Catalog<Array, Array, Reduction> scan_catalog(std::string_view name) {
          {.when = [](RuleInput s) { return s.oversubscribed && s.ranks > 3 && s.bytes <= 8 * KiB; }}},
         {"hierarchical", Provider::hierarchical, inclusion == inclusive ? scan_hierarchical : exscan_hierarchical,
          {.when = [](RuleInput s) { return s.bytes < segment_bytes * s.ranks / 4; }, .needs_consecutive_ranks = true}},
+        {"linear", Provider::general, scan_linear<inclusion>,
+         {.when = [](RuleInput s) { return s.oversubscribed && s.nodes > 3 && s.few_ranks && s.bytes <= KiB; }}},
         {"pipeline", Provider::general, scan_pipeline<inclusion>,
          {.when = [](RuleInput s) { return s.ranks <= 3 || suits_turns(s) || s.bytes >= segment_bytes * s.ranks / 4; }}},
         {"recursive_doubling", Provider::general, scan_recursive_doubling<inclusion>, {.reproducible = true}},

@@ -96,6 +96,8 @@ void Waiter::pause() {
         sleep(done, true, true, time_to_report);
     } else {
         spin_or_arm();
+        if (Network* network = worker_.network_if_made(); network != nullptr && !spinning_ && !armed_ && !done())
+            network->skim();
     }
     if (idling != nullptr) idling->idled(began, worker_.platform.now(), continues);
     return false;

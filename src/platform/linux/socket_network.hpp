@@ -34,6 +34,7 @@ public:
 
     bool poll(bool busy) override;
     void hurry() override { loop_.hurry(); }
+    void skim() override { loop_.skim(); }
     [[nodiscard]] bool may_sleep() const override { return loop_.may_sleep(); }
     [[nodiscard]] bool holds_frames() const override { return fabric_ && fabric_->holds_frames(); }
 

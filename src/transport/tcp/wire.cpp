@@ -10,7 +10,7 @@ namespace {
 constexpr Count header_size = sizeof(WireHeader);
 
 /// A read goes this far past the frame in hand: enough for many short ones, and little to copy of bulk data.
-constexpr Count read_ahead = 8 * KiB;
+constexpr Count read_ahead = header_size + 8 * KiB + 1;
 constexpr Count buffer_size = header_size + longest_whole_payload + 1 + read_ahead;
 
 constexpr std::byte seal{1};
