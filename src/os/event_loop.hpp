@@ -71,7 +71,7 @@ public:
     void hurry() { hurried_ = true; }
 
     /// The next poll follows a yield, and more will follow it. If nothing has come for long, only some of those look.
-    void skim() { skips_ = empty_looks_ >= 16 && polls_ % 4 != 0; }
+    void skim() { skips_ = empty_looks_ >= 16 && polls_ % 8 != 0; }
 
     /// Hurried polls read this one without asking epoll first, which saves a system call on each message.
     void expect_input_on(Watch& watch) {

@@ -40,6 +40,27 @@ TEST(Windows, Fences) {
     });
 }
 
+/// A stencil, then one origin, then a stencil again for long enough that the ranks go back to counting.
+TEST(Windows, FencesThatCountTheirAccesses) {
+    for (const std::uint64_t seed : seeds(4)) {
+        const Shape shape{.nodes = {3, 1, 4, 2}, .oversubscribed = true};
+        Simulation({shape, seed, {}, Faults::survivable()}).run([](Comm& world) {
+            const TestWindow window(world, WindowFlavor::create, 2);
+            rma::fence(*window, true);
+            for (std::uint64_t round = 1; round <= 160; ++round) {
+                const auto puts = [&](Rank rank) { return round / 10 != 4 || rank == 0; };
+                const Words own{round};
+                if (puts(world.rank())) window.perform(window.put(neighbor(world, 5), round % 2, own));
+                rma::fence(*window, true);
+                EXPECT_EQ(window.words()[round % 2] == round, puts(neighbor(world, -5))) << round;
+                if (round == 127) {  // That was the 128th fence.
+                    EXPECT_TRUE((*window).is_tallying());
+                }
+            }
+        });
+    }
+}
+
 TEST(Windows, PostStartCompleteWait) {
     on_windows([](Comm& world, const TestWindow& window, Count words) {
         const Count half = words / 2;

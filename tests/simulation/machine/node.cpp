@@ -63,8 +63,9 @@ private:
 };
 
 SimulatedNode::SimulatedNode(std::uint64_t job, int ranks, bool oversubscribed) {
-    new (map(0, JobPage::bytes_for(ranks)))
+    auto* page = new (map(0, JobPage::bytes_for(ranks)))
         JobPage{.version = protocol_version, .size = ranks, .id = job, .oversubscribed = oversubscribed};
+    page->oversubscribed_kernel = oversubscribed ? 1 : 0;
 }
 
 std::byte* SimulatedNode::map(Count offset, Count size) {

@@ -21,7 +21,7 @@ struct Shape {
     int cores_per_socket = 32;
     bool round_robin = false;     ///< Ranks are dealt to the nodes in turn, not in blocks.
     bool scattered = false;       ///< A node's ranks are dealt to its NUMA domains in turn.
-    bool oversubscribed = false;  ///< What the library is told. No core is in fact shared.
+    bool oversubscribed = false;  ///< The library is told that all nodes share cores. None is in fact shared.
 };
 
 /// Round figures for a cluster with a fast network. They are assumptions, not measurements.
