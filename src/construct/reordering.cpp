@@ -50,8 +50,8 @@ RangeList order_for(const Comm& parent, const Placement& placement) {
     return order;
 }
 
-/// Says whether they are on one node, where there is nothing to agree on. Only then does it wait.
-bool awaits_members_of_one_node(Comm& parent) {
+/// On one node there is nothing to agree on, so the members only wait for each other. Says whether that is so.
+bool meet_if_on_one_node(Comm& parent) {
     if (!parent.group->shares_memory()) return false;
     await_members(parent);
     return true;
@@ -110,7 +110,7 @@ RangeList order_for_graph(Comm& parent, const Adjacency& destinations) {
 }
 
 bool agree_to_reorder(Comm& parent, bool asked, const Grid& grid) {
-    if (awaits_members_of_one_node(parent)) return false;
+    if (meet_if_on_one_node(parent)) return false;
     std::uint64_t hash = 0;
     for (int d = 0; d < grid.dimension_count(); ++d)
         hash = mix(mix(hash, grid.dimensions[d]), grid.periodic[d] ? 1 : 0);
@@ -121,7 +121,7 @@ bool agree_to_reorder(Comm& parent, bool asked, const Grid& grid) {
 }
 
 bool agree_to_reorder(Comm& parent, bool asked, Count edges) {
-    if (awaits_members_of_one_node(parent)) return false;
+    if (meet_if_on_one_node(parent)) return false;
     // A rank that does not ask makes the total too large.
     return combine_number(parent, OpKind::sum, asked ? edges : most_edges_to_reorder + 1) <= most_edges_to_reorder;
 }

@@ -94,11 +94,12 @@ bool wants_card_atomics(const Window& window, const Hints& hints) {
            (own.extent.size == 0 || (window.registration && own.base % 8 == 0));
 }
 
-/// A tally would hear too late of a refusal, and never of a death.
+/// A tally would hear too late of a refusal, and never of a death. The checks need each access in place before the
+/// fence's collective, and another job may have other settings.
 bool wants_tally(const Window& window) {
     const NodeLayout& layout = window.comm->group->layout();
     return layout.oversubscribed && layout.most_ranks > 1 && window.flavor != WindowFlavor::dynamic &&
-           !window.worker.job.fault_tolerant;
+           !window.worker.job.fault_tolerant && !process.checking && !window.comm->group->has_guests();
 }
 
 /// Collective. Finds out what holds for all ranks, which is all that is kept of those on other nodes. Returns the least
@@ -228,9 +229,10 @@ bool retire(Window& window, bool needs_it_again) {
     Worker& worker = window.worker;
     wait_until(worker, [&] { return window.abandoned_locks == 0 || window.broken(); }, "the lock of a window");
     complete_all(window, Completion::remote);
-    if (window.tally) window.tally->settle(*window.comm);
-    const ErrorCode error =
-        attempt([&] { needs_it_again = combine_number(*window.comm, OpKind::max, needs_it_again ? 1 : 0) != 0; });
+    const ErrorCode error = attempt([&] {
+        if (window.tally) window.tally->settle(*window.comm);
+        needs_it_again = combine_number(*window.comm, OpKind::max, needs_it_again ? 1 : 0) != 0;
+    });
     if (error == 0) return needs_it_again;
     if (!window.broken()) throw error_with(error);
     // A link may still be sending the answer to a get from the window's memory.

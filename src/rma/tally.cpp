@@ -18,11 +18,12 @@ constexpr Count fences_between_tries = 128;
 /// together.
 void Tally::settle(Comm& comm) {
     const Count before = settled_;
+    const bool paid = std::exchange(pays_, false);  // Another thread's access could cancel one that is on its way.
     wait_until_deadline(comm.worker, comm.worker.platform.now() + patience, [&] { return balance_ <= before; });
     do {
         settled_ = balance_;
     } while (combine_number(comm, OpKind::sum, settled_) != 0);
-    pays_ = ++fences_ % fences_between_tries == 0 || (pays_ && settled_ <= before);
+    pays_ = ++fences_ % fences_between_tries == 0 || (paid && settled_ <= before);
 }
 
 }  // namespace chorus::rma

@@ -88,7 +88,7 @@ public:
     /// Delivers what has arrived, and says whether there was anything to do. As EventLoop::poll.
     virtual bool poll(bool busy) = 0;
     virtual void hurry() = 0;
-    virtual void skim() {}
+    virtual void skim() {}  ///< As EventLoop::skim.
 
     /// Whether it has taken frames that may leave only if it is polled.
     [[nodiscard]] virtual bool holds_frames() const = 0;
