@@ -42,8 +42,8 @@ PeerId Group::member_at(Rank rank) const { return members[rank]; }
 
 Rank Group::rank_of(PeerId peer) const {
     // Sorting takes time for each member, so it waits until searching the ranges has taken as long.
-    if (members.range_count() <= 16 || (sorted_.empty() && (ranges_searched_ += members.range_count()) < size_))
-        return members.index_of(peer).value_or(undefined);
+    if (members.range_count() > 16) ranges_searched_ += members.range_count();
+    if (members.range_count() <= 16 || ranges_searched_ < size_) return members.index_of(peer).value_or(undefined);
     const auto member = [this](Rank rank) { return (*this)[rank]; };
     if (sorted_.empty()) {
         sorted_.resize(size_);

@@ -51,8 +51,7 @@ void Attachments::lend_key(PeerId origin, const Buffer& place) {
     auto& [start, region] = *std::prev(after);
     const AddressVector& peers = window_.worker.peers;
     if (!holds(start, region.size, place) || peers.is_guest(origin) || peers.shares_memory_with(origin)) return;
-    if (region.accesses < accesses_before_lending && registered_ < most_registered &&
-        ++region.accesses == accesses_before_lending) {
+    if (registered_ < most_registered && ++region.accesses == accesses_before_lending) {
         if (Card* card = window_.card()) region.registration = card->expose({displace(nullptr, start), region.size});
         if (region.registration) ++registered_;
     }

@@ -46,7 +46,7 @@ public:
 private:
     struct Region {
         Count size;
-        int accesses = 0;  ///< Up to the one at which it is registered, which is tried only once.
+        Count accesses = 0;  ///< Registering it is tried only once, at a certain number of these.
         std::unique_ptr<Registration> registration{};
         std::set<PeerId> borrowers{};
     };
