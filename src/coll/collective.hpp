@@ -230,6 +230,12 @@ public:
         return array.part(first(rank), first(rank + 1) - first(rank));
     }
 
+    [[nodiscard]] Count longest(const Array& array, int ranks) const {
+        Count most = 0;
+        for (Rank rank = 0; rank < ranks; ++rank) most = std::max(most, of(array, rank).count);
+        return most;
+    }
+
     /// The parts, for Blocks to refer to.
     [[nodiscard]] PoolVector<Buffer> buffers(const Array& array, int ranks) const {
         PoolVector<Buffer> parts(ranks);

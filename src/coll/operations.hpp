@@ -28,6 +28,7 @@ Task allgather_ring(Collective coll, Buffer own, Blocks all);
 Task allgather_bruck(Collective coll, Buffer own, Blocks all);
 Task reduce_linear(Collective coll, Array input, Array result, Reduction op, Rank root);
 Task reduce_binomial(Collective coll, Array input, Array result, Reduction op, Rank root);
+Task reduce_scatter_ring(Collective coll, Array input, Array result, Reduction op, Partition parts);
 Task reduce_scatter_pairwise(Collective coll, Array input, Array result, Reduction op, Partition parts);
 
 /// On an intercommunicator: reduces each group's `input` into `result` at rank 0 of the other group.

@@ -105,14 +105,16 @@ std::uint64_t awkward_sum(Comm& comm, const AnyCatalog& operation, Count count, 
     const Reduction sum(*Object::find<Op>(static_cast<Number>(OpKind::sum)), *input.type);
     const SelectionKey key{.bytes = Buffer(input).size()};
     const Partition parts = Partition::even(count, comm.size());
-    if (&operation == &coll::reduce_scatter) {
-        run_blocking(comm, coll::reduce_scatter, key, input, parts.of(result, comm.rank()), sum, parts);
-    } else if (!nonblocking) {
-        run_blocking(comm, coll::allreduce, key, input, result, sum);
-    } else {
-        const Ref<Request> request = make_request(comm, coll::allreduce, key, false, {}, input, result, sum);
+    const auto run = [&](const auto& catalog, const auto&... arguments) {
+        if (!nonblocking) return static_cast<void>(run_blocking(comm, catalog, key, arguments...));
+        const Ref<Request> request = make_request(comm, catalog, key, false, {}, arguments...);
         request->start();
         wait_for(comm.worker, request->operation());
+    };
+    if (&operation == &coll::reduce_scatter) {
+        run(coll::reduce_scatter, input, parts.of(result, comm.rank()), sum, parts);
+    } else {
+        run(coll::allreduce, input, result, sum);
     }
     std::uint64_t digest = 0;
     for (const double value : total) digest = mix(digest, std::bit_cast<std::uint64_t>(value));
@@ -127,7 +129,9 @@ TEST(Locality, SumsHaveTheSameBitsInEveryFormAndWithoutSharedMemory) {
                 return std::array{awkward_sum(comm, coll::allreduce, 7, nonblocking),
                                   awkward_sum(comm, coll::allreduce, 400, nonblocking),
                                   awkward_sum(comm, coll::allreduce, 9000, nonblocking),
-                                  awkward_sum(comm, coll::reduce_scatter, 900, nonblocking)};
+                                  awkward_sum(comm, coll::reduce_scatter, 900, nonblocking),
+                                  awkward_sum(comm, coll::allreduce, 50'003, nonblocking),
+                                  awkward_sum(comm, coll::reduce_scatter, 50'003, nonblocking)};
             };
             const auto expected = sums(world, false);
             EXPECT_EQ(sums(world, true), expected);
@@ -203,7 +207,7 @@ TEST_F(Neighbours, ShortBlocksAreOneMessageForEachPairOfNodes) {
 TEST_F(Neighbours, AnAgentThatFreesItsCommunicatorStillSendsWhatItHolds) {
     for (Rank agent = 0; agent < 4; ++agent) {
         stage.on_all([&](Comm& world) {
-            // Rank 0 to 3 send to ranks 4 to 7, and hear from nobody. All but the agent are late.
+            // Ranks 0 to 3 send to ranks 4 to 9, and hear from nobody. All but the agent are late.
             const Rank rank = world.rank();
             Adjacency far{rank < 4 ? std::vector{4, 5, 6, 7, 8, 9} : std::vector<Rank>{}};
             Adjacency near{rank >= 4 && rank < 10 ? std::vector{0, 1, 2, 3} : std::vector<Rank>{}};

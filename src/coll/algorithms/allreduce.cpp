@@ -85,15 +85,7 @@ Task reduce_scatter_allgather(Collective coll, Hypercube cube, Array input, Arra
 /// Each P-th of the array goes round the ring to be combined, and again to be shared: 2(P - 1) steps, 2n bytes in all.
 Task allreduce_ring(Collective coll, Array input, Array result, Reduction op) {
     const Partition parts = Partition::even(input.count, coll.size());
-    const ScratchArray incoming(parts.of(input, 0));
-    if (coll.size() == 1) copy(input, result);
-    for (int step = 1; step < coll.size(); ++step) {
-        const Array own = parts.of(input, coll.left(step + 1));
-        const Array partial = incoming.part(0, own.count);
-        const Array outgoing = parts.of(step == 1 ? input : result, coll.left(step));
-        co_await coll.exchange(outgoing, coll.right(1), partial, coll.left(1));
-        op.combine(partial, own, parts.of(result, coll.left(step + 1)));
-    }
+    co_await reduce_scatter_ring(coll, input, parts.of(result, coll.rank()), op, parts);
     const PoolVector<Buffer> all = parts.buffers(result, coll.size());
     co_await allgather_ring(coll, all[coll.rank()], Blocks(all.data()));
 }

@@ -29,6 +29,22 @@ Task reduce_scatter_pairwise(Collective coll, Array input, Array result, Reducti
     coll.rank() != last ? op.combine(lower, after_here, result) : copy(lower, result);
 }
 
+/// For a commutative operation. Each part goes round the ring, and ends at its rank: P - 1 steps, and n bytes in all.
+Task reduce_scatter_ring(Collective coll, Array input, Array result, Reduction op, Partition parts) {
+    const Array longest = input.part(0, parts.longest(input, coll.size()));
+    const ScratchArray incoming(longest);
+    const ScratchArray outgoing(longest);
+    Array sum = parts.of(input, coll.left(1));
+    for (int step = 1; step < coll.size(); ++step) {
+        const Array own = parts.of(input, coll.left(step + 1));
+        co_await coll.exchange(sum, coll.right(1), incoming.part(0, own.count), coll.left(1));
+        // In place, the result may overlap this rank's own operand.
+        sum = (step + 1 == coll.size() && result.base != input.base ? result : Array(outgoing)).part(0, own.count);
+        op.combine(incoming.part(0, own.count), own, sum);
+    }
+    copy(sum, result);
+}
+
 namespace {
 
 /// Rank 0 has the `total`, and deals it out.

@@ -62,14 +62,19 @@ Task reduce_whole_by_messages(Collective coll, Array input, Array result, Reduct
         Folder(op, input).fold(team, input, place_of, total.place(0));
     }
     co_await bcast_binomial(coll, total[0], 0);
-    if (root == everyone || root == coll.rank()) copy(total[0], result);
+    if (wants_result(coll, root)) copy(total[0], result);
 }
 
 Task reduce_slices_by_messages(Collective coll, Array input, Array result, Reduction op, Rank root) {
     const Partition slices = Partition::even(input.count, coll.size());
     const ScratchArray own(slices.of(input, coll.rank()));
     co_await combine_parts(coll, input, own, op, slices, &teams_for_slices(coll, op));
-    const PoolVector<Buffer> all = slices.buffers(result, root == everyone || root == coll.rank() ? coll.size() : 0);
+    co_await share_parts(coll, own, result, root);
+}
+
+Task share_parts(Collective coll, Array own, Array result, Rank root) {
+    const Partition parts = Partition::even(result.count, coll.size());
+    const PoolVector<Buffer> all = parts.buffers(result, wants_result(coll, root) ? coll.size() : 0);
     const Task share = root == everyone ? allgather_bruck(coll, own, Blocks(all.data()))
                                         : gather_linear(coll, own, Blocks(all.data()), root);
     co_await share;

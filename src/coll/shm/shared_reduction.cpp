@@ -2,13 +2,12 @@
 
 #include "coll/operations.hpp"
 #include "coll/shm/folder.hpp"
+#include "coll/shm/ring_reduction.hpp"
 
 namespace chorus::coll {
 namespace {
 
 using Meeting = SharedArea::Meeting;
-
-bool wants_result(const Collective& coll, Rank root) { return root == everyone || root == coll.rank(); }
 
 /// It combines as a Folder does, but needs no scratch memory.
 [[gnu::flatten]] void combine_cells(const Collective& coll, const Array& input, const Array& result,
@@ -214,19 +213,13 @@ Task reduce_halves(Collective coll, Array input, Array result, Reduction op, Ran
     }
 }
 
-Count longest_part(const Collective& coll, const Array& array, const Partition& parts) {
-    Count longest = 0;
-    for (Rank rank = 0; rank < coll.size(); ++rank) longest = std::max(longest, parts.of(array, rank).count);
-    return longest;
-}
-
 /// Each rank shows a piece of every other's part, and combines those of its own: one barrier a cell's worth, and 2n
 /// bytes a rank.
 Task reduce_parts(Collective coll, Array input, Array result, Reduction op, Partition parts) {
     SharedArea& area = coll.area();
     const SharedArea::Use use(area);
     const Count stride = stride_of(input, op);
-    const Count longest = longest_part(coll, input, parts);
+    const Count longest = parts.longest(input, coll.size());
     const Count step = std::min(longest, SharedArea::large_cell / stride / coll.size());
     const Count cell = step * stride * coll.size();
     const Folder folder(op, input.part(0, step));
@@ -273,6 +266,7 @@ Task reduce_huge_elements(Collective coll, Array input, Array result, Reduction 
                               reduce_whole_by_messages, input, result, op, root);
     }
     auto algorithm = teams_for_slices(coll, op).size() > 1 ? reduce_by_domain : reduce_slices;
+    if (algorithm == reduce_slices && suits_ring(coll, input, op)) return reduce_in_ring(coll, input, result, op, root);
     if (coll.size() == 2 && op.predefined()) algorithm = reduce_halves;
     return in_shared_area(coll, SharedArea::large_cell, algorithm, reduce_slices_by_messages, input, result, op, root);
 }
@@ -302,7 +296,8 @@ Task reduce_scatter_shared(Collective coll, Array input, Array result, Reduction
     const Count one_of_each = stride_of(input, op) * coll.size();
     if (one_of_each == 0 || one_of_each > SharedArea::large_cell)
         return reduce_scatter_pairwise(coll, input, result, op, parts);
-    return in_shared_area(coll, longest_part(coll, input, parts) * one_of_each, reduce_parts, reduce_parts_by_messages,
+    if (suits_ring(coll, input, op)) return reduce_scatter_in_ring(coll, input, result, op, parts);
+    return in_shared_area(coll, parts.longest(input, coll.size()) * one_of_each, reduce_parts, reduce_parts_by_messages,
                           input, result, op, parts);
 }
 

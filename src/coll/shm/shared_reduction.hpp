@@ -8,6 +8,8 @@ namespace chorus::coll {
 /// As a root: the result goes to every rank.
 inline constexpr Rank everyone = any_source;
 
+inline bool wants_result(const Collective& coll, Rank root) { return root == everyone || root == coll.rank(); }
+
 Task reduce_shared(Collective coll, Array input, Array result, Reduction op, Rank root);
 Task allreduce_shared(Collective coll, Array input, Array result, Reduction op);
 Task reduce_scatter_shared(Collective coll, Array input, Array result, Reduction op, Partition parts);
@@ -16,5 +18,8 @@ Task reduce_scatter_shared(Collective coll, Array input, Array result, Reduction
 Task reduce_whole_by_messages(Collective coll, Array input, Array result, Reduction op, Rank root);
 Task reduce_slices_by_messages(Collective coll, Array input, Array result, Reduction op, Rank root);
 Task reduce_parts_by_messages(Collective coll, Array input, Array result, Reduction op, Partition parts);
+
+/// Their last step: each rank has the total of its `own` even part, and `root` gets them all.
+Task share_parts(Collective coll, Array own, Array result, Rank root);
 
 }  // namespace chorus::coll
