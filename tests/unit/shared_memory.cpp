@@ -99,9 +99,25 @@ TEST_F(InboxTest, BounceBuffersPassToTheReaderAndThenTheRingTakesOver) {
     EXPECT_EQ(writers_buffers.held(), readers_buffers.held());
     std::set<BounceBuffers::Index> held;
     for (BounceBuffers* buffers : {&readers_buffers, &writers_buffers}) {
-        while (buffers->held() > 0) EXPECT_TRUE(held.insert(buffers->give().buffer).second);
+        while (buffers->held() > 0) EXPECT_TRUE(held.insert(buffers->give(max_payload).parcel.buffer).second);
     }
     EXPECT_EQ(held.size(), 2 * in_buffers);
+}
+
+TEST_F(InboxTest, APayloadGetsTheBounceBufferThatHeldOneOfItsSize) {
+    constexpr std::array<Count, 4> sizes{16 * KiB, 4 * KiB, 64, 16 * KiB};
+    std::vector<BounceBuffers::Parcel> parcels;
+    for (const Count size : sizes) {
+        const BounceBuffers::Given fresh = readers_buffers.give(size);
+        EXPECT_FALSE(fresh.is_near);
+        parcels.push_back(fresh.parcel);
+    }
+    for (const BounceBuffers::Parcel& parcel : parcels) readers_buffers.take(parcel);
+    for (const int place : {1, 3, 2, 0}) {
+        const BounceBuffers::Given given = readers_buffers.give(sizes[place]);
+        EXPECT_EQ(given.parcel.buffer, parcels[place].buffer);
+        EXPECT_TRUE(given.is_near);
+    }
 }
 
 TEST(Copying, EveryRouteCopiesExactlyTheBytesAskedFor) {

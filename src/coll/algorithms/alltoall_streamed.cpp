@@ -43,14 +43,19 @@ Task stream_through_cells(Collective coll, Blocks send, Blocks receive) {
         if (size > receive[from].size()) coll.report_mismatch(from, size, receive[from].size());
     }
     coll.copy_own(send[coll.rank()], receive[coll.rank()]);
+    // So much would be evicted before the program reads it, and an ordinary store would first fetch its line.
+    const bool past_caches = length * coll.size() >= 64 * MiB;
     for (Count shown = 0; shown < length; shown += cell) {
         for (Rank to = 0; to < coll.size(); ++to)
             in_cell(shown, outgoing[to], send[to],
                     [&](const Buffer& part, Count at) { part.pack(area.own_cell(cell) + at); });
         co_await area.barrier(coll);
         for (Rank from = 0; from < coll.size(); ++from) {
-            in_cell(shown, incoming[from], receive[from],
-                    [&](const Buffer& part, Count at) { part.unpack(area.cell(from, cell) + at); });
+            in_cell(shown, incoming[from], receive[from], [&](const Buffer& part, Count at) {
+                const std::byte* data = area.cell(from, cell) + at;
+                past_caches&& CopyPolicy::suits(part) ? copy_non_temporal(part.data(), data, part.size())
+                                                      : part.unpack(data);
+            });
         }
     }
 }

@@ -164,6 +164,10 @@ bool Send::emit_chunks() try {
         next_ += chunk.size();
         if (reader_) reader_->advance(chunk.size());
         to_.advanced = true;
+        // In an exchange, reading and writing by turns passes a few bounce buffers to and fro, which stay in the
+        // caches.
+        const bool exchanging = to_.worker.readable_receives > 0 && !to_.link->takes_long_payloads;
+        if (exchanging && next_ < end_ && to_.worker.shm.has_frame()) return false;
     }
     return !link_has_chunk_ || !to_.link->holds_payload();
 } catch (const gpu::Failure& failure) {

@@ -6,6 +6,7 @@
 // ring, so the sender seldom collects them, unless a long message would have to wait for room.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <vector>
 
@@ -24,6 +25,7 @@ public:
     struct Parcel {
         Index buffer;
         int sender;  ///< Its local rank.
+        int size;    ///< Of its payload.
     };
 
     static Count bytes_for(int local_ranks) {
@@ -40,7 +42,7 @@ public:
           buffers_(memory + local_ranks * tray_spacing),
           local_rank_(local_rank),
           share_(share_among(local_ranks)) {
-        for (int own = share_ - 1; own >= 0; --own) held_.push_back(local_rank * share_ + own);
+        for (int own = share_ - 1; own >= 0; --own) held_.push_back({static_cast<Index>(local_rank * share_ + own), 0});
     }
 
     [[nodiscard]] Count held() const { return std::ssize(held_); }
@@ -52,24 +54,30 @@ public:
         return !held_.empty();
     }
 
-    /// The one that was read last.
-    Parcel give() {
-        const Index buffer = held_.back();
+    struct Given {
+        Parcel parcel;
+        bool is_near;  ///< Most of the payload's room is in this core's cache, or its reader may share this core.
+    };
+
+    /// The one that was read last, among those whose last payload was most like this one in size.
+    Given give(Count size) {
+        if (misfit(held_.back(), size) > 0) bring_best_fit_to_top(size);
+        const Held top = held_.back();
         held_.pop_back();
-        return {buffer, local_rank_};
+        return {{top.buffer, local_rank_, static_cast<int>(size)}, preferred || 2 * Count{top.cached} > size};
     }
 
     /// For one that has been read.
     void take(Parcel parcel) {
         if (held() >= share_) return hand_back(parcel);
-        held_.push_back(parcel.buffer);
+        held_.push_back({parcel.buffer, parcel.size});
     }
 
     /// Takes up those that have been handed back.
     [[gnu::noinline]] void collect() {
         if (trays_ == nullptr || tray(local_rank_).load(std::memory_order_relaxed) == 0) return;
         for (Index entry = tray(local_rank_).exchange(0); entry != 0; entry = load<Index>(address(entry - 1)))
-            held_.insert(held_.begin(), entry - 1);
+            held_.insert(held_.begin(), {entry - 1, 0});
     }
 
     /// To the ring, for long messages. Where ranks share CPUs, a message is likely to come before its receive, and can
@@ -77,6 +85,24 @@ public:
     const bool preferred = false;
 
 private:
+    struct Held {
+        Index buffer;
+        int cached;  ///< The bytes that this rank has read of it. Any others were last used by another core.
+    };
+
+    /// Writing past the cached bytes is several times slower even than reading from another core. And a payload that
+    /// uses only some of them leaves the others here, for its receiver to stumble on.
+    static Count misfit(Held held, Count size) {
+        const Count spare = (held.cached - size) / 256;
+        return spare >= 0 ? spare : -4 * spare;
+    }
+
+    [[gnu::noinline]] void bring_best_fit_to_top(Count size) {
+        const auto best =
+            std::ranges::min_element(held_.rbegin(), held_.rend(), {}, [&](Held held) { return misfit(held, size); });
+        std::rotate(held_.rbegin(), best, best + 1);
+    }
+
     /// More let longer messages leave at once, but only help while those of the whole node fit in its cache.
     static int share_among(int local_ranks) { return local_ranks <= 16 ? 16 : 8; }
 
@@ -104,7 +130,7 @@ private:
     int local_rank_ = 0;
     int share_ = 0;
     unsigned misses_ = 0;
-    std::vector<Index> held_;
+    std::vector<Held> held_;
 };
 
 }  // namespace chorus

@@ -154,14 +154,9 @@ private:
         } while (!claim(start, end));
 
         Inbox::Slot& slot = enter(end);
-        const BounceBuffers::Parcel parcel = bounced ? bounce_buffers_.give() : BounceBuffers::Parcel{};
-        if (bounced) {
-            payload.pack(bounce_buffers_.address(parcel.buffer));
-        } else if (CopyPolicy::suits(payload)) {
-            copy_policy_.fill(inbox_.payload(end, room), payload);
-        } else {
-            payload.pack(inbox_.payload(end, room));
-        }
+        const auto [parcel, is_near] = bounced ? bounce_buffers_.give(payload.size()) : BounceBuffers::Given{};
+        std::byte* place = bounced ? bounce_buffers_.address(parcel.buffer) : inbox_.payload(end, room);
+        !is_near&& CopyPolicy::suits(payload) ? copy_policy_.fill(place, payload) : payload.pack(place);
         // The slot is written last and all at once, because the owner takes its line back each time that it polls.
         if (payload.size() > Inbox::Slot::capacity)
             bounced ? store(slot.payload.data(), parcel) : store(slot.payload.data(), end.bytes);
