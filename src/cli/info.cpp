@@ -51,6 +51,7 @@ coll_rules = rules.json  # beside this file
 - A line from a job script, such as `export CHORUS_TRANSPORT=tcp`, works too. Variables in it are not expanded.
 - A bad value or line stops the job, and an unknown name gets a warning; both give the file and line.
 - `cc`, `cxx`, `fc` and `settings` can be set only by variables.
+- The settings of all files together may take 100 KiB.
 )";
 
 std::string valid_values(const Parameter& row) {

@@ -60,6 +60,9 @@ CASE(first_rank_calls) {
 
 CASE(talk_until_told) {
     pass_right();
+    std::vector<char> bulk(100'000);
+    for (int root = 0; root < std::min(size, 2); ++root)
+        MPI_Bcast(bulk.data(), static_cast<int>(bulk.size()), MPI_CHAR, root, MPI_COMM_WORLD);
     say_ready();
     for (int go = 0; go == 0; usleep(1000)) {
         go = may_go() ? 1 : 0;

@@ -86,11 +86,13 @@ class Namespaces(unittest.TestCase):
                 self.skipTest("the kernel does not allow BBR")
         with WatchedJob(2, "talk_until_told", AUTO | env, (*self.cluster.mpiexec_command(), "-ppn", 1)):
             ends = [self.cluster.run(host, "ss", "-tipOH").stdout for host in ("node1", "node2")]
-        return [re.search(r'"subject".* (\w+) wscale', sockets)[1] for sockets in ends]
+        return [method for sockets in ends for method in {*re.findall(r'"subject".* (\w+) wscale', sockets)}]
 
     def test_bbr_is_avoided_unless_it_is_asked_for(self):
         self.assertEqual(self.congestion_control_of_ranks({}), ["reno", "reno"])
         self.assertEqual(self.congestion_control_of_ranks({"CHORUS_TCP_CONGESTION": "bbr"}), ["bbr", "bbr"])
+        over_libfabric = {"CHORUS_TRANSPORT": "ofi", "FI_PROVIDER": "tcp"}
+        self.assertEqual(self.congestion_control_of_ranks(over_libfabric), ["reno", "reno"])
 
     def test_an_unknown_congestion_control_is_refused(self):
         result = self.cluster.mpiexec(

@@ -94,6 +94,7 @@ bool Channel::has_room(Count size, Count /*piece*/) {
 }
 
 Link::ZeroCopy Channel::push(const Frame& frame, const Buffer& payload) {
+    prepare_for_bulk();
     // Either buffer may be a GPU's, and the head would then have to be staged.
     const Buffer head = payload.first(context.fabric.has_hmem ? 0 : pushed_head);
     auto loan = std::make_unique<Loan>(*this, payload.after(head.size()));
@@ -111,7 +112,13 @@ std::unique_ptr<Registration> Channel::expose(const Buffer& data) {
     return data.size() < shortest_exposure ? nullptr : offer(data);
 }
 
+void Channel::prepare_for_bulk() {
+    if ((received_ > 0 || acknowledged_ > 0) && !std::exchange(prepared_for_bulk_, true))
+        context.fabric.prepare_for_bulk(address);
+}
+
 std::unique_ptr<Registration> Channel::offer(const Buffer& data) {
+    prepare_for_bulk();
     if (context.job.fault_tolerant) return nullptr;
     if (!context.fabric.prefers_tags) return context.fabric.register_memory(data, Fabric::Use::read_by_peer);
     return context.fabric.reaches(data) ? std::make_unique<Loan>(*this, data) : nullptr;

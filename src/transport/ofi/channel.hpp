@@ -141,6 +141,7 @@ private:
     void packet_done(Packet& packet, const std::string& failure) override;
     void handle_early();
     void handle(std::span<const std::byte> packet);
+    void prepare_for_bulk();
     std::unique_ptr<Registration> offer(const Buffer& data);
     void set_injected(bool injected);
 
@@ -175,6 +176,7 @@ private:
     Count exposed_size_ = 0;
     Buffer to_copy_;
     Frame copy_frame_;
+    bool prepared_for_bulk_ = false;
 
     int in_flight_ = 0;
     int needed_ = 0;         ///< Packets, in flight or yet to be sent, without which the peer would miss something.

@@ -13,20 +13,27 @@ bool chorus::has_rdma_hardware() {
     return any;
 }
 
-/// The `tcp` provider forgets a socket that it has accepted, if it is closed before it has dealt with the caller's
-/// request. A process that still has such a socket cannot be checkpointed.
-chorus::Fabric::~Fabric() {
-    if (!provider.starts_with("tcp") && !provider.starts_with("net")) return;
+std::vector<int> chorus::Fabric::sockets_with(End end, std::string_view wanted) const {
+    std::vector<int> sockets;
+    if (!provider.starts_with("tcp") && !provider.starts_with("net")) return sockets;
     for (const OpenFile& file : open_files_of(getpid())) {
         sockaddr_storage address{};
         socklen_t size = sizeof address;
         int type = 0;
         socklen_t type_size = sizeof type;
         if (getsockopt(file.number, SOL_SOCKET, SO_TYPE, &type, &type_size) == 0 && type == SOCK_STREAM &&
-            getsockname(file.number, reinterpret_cast<sockaddr*>(&address), &size) == 0 &&
-            own_address == std::string_view(reinterpret_cast<const char*>(&address), size))
-            close(file.number);
+            (end == End::near ? getsockname : getpeername)(file.number, reinterpret_cast<sockaddr*>(&address), &size) ==
+                0 &&
+            wanted == std::string_view(reinterpret_cast<const char*>(&address), size))
+            sockets.push_back(file.number);
     }
+    return sockets;
+}
+
+/// The `tcp` provider forgets a socket that it has accepted, if it is closed before it has dealt with the caller's
+/// request. A process that still has such a socket cannot be checkpointed.
+chorus::Fabric::~Fabric() {
+    for (const int socket : sockets_with(End::near, own_address)) close(socket);
 }
 
 #if __has_include(<rdma/fabric.h>)
@@ -46,6 +53,7 @@ chorus::Fabric::~Fabric() {
 #include "process/parameters.hpp"
 #include "transport/ofi/locked_memory.hpp"
 #include "transport/ofi/offers.hpp"
+#include "transport/tcp/sockets.hpp"
 
 namespace chorus {
 namespace {
@@ -145,6 +153,8 @@ public:
         own_address.resize(size);
         check(fi_getname(endpoint_.id(), own_address.data(), &size), "fi_getname");
         own_address.resize(size);
+        for (const int listener : sockets_with(End::near, own_address))
+            chooses_congestion_ = choose_congestion_control(listener);
         prefers_tags = has_core_provider(*info_, {"psm2", "psm3", "tcp", "net"}) && !requires_of_memory(FI_MR_LOCAL);
         // Tagged messages are sent from memory that has not been registered.
         has_hmem =
@@ -160,6 +170,13 @@ public:
         const int count = fi_av_insert(*peers_, address.c_str(), 1, &added, 0, nullptr);
         check(count == 0 ? -FI_EADDRNOTAVAIL : count, "fi_av_insert");
         return added;
+    }
+
+    void prepare_for_bulk(Index to) override {
+        std::string address = own_address;
+        std::size_t size = address.size();
+        if (!chooses_congestion_ || fi_av_lookup(*peers_, to, address.data(), &size) != 0) return;
+        for (const int socket : sockets_with(End::far, address)) choose_congestion_control(socket);
     }
 
     std::unique_ptr<Region> register_memory(const Buffer& memory, Use use) override {
@@ -353,6 +370,7 @@ private:
     Owned<fid_cq> completions_;
     Owned<fid_av> peers_;
     Owned<fid_ep> endpoint_;
+    bool chooses_congestion_ = false;
     std::uint64_t keys_ = 0;
     Count budget_ = std::numeric_limits<Count>::max();  ///< How much more memory may be registered.
 };

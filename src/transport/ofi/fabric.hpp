@@ -6,6 +6,7 @@
 #include <array>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "datatype/device_memory.hpp"
 #include "transport/address.hpp"
@@ -48,6 +49,10 @@ public:
     virtual ~Fabric();
 
     virtual Index add_peer(const std::string& address) = 0;
+
+    /// For a peer that has answered: if the provider has made a TCP connection to it, that gets our congestion control.
+    /// This looks at every descriptor, so it is left until there is much to send.
+    virtual void prepare_for_bulk(Index to) = 0;
 
     /// Null if the provider refuses, as it may for read-only memory, or if `ulimit -l` leaves no room.
     ///
@@ -107,6 +112,11 @@ public:
 
     /// If not, the fabric is left for the kernel to clean up, because the provider can crash if it is closed.
     bool may_close = true;
+
+protected:
+    /// Those of the `tcp` provider, which has no call to tell them, that have this address at that end.
+    enum class End : bool { near, far };
+    [[nodiscard]] std::vector<int> sockets_with(End end, std::string_view wanted) const;
 };
 
 struct FabricNeeds {

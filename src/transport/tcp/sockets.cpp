@@ -135,25 +135,26 @@ void set_option(int socket, int level, int name, std::int64_t value) {
     setsockopt(socket, level, name, &narrow, sizeof narrow);
 }
 
+}  // namespace
+
 /// BBR paces packets at the rate that it has last seen, so a long message after short ones waits for tens of
-/// milliseconds. A socket that has once been connected under BBR stays paced, so this has to come before.
-void choose_congestion_control(int socket) {
+/// milliseconds. A socket that has once been connected under BBR stays paced, though less, so this is best done before.
+bool choose_congestion_control(int socket) {
     const Parameter& wish = parameter("tcp_congestion");
     std::string_view method = wish.value;
     if (method == "auto") {
         std::array<char, 16> usual{};
         socklen_t size = usual.size();
         getsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, usual.data(), &size);
-        if (!std::string_view(usual.data(), size).starts_with("bbr")) return;
+        if (!std::string_view(usual.data(), size).starts_with("bbr")) return false;
         method = "reno";  // The one other method that every user may choose.
     }
     if (setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, method.data(), method.size()) != 0 && wish.value != "auto") {
         fail(Err::other, "{}={} is refused; `sysctl net.ipv4.tcp_allowed_congestion_control` lists the choices",
              wish.variable(), wish.value);
     }
+    return true;
 }
-
-}  // namespace
 
 std::optional<IpAddress> IpAddress::parse(std::string_view numeric) {
     const std::string terminated(numeric);
@@ -251,7 +252,7 @@ ListeningSocket listen_on_ip() {
         SocketAddress address(any, 0);
         Descriptor listener(socket(address.family(), SOCK_STREAM | socket_flags, 0));
         if (!listener) continue;
-        choose_congestion_control(*listener);  // Its connections inherit that.
+        choose_congestion_control(*listener);
         if (!any.is_ipv4()) set_option(*listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
         if (bind(*listener, address.get(), address.size) == 0 && listen(*listener, SOMAXCONN) == 0 &&
             getsockname(*listener, address.get(), &address.size) == 0) {

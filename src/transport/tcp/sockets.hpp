@@ -76,6 +76,10 @@ using WaitForDescriptors = std::function<bool(std::span<pollfd>, Nanoseconds dea
 Descriptor connect_to_any(std::span<const IpAddress> addresses, std::uint16_t port, Nanoseconds deadline,
                           const WaitForDescriptors& wait, std::string& tried);
 
+/// Applies the `tcp_congestion` parameter, unless that keeps the system's choice; and says which. The connections of a
+/// listener inherit it.
+bool choose_congestion_control(int socket);
+
 /// Sends small writes at once, and makes the kernel report a link that has been cut for `link_timeout`.
 void tune_connection(int socket);
 
