@@ -55,7 +55,7 @@ void win_free(HandleInOut<Window> handle) {
     // A callback may free the memory, so it runs once no rank uses that. It may also access the window, and if it
     // fails, the other ranks still go on.
     const bool any_has_callbacks = rma::retire(*window, !window->attributes.empty());
-    const ErrorCode error = attempt([&] { window->attributes.clear(*window); });
+    const ErrorCode error = window->attributes.discard(*window);
     if (any_has_callbacks) rma::retire(*window);
     handle.close();
     if (error != 0) throw error_with(error);

@@ -20,7 +20,13 @@ Count take_position(File& file, Positioning positioning, Count offset, Count ety
     if (positioning == Positioning::ordered) {
         const Count so_far = file.team.running_total(etypes);
         const Rank last = file.team.size() - 1;
-        const auto take_all = [&] { return file.team.rank() == last ? file.shared_pointer->advance(so_far) : 0; };
+        const auto take_all = [&] {
+            if (file.team.rank() != last) return Count{0};
+            const Count start = file.shared_pointer->advance(so_far);
+            // If the last etype is out of reach, this fails on every rank, and none is left waiting for the others.
+            if (so_far > 0) static_cast<void>(file.view.offset_of(checked_sum(start, so_far - 1)));
+            return start;
+        };
         return file.team.all_learn(take_all, last) + so_far - etypes;
     }
     file.require_random_access();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "process/errors.hpp"
+
 // During a callback, it or another thread may set or delete attributes of the same object. So no iterator is held
 // across one, and an entry is marked while its value is being deleted, so that this happens only once.
 
@@ -48,6 +50,22 @@ void Attributes::clear(Object& owner) {
     }
 }
 
+ErrorCode Attributes::discard(Object& owner) {
+    ErrorCode first = 0;
+    while (!entries_.empty()) {
+        if (entries_.back().eraser != nullptr) {
+            entries_.pop_back();
+            continue;
+        }
+        const Ref<Keyval> key = entries_.back().key;
+        const ErrorCode error = attempt([&] { erase(owner, *key); });
+        if (first == 0) first = error;
+        const auto kept = std::ranges::find_if(entries_, [&](const Entry& one) { return one.key.get() == key.get(); });
+        if (error != 0 && kept != entries_.end()) entries_.erase(kept);
+    }
+    return first;
+}
+
 void Attributes::copy_to(Object& owner, Attributes& copies, Object& duplicate) const {
     try {
         for (const Entry& listed : std::vector(entries_)) {
@@ -58,7 +76,7 @@ void Attributes::copy_to(Object& owner, Attributes& copies, Object& duplicate) c
                 copies.entries_.push_back({listed.key, *value});
         }
     } catch (const Error&) {
-        copies.clear(duplicate);
+        copies.discard(duplicate);
         throw;
     }
 }

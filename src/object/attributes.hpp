@@ -34,6 +34,9 @@ public:
     /// Deletes the newest first, as MPI requires of MPI_COMM_SELF.
     void clear(Object& owner);
 
+    /// The same for an owner that goes in any case: every callback runs, and the first error is returned.
+    ErrorCode discard(Object& owner);
+
     /// Fills the empty `copies` for `duplicate`. If a callback fails, it is left empty again.
     void copy_to(Object& owner, Attributes& copies, Object& duplicate) const;
 

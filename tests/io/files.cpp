@@ -129,6 +129,14 @@ CASE(an_access_that_is_refused_leaves_the_pointer) {
     CHECK_EQ(position, near_the_limit);
 }
 
+CASE(an_ordered_access_that_ends_past_the_limit_fails_on_every_rank) {
+    ScratchFile scratch;
+    MPI_File file = scratch.open();
+    scratch.errors_return();
+    MPI_File_seek_shared(file, (MPI_Offset{1} << 62) - 4 * size + 2, MPI_SEEK_SET);
+    CHECK_ERROR(MPI_File_write_ordered(file, "1234", 4, MPI_CHAR, MPI_STATUS_IGNORE), MPI_ERR_ARG, "2^62");
+}
+
 CASE(sizes_are_set_and_reserved) {
     ScratchFile scratch;
     scratch.fill("abcdef");

@@ -93,6 +93,7 @@ class Hosts(InFolder):
             ("-H localhost:2,b:2 --nolocal", "bb"),
             ("-hosts-group n[1-2] -grr 2", "n1n1n2n2"),
             ("-H a,b --map-by ppr:2:hwthread", "aa" * cpus + "bb" * cpus),
+            (f"-H a:1,b -n {1 + cpus} --nooversubscribe", "a" + "b" * cpus),
             ("-H a:99,b:99 --cpu-set 0 --map-by core:span -n 3", "aba"),
             ("-H a,b,a,c -rf ranks", "zca"),
             ("-H a,b,c --map-by rankfile:file=ranks -n 2", "zc"),

@@ -68,6 +68,25 @@ CASE(attributes_of_the_program) {
     CHECK_EQ(deletions, 2);
 }
 
+CASE(every_callback_of_freeing_runs_though_one_fails) {
+    const auto count_and_fail = [](MPI_Win /*win*/, int /*key*/, void* value, void* /*state*/) {
+        ++*static_cast<int*>(value);
+        return int{MPI_ERR_OTHER};
+    };
+    const test::ErrorsReturn errors_return;
+    int deletions = 0;
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+    for (int key = MPI_KEYVAL_INVALID, made = 0; made < 3; ++made) {
+        MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, count_and_fail, &key, nullptr);
+        MPI_Win_set_attr(window, key, &deletions);
+        MPI_Win_free_keyval(&key);
+    }
+    CHECK(MPI_Win_free(&window) != MPI_SUCCESS);
+    CHECK(deletions == 3 && window == MPI_WIN_NULL);
+}
+
 CASE(a_callback_of_freeing_may_take_the_memory_away) {
     const auto wipe = [](MPI_Win /*win*/, int /*key*/, void* value, void* /*state*/) {
         *static_cast<int*>(value) = -1;

@@ -64,6 +64,21 @@ TEST_P(Matching, MessageTakesTheOldestReceive) {
     }
 }
 
+TEST_P(Matching, ASearchFindsEveryMessageAndThoseAtEitherEndAtOnce) {
+    UnexpectedMessages<Node> unexpected;
+    const Envelope envelope = message();
+    for (int length = 1; length < 7; ++length) {
+        unexpected.add(list.emplace_back(Node{envelope}));
+        for (const Node& wanted : list) {
+            int looks = 0;
+            EXPECT_EQ(unexpected.find_if(envelope, [&](const Node& node) { return ++looks, &node == &wanted; }),
+                      &wanted);
+            EXPECT_LE(looks, &wanted == &list.front() || &wanted == &list.back() ? 2 : length);
+        }
+        EXPECT_EQ(unexpected.find_if(envelope, [](const Node& /*node*/) { return false; }), nullptr);
+    }
+}
+
 TEST_P(Matching, ReceiveFindsTheOldestMessage) {
     UnexpectedMessages<Node> unexpected;
     for (int step = 0; step < steps; ++step) {

@@ -64,13 +64,23 @@ public:
         return first;
     }
 
-    /// Visits one queue, or all of them, oldest node first. `visit` must not change this table.
-    void for_each(Node* first, auto visit) const {
-        for (Node* node = first; node != nullptr; node = ring(*node).next != first ? ring(*node).next : nullptr)
-            visit(*node);
+    /// Searches the queue that begins with `first` from both ends, because programs work through theirs from either.
+    Node* find_if(Node* first, auto wanted) const {
+        for (Node *early = first, *late = first; early != nullptr; early = ring(*early).next) {
+            late = ring(*late).previous;
+            if (wanted(*early)) return early;
+            if (wanted(*late)) return late;
+            if (late == early || late == ring(*early).next) break;
+        }
+        return nullptr;
     }
+
+    /// Visits each queue, oldest node first. `visit` must not change this table.
     void for_each(auto visit) const {
-        for (Node* first : fronts_) for_each(first, visit);
+        for (Node* first : fronts_) {
+            for (Node* node = first; node != nullptr; node = ring(*node).next != first ? ring(*node).next : nullptr)
+                visit(*node);
+        }
     }
 
 private:

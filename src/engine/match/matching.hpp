@@ -71,8 +71,9 @@ public:
     Node* find(Envelope wanted) { return empty() ? nullptr : find_among_some(wanted); }
     [[nodiscard]] bool empty() const { return tables_[all_wild].empty(); }
 
-    /// Visits every message that matches, oldest first.
-    void for_each(Envelope wanted, auto visit) { tables_[pattern_of(wanted)].for_each(find(wanted), visit); }
+    /// Any message that matches and is `chosen`.
+    Node* find_if(Envelope wanted, auto chosen) { return tables_[pattern_of(wanted)].find_if(find(wanted), chosen); }
+
     void for_each(auto visit) const { tables_[all_wild].for_each(visit); }
 
 private:

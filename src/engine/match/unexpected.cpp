@@ -97,10 +97,10 @@ void UnexpectedStore::drop_if(const std::function<bool(const Message&)>& unwante
 }
 
 void UnexpectedStore::cancel(const Arrival& arrival) {
-    Unexpected::Owned found(nullptr, {this});
-    messages_.for_each(envelope_in(arrival.frame), [&](Unexpected& message) {
-        if (message.from == arrival.from && message.token == arrival.frame.token) found.reset(&message);
-    });
+    const auto is_named = [&](const Message& message) {
+        return message.from == arrival.from && message.token == arrival.frame.token;
+    };
+    const Unexpected::Owned found(messages_.find_if(envelope_in(arrival.frame), is_named), {this});
     if (!found) return;  // It has been matched, and will complete as usual.
     messages_.remove(*found);
     worker_.endpoints[arrival.from].send(frame(MessageFrame::cancelled, arrival.frame.token));

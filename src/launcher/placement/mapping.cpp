@@ -87,7 +87,11 @@ private:
         if (mapping_.avoids_own_host && std::erase_if(hosts, is_own) > 0 && hosts.empty())
             fail(Err::arg, "no rank is to run on this host, but there is no other; name some with --host");
         if (mapping_.prefers_own_host) std::ranges::stable_partition(hosts, is_own);
-        for (HostEntry& host : hosts) host.slots = mapping_.sequential ? 1 : host.slots;
+        const bool mixed = std::ranges::any_of(hosts, [](const HostEntry& host) { return host.slots.has_value(); });
+        for (HostEntry& host : hosts) {
+            if (mixed && !mapping_.may_oversubscribe && !host.slots) host.slots = own_slots();
+            if (mapping_.sequential) host.slots = 1;
+        }
         return hosts;
     }
 
