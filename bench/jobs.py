@@ -68,14 +68,23 @@ def run_for_at_most(
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
     ) as process:
+        # With a timeout, Python would poll for the exit, and its naps would count towards a whole job's time.
+        usual = signal.signal(signal.SIGALRM, raise_timeout)
+        signal.alarm(seconds)
         try:
-            output, errors = process.communicate(timeout=seconds)
-        except subprocess.TimeoutExpired:
+            output, errors = process.communicate()
+        except TimeoutError:
             return subprocess.CompletedProcess(command, 1, "", f"it did not end in {seconds} s")
         finally:
+            signal.alarm(0)
+            signal.signal(signal.SIGALRM, usual)
             if process.returncode is None:
                 end(process)
     return subprocess.CompletedProcess(command, process.wait(), output, errors)
+
+
+def raise_timeout(*_: object) -> None:
+    raise TimeoutError
 
 
 def end(launcher: subprocess.Popen[str]) -> None:

@@ -34,10 +34,7 @@ def lead(figures: Figures) -> float | None:
 
 
 def save(results: Results, path: Path) -> None:
-    rows = {
-        f"{row.name} {row.state}".strip(): {name: figure for name, figure in figures.items() if figure is not None}
-        for row, figures in results.items()
-    }
+    rows = {f"{row.name} {row.state}".strip(): figures for row, figures in results.items()}
     path.write_text(json.dumps(rows, indent=1))
 
 
@@ -47,7 +44,9 @@ def load(path: Path) -> Results:
     try:
         for key, figures in json.loads(path.read_text()).items():
             suite, ranks, *case_and_state = key.replace("/", " ", 1).split()
-            results[Row(suite, int(ranks), *case_and_state)] = {name: float(each) for name, each in figures.items()}
+            results[Row(suite, int(ranks), *case_and_state)] = {
+                name: each and float(each) for name, each in figures.items()
+            }
     except (AttributeError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is not what bench/run.py --json writes: {error}") from error
     return results

@@ -33,8 +33,9 @@ def yardstick(suite: str) -> Iterator[Job]:
     for ranks, goals in GOALS[suite].items():
         # "join" needs settings of its own, and a peer that fails "fence" should keep its other figures.
         alone = [case for case in goals if case in (WHOLE_JOB, "join", "fence")]
-        yield Workload(int(ranks), [suite], [case for case in goals if case not in alone])
-        yield from (Workload(int(ranks), [suite, case], [case]) for case in alone)
+        settings = [suite, "crowd"] if suite == "start" and int(ranks) > 2 else [suite]
+        yield Workload(int(ranks), settings, [case for case in goals if case not in alone])
+        yield from (Workload(int(ranks), [*settings, case], [case]) for case in alone)
 
 
 # By operation: the bytes of its smallest block, and whether a buffer holds a block for each rank.

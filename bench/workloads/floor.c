@@ -6,11 +6,13 @@
 #include <linux/futex.h>
 #include <netinet/tcp.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -185,6 +187,7 @@ static void time_it(const Way* way) {
     ranks = way->ranks;
     for (me = 0; me < ranks; me++) {
         if (fork()) continue;
+        prctl(PR_SET_PDEATHSIG, SIGKILL); /* Or it would spin for ever, after another had failed. */
         bind_to_allowed_core(me % 2);
         shared->pid[me % 2] = getpid();
         usleep(20000);
@@ -196,7 +199,9 @@ static void time_it(const Way* way) {
         if (me == 0) printf("%-20s %10.3f  %s\n", way->row, (now() - start) / n, way->name);
         exit(0);
     }
-    while (wait(NULL) > 0) {}
+    for (int status; wait(&status) > 0;) {
+        if (status != 0) exit(1);
+    }
 }
 
 int main(int argc, char** argv) {

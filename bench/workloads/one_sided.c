@@ -2,6 +2,7 @@
  * A case is WINDOW-ACCESS-SIZE, or round-trip-SIZE for messages with no window. The figure is the nanoseconds of one
  * access in the best of several batches. */
 #include <stddef.h>
+#include <string.h>
 
 #include "harness.h"
 
@@ -58,12 +59,22 @@ static const struct access {
     void (*run)(int count);
     enum { NO_EPOCH, LOCK_ALL, FENCE } inside;
     int by_both_ranks;
+    long outcome; /* Of an access under LOCK_ALL, with 2 at the origin and 40 at the target. */
 } accesses[] = {
-    {"round-trip", round_trip, NO_EPOCH, 1}, {"put", put, LOCK_ALL, 0},
-    {"64-puts", put_stream, LOCK_ALL, 0},    {"get", get, LOCK_ALL, 0},
-    {"accumulate", accumulate, LOCK_ALL, 0}, {"fetch-add", fetch_and_add, LOCK_ALL, 0},
-    {"locked-put", locked_put, NO_EPOCH, 0}, {"fenced-put", fenced_put, FENCE, 1},
+    {"round-trip", round_trip, NO_EPOCH, 1, 0},  {"put", put, LOCK_ALL, 0, 2},
+    {"64-puts", put_stream, LOCK_ALL, 0, 2},     {"get", get, LOCK_ALL, 0, 40},
+    {"accumulate", accumulate, LOCK_ALL, 0, 42}, {"fetch-add", fetch_and_add, LOCK_ALL, 0, 42},
+    {"locked-put", locked_put, NO_EPOCH, 0, 0},  {"fenced-put", fenced_put, FENCE, 1, 0},
 };
+
+static void check_outcome(struct access access, int count) {
+    data[count - 1] = 40;
+    put(count);
+    data[count - 1] = 2;
+    access.run(count);
+    if (access.run != get) get(count);
+    CHECK(data[count - 1] == access.outcome);
+}
 
 static double nanoseconds(struct access access, int count) {
     const int repeats = count < 1024 ? 2000 : 50, takes_part = rank == 0 || access.by_both_ranks;
@@ -77,6 +88,7 @@ static double nanoseconds(struct access access, int count) {
         best = each < best ? each : best;
         MPI_Barrier(WORLD);
     }
+    if (access.inside == LOCK_ALL && rank == 0) check_outcome(access, count);
     if (access.inside == LOCK_ALL) MPI_Win_unlock_all(win);
     return best * 1e9;
 }
@@ -98,6 +110,7 @@ static void make_named_window(const char** name) {
 
 double measure(const char* name) {
     double figure = -1;
+    memset(data, 1, sizeof data); /* Pages that were never written are all one page of zeroes. */
     make_named_window(&name);
     for (size_t i = 0; size == 2 && i < COUNT(accesses); ++i) {
         if (take_word(&name, accesses[i].name)) figure = nanoseconds(accesses[i], take_size(&name) / sizeof(long));
