@@ -19,6 +19,7 @@ int main(int argc, char** argv) {
         MPI_Sendrecv(out, bytes, MPI_BYTE, (rank + 1) % size, 0, in, bytes, MPI_BYTE, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD,
                      MPI_STATUS_IGNORE);
         long arrived = in[bytes - 1];
+        in[bytes - 1] = 0;
         MPI_Allreduce(MPI_IN_PLACE, &arrived, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
         hops += arrived;
     }

@@ -45,7 +45,7 @@ class AnyLauncher:
     def test_ranks_share_a_machine_and_may_quit_at_once_after_finalizing(self):
         self.assert_prints(self.launch("-n", 3, PROGRAM, "quit"), reports(3))
 
-    def test_cards_travel_through_the_launcher(self):
+    def test_addresses_travel_through_the_launcher(self):
         result = self.launch("-n", 3, PROGRAM, env={"CHORUS_TRANSPORT": "tcp", "CHORUS_LOG": "connect"})
         self.assert_prints(result, reports(3))
         self.assertIn("tcp", result.stderr.lower())
@@ -157,6 +157,7 @@ class OpenMpiOnThreeHosts(unittest.TestCase):
                 ((JOINED, "goodbye"), places(0, 1, 2, 0, 1, 2)),
             ):
                 result = hosts.run("head", *command, "-x", "ASAN_OPTIONS", *words, env=FOR_PMIX)
+                self.assertEqual(result.returncode, 0, result.stderr)
                 self.assertCountEqual(result.stdout.splitlines(), lines, result.stderr)
 
 

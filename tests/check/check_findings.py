@@ -114,6 +114,7 @@ class OneMachine(FindingsTest):
         flags = ("--check", "--set", "possible_deadlock_after=500ms")
         result = shell.mpiexec(*self.flags, *flags, "-n", 2, "./mistakes", "patient")
         self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertIn("possible deadlock", result.stderr)
 
     def test_collective_that_must_not_wait(self):
         result = self.check("hasty_bcast", 2)

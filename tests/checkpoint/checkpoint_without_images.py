@@ -214,6 +214,10 @@ class Folder(WithStandIn):
 
 @privileged
 class Continuing(WithStandIn):
+    """Each checkpoint drains the network, closes it, and connects again."""
+
+    OFTEN = ("--checkpoint-dir", "saved", "--checkpoint-every", "300ms" if shell.SANITIZE else "30ms")
+
     def test_a_window_uses_the_card_that_follows_a_checkpoint(self):
         spoil_freed_memory = ("-x", "MALLOC_PERTURB_=165", "-x", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0")
         job = self.start_subject(
@@ -221,10 +225,6 @@ class Continuing(WithStandIn):
         )
         self.checkpoint(job)
         self.finish(job)
-
-    """Each checkpoint drains the network, closes it, and connects again."""
-
-    OFTEN = ("--checkpoint-dir", "saved", "--checkpoint-every", "300ms" if shell.SANITIZE else "30ms")
 
     def traffic(self, *flags):
         job = self.start_subject("traffic", *flags, *self.OFTEN)
@@ -265,6 +265,7 @@ class Continuing(WithStandIn):
         self.traffic(*TWO_HOSTS, "--set", "transport=ofi", "-x", "FI_PROVIDER=udp;ofi_rxd")
 
     def test_random_programs(self):
+        said = ""
         # libfabric takes long to open, and then to connect.
         for flags, threads in (
             (("--set", "unexpected_limit=4KiB"), 2),
@@ -274,8 +275,10 @@ class Continuing(WithStandIn):
             env["RANDOM_THREADS"] = str(threads)
             job = self.start(shell.MPIEXEC, *TWO_HOSTS, *self.OFTEN, *flags, RANDOM_PROGRAMS, env=env)
             job.await_output("RANDOM_SEED")
-            self.try_checkpoint(job)
+            said += self.try_checkpoint(job).stdout
             self.assertEqual(job.wait(), 0, job.output())
+            said += job.output()
+        self.assertIn("the job is saved", said)
 
 
 if __name__ == "__main__":

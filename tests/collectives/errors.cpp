@@ -197,15 +197,21 @@ CASE(a_block_may_have_more_room_than_it_needs) {
     for (int other = 0; other < size; ++other) places[other] = 2 * other;
     const std::vector<int> in(2 * size, 7);
     std::vector<int> out(2 * size, -1);
+    const auto check_blocks = [&](int filled) {
+        for (int i = 0; i < 2 * size; ++i) CHECK_EQ(out[i], i % 2 == 0 && i / 2 < filled ? 7 : -1);
+        out.assign(out.size(), -1);
+    };
     MPI_Scatterv(in.data(), ones.data(), places.data(), MPI_INT, out.data(), 2, MPI_INT, 0, MPI_COMM_WORLD);
-    CHECK(out[0] == 7 && out[1] == -1);
+    check_blocks(1);
     MPI_Scatter(in.data(), 1, MPI_INT, out.data(), 2, MPI_INT, 0, MPI_COMM_WORLD);
+    check_blocks(1);
     MPI_Gather(in.data(), 1, MPI_INT, out.data(), 2, MPI_INT, 0, MPI_COMM_WORLD);
-    CHECK(out[0] == 7 && out[1] == -1);
+    check_blocks(rank == 0 ? size : 0);
     MPI_Gatherv(in.data(), 1, MPI_INT, out.data(), twos.data(), places.data(), MPI_INT, 0, MPI_COMM_WORLD);
+    check_blocks(rank == 0 ? size : 0);
     MPI_Alltoallv(in.data(), ones.data(), places.data(), MPI_INT, out.data(), twos.data(), places.data(), MPI_INT,
                   MPI_COMM_WORLD);
-    for (const int place : places) CHECK(out[place] == 7 && out[place + 1] == -1);
+    check_blocks(size);
 }
 
 /// The sender packs a short block with others, and the receiver expects a long one to come by itself; or the reverse.

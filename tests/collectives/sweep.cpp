@@ -136,13 +136,17 @@ void sweep(bool memory_is_shared) {
 CASE(over_shared_memory) { sweep(true); }
 CASE(over_any_transport) { sweep(false); }
 
-/// With CHORUS_COLL_TREE, which only this provider heeds.
+/// For CHORUS_COLL_TREE and CHORUS_ALLTOALL_STREAM_FROM, which only this provider heeds.
 CASE(shared_only) {
+    int swept = 0;
     for (const Operation& operation : operations()) {
         for_each_algorithm(operation.name, [&](MPI_Comm comm, const std::string& algorithm) {
-            if (algorithm == "shared") Sweep(operation, comm, algorithm).run_all();
+            if (algorithm != "shared") return;
+            Sweep(operation, comm, algorithm).run_all();
+            ++swept;
         });
     }
+    CHECK(swept > 0);
 }
 
 /// For a job on several machines, some with more than one rank.

@@ -2,11 +2,10 @@
 
 import json
 import random
-import tempfile
 import unittest
-from pathlib import Path
 
 from probe import Probe
+from shell import scratch_folder
 
 GOOD = """{
   "version": 1,
@@ -66,9 +65,7 @@ BAD = [
 
 class Rules(unittest.TestCase):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.path = Path(folder.name, "my rules.json")
+        self.path = scratch_folder(self.addCleanup) / "my rules.json"
 
     def probe(self, content, calls, ranks=3, **variables):
         self.path.write_bytes(content if isinstance(content, bytes) else content.encode())

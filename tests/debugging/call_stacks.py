@@ -8,7 +8,8 @@ import unittest
 from pathlib import Path
 
 import shell
-from stuck_jobs import DEADLOCKED, HOSTS, Job, StuckTest, line
+from shell import DEADLOCKED
+from stuck_jobs import HOSTS, Job, StuckTest, line
 
 WRAPPED = Path(__file__).with_name("wrapped.cpp")
 SCRIPT = Path(__file__).with_name("scripted.py")

@@ -5,7 +5,8 @@ import unittest
 
 import shell
 from cluster import wait_until
-from stuck_jobs import DEADLOCKED, HOSTS, MULTIPLE, RECEIVE, SOURCE, STUCK, TCP, Job, StuckTest, line
+from shell import DEADLOCKED
+from stuck_jobs import HOSTS, MULTIPLE, RECEIVE, SOURCE, STUCK, TCP, Job, StuckTest, line
 
 HEADING = "mpiexec: deadlock: every rank is blocked in MPI, and no message is on its way\n"
 CYCLE = "  cycle: rank 0 waits for 1, which waits for 0\n"
@@ -44,7 +45,8 @@ class Deadlocks(StuckTest):
 
     def test_over_libfabric(self):
         fabric = ("--set", "transport=ofi", "--set", "interfaces=lo", "-x", "FI_PROVIDER=tcp")
-        if "libfabric" in shell.mpiexec(*fabric, "-n", 2, STUCK, "nothing").stderr:
+        errors = shell.mpiexec(*fabric, "-n", 2, STUCK, "nothing").stderr
+        if "cannot load libfabric" in errors or "built without libfabric" in errors:
             self.skipTest("needs libfabric")
         self.expect((self.start("ring_after_traffic", *fabric), CYCLE))
 
@@ -111,8 +113,7 @@ class Deadlocks(StuckTest):
                 if not (shutil.which(f"mpicc.{vendor}") and any(shell.PREFIX.glob(f"lib/chorus/{vendor}/libmpi.so.*"))):
                     self.skipTest(f"needs {vendor} and its interface")
                 program = self.gate.with_name(vendor)
-                flags = [f"-fsanitize={shell.SANITIZE}"] if shell.SANITIZE else []
-                shell.output_of(f"mpicc.{vendor}", "-g", *flags, SOURCE, "-pthread", "-o", program)
+                shell.output_of(f"mpicc.{vendor}", "-g", *shell.SANITIZER_FLAGS, SOURCE, "-pthread", "-o", program)
                 self.expect((self.start("wrong_tag", *HOSTS, program=program), RECEIVE, "rank 0 sent tag 41"))
 
     def test_threads_that_cannot_help(self):

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import shell
 from cluster import wait_until
-from stuck_jobs import DEADLOCKED, HOSTS, MULTIPLE, STUCK, TCP, Job, StuckTest, line, stat_of
+from shell import DEADLOCKED
+from stuck_jobs import HOSTS, MULTIPLE, STUCK, TCP, Job, StuckTest, line, stat_of
 
 SUSPICIOUS = ("--set", "possible_deadlock_after=500ms")
 
@@ -122,11 +123,13 @@ class NoVerdict(StuckTest):
             self.assertEqual(job.ends_with(0), "")
 
     def test_questions_do_not_upset_a_job_whose_ranks_mostly_wait(self):
+        answered = 0
         for flags in ((), (*HOSTS, *MULTIPLE, "--set", "progress_thread=1")):
             job = self.start("token", "--set", "spin_time=0", "--set", "yield_time=0", *flags, ranks=4)
             while job.process.poll() is None:
-                shell.run(shell.PREFIX / "bin/chorus", "status", job.pid)
+                answered += shell.run(shell.PREFIX / "bin/chorus", "status", job.pid).returncode == 0
             self.assertEqual(job.ends_with(0), "")
+        self.assertGreater(answered, 0)
 
     def test_a_rank_that_waits_for_a_slow_one_is_left_asleep(self):
         job = self.start("slow", "--set", "transport=shm")

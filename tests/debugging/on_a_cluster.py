@@ -3,7 +3,8 @@
 import unittest
 
 from cluster import Cluster
-from stuck_jobs import DEADLOCKED, RECEIVE, STUCK, Job, StuckTest
+from shell import DEADLOCKED
+from stuck_jobs import RECEIVE, STUCK, Job, StuckTest
 
 
 class OnACluster(StuckTest):

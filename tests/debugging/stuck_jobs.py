@@ -12,7 +12,6 @@ from cluster import wait_until
 
 SOURCE = Path(__file__).with_name("stuck.c")
 STUCK = Path("stuck").resolve()
-DEADLOCKED = 123
 
 HOSTS = ("--launcher", "fork", "-hosts", "node1,node2", "-x", "CHORUS_INTERFACES=lo")
 TCP = ("--set", "transport=tcp", "--set", "interfaces=lo")

@@ -12,7 +12,7 @@ CASE(every_one_of_many_calls_is_answered) {
     for (int call = 0; call < 30'000; ++call) {
         MPI_Comm joined = MPI_COMM_NULL;
         (rank == 0 ? MPI_Comm_accept : MPI_Comm_connect)(port.data(), MPI_INFO_NULL, 0, MPI_COMM_SELF, &joined);
-        int heard = call;
+        int heard = rank == 0 ? call : -1;
         MPI_Bcast(&heard, 1, MPI_INT, rank == 0 ? MPI_ROOT : 0, joined);
         CHECK_EQ(heard, call);
         MPI_Comm_free(&joined);

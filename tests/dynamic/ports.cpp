@@ -190,7 +190,7 @@ CASE(threads_share_a_port) {
 }
 
 CASE(closing_a_port_ends_the_accept_of_another_thread) {
-    const test::ErrorsReturn errors_return;
+    const test::ErrorsReturn errors_return(MPI_COMM_SELF);
     char name[MPI_MAX_PORT_NAME];
     MPI_Open_port(MPI_INFO_NULL, name);
     int code = MPI_SUCCESS;

@@ -38,7 +38,7 @@ class SeveralMachines(unittest.TestCase):
     def test_a_machine_with_no_network_at_all(self):
         script = '"$0" serve | "$0" visit'
         result = self.cluster.run("node1", "unshare", "--net", "sh", "-c", script, VISITOR)
-        self.assertEqual(result.stdout, "met 1\n", result.stderr)
+        self.assertEqual((result.returncode, result.stdout), (0, "met 1\n"), result.stderr)
 
 
 if __name__ == "__main__":

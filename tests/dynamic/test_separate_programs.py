@@ -82,8 +82,8 @@ class OneMachine(unittest.TestCase):
 
     def test_the_example(self):
         for size in (2, 5, 16):
-            result = shell.mpiexec("-n", size, shell.PREFIX / "examples/grow")
-            self.assertEqual(result.stdout, f"grew to {size} members, whose ranks add up to {sum(range(size))}\n")
+            output = shell.output_of(shell.MPIEXEC, "-n", size, shell.PREFIX / "examples/grow")
+            self.assertEqual(output, f"grew to {size} members, whose ranks add up to {sum(range(size))}\n")
 
 
 if __name__ == "__main__":

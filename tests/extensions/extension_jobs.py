@@ -6,9 +6,9 @@ import unittest
 from pathlib import Path
 
 import shell
+from shell import DEADLOCKED
 
 PROGRAM = Path("whole_jobs").resolve()
-DEADLOCKED = 123
 ROUTES = ((), ("--set", "transport=tcp", "--set", "interfaces=lo"))
 
 

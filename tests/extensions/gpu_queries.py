@@ -4,7 +4,7 @@ import ctypes.util
 import unittest
 from pathlib import Path
 
-from shell import PREFIX, SANITIZE, mpiexec, output_of, scratch_folder
+from shell import PREFIX, SANITIZER_FLAGS, mpiexec, output_of, scratch_folder
 
 ASKED = "cuda:device,cuda:host:managed,cuda:junk,rocm"
 YES, NO = (f"cuda {answer} {answer}, others 0 0 0 0 0" for answer in (1, 0))
@@ -25,7 +25,7 @@ class Queries(unittest.TestCase):
         output_of("cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-xc", "-", "-o", cls.driver, input=source)
         cls.programs = ["./gpu_queries"]
         for interface in (path.name for path in PREFIX.glob("include/chorus/*")):
-            flags = [f"--abi={interface}", *[f"-fsanitize={SANITIZE}"] * bool(SANITIZE)]
+            flags = [f"--abi={interface}", *SANITIZER_FLAGS]
             output_of(PREFIX / "bin/mpicc", *flags, Path(__file__).with_suffix(".c"), "-o", folder / interface)
             cls.programs.append(folder / interface)
 

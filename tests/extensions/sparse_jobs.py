@@ -5,8 +5,7 @@ import re
 import unittest
 
 import shell
-
-DEADLOCKED = 123
+from shell import DEADLOCKED
 
 
 def run(way: str, *flags: object) -> tuple[int, str]:

@@ -7,11 +7,11 @@ import shutil
 import unittest
 from pathlib import Path
 
-from shell import MPIEXEC, PREFIX, SANITIZE, mpiexec, output_of, scratch_folder
+from shell import MPIEXEC, PREFIX, SANITIZER_FLAGS, mpiexec, output_of, scratch_folder
 
 HERE = Path(__file__).parent
 SOURCES = [HERE / name for name in ("support.F90", "arguments.F90", "callbacks.F90", "main.F90")]
-FLAGS = ["-w", "-fallow-argument-mismatch", "-ffree-line-length-none", *[f"-fsanitize={SANITIZE}"] * bool(SANITIZE)]
+FLAGS = ["-w", "-fallow-argument-mismatch", "-ffree-line-length-none", *SANITIZER_FLAGS]
 
 # Chorus gives the version that it implements. Debian's MPICH lacks MPI_INTEGER16, and calls it null.
 OUR_OWN = {"MPI_VERSION", "MPI_SUBVERSION", "MPI_INTEGER16"}

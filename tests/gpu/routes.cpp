@@ -152,7 +152,8 @@ CASE(staging_takes_the_same_memory_however_much_is_under_way) {
     std::list<DeviceArray> rooms;
     for (int i = 0; i < messages; ++i) rooms.emplace_back(long_count, 7, Memory::managed);
     swap_with_other(data, rooms.front());
-    for (const DeviceArray& room : rooms) CHECK_EQ(room.read().size(), std::size_t{long_count});  // It is resident now.
+    // Reading them makes them resident.
+    for (const DeviceArray& room : rooms) CHECK(room.holds(&room == &rooms.front() ? other() : 7));
     const Growth pinned(&Counts::pinned_bytes);
     const long before = most_memory_used();
     std::vector<MPI_Request> requests;

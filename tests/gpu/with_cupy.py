@@ -17,7 +17,7 @@ def ready(array):
 
 
 for length in (1, 1000, 5_000_000):
-    numbers = cupy.arange(length, dtype="f8")
+    numbers = cupy.arange(1, length + 1, dtype="f8")
     received = cupy.zeros_like(numbers)
     world.Sendrecv(ready(numbers + rank), peer, recvbuf=received, source=peer)
     assert (received == numbers + peer).all(), f"MPI_Sendrecv of {length}"

@@ -3,10 +3,9 @@
 import shlex
 from pathlib import Path
 
-from shell import PREFIX, SANITIZE, output_of, scratch_folder
+from shell import PREFIX, SANITIZER_FLAGS, output_of, scratch_folder
 
 PROJECT = Path(__file__).parent / "project"
-SANITIZER_FLAGS = [f"-fsanitize={SANITIZE}"] if SANITIZE else []
 
 
 class Installed:

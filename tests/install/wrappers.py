@@ -4,12 +4,11 @@ import shutil
 import unittest
 from pathlib import Path
 
-from shell import PREFIX, SANITIZE, output_of, run, scratch_folder
+from shell import PREFIX, SANITIZER_FLAGS, output_of, run, scratch_folder
 
 ROOT = PREFIX.resolve()
 MPICC = ROOT / "bin/mpicc"
-BUILT_WITH = [f"-fsanitize={SANITIZE}"] if SANITIZE else []
-COMPILE = [*BUILT_WITH, f"-I{ROOT}/include"]
+COMPILE = [*SANITIZER_FLAGS, f"-I{ROOT}/include"]
 LINK = [f"-L{ROOT}/lib", f"-Wl,-rpath,{ROOT}/lib", "-lmpi_abi"]
 AWKWARD = ["a b.c", '-DNAME="$x `y` \\"', "*", "", "-I", "it's"]
 
@@ -32,7 +31,7 @@ class Wrappers(unittest.TestCase):
             "-link-info": ["cc", *COMPILE, *LINK],
             "-compile-info": ["cc", *COMPILE],
             "-showme:compile": COMPILE,
-            "--showme:link": BUILT_WITH + LINK,
+            "--showme:link": SANITIZER_FLAGS + LINK,
             "--showme:command": ["cc"],
             "--showme:incdirs": [f"{ROOT}/include"],
             "--showme:libdirs": [f"{ROOT}/lib"],
@@ -50,7 +49,7 @@ class Wrappers(unittest.TestCase):
 
     def test_choice_of_interface(self):
         for vendor in (name for name in ("mpich", "openmpi") if (ROOT / "lib/chorus" / name).exists()):
-            expected = [*BUILT_WITH, f"-I{ROOT}/include/chorus/{vendor}"]
+            expected = [*SANITIZER_FLAGS, f"-I{ROOT}/include/chorus/{vendor}"]
             self.assertEqual(passed(f"--abi={vendor}", "-c", "a.c"), [*expected, "-c", "a.c"])
             self.assertEqual(shown("--showme:compile", env={"MPICC_ABI": vendor}), expected)
             self.assertEqual(shown("--showme:compile", "--abi=standard", env={"MPICC_ABI": vendor}), COMPILE)

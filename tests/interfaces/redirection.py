@@ -6,10 +6,9 @@ import sys
 import unittest
 from pathlib import Path
 
-from shell import MPIEXEC, PREFIX, SANITIZE, mpiexec, output_of, run, scratch_folder
+from shell import MPIEXEC, PREFIX, SANITIZE, SANITIZER_FLAGS, mpiexec, output_of, run, scratch_folder
 
 SOURCE = Path(__file__).parent / "whose.c"
-SANITIZING = [f"-fsanitize={SANITIZE}"] if SANITIZE else []
 ON_CHORUS = "2 on Chorus\n"
 AS_RPATH = "-Wl,--disable-new-dtags,-rpath,"
 
@@ -27,7 +26,7 @@ class Redirected:
 
     @classmethod
     def build(cls, name, *flags, wrapper="mpicc"):
-        output_of(f"{wrapper}.{cls.vendor}", *SANITIZING, *flags, SOURCE, "-o", cls.folder / name)
+        output_of(f"{wrapper}.{cls.vendor}", *SANITIZER_FLAGS, *flags, SOURCE, "-o", cls.folder / name)
         return cls.folder / name
 
     def check(self, *command, expected=ON_CHORUS, **options):
@@ -117,7 +116,7 @@ class Others(unittest.TestCase):
     def test_the_original_library_need_not_be_installed(self):
         for library, include in (("chorus/mpich/libmpi.so.12", "gen/mpich"), ("libmpi_abi.so.1", "include")):
             program = self.compile(
-                "whose", SOURCE.read_text(), *SANITIZING, f"-I{PREFIX / include}", PREFIX / "lib" / library
+                "whose", SOURCE.read_text(), *SANITIZER_FLAGS, f"-I{PREFIX / include}", PREFIX / "lib" / library
             )
             self.assertIn("cannot open shared object", mpiexec("--set", "redirect=off", "-n", 1, program).stderr)
             self.assertEqual(output_of(MPIEXEC, "-n", 2, program), ON_CHORUS)
@@ -133,14 +132,14 @@ class Others(unittest.TestCase):
             # A library may leave MPI's functions undefined, so the program's code goes into one.
             code = self.compile("libwhose.so", SOURCE.read_text(), *flags)
             program = self.compile(
-                "cray", "", *SANITIZING, code, f"-Wl,--allow-shlib-undefined,-rpath-link,{self.folder}"
+                "cray", "", *SANITIZER_FLAGS, code, f"-Wl,--allow-shlib-undefined,-rpath-link,{self.folder}"
             )
             self.assertEqual(output_of(MPIEXEC, "-n", 2, program), ON_CHORUS, name)
 
     def test_a_missing_function_is_named(self):
         library = self.compile("libmpi.so.12", "void MPIX_Novelty(void) {}", "-shared", "-Wl,-soname,libmpi.so.12")
         program = self.compile(
-            "novel", "void MPIX_Novelty(void); int main(void) { MPIX_Novelty(); }", *SANITIZING, library
+            "novel", "void MPIX_Novelty(void); int main(void) { MPIX_Novelty(); }", *SANITIZER_FLAGS, library
         )
         result = mpiexec("-n", 1, program)
         self.assertEqual(result.returncode, 127)

@@ -9,7 +9,7 @@ import unittest
 from dataclasses import dataclass
 from pathlib import Path
 
-from shell import PREFIX, SANITIZE, output_of, scratch_folder
+from shell import PREFIX, SANITIZER_FLAGS, output_of, scratch_folder
 
 HANDLES = ["Comm", "Datatype", "Errhandler", "File", "Group", "Info", "Message", "Op", "Request", "Win"]
 SIZES = [
@@ -90,7 +90,7 @@ class Vendors(unittest.TestCase):
             "-w",
             f"-I{include}",
             f"-Wl,-rpath,{vendor.our_library.parent}",
-            *([f"-fsanitize={SANITIZE}"] * bool(SANITIZE)),
+            *SANITIZER_FLAGS,
         ]
         output_of("cc", *flags, "-xc", "-", "-xnone", vendor.our_library, "-o", program, input=source)
         return dict(zip(expressions, output_of(program).split(), strict=True))

@@ -1,30 +1,16 @@
 // No rank leaves a collective call on a file before every rank has entered it.
-#include <unistd.h>
-
-#include <filesystem>
-#include <fstream>
-
 #include "forms.hpp"
 #include "scratch.hpp"
+#include "support/latecomer.hpp"
 
 using namespace test;
 
 CASE(every_collective_call_waits_for_a_late_rank) {
     for (const int late : {0, size - 1}) {
         ScratchFile scratch;
-        const ScratchFile arrivals;
-        arrivals.fill("");
-        std::uintmax_t calls = 0;
-        // The late rank adds a byte to `arrivals` just before each call. The pause only gives the others time to go
-        // wrong.
         const auto check = [&](const std::string& name, auto call) {
             context = name;
-            if (rank == late) {
-                usleep(5000);
-                std::ofstream(arrivals.path, std::ios::app) << '.';
-            }
-            CHECK_EQ(call(), MPI_SUCCESS);
-            CHECK(std::filesystem::file_size(arrivals.path) >= ++calls);
+            check_waits_for(late, name.c_str(), [&] { CHECK_EQ(call(), MPI_SUCCESS); });
         };
         MPI_File& file = scratch.handle;
         check("open", [&] {

@@ -66,7 +66,7 @@ class CommandLine(JobTest):
         for weaker in (("-genv", "CHORUS_TCP_INTERFACES", "eth9"), ("--mca", "btl_tcp_if_include", "eth9")):
             self.assertEqual(self.lines("-n", 1, "-iface", "lo", *weaker, *interfaces), ["lo"])
         crowd = ("--host", "localhost:1", "-n", 2, "--map-by", ":nooversubscribe", "true")
-        self.assertNotEqual(self.mpiexec(*crowd, env={"OMPI_MCA_rmaps_base_oversubscribe": "1"}).returncode, 0)
+        self.assert_fails(crowd, 1, "which has slots for 1", env={"OMPI_MCA_rmaps_base_oversubscribe": "1"})
 
     def test_output_to_a_stream_keeps_what_is_there(self):
         log = self.file("log", "kept\n")

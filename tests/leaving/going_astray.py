@@ -2,9 +2,8 @@
 
 import unittest
 
-from shell import mpiexec
+from shell import DEADLOCKED, mpiexec
 
-DEADLOCKED = 123
 HOSTS = ("--launcher", "fork", "--host", "a:2,b:1")
 
 

@@ -12,13 +12,19 @@ namespace {
 
 constexpr int many = 200'000;
 
+/// Large blocks are mapped by themselves, and are counted apart.
+std::size_t heap_bytes() {
+    const auto heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
 /// After a few rounds to warm up, the heap grows by less than a byte a round.
 void check_level(auto round) {
     constexpr int rounds = 50'000;
     for (int i = 0; i < 1000; ++i) round(rounds + i);
-    const std::size_t before = mallinfo2().uordblks;
+    const std::size_t before = heap_bytes();
     for (int i = 0; i < rounds; ++i) round(i);
-    CHECK(mallinfo2().uordblks < before + rounds);
+    CHECK(heap_bytes() < before + rounds);
 }
 
 MPI_Request partitioned(int* value, int tag) {
@@ -90,6 +96,5 @@ CASE(an_automatic_buffer_drops_what_has_been_received) {
         if (rank == 1) MPI_Recv(data.data(), length, MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         if (i >= burst) MPI_Barrier(MPI_COMM_WORLD);
     }
-    const auto heap = mallinfo2();
-    CHECK(heap.uordblks + heap.hblkhd < 64 * data.size());
+    CHECK(heap_bytes() < 64 * data.size());
 }

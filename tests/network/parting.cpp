@@ -17,10 +17,11 @@ int main() {
     MPI_Comm_rank(comm, &rank);
     MPI_Barrier(comm);
 
-    std::vector<int> words(2500, 1);
+    std::vector<int> words(2500);
     int total = 0;
     if (rank == 1) usleep(200'000);
     for (int i = 0; i < 100; ++i) {
+        words.back() = rank == 0 ? 1 : 0;
         if (rank == 0) MPI_Send(words.data(), 2500, MPI_INT, 1, 0, comm);
         if (rank == 1) MPI_Recv(words.data(), 2500, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE);
         total += words.back();

@@ -85,7 +85,7 @@ CASE(many_at_once_received_backwards) {
     for (int tag = 0; tag < std::ssize(messages); ++tag) check_sparsely(messages[tag], tag);
 }
 
-CASE(a_cancelled_message_gives_its_memory_back) {
+CASE(a_long_send_can_be_cancelled_and_its_memory_unmapped) {
     const std::span<int> words = map_words(50'000);
     if (rank == 0) {
         MPI_Request request = MPI_REQUEST_NULL;

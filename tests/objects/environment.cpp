@@ -1,6 +1,7 @@
 // Versions, memory, timers, the binary interface, and handles as integers.
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdint>
 #include <cstring>
 
@@ -26,10 +27,12 @@ CASE(versions_and_names) {
 }
 
 CASE(time_passes_in_seconds) {
+    const auto began = std::chrono::steady_clock::now();
     const double before = MPI_Wtime();
     usleep(2000);
     const double elapsed = MPI_Wtime() - before;
-    CHECK(elapsed >= 0.002 && elapsed < 1000);
+    const std::chrono::duration<double> around = std::chrono::steady_clock::now() - began;
+    CHECK(elapsed >= 0.002 && elapsed <= around.count() + 1e-6);
     CHECK(MPI_Wtick() > 0 && MPI_Wtick() <= 0.01);
 }
 

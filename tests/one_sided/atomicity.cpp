@@ -1,4 +1,6 @@
 // Ranks that contend for the same elements and locks.
+#include <unistd.h>
+
 #include "one_sided/windows.hpp"
 
 namespace test {
@@ -95,6 +97,7 @@ CASE(shared_locks_are_held_together) {
 CASE(polling_readers_let_a_writer_in) {
     for (const int flavor : flavors) {
         const Window window(flavor, 1);
+        if (rank == 0) usleep(10'000);  // The pause only gives the readers time to begin.
         for (int flag = rank == 0 ? 1 : 0, writes = flag; flag == 0 || writes > 0; writes = 0) {
             MPI_Win_lock(rank == 0 ? MPI_LOCK_EXCLUSIVE : MPI_LOCK_SHARED, 0, 0, window);
             rank == 0 ? MPI_Put(&flag, 1, MPI_INT, 0, window.at(0), 1, MPI_INT, window)

@@ -78,7 +78,8 @@ CASE(threads_make_objects_and_run_collectives) {
         for (int round = 0; round < 30; ++round) {
             MPI_Comm comm;
             MPI_Datatype type;
-            int numbers[2] = {thread, round};
+            const bool is_root = rank == size - 1;
+            int numbers[2] = {is_root ? thread : -1, is_root ? round : -1};
             MPI_Comm_split(parents[thread], 0, -rank, &comm);
             MPI_Type_contiguous(2, MPI_INT, &type);
             MPI_Type_commit(&type);

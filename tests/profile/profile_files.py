@@ -96,7 +96,7 @@ class OneMachine(Files):
             self.assertLessEqual(round(earlier["ts"] + earlier["dur"], 3), later["ts"])
         self.assertLessEqual({"comm": HOSTILE_NAME_SHOWN, "to": 0, "bytes": 1000}.items(), own[4]["args"].items())
         self.assertEqual(own[-3]["args"]["at"], HOSTILE_PLACE)
-        # No rank leaves an allreduce before all have entered it.
+        # The ranks are on one time axis: all have entered the allreduce before this one has finalized.
         allreduces = [event for event in events if event["name"] == "MPI_Allreduce"]
         self.assertLess(max(event["ts"] for event in allreduces), own[-1]["ts"] + own[-1]["dur"])
 

@@ -289,6 +289,7 @@ int main(int argc, char** argv) {
         const int before = size;
         TRY(MPIX_Comm_shrink(comm, &other));
         adopt(other);
+        EXPECT(size < before);  // A step may fail only because a rank has died.
         state.deaths += before - size;
         if (mode != "replace") continue;
         TRY(MPI_Comm_spawn(argv[0], argv + 1, before - size, MPI_INFO_NULL, 0, comm, &other, MPI_ERRCODES_IGNORE));

@@ -25,6 +25,9 @@ foreach(suite IN ITEMS Aborts Collectives Constructors Locality Neighbours Proto
     add_test(NAME simulation.${name} COMMAND simulation --gtest_filter=*${suite}.*)
     set_tests_properties(simulation.${name} PROPERTIES TIMEOUT 600 LABELS unit)
 endforeach()
+if(CHORUS_SANITIZE MATCHES address)  # scale.cpp has no tests for it.
+    set_tests_properties(simulation.scale PROPERTIES DISABLED TRUE)
+endif()
 # A rank that dies frees nothing.
 set_tests_properties(simulation.recovery PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
 chorus_script_test(simulate_command.py)

@@ -215,7 +215,9 @@ std::vector<Count> solve(Comm& world) {
         if (agree_on(*comm, succeeded) == 0 && succeeded != 0) {
             ++step;
         } else {
+            const int before = comm->size();
             comm = survivors_of(*comm);
+            EXPECT_LT(comm->size(), before) << "a step has failed, although nobody has died";
         }
         history.insert(history.end(), {step, comm->size()});
     }
@@ -250,8 +252,9 @@ TEST(Recovery, ARevocationReachesAllThatWait) {
 }
 
 TEST(Recovery, BothGroupsOfAnIntercommunicatorHearOfADeathInOne) {
+    int heard = 0;
     for (const std::uint64_t seed : seeds(runs / 4)) {
-        run_and_compare(deadly_setup(seed, 12, 30), [](Comm& world) {
+        run_and_compare(deadly_setup(seed, 12, 30), [&](Comm& world) {
             Ref<Comm> half;
             Ref<Comm> joined;
             int made = attempt([&] { half = split(world, world.rank() % 2, 0); }) == 0 ? 1 : 0;
@@ -265,10 +268,12 @@ TEST(Recovery, BothGroupsOfAnIntercommunicatorHearOfADeathInOne) {
             int flag = other == 0 ? 5 : 6;
             const ErrorCode error = agree_on(*joined, flag);
             EXPECT_TRUE(error != 0 || flag == (other == 0 ? 6 : 5));
+            heard += error != 0 ? 1 : 0;
             const Ref<Comm> survivors = survivors_of(*joined);
             return std::vector<Count>{error, survivors->size() + survivors->partners->size()};
         });
     }
+    EXPECT_TRUE(given_seed || heard > 0);
 }
 
 /// A step is a frame's journey. The tree has eight children to a parent.

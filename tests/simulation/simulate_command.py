@@ -4,9 +4,11 @@ import re
 import subprocess
 import unittest
 
+from shell import run
+
 
 def simulate(arguments: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(["./simulate", *arguments.split()], capture_output=True, text=True, timeout=120, check=False)
+    return run("./simulate", *arguments.split(), timeout=120)
 
 
 class Simulate(unittest.TestCase):

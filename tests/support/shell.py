@@ -8,7 +8,9 @@ from pathlib import Path
 
 PREFIX = Path(os.environ["PREFIX"])
 SANITIZE = os.environ.get("SANITIZE", "")
+SANITIZER_FLAGS = [f"-fsanitize={SANITIZE}"] if SANITIZE else []
 MPIEXEC = PREFIX / "bin/mpiexec"
+DEADLOCKED = 123  # The exit status of mpiexec.
 
 exhausts_descriptors = unittest.skipIf("undefined" in SANITIZE, "UBSan needs a pipe to check a virtual call")
 

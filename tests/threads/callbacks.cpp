@@ -188,6 +188,10 @@ CASE(a_value_that_is_deleted_during_a_dup_is_not_copied) {
     }
     MPI_Comm copy = MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_SELF, &copy);
+    void* value = nullptr;
+    int is_set = 1;
+    MPI_Comm_get_attr(MPI_COMM_SELF, keys[1], static_cast<void*>(&value), &is_set);
+    CHECK_EQ(is_set, 0);  // The first callback has run.
     MPI_Comm_free(&copy);
     MPI_Comm_delete_attr(MPI_COMM_SELF, keys[0]);
     for (int& key : keys) MPI_Comm_free_keyval(&key);
@@ -236,10 +240,14 @@ CASE(data_representations) {
     const std::string name = "callbacks." + show(getpid());
     const int mode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
     CHECK_EQ(MPI_File_open(MPI_COMM_SELF, name.c_str(), mode, MPI_INFO_NULL, &file), MPI_SUCCESS);
+    MPI_File_set_errhandler(file, MPI_ERRORS_ARE_FATAL);
     MPI_File_set_view(file, 0, MPI_CHAR, MPI_CHAR, "patient", MPI_INFO_NULL);
     char letter = 0;
+    callbacks_run = 0;
     MPI_File_write_at(file, 0, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
+    CHECK(callbacks_run.exchange(0) > 0);
     MPI_File_read_at_all(file, 0, &letter, 1, MPI_CHAR, MPI_STATUS_IGNORE);
+    CHECK(callbacks_run > 0);
     MPI_File_close(&file);
     CHECK_EQ(letter, 'x');
 }

@@ -35,6 +35,10 @@ TEST(LargeBlocks, NeverOverlapAndAreKeptOnlyUpToALimit) {
         const std::size_t size = 1 + random() % (std::size_t{1} << (14 + random() % 12));
         held[place] = {static_cast<unsigned char*>(blocks.allocate(size)), size};
         held[place].memory[0] = held[place].memory[size - 1] = place;
+        for (const Held& other : held) {
+            if (&other == &held[place] || other.memory == nullptr) continue;
+            ASSERT_TRUE(other.memory + other.size <= held[place].memory || held[place].memory + size <= other.memory);
+        }
     }
     for (std::size_t place = 0; place < held.size(); ++place) release(place);
     EXPECT_LE(bytes_in_use(), before + 17 * MiB);
