@@ -1,4 +1,6 @@
 // Probing and cancelling: both turn on whether a message has been matched yet.
+#include <unistd.h>
+
 #include "payload.hpp"
 
 using namespace test;
@@ -109,6 +111,29 @@ CASE(cancelled_send_leaves_its_neighbours) {
 }
 
 /// Many are still queued behind a full inbox, some have gone, and some have been matched.
+/// The request to cancel queues behind later sends, some of which leave only after the first is complete.
+CASE(cancelling_a_matched_send_spares_those_that_follow_it) {
+    if (size < 2) return;
+    constexpr int sends = 3000;
+    std::vector<int> numbers(sends, -1);
+    std::vector<MPI_Request> requests(sends, MPI_REQUEST_NULL);
+    if (rank == 1) MPI_Irecv(numbers.data(), 1, MPI_INT, 0, 1, MPI_COMM_WORLD, requests.data());
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) {
+        for (int i = 0; i < sends; ++i) MPI_Issend(&(numbers[i] = i), 1, MPI_INT, 1, 1, MPI_COMM_WORLD, &requests[i]);
+        CHECK(!cancel(requests[0]));
+        MPI_Send(nullptr, 0, MPI_INT, 1, 2, MPI_COMM_WORLD);
+    } else if (rank == 1) {
+        usleep(50'000);  // The pause only lets the inbox fill.
+        MPI_Recv(nullptr, 0, MPI_INT, 0, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        for (int i = 1; i < sends; ++i) {
+            MPI_Recv(&numbers[i], 1, MPI_INT, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            CHECK_EQ(numbers[i], i);
+        }
+    }
+    MPI_Waitall(sends, requests.data(), MPI_STATUSES_IGNORE);
+}
+
 CASE(each_send_is_either_cancelled_or_received) {
     constexpr int sends = 1500;
     constexpr int posted = 10;

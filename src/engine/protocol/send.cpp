@@ -191,7 +191,8 @@ void Send::emitted() {
 
 void Send::complete() {
     if (token_ != 0) {
-        to_.worker.sends.retire(std::exchange(token_, 0));
+        const Token token = std::exchange(token_, 0);
+        std::exchange(cancel_queued_, false) ? to_.worker.sends.revoke(token) : to_.worker.sends.retire(token);
         count_rendezvous(-1);
     }
     registration_.reset();
@@ -244,6 +245,7 @@ void Send::on_end(Worker& worker, const Arrival& arrival, bool cancelled) {
 void Send::cancel() {
     if (state_ == State::awaiting_match) {
         to_.send(frame(MessageFrame::cancel, token_, envelope_));
+        cancel_queued_ |= to_.has_backlog();
     } else if (state_ == State::queued) {
         to_.recall(*this);
         status.cancelled = true;

@@ -78,6 +78,7 @@ private:
     State state_ = State::idle;
     bool synchronous_;
     bool link_has_chunk_ = false;
+    bool cancel_queued_ = false;  ///< A send that is ahead of that frame must not get this one's token.
 };
 
 /// While one lives, receivers can tell that this rank is making progress, and so will answer a CTS at once. A call that
