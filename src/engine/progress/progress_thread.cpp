@@ -12,6 +12,9 @@ namespace {
 constexpr Nanoseconds shortest_nap = 50 * microsecond;
 constexpr int needless_naps_before_sleep = 100;
 
+/// The end of a nap takes about 10 µs from whichever rank is running. So ranks that share a CPU share its wake-ups too.
+Nanoseconds longest_nap(const Job& job) { return std::clamp(job.memory.page->ranks_per_cpu.load(), 1, 8) * millisecond; }
+
 }  // namespace
 
 ProgressThread::ProgressThread(Worker& worker)
@@ -96,7 +99,7 @@ void ProgressThread::stand_by() {
         polls_seen_ = worker_.polls();
         const Doorbell::Armed armed = nap_bell_.arm();
         if (!ending_) worker_.platform.sleep(nap_bell_, armed, nap_);
-        nap_ = std::min(2 * nap_, asked_for_ ? 2 * shortest_nap : millisecond);
+        nap_ = std::min(2 * nap_, asked_for_ ? 2 * shortest_nap : longest_nap(worker_.job));
     } while (!ending_ && !on_duty());
 }
 
