@@ -106,6 +106,11 @@ Task allreduce_inter(Collective coll, Array input, Array result, Reduction op) {
     co_await bcast_binomial(coll.local(), result, 0);
 }
 
+/// A step costs more where ranks take turns on CPUs, and a hypercube has the fewest if it leaves no rank out.
+bool suits_many_steps(RuleInput s) {
+    return s.bytes >= (s.oversubscribed && std::has_single_bit<unsigned>(s.ranks) ? 512 : 64) * KiB * s.ranks;
+}
+
 }  // namespace
 
 // clang-format off
@@ -120,7 +125,7 @@ constinit const Catalog<Array, Array, Reduction> allreduce{"allreduce", common_s
     {"recursive_doubling", Provider::general, on_hypercube<recursive_doubling>,
      {.when = [](RuleInput s) { return s.bytes <= 16 * KiB; }}},
     {"ring", Provider::general, allreduce_ring,
-     {.when = [](RuleInput s) { return s.bytes >= 64 * KiB * s.ranks; }, .needs_commutative_op = true}},
+     {.when = suits_many_steps, .needs_commutative_op = true}},
     {"reduce_scatter_allgather", Provider::general, on_hypercube<reduce_scatter_allgather>},
     {"inter", Provider::inter, allreduce_inter},
 }};
