@@ -6,8 +6,8 @@
 namespace chorus {
 namespace {
 
-/// A rank that takes turns of about 200 us of CPU time, and has then yielded for 2 ms.
-bool goes_on_yielding(int ranks_per_cpu) {
+/// A rank that takes turns of about 200 us of CPU time, and has then yielded for that long.
+bool goes_on_yielding(int ranks_per_cpu, Nanoseconds yield) {
     YieldRecord record;
     Nanoseconds time = 0;
     for (int round = 0; round < 2; ++round) {  // The first also counts what the process has done before.
@@ -15,14 +15,15 @@ bool goes_on_yielding(int ranks_per_cpu) {
         while (now(CLOCK_PROCESS_CPUTIME_ID) < began + 10 * millisecond) {}
         record.turns = 50;
         time += second;
-        record.note(time - 2 * millisecond, time, ranks_per_cpu);
+        record.note(time - yield, time, ranks_per_cpu);
     }
     return record.advisable(time);
 }
 
 TEST(YieldRecord, AllowsForTheTurnsOfTheJobsOwnRanks) {
-    EXPECT_TRUE(goes_on_yielding(16));
-    EXPECT_FALSE(goes_on_yielding(1));
+    EXPECT_TRUE(goes_on_yielding(16, 7 * millisecond));
+    EXPECT_FALSE(goes_on_yielding(16, 100 * millisecond));
+    EXPECT_FALSE(goes_on_yielding(1, 2 * millisecond));
 }
 
 TEST(YieldRecord, RanksTryAgainAtTheSameMoment) {

@@ -14,7 +14,8 @@ namespace chorus {
 /// yielding for a while, and for longer each time that the next attempt is slow as well.
 ///
 /// The turns of many ranks can add up to as long. Sleeping would then be far slower, because each message would wake
-/// its receiver. So their turns are allowed for, and taken to be like this rank's own.
+/// its receiver. So a yield is slow only if it lasts a time slice longer than their turns, which are taken to be like
+/// this rank's own.
 class YieldRecord {
 public:
     [[nodiscard]] bool advisable(Nanoseconds time) const { return time >= barred_until_; }
@@ -23,7 +24,8 @@ public:
     bool trusted() { return quick_in_a_row_ >= 2 * many && ++untimed_ % 8 != 0; }
 
     void note(Nanoseconds began, Nanoseconds ended, int ranks_per_cpu) {
-        if (ended - began < time_slice || (ranks_per_cpu > 1 && ended - began < 2 * own_turn() * ranks_per_cpu)) {
+        const Nanoseconds excess = ended - began - time_slice;
+        if (excess < 0 || (ranks_per_cpu > 1 && excess < 2 * own_turn() * ranks_per_cpu)) {
             ++quick_in_a_row_;
             return;
         }
