@@ -33,8 +33,15 @@ private:
     Recorder& add(PoolVector<T>& list, const auto&... values) {
         constexpr std::size_t usual = 16;  // Enough for a subarray, so that the list is allocated once.
         list.reserve(std::max(usual, (list.size() + ... + as_array(values).size())));
-        (list.insert(list.end(), as_array(values).begin(), as_array(values).end()), ...);
+        (append(list, as_array(values)), ...);
         return *this;
+    }
+
+    /// With our allocator, insert() copies one value at a time.
+    static void append(auto& list, auto values) {
+        if (values.size() == 1) return list.push_back(values.front());
+        list.resize(list.size() + values.size());
+        std::copy_n(values.data(), values.size(), list.end() - values.size());
     }
 
     template <class Value>
@@ -88,9 +95,10 @@ Count length_at(Span<T> lengths, std::size_t index) {
         recorder.counts(displacements);
     }
     const Aint unit = in_bytes ? 1 : old.extent();
-    Datatype::Blocks blocks(displacements.size());
-    for (std::size_t i = 0; i < blocks.size(); ++i)
-        blocks[i] = {checked_product(displacements[i], unit), length_at(lengths, i)};
+    const auto block_at = [=](Count i) {
+        return Block{checked_product(displacements[i], unit), length_at(lengths, i)};
+    };
+    BlockList blocks(count, old.extent(), block_at, std::is_integral_v<decltype(lengths)>);
     recorder.finish(make<Datatype>(old, std::move(blocks)), {old}, result);
 }
 

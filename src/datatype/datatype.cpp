@@ -48,15 +48,8 @@ Datatype::Datatype(Pieces pieces, std::optional<Markers> resized) : Object(kind)
     work_out(resized);
 }
 
-Datatype::Datatype(const Datatype& element, Blocks blocks) : Object(kind), listed_blocks_(std::move(blocks)) {
-    Count elements = 0;
-    bool any_empty = false;
-    for (const Block& block : listed_blocks_) {
-        elements = checked_sum(elements, block.length);
-        any_empty |= block.length == 0;
-    }
-    if (any_empty) std::erase_if(listed_blocks_, [](const Block& block) { return block.length == 0; });
-    pieces_.emplace_back(element, elements);
+Datatype::Datatype(const Datatype& element, BlockList blocks) : Object(kind), list_(std::move(blocks)) {
+    pieces_.emplace_back(element, list_.survey.elements);
     work_out({});
 }
 
@@ -82,27 +75,20 @@ std::shared_ptr<const Plan> Datatype::make_plan() const {
     };
     for (const Piece& piece : pieces_) {
         const Datatype& type = *piece.type;
-        if (listed_blocks_.empty()) {
+        if (list_.blocks.empty()) {
             add(type, {piece.displacement, piece.length}, {piece.blocks, piece.stride});
-        } else if (auto listed = type.dense() ? listed_plan(listed_blocks_, type.size_) : nullptr) {
+        } else if (auto listed = type.dense() ? listed_plan(list_, type.size_) : nullptr) {
             return listed;
         }
-        for (const Block& block : listed_blocks_) add(type, block, {1, 0});
+        for (const Block& block : list_.blocks) add(type, block, {1, 0});
     }
     return balanced(std::move(plan));
 }
 
 /// Where the lowest and the highest of the elements of `piece` are.
 Bounds Datatype::origins_of(const Piece& piece) const {
+    if (!list_.blocks.empty()) return {list_.survey.lowest, list_.survey.highest};
     const Aint extent = piece.type->extent();
-    if (!listed_blocks_.empty()) {
-        Bounds origins{INT64_MAX, INT64_MIN};
-        for (const auto [first, length] : listed_blocks_) {
-            const Aint last = checked_sum(first, checked_product(length - 1, extent));
-            origins = {std::min(origins.lower, std::min(first, last)), std::max(origins.upper, std::max(first, last))};
-        }
-        return origins;
-    }
     Bounds origins{piece.displacement, piece.displacement};
     for (const Aint span :
          {checked_product(piece.length - 1, extent), checked_product(piece.blocks - 1, piece.stride)}) {

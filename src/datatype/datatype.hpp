@@ -26,7 +26,6 @@ public:
         Aint stride = 0;
     };
     using Pieces = PoolVector<Piece>;
-    using Blocks = PoolVector<Block>;
 
     struct Bounds {
         Aint lower = 0;
@@ -62,7 +61,7 @@ public:
     explicit Datatype(Pieces pieces, std::optional<Markers> resized = {});
 
     /// An indexed type. It has one piece, which only counts the elements, and its listed_blocks() place them.
-    Datatype(const Datatype& element, Blocks blocks);
+    Datatype(const Datatype& element, BlockList blocks);
     ~Datatype() override;
 
     // Threads on different sides share datatypes. A predefined one is never destroyed, so it need not be counted.
@@ -86,16 +85,16 @@ public:
     /// The others, which can only set bounds.
     [[nodiscard]] const Pieces& empty_pieces() const { return empty_pieces_; }
 
-    /// Empty unless it is an indexed type. None has the length zero.
-    [[nodiscard]] const Blocks& listed_blocks() const { return listed_blocks_; }
+    /// Empty unless it is an indexed type.
+    [[nodiscard]] const PoolVector<Block>& listed_blocks() const { return list_.blocks; }
 
     /// The blocks of one of its pieces, whether they are listed or not.
     [[nodiscard]] Count blocks_in(const Piece& piece) const {
-        return listed_blocks_.empty() ? piece.blocks : std::ssize(listed_blocks_);
+        return list_.blocks.empty() ? piece.blocks : std::ssize(list_.blocks);
     }
     [[nodiscard]] Block block_of(const Piece& piece, Count index) const {
-        return listed_blocks_.empty() ? Block{piece.displacement + index * piece.stride, piece.length}
-                                      : listed_blocks_[index];
+        return list_.blocks.empty() ? Block{piece.displacement + index * piece.stride, piece.length}
+                                    : list_.blocks[index];
     }
 
     /// The same values in the same places, without the levels that only duplicate, move or resize one element.
@@ -147,7 +146,7 @@ private:
     Placed unwrapped_{this, 0};
     Pieces pieces_;
     Pieces empty_pieces_;
-    Blocks listed_blocks_;
+    BlockList list_;
     std::shared_ptr<const Plan> plan_;
     Run array_;
 };
@@ -156,18 +155,5 @@ private:
 void predefine_datatypes();
 
 inline Datatype& datatype(Basic id) { return *Object::find<Datatype>(static_cast<Number>(id)); }
-
-/// Products and sums of sizes that come from the program. They fail instead of overflowing.
-inline Count checked_product(Count left, Count right) {
-    Count product = 0;
-    if (__builtin_mul_overflow(left, right, &product)) fail(Err::count, "{} times {} overflows 64 bits", left, right);
-    return product;
-}
-
-inline Count checked_sum(Count left, Count right) {
-    Count sum = 0;
-    if (__builtin_add_overflow(left, right, &sum)) fail(Err::count, "{} plus {} overflows 64 bits", left, right);
-    return sum;
-}
 
 }  // namespace chorus

@@ -63,12 +63,14 @@ class Lister {
 public:
     Lister(Aint base, Count blocks, Count size) : base_(base), size_(size), places_(blocks), next_(places_.data()) {}
 
-    /// False if the stretch is too far from the base.
-    bool add(Aint offset, Count bytes) {
-        const Aint start = offset - base_;
-        if (start < INT32_MIN || start > INT32_MAX - bytes) return false;
-        for (Count at = 0; at < bytes; at += size_) *next_++ = static_cast<std::int32_t>(start + at);
-        return true;
+    /// Whether the stretch is near enough to the base.
+    [[nodiscard]] bool reaches(Aint offset, Count bytes) const {
+        return offset - base_ >= INT32_MIN && offset - base_ <= INT32_MAX - bytes;
+    }
+
+    void add(Aint offset) { *next_++ = static_cast<std::int32_t>(offset - base_); }
+    void add(Aint offset, Count bytes) {
+        for (Count at = 0; at < bytes; at += size_) add(offset + at);
     }
 
     void finish(Plan& plan) {
@@ -95,7 +97,8 @@ void list_blocks(Plan& plan) {
     Lister list(plan.runs.front().offset, blocks, size);
     for (const Run& run : plan.runs) {
         for (Count i = 0; i < run.repeats; ++i) {
-            if (!list.add(run.offset + i * run.stride, run.bytes)) return;
+            if (!list.reaches(run.offset + i * run.stride, run.bytes)) return;
+            list.add(run.offset + i * run.stride, run.bytes);
         }
     }
     list.finish(plan);
@@ -153,30 +156,20 @@ void Plan::find_runs() const {
     runs = std::move(found.runs);
 }
 
-std::shared_ptr<const Plan> listed_plan(std::span<const Block> blocks, Count element_size) {
-    if (std::ssize(blocks) < fewest_runs_to_list) return nullptr;
-    // These are counted without a branch, which uneven places would mislead every other time.
-    Count adjoining = 0;
-    Count changes_of_gap = 0;
-    Count elements = blocks.front().length;
-    Count length = elements;
-    Aint last_gap = 0;
-    for (std::size_t i = 1; i < blocks.size(); ++i) {
-        const Aint gap = blocks[i].displacement - blocks[i - 1].displacement - blocks[i - 1].length * element_size;
-        adjoining += static_cast<Count>(gap == 0);
-        changes_of_gap += static_cast<Count>(std::exchange(last_gap, gap) != gap);
-        elements += blocks[i].length;
-        if (length != 1 && blocks[i].length != length) length = std::gcd(length, blocks[i].length);
-    }
+std::shared_ptr<const Plan> listed_plan(const BlockList& list, Count element_size) {
+    const auto [elements, lowest, highest, unit, adjoining, changes_of_gap] = list.survey;
     // Where many adjoin, the merged stretches may share a larger size. A run spans about two changes.
-    if (3 * adjoining > std::ssize(blocks)) return nullptr;
-    if (!worth_listing(changes_of_gap / 2, elements / length, length * element_size)) return nullptr;
-    Lister list(blocks.front().displacement, elements / length, length * element_size);
-    for (const Block& block : blocks) {
-        if (!list.add(block.displacement, block.length * element_size)) return nullptr;
+    if (3 * adjoining > std::ssize(list.blocks)) return nullptr;
+    if (!worth_listing(changes_of_gap / 2, elements / unit, unit * element_size)) return nullptr;
+    Lister lister(lowest, elements / unit, unit * element_size);
+    if (!lister.reaches(highest, element_size)) return nullptr;
+    if (elements == unit * std::ssize(list.blocks)) {
+        for (const Block& block : list.blocks) lister.add(block.displacement);
+    } else {
+        for (const Block& block : list.blocks) lister.add(block.displacement, block.length * element_size);
     }
     Plan plan;
-    list.finish(plan);
+    lister.finish(plan);
     return finished(std::move(plan));
 }
 

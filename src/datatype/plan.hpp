@@ -6,7 +6,7 @@
 #include <span>
 
 #include "base/basics.hpp"
-#include "process/pooled.hpp"
+#include "datatype/block_list.hpp"
 
 namespace chorus {
 
@@ -60,12 +60,6 @@ struct Plan {
     void find_runs() const;
 };
 
-/// Consecutive elements of an indexed type.
-struct Block {
-    Aint displacement;
-    Count length;
-};
-
 struct Repetition {
     Count times;
     Aint stride;
@@ -76,8 +70,8 @@ void append(Plan& plan, const std::shared_ptr<const Plan>& part, Repetition inne
 
 void append_stretch(Plan& plan, Aint offset, Count bytes);
 
-/// A listed plan for `blocks` of elements that are one stretch of `element_size` bytes; null if runs would suit better.
-std::shared_ptr<const Plan> listed_plan(std::span<const Block> blocks, Count element_size);
+/// A listed plan for blocks of elements that are one stretch of `element_size` bytes; null if runs would suit better.
+std::shared_ptr<const Plan> listed_plan(const BlockList& list, Count element_size);
 
 /// Finishes a plan that has been appended to: rearranges it, if it has become too deep.
 std::shared_ptr<const Plan> balanced(Plan&& plan);

@@ -44,7 +44,7 @@ Ref<Datatype> laid_out(const Datatype& type, const ByPart<Ref<Datatype>>& parts,
     if (combiner == resized || type.predefined()) markers = type.markers();
     Pieces pieces = type.pieces();
     pieces.insert(pieces.end(), type.empty_pieces().begin(), type.empty_pieces().end());
-    Datatype::Blocks blocks = type.listed_blocks();
+    PoolVector<Block> blocks = type.listed_blocks();
     for (Datatype::Piece& piece : pieces) {
         const Aint unit = piece.type->extent();
         piece.type = parts.at(piece.type.get());
@@ -57,7 +57,11 @@ Ref<Datatype> laid_out(const Datatype& type, const ByPart<Ref<Datatype>>& parts,
         for (Block& block : blocks) block.displacement = scale(block.displacement);
         if (array) markers = Datatype::Bounds{0, scale(type.extent())};
     }
-    if (!blocks.empty()) return make<Datatype>(*pieces.front().type, std::move(blocks));
+    if (!blocks.empty()) {
+        const Datatype& element = *pieces.front().type;
+        return make<Datatype>(element,
+                              BlockList(std::ssize(blocks), element.extent(), [&](Count i) { return blocks[i]; }));
+    }
     const bool pair = (combiner == named || combiner == value_index) && pieces.size() == 2;
     if (pair) pieces.back().displacement = pieces.front().type->size();
     return make<Datatype>(std::move(pieces), markers);

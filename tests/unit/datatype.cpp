@@ -164,14 +164,15 @@ TEST_F(Datatypes, AnIndexedTypeIsTheSameAsAStructOfItsBlocks) {
         const Ref<Datatype> element = random_type(below(4) / 3);
         const Count unit = 1 + below(3);
         const Count gaps = 1 + below(9);
-        Datatype::Blocks blocks;
+        std::vector<Block> blocks;
         Pieces pieces;
         for (Aint i = 1 + below(300), place = 100; i > 0; --i) {
             blocks.push_back({place, unit * (round % 2 == 0 ? 1 : below(4))});
             pieces.push_back({element, blocks.back().length, place});
             place += blocks.back().length * element->extent() + below(gaps);
         }
-        const Ref<Datatype> indexed = make<Datatype>(*element, std::move(blocks));
+        const Ref<Datatype> indexed = make<Datatype>(
+            *element, BlockList(std::ssize(blocks), element->extent(), [&](Count i) { return blocks[i]; }));
         const Ref<Datatype> plain = committed(std::move(pieces));
         indexed->commit();
         if (const auto& plan = indexed->array().inner) listed_at_once += static_cast<int>(plan->runs.empty());
@@ -189,9 +190,8 @@ TEST_F(Datatypes, AnIndexedTypeIsTheSameAsAStructOfItsBlocks) {
 }
 
 TEST_F(Datatypes, BlocksTooFarApartAreNotListed) {
-    Datatype::Blocks blocks;
-    for (Aint i = 0; i < 200; ++i) blocks.push_back({i * i << 20, 1});
-    EXPECT_EQ(listed_plan(blocks, 4), nullptr);
+    EXPECT_NE(listed_plan(BlockList(200, 4, [](Count i) { return Block{i * i << 10, 1}; }), 4), nullptr);
+    EXPECT_EQ(listed_plan(BlockList(200, 4, [](Count i) { return Block{i * i << 20, 1}; }), 4), nullptr);
 
     Pieces pieces;
     for (Aint i = 0; i < 200; ++i) pieces.push_back({datatype(Basic::int_), 1, i * i << 20});

@@ -13,7 +13,9 @@ constexpr Nanoseconds shortest_nap = 50 * microsecond;
 constexpr int needless_naps_before_sleep = 100;
 
 /// The end of a nap takes about 10 µs from whichever rank is running. So ranks that share a CPU share its wake-ups too.
-Nanoseconds longest_nap(const Job& job) { return std::clamp(job.memory.page->ranks_per_cpu.load(), 1, 8) * millisecond; }
+Nanoseconds longest_nap(const Job& job) {
+    return std::clamp(job.memory.page->ranks_per_cpu.load(), 1, 8) * millisecond;
+}
 
 }  // namespace
 
