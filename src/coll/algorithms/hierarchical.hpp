@@ -21,9 +21,7 @@ Task allreduce_hierarchical(Collective coll, Array input, Array result, Reductio
 /// A node's ranks each take a part of the array across the network, with their like on the other nodes.
 Task allreduce_in_lanes(Collective coll, Array input, Array result, Reduction op);
 
-// These need each node's ranks to be consecutive.
+/// This needs each node's ranks to be consecutive.
 Task reduce_scatter_hierarchical(Collective coll, Array input, Array result, Reduction op, Partition parts);
-Task scan_hierarchical(Collective coll, Array input, Array result, Reduction op);
-Task exscan_hierarchical(Collective coll, Array input, Array result, Reduction op);
 
 }  // namespace chorus::coll

@@ -3,34 +3,6 @@
 #include "coll/algorithms/steps.hpp"
 
 namespace chorus::coll {
-namespace {
-
-SelectionKey key_for(const Array& array, const Reduction& op) {
-    return {.bytes = Buffer(array).size(), .ordered = !op.commutative()};
-}
-
-/// Each leader gets its node's total, and the leaders find what comes before each node. Meanwhile each node scans.
-Task scan_by_node(Collective coll, Array input, Array result, Reduction op, bool inclusive) {
-    const Nodes& nodes = nodes_of(coll);
-    const bool follows_others = nodes.layout.own_node > 0;
-    const ScratchArray total(nodes.leaders ? input : Array{});
-    const ScratchArray within(input);
-    const ScratchArray before(input);
-    const SelectionKey key = key_for(input, op);
-    std::array steps{step(coll, nodes.local, reduce, key, input, total, op, 0),
-                     step(coll, nodes.local, inclusive ? scan : exscan, key, input, within, op),
-                     step(coll, nodes.leaders, exscan, key, total, before, op),
-                     follows_others ? step(coll, nodes.local, bcast, {.bytes = key.bytes}, before, 0) : Task()};
-    for (Task& task : steps) co_await complete(coll, &task);
-    const bool has_within = inclusive || !nodes.leaders;
-    if (follows_others && has_within) {
-        op.combine(before, within, result);
-    } else if (follows_others || has_within) {
-        copy(follows_others ? before : within, result);
-    }
-}
-
-}  // namespace
 
 Task reduce_hierarchical(Collective coll, Array input, Array result, Reduction op, Rank root) {
     const Nodes& nodes = nodes_of(coll);
@@ -110,14 +82,6 @@ Task reduce_scatter_hierarchical(Collective coll, Array input, Array result, Red
                      step(coll, nodes.leaders, reduce_scatter, key, total, for_node, op, by_node),
                      step(coll, nodes.local, scatterv, {}, Blocks(for_ranks.data()), result, 0)};
     for (Task& task : steps) co_await complete(coll, &task);
-}
-
-Task scan_hierarchical(Collective coll, Array input, Array result, Reduction op) {
-    return scan_by_node(coll, input, result, op, true);
-}
-
-Task exscan_hierarchical(Collective coll, Array input, Array result, Reduction op) {
-    return scan_by_node(coll, input, result, op, false);
 }
 
 }  // namespace chorus::coll

@@ -1,8 +1,7 @@
 // Scan and exscan. In place, `input` is `result`. Exscan leaves rank 0's result alone.
 #include <deque>
 
-#include "coll/algorithms/hierarchical.hpp"
-#include "coll/operations.hpp"
+#include "coll/algorithms/steps.hpp"
 #include "coll/shm/shared_area.hpp"
 
 namespace chorus::coll {
@@ -51,25 +50,68 @@ Task scan_pipeline(Collective coll, Array input, Array result, Reduction op) {
     co_await coll.wait();
 }
 
-/// Rank 0 works out what comes before each of the others: two steps, and 2(P - 1)n bytes at rank 0.
+/// The first rank works out every result: two steps, and 2(P - 1)n bytes at that rank. With `nodes`, it is the first of
+/// each, and those leaders find out in between what comes before their nodes.
 template <Inclusion inclusion>
-Task scan_linear(Collective coll, Array input, Array result, Reduction op) {
-    const Rank last = coll.size() - 1;
+Task scan_at_first_rank(Collective whole, Array input, Array result, Reduction op, const Nodes* nodes) {
+    const Collective coll = nodes != nullptr ? whole.step_on(*nodes->local) : whole;
     if (coll.rank() > 0) {
-        const ScratchArray before(input);
-        co_await coll.exchange(input, coll.rank() < last ? 0 : proc_null, before, 0);
-        inclusion == inclusive ? op.combine(before, input, result) : copy(before, result);
+        co_await coll.exchange(input, 0, result, 0);
         co_return;
     }
     std::deque<ScratchArray> totals;  // Up to each rank.
     copy(input, totals.emplace_back(input));
-    for (Rank rank = 1; rank < last; ++rank) {
+    for (Rank rank = 1; rank < coll.size(); ++rank) {
         co_await coll.receive(totals.emplace_back(input), rank);
         op.combine(totals[rank - 1], totals[rank], totals[rank]);
     }
-    for (Rank rank = last; rank > 0; --rank) coll.post_send(totals[rank - 1], rank);
-    if (inclusion == inclusive) copy(input, result);
+    const ScratchArray before(input);
+    Task across =
+        nodes != nullptr ? step(whole, nodes->leaders, exscan, key_for(input, op), totals.back(), before, op) : Task();
+    co_await complete(whole, &across);
+    if (whole.rank() > 0) {
+        for (const Array& total : totals) op.combine(before, total, total);
+    }
+    for (Rank rank = coll.size() - 1; rank > 0; --rank)
+        coll.post_send(totals[inclusion == inclusive ? rank : rank - 1], rank);
+    if (inclusion == inclusive || whole.rank() > 0) copy(inclusion == inclusive ? totals.front() : before, result);
     co_await coll.wait();
+}
+
+template <Inclusion inclusion>
+Task scan_linear(Collective coll, Array input, Array result, Reduction op) {
+    return scan_at_first_rank<inclusion>(coll, input, result, op, nullptr);
+}
+
+/// Each leader gets its node's total, and the leaders find what comes before each node. Meanwhile each node scans.
+template <Inclusion inclusion>
+Task scan_by_node(Collective coll, Array input, Array result, Reduction op) {
+    const Nodes& nodes = nodes_of(coll);
+    const bool follows_others = nodes.layout.own_node > 0;
+    const ScratchArray total(nodes.leaders ? input : Array{});
+    const ScratchArray within(input);
+    const ScratchArray before(input);
+    const SelectionKey key = key_for(input, op);
+    std::array steps{step(coll, nodes.local, reduce, key, input, total, op, 0),
+                     step(coll, nodes.local, inclusion == inclusive ? scan : exscan, key, input, within, op),
+                     step(coll, nodes.leaders, exscan, key, total, before, op),
+                     follows_others ? step(coll, nodes.local, bcast, {.bytes = key.bytes}, before, 0) : Task()};
+    for (Task& task : steps) co_await complete(coll, &task);
+    const bool has_within = inclusion == inclusive || !nodes.leaders;
+    if (follows_others && has_within) {
+        op.combine(before, within, result);
+    } else if (follows_others || has_within) {
+        copy(follows_others ? before : within, result);
+    }
+}
+
+/// A few ranks with short arrays are better served by their leader alone: each sends one message, and waits once.
+template <Inclusion inclusion>
+Task scan_hierarchical(Collective coll, Array input, Array result, Reduction op) {
+    const Nodes& nodes = nodes_of(coll);
+    if (nodes.local->size() > Locality::largest_team || Buffer(input).size() > KiB)
+        return scan_by_node<inclusion>(coll, input, result, op);
+    return scan_at_first_rank<inclusion>(coll, input, result, op, &nodes);
 }
 
 /// Each rank reads the inputs of those before it: one barrier, and up to P times n bytes.
@@ -109,7 +151,7 @@ constexpr Catalog<Array, Array, Reduction> scan_catalog(std::string_view name) {
         {"self", Provider::self, scan_pipeline<inclusion>},
         {"shared", Provider::shared, scan_shared<inclusion>,
          {.when = [](RuleInput s) { return s.oversubscribed && s.ranks > 3 && s.bytes <= 8 * KiB; }}},
-        {"hierarchical", Provider::hierarchical, inclusion == inclusive ? scan_hierarchical : exscan_hierarchical,
+        {"hierarchical", Provider::hierarchical, scan_hierarchical<inclusion>,
          {.when = [](RuleInput s) { return s.bytes < segment_bytes * s.ranks / 4; }, .needs_consecutive_ranks = true}},
         {"linear", Provider::general, scan_linear<inclusion>,
          {.when = [](RuleInput s) { return s.oversubscribed && s.nodes > 3 && s.few_ranks && s.bytes <= KiB; }}},

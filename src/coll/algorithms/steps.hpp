@@ -12,6 +12,10 @@ namespace chorus::coll {
 
 inline const Nodes& nodes_of(const Collective& coll) { return Selection::of(coll).nodes(); }
 
+inline SelectionKey key_for(const Array& array, const Reduction& op) {
+    return {.bytes = Buffer(array).size(), .ordered = !op.commutative()};
+}
+
 template <class... Arguments>
 Task when_awaited(Collective coll, Task (*algorithm)(Collective, Arguments...), Arguments... arguments) {
     co_await algorithm(coll, arguments...);
