@@ -68,18 +68,6 @@ Buffer as_one_stretch(const Blocks& all, const NodeLayout& layout) {
 
 }  // namespace
 
-/// Within a node, a byte goes up to the leader and comes down again. With two barriers there, each rank would wait
-/// twice.
-Task barrier_hierarchical(Collective coll) {
-    const Nodes& nodes = nodes_of(coll);
-    std::byte word{};
-    const Array token{&word, 1, &datatype(Basic::uint8_t)};
-    const Reduction any(*Object::find<Op>(static_cast<Number>(OpKind::bor)), *token.type);
-    std::array steps{step(coll, nodes.local, reduce, {.bytes = 1}, token, token, any, 0),
-                     step(coll, nodes.leaders, barrier, {}), step(coll, nodes.local, bcast, {.bytes = 1}, token, 0)};
-    for (Task& task : steps) co_await complete(coll, &task);
-}
-
 Task bcast_hierarchical(Collective coll, Buffer data, Rank root) {
     const Nodes& nodes = nodes_of(coll);
     const Rank local_root = nodes.local->group->rank_of((*coll.comm().group)[root]);

@@ -6,7 +6,6 @@
 
 namespace chorus::coll {
 
-Task barrier_hierarchical(Collective coll);
 Task bcast_hierarchical(Collective coll, Buffer data, Rank root);
 Task allgather_hierarchical(Collective coll, Buffer own, Blocks all);
 
