@@ -19,7 +19,7 @@ COLLECTIVES = ["barrier", "allreduce-8", "iallreduce-8", "bcast-8", "alltoallv-2
 JOBS = [
     (["-n", "2"], ["pingpong-8", "pingpong-64k", "stream-8", *COLLECTIVES]),
     (["-n", "6"], COLLECTIVES),
-    (["--launcher", "fork", "--host", "a:2,b:2", "--set", "interfaces=lo"], COLLECTIVES),
+    (["--launcher", "fork", "--host", "a:2,b:2,c:2", "--set", "interfaces=lo"], COLLECTIVES),
 ]
 OFTEN = 50  # Calls in one process, which tell the work of a job from its start and end.
 
