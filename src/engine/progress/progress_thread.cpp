@@ -100,7 +100,9 @@ void ProgressThread::stand_by() {
         }
         polls_seen_ = worker_.polls();
         const Doorbell::Armed armed = nap_bell_.arm();
-        if (!ending_) worker_.platform.sleep(nap_bell_, armed, nap_);
+        // The naps of all a machine's ranks end together, so that a collective is held up once rather than by each.
+        const Nanoseconds time = worker_.platform.now();
+        if (!ending_) worker_.platform.sleep(nap_bell_, armed, round_up(time + nap_ / 2, nap_) - time);
         nap_ = std::min(2 * nap_, asked_for_ ? 2 * shortest_nap : longest_nap(worker_.job));
     } while (!ending_ && !on_duty());
 }
