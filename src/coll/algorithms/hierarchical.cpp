@@ -117,30 +117,32 @@ Task scatter_hierarchical(Collective coll, Blocks all, Buffer own, Rank root) {
 Task allgather_hierarchical(Collective coll, Buffer own, Blocks all) {
     // The blocks travel packed, node by node.
     const Nodes& nodes = nodes_of(coll);
-    const Buffer in_place = as_one_stretch(all, nodes.layout);
+    const NodeLayout& layout = nodes.layout;
+    const Buffer in_place = as_one_stretch(all, layout);
     const Scratch scratch(in_place.empty() ? all.total_size(coll.size()) : 0);
     const Buffer packed = in_place.empty() ? bytes_of_all(scratch) : in_place;
-    PoolVector<Buffer> by_rank(coll.size());
-    PoolVector<Buffer> by_node;
+    PoolVector<Buffer> by_node;  // These two are only for leaders.
+    PoolVector<Buffer> on_node;
     Count end = 0;
-    for (const RangeList& node : nodes.layout.ranks()) {
+    for (int node = 0; nodes.leaders && node < layout.node_count(); ++node) {
         const Count start = end;
-        for (const Rank rank : node) {
-            by_rank[rank] = packed.slice(end, all[rank].size());
+        for (const Rank rank : layout.ranks()[node]) {
+            if (node == layout.own_node) on_node.push_back(packed.slice(end, all[rank].size()));
             end += all[rank].size();
         }
         by_node.push_back(packed.slice(start, end - start));
     }
-    const int own_node = nodes.layout.own_node;
-    PoolVector<Buffer> on_node;
-    for (const Rank rank : nodes.layout.ranks_here) on_node.push_back(by_rank[rank]);
 
-    const SelectionKey mean_node{.bytes = packed.size() / std::ssize(by_node)};
+    const SelectionKey mean_node{.bytes = packed.size() / layout.node_count()};
+    const Buffer of_node = nodes.leaders ? by_node[layout.own_node] : Buffer();
     std::array steps{step(coll, nodes.local, gatherv, {}, own, Blocks(on_node.data()), 0),
-                     step(coll, nodes.leaders, allgatherv, mean_node, by_node[own_node], Blocks(by_node.data())),
+                     step(coll, nodes.leaders, allgatherv, mean_node, of_node, Blocks(by_node.data())),
                      step(coll, nodes.local, bcast, {.bytes = packed.size()}, packed, 0)};
     for (Task& task : steps) co_await complete(coll, &task);
-    for (Rank rank = 0; rank < coll.size(); ++rank) copy(by_rank[rank], all[rank]);
+    if (!in_place.empty()) co_return;
+    for (Buffer rest = packed; const RangeList& node : layout.ranks()) {
+        for (const Rank rank : node) copy(std::exchange(rest, rest.after(all[rank].size())), all[rank]);
+    }
 }
 
 }  // namespace chorus::coll
