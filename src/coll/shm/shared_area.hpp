@@ -139,6 +139,7 @@ public:
     bool arrive(Count note) {
         SmallCell& own = head(++round_, rank_);
         own.note = note;
+        expected_ = note <= small_cell ? note : 0;
         if (meeting == Meeting::flags) return true;
         observe(&own, 1, Access::write);
         observe(&header().arrivals, 1, Access::write);
@@ -156,7 +157,12 @@ public:
         const std::uint64_t round = round_;
         const Seat* own = seats_[rank_];
         for (const Seat* seat : seats_) {
-            if (seat != own && seat->own[round % 2].round.load() != round) return false;
+            const SmallCell& theirs = seat->own[round % 2];
+            if (seat == own || theirs.round.load() == round) continue;
+            // The rest of its data then crosses between cores together with the flag, rather than after it.
+            for (Count at = cache_line - offsetof(SmallCell, data); at < expected_; at += cache_line)
+                __builtin_prefetch(&theirs.data[at]);
+            return false;
         }
         return true;
     }
@@ -245,6 +251,7 @@ private:
     std::uint64_t leases_asked_ = 0;
     std::uint64_t loans_ = 0;
     std::uint64_t round_ = 0;
+    Count expected_ = 0;  ///< How much of the others' small cells this round is likely to fill.
     Sequencer sequencer_;
 };
 

@@ -1,9 +1,9 @@
 // A process's inbox: a ring in shared memory that any process may write and only its owner reads.
 //
 // A frame takes one cache line, its slot, which also holds the ready flag and a short payload, so a short message moves
-// one line between cores. A longer payload goes in a bounce buffer if the sender has one, and else in a second ring.
-// One compare-and-swap claims room in both rings, and only room that is free, so a sender that stalls holds up this
-// inbox but corrupts nothing. All zeroes is an empty inbox.
+// one line between cores. A longer payload goes in a second ring or, from three lines on, in a bounce buffer if the
+// sender has one. One compare-and-swap claims room in both rings, and only room that is free, so a sender that stalls
+// holds up this inbox but corrupts nothing. All zeroes is an empty inbox.
 //
 // A sender may die between its claim and its flag. So each shows which slot it is about to claim, in a word of its own.
 // A slot that is claimed, that no live sender shows, and that is still not ready after that, never will be. The owner
@@ -25,6 +25,10 @@ inline constexpr Count contention_distance = 2 * cache_line;
 
 struct Inbox {
     static constexpr std::uint32_t data_bytes = 256 * KiB;
+
+    /// The owner keeps fetching so much of the second ring while it waits. A payload that short then crosses between
+    /// cores together with its slot, rather than after it.
+    static constexpr Count watched_bytes = 2 * cache_line;
 
     /// A place in both rings. The counts run on and wrap around.
     struct alignas(8) Position {
@@ -146,7 +150,8 @@ private:
         }
         Inbox::Position start = inbox_.control->claimed.load(std::memory_order_relaxed);
         Inbox::Position end{};
-        const bool bounced = payload.size() > Inbox::Slot::capacity && bounce_buffers_.any_for(payload.size());
+        const Count longest_unbounced = bounce_buffers_.preferred ? Inbox::Slot::capacity : Inbox::watched_bytes;
+        const bool bounced = payload.size() > longest_unbounced && bounce_buffers_.any_for(payload.size());
         const Count room = bounced ? 0 : payload.size();
         do {
             end = start.after(room);
@@ -211,6 +216,13 @@ public:
         : inbox_(inbox), bounce_buffers_(bounce_buffers), next_(inbox.slots) {}
 
     [[nodiscard]] bool has_frame() const { return next_->ready.load(std::memory_order_acquire) == read_.slots + 1; }
+
+    /// It has to be inlined, because GCC drops the call of a function that only prefetches.
+    [[gnu::always_inline]] void watch_for_payload() const {
+        const std::byte* coming = inbox_.data + read_.bytes % Inbox::data_bytes;
+        __builtin_prefetch(coming);
+        __builtin_prefetch(coming + Inbox::watched_bytes - 1);
+    }
 
     void prefetch_coming_frame() const { __builtin_prefetch(&inbox_.slot({read_.slots + 5, 0})); }
 

@@ -41,7 +41,10 @@ public:
 
     /// Calls deliver(arrival) for one frame, if there is one.
     [[gnu::always_inline]] bool poll(auto deliver) {
-        if (!reader_.has_frame()) return false;
+        if (!reader_.has_frame()) {
+            if (!bounce_buffers_.preferred) reader_.watch_for_payload();
+            return false;
+        }
         if (const std::uint64_t blocked_senders = reader_.read(deliver)) wake(blocked_senders);
         return true;
     }
