@@ -13,7 +13,7 @@ HOSTS = "node1:3,node2:1,node3:2"
 class AcrossMachines(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        cluster = Cluster()
+        cls.cluster = cluster = Cluster()
         cls.addClassCleanup(cluster.close)
         cls.placements = [
             functools.partial(cluster.mpiexec, "--map-by", mapping, hosts=HOSTS) for mapping in ("slot", "node")
@@ -29,6 +29,15 @@ class AcrossMachines(unittest.TestCase):
         for launch, program in zip(self.placements, ["coll_semantics", "coll_overlap"], strict=True):
             job = launch("-n", 6, Path(program).resolve(), timeout=200)
             self.assertEqual(job.returncode, 0, job.stderr)
+
+    def test_a_node_with_too_many_ranks_to_report_straight_to_its_leader(self):
+        for program, *arguments in (["coll_sweep", "hierarchical_only"], ["coll_overlap"]):
+            command = ["-n", 8, Path(program).resolve(), *arguments]
+            job = self.cluster.mpiexec(
+                *command, hosts="node1:5,node2:1,node3:2", env={"CHORUS_LOG": "coll"}, timeout=200
+            )
+            self.assertEqual(job.returncode, 0, job.stderr)
+            self.assertRegex(job.stderr, "barrier on .*: hierarchical from")
 
     def test_neighbourhood_collectives_through_the_relay(self):
         for launch in self.placements:

@@ -110,7 +110,6 @@ CASE(cancelled_send_leaves_its_neighbours) {
     }
 }
 
-/// Many are still queued behind a full inbox, some have gone, and some have been matched.
 /// The request to cancel queues behind later sends, some of which leave only after the first is complete.
 CASE(cancelling_a_matched_send_spares_those_that_follow_it) {
     if (size < 2) return;
@@ -134,6 +133,7 @@ CASE(cancelling_a_matched_send_spares_those_that_follow_it) {
     MPI_Waitall(sends, requests.data(), MPI_STATUSES_IGNORE);
 }
 
+/// Many are still queued behind a full inbox, some have gone, and some have been matched.
 CASE(each_send_is_either_cancelled_or_received) {
     constexpr int sends = 1500;
     constexpr int posted = 10;

@@ -74,8 +74,8 @@ Task scan_at_first_rank(Collective whole, Array input, Array result, Reduction o
     }
     for (Rank rank = coll.size() - 1; rank > 0; --rank)
         coll.post_send(totals[inclusion == inclusive ? rank : rank - 1], rank);
-    if (inclusion == inclusive || whole.rank() > 0) copy(inclusion == inclusive ? totals.front() : before, result);
     co_await coll.wait();
+    if (inclusion == inclusive || whole.rank() > 0) copy(inclusion == inclusive ? totals.front() : before, result);
 }
 
 template <Inclusion inclusion>
