@@ -122,11 +122,7 @@ public:
         copy(from, to);
     }
 
-    [[gnu::cold, gnu::noinline]] void report_mismatch(Rank from, Count sent, Count expected) const {
-        schedule_->record(
-            record_error(sent > expected ? Err::truncate : Err::count,
-                         text("rank {} sends {} bytes where this rank expects {}", from, sent, expected)));
-    }
+    [[gnu::cold]] void report_mismatch(Rank from, Count sent, Count expected) const;
 
 private:
     [[nodiscard]] Endpoint& endpoint_at(Rank rank) const { return worker().endpoints[(*partners_)[rank]]; }

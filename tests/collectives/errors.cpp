@@ -237,3 +237,25 @@ CASE(sender_and_receiver_may_disagree_on_whether_a_block_is_short) {
         CHECK_ERROR(exchange(manys, ones), MPI_ERR_TRUNCATE, "bytes");
     });
 }
+
+/// The steps of a hierarchical algorithm number the ranks of a node, or the nodes, from zero.
+CASE(a_wrong_count_is_put_down_to_the_rank_that_has_it) {
+    if (size < 2) return;
+    MPI_Comm node = MPI_COMM_NULL;
+    int ranks_here = 0;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_size(node, &ranks_here);
+    MPI_Comm_free(&node);
+    const std::string culprit = "from rank " + std::to_string(size - 1);
+    for_each_algorithm("reduce", [&](MPI_Comm comm, const std::string& algorithm) {
+        if (algorithm != (ranks_here < size ? "hierarchical" : "linear")) return;
+        const ErrorsReturn errors(comm);
+        const std::array in{1, 1};
+        std::array out{0, 0};
+        const int code = MPI_Reduce(in.data(), out.data(), rank == size - 1 ? 2 : 1, MPI_INT, MPI_SUM, 0, comm);
+        if (code != MPI_SUCCESS) CHECK_ERROR(code, MPI_ERR_TRUNCATE, culprit.c_str());
+        int failures = code != MPI_SUCCESS ? 1 : 0;
+        MPI_Allreduce(MPI_IN_PLACE, &failures, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        CHECK_EQ(failures, 1);
+    });
+}

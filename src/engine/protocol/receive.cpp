@@ -8,14 +8,17 @@ namespace chorus {
 
 namespace {
 
-[[gnu::cold, gnu::noinline]] ErrorCode misfit(const Message& message, Count room) {
+/// A message that `must_fill` its buffer may belong to a step of a collective, in which ranks have other numbers.
+[[gnu::cold, gnu::noinline]] ErrorCode misfit(const Message& message, Count room, bool must_fill, const Job& job) {
+    const bool renumbered = must_fill && message.from != message.envelope.source && message.from < job.size;
+    const std::string sender = renumbered ? text("{} of the job", message.from) : text("{}", message.envelope.source);
     if (message.size < room) {
         return record_error(Err::count, text("the message from rank {} has only {} bytes where this rank expects {}",
-                                             message.envelope.source, message.size, room));
+                                             sender, message.size, room));
     }
     return record_error(Err::truncate,
-                        text("the message from rank {} has {} bytes, but the receive buffer holds only {}",
-                             message.envelope.source, message.size, room));
+                        text("the message from rank {} has {} bytes, but the receive buffer holds only {}", sender,
+                             message.size, room));
 }
 
 /// In an exchange, a sender that is away is often only starting its other sends. So a rank that has to wait for its own
@@ -117,7 +120,7 @@ void Receive::accept(const Message& message) {
     status = message.status();
     if (!fits(message.size)) [[unlikely]] {
         status.bytes = std::min(message.size, buffer_.size());
-        status.error = misfit(message, buffer_.size());
+        status.error = misfit(message, buffer_.size(), must_fill_, worker_.job);
     }
     if (message.rendezvous && status.bytes > 0) return fetch(message);
     // The child of a fork has let go of the job's memory.
