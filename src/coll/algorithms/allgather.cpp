@@ -30,6 +30,31 @@ Task allgather_bruck(Collective coll, Buffer own, Blocks all) {
 
 namespace {
 
+/// The first rank of each half gathers its blocks, swaps them for the other half's, and hands all out: three steps, but
+/// only 2(P - 1) messages.
+Task allgather_halves(Collective coll, Buffer own, Blocks all) {
+    PoolVector<Count> ends(coll.size() + 1);
+    for (Rank rank = 0; rank < coll.size(); ++rank) ends[rank + 1] = ends[rank] + all[rank].size();
+    const Scratch scratch(ends.back());
+    const auto packed = [&](Rank from, Rank to) { return bytes_of_all(scratch).first(ends[to]).after(ends[from]); };
+    const Rank middle = (coll.size() + 1) / 2;
+    const Rank first = coll.rank() < middle ? 0 : middle;
+    const Rank end = coll.rank() < middle ? middle : coll.size();
+    coll.copy_own(own, packed(coll.rank(), coll.rank() + 1));
+    if (coll.rank() != first) {
+        co_await coll.send(packed(coll.rank(), coll.rank() + 1), first);
+        coll.post_receive(packed(0, coll.size()), first);
+    } else if (coll.size() > 1) {
+        for (Rank rank = first + 1; rank < end; ++rank) coll.post_receive(packed(rank, rank + 1), rank);
+        co_await coll.wait();
+        const Buffer others = first == 0 ? packed(middle, coll.size()) : packed(0, middle);
+        co_await coll.exchange(packed(first, end), middle - first, others, middle - first);
+        for (Rank rank = first + 1; rank < end; ++rank) coll.post_send(packed(0, coll.size()), rank);
+    }
+    co_await coll.wait();
+    for (Rank rank = 0; rank < coll.size(); ++rank) copy(packed(rank, rank + 1), all[rank]);
+}
+
 Count largest_block(const Blocks& all, int ranks) {
     Count largest = 0;
     for (Rank rank = 0; rank < ranks; ++rank) largest = std::max(largest, all[rank].size());
@@ -104,6 +129,8 @@ constexpr Catalog<Buffer, Blocks> allgather_catalog(std::string_view name) {
         {"shared", Provider::shared, allgather_shared},
         {"hierarchical", Provider::hierarchical, allgather_hierarchical,
          {.when = [](RuleInput s) { return s.bytes * s.ranks <= 16 * MiB; }}},
+        {"halves", Provider::general, allgather_halves,
+         {.when = [](RuleInput s) { return s.oversubscribed && s.nodes > 3 && s.few_ranks && s.bytes <= 8 * KiB; }}},
         {"bruck", Provider::general, allgather_bruck,
          {.when = [](RuleInput s) { return s.ranks > 3 && s.bytes <= 8 * KiB; }}},
         {"ring", Provider::general, allgather_ring},
