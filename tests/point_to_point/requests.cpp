@@ -219,6 +219,7 @@ CASE(sends_that_finished_at_once_are_each_completed_once) {
     for (int i = 0, number = 0; i < count; ++i) {
         MPI_Recv(&number, 1, MPI_INT, (rank + size - 1) % size, 5, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
+    MPI_Barrier(MPI_COMM_WORLD);  // A send that is not eager can be cancelled until it has been received.
     MPI_Request_free(&sends[0]);
     MPI_Cancel(&sends[1]);
     MPI_Wait(&sends[1], &status);
