@@ -139,6 +139,11 @@ class Verbs(unittest.TestCase):
         result = job(*only_rank(1, "CHORUS_INTERFACES=roce1,lo"), SUBJECT, "ring", env=env)
         self.assert_over_tcp(result, r"rank \d on \S+: cannot reach rank \d on \S+ over ofi \(verbs")
 
+    def test_a_provider_that_aborts_when_it_cannot_connect(self):
+        env = {"FI_PROVIDER": "tcp", "PRETENDED": "psm2", "LD_LIBRARY_PATH": str(TESTS / "network/odd_fabric")}
+        result = job(SUBJECT, "ring", env=env | {"ABORT_ON_CONNECT": "1"})
+        self.assert_over_tcp(result, r"rank \d on \S+: cannot reach .* the provider has given up")
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -1,6 +1,6 @@
 // A libfabric.so.1 that passes the real one's `tcp` off as the provider in PRETENDED, after an offer of efa-direct, and
 // prints what it is asked for. It stands in for cards that the tests cannot have, and shows only what they would be
-// told.
+// told. With ABORT_ON_CONNECT it ends as psm2 and psm3 do when a peer is out of reach.
 #if __has_include(<rdma/fabric.h>)
 #include <rdma/fi_domain.h>
 #include <rdma/fi_errno.h>
@@ -18,6 +18,7 @@ namespace {
 
 Patched<fi_ops_fabric> fabric_calls;
 Patched<fi_ops_domain> domain_calls;
+Patched<fi_ops_av> table_calls;
 std::string real_provider;
 
 void set_name(char*& name, const char* to) {
@@ -39,9 +40,13 @@ int open_domain(fid_fabric* fabric, fi_info* info, fid_domain** domain, void* co
     calls.endpoint = [](fid_domain* in, fi_info* offer, auto... rest) {
         return domain_calls.real.endpoint(in, unmasked(offer), rest...);
     };
-    calls.av_open = [](fid_domain* in, fi_av_attr* table, auto... rest) {
-        std::printf("peers=%zu\n", table->count);
-        return domain_calls.real.av_open(in, table, rest...);
+    calls.av_open = [](fid_domain* in, fi_av_attr* attributes, fid_av** table, void* own) {
+        std::printf("peers=%zu\n", attributes->count);
+        const int opened = domain_calls.real.av_open(in, attributes, table, own);
+        if (std::getenv("ABORT_ON_CONNECT") != nullptr)
+            table_calls.take_over((*table)->ops).insert = [](fid_av*, const void*, std::size_t, fi_addr_t*,
+                                                             std::uint64_t, void*) -> int { std::abort(); };
+        return opened;
     };
     calls.cq_open = [](fid_domain* in, fi_cq_attr* queue, auto... rest) {
         std::printf("descriptor=%d\n", queue->wait_obj == FI_WAIT_FD);

@@ -102,6 +102,10 @@ void set_defaults(DefaultVariables& variables, const FabricNeeds& needs) {
     // this variable would change its protocol.
     if (!has_rdma_hardware()) variables.set("PSM3_MTU", "100000");
 
+    // These would give up on a connection after as little as 5 s.
+    const std::string patience = text("{}", divide_up(parameter("connect_timeout").number, second));
+    for (const char* name : {"FI_PSM2_CONN_TIMEOUT", "FI_PSM3_CONN_TIMEOUT"}) variables.set(name, patience);
+
     // These providers keep jobs apart by a key, which has to be the same for all ranks.
     const auto half = [&](std::string_view name) {
         return keyed_hash(needs.job.secret, std::as_bytes(std::span(name)));

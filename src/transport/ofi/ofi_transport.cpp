@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "os/abort_trap.hpp"
 #include "process/parameters.hpp"
 
 namespace chorus {
@@ -67,16 +68,25 @@ void OfiTransport::describe_in(Address& own) const {
 
 std::string OfiTransport::try_out(Rank partner) {
     const Parameter& timeout = parameter("connect_timeout");
-    try {
-        trial_.send(ofi::PacketType::probe, partner, peer(partner).address);
-        for (const Nanoseconds deadline = now() + timeout.number;
-             !trial_.echoed && trial_.failure.empty() && now() < deadline;) {
-            if (!poll()) usleep(200);
+    const auto probe = [&] {
+        try {
+            trial_.send(ofi::PacketType::probe, partner, peer(partner).address);
+            for (const Nanoseconds deadline = now() + timeout.number;
+                 !trial_.echoed && trial_.failure.empty() && now() < deadline;) {
+                if (!poll()) usleep(200);
+            }
+        } catch (const Error& error) {
+            trial_.failure = error.what();
         }
-    } catch (const Error& error) {
-        trial_.failure = error.what();
+    };
+    // psm2 and psm3 abort the process if they cannot connect.
+    provider_aborted_ = aborts(probe);
+    if (provider_aborted_) {
+        trial_.failure = "the provider has given up on the connection";
+        fabric_->may_close = false;
+    } else if (trial_.echoed) {
+        return {};
     }
-    if (trial_.echoed) return {};
     return text(
         "cannot reach {} over ofi ({}): {}", context_.user.address_of(partner).label(context_.job), fabric_->label(),
         trial_.failure.empty() ? text("no answer within {}={}", timeout.variable(), timeout.value) : trial_.failure);
@@ -155,6 +165,7 @@ void OfiTransport::dispatch(const ofi::Header& header, std::span<const std::byte
 // Progress.
 
 bool OfiTransport::poll() {
+    if (provider_aborted_) return false;
     bool worked = fabric_->poll();
     if (in_trial_ || !held_.empty() || !unposted_.empty() || !context_.to_retry.empty()) worked |= retry();
     if (card_.has_backlog()) worked |= card_.advance();

@@ -83,6 +83,7 @@ private:
     ofi::Trial trial_{context_};
     ofi::FabricCard card_{context_, [this](Rank rank) { return peer(rank).address; }};
     bool in_trial_;
+    bool provider_aborted_ = false;  ///< It may hold its own locks, so it is not called again.
     std::unordered_map<Rank, Peer> peers_;
     std::optional<Watch> wake_up_;
 
