@@ -5,9 +5,7 @@
 namespace chorus {
 
 void Collective::report_mismatch(Rank from, Count sent, Count expected) const {
-    // The program knows nothing of the numbers that ranks have in a step.
-    const bool renumbered = is_step_ && (*partners_)[from] != from && (*partners_)[from] < worker().job.size;
-    const std::string sender = renumbered ? text("{} of the job", (*partners_)[from]) : text("{}", from);
+    const std::string sender = name_of_sender(worker().job, from, (*partners_)[from], is_step_);
     schedule_->record(record_error(sent > expected ? Err::truncate : Err::count,
                                    text("rank {} sends {} bytes where this rank expects {}", sender, sent, expected)));
 }

@@ -79,15 +79,22 @@ public:
         if (!data.empty() && to != proc_null) schedule_->send(endpoint_at(to), {context_, rank_, tag_}, data);
     }
 
+    /// The same for some data and a real rank. Says whether the buffer may be reused already.
+    [[nodiscard]] bool post_send_and_test(const Buffer& data, Rank to) const {
+        return schedule_->send_and_test(endpoint_at(to), {context_, rank_, tag_}, data);
+    }
+
     /// The message must fill the buffer, or stale bytes would be combined or passed on as data.
     void post_receive(const Buffer& buffer, Rank from) const {
-        if (!buffer.empty() && from != proc_null) schedule_->receive({context_, from, tag_}, buffer, true);
+        if (!buffer.empty() && from != proc_null)
+            schedule_->receive({context_, from, tag_}, buffer, is_step_ ? Fit::exact_in_step : Fit::exact);
     }
 
     /// For a block on its way straight from its owner to its place. Programs often give that more room than it needs.
     /// In a step the size has to be exact, because the block is passed on.
     void post_receive_up_to(const Buffer& room, Rank from) const {
-        if (!room.empty() && from != proc_null) schedule_->receive({context_, from, tag_}, room, is_step_);
+        if (!room.empty() && from != proc_null)
+            schedule_->receive({context_, from, tag_}, room, is_step_ ? Fit::exact_in_step : Fit::up_to);
     }
 
     /// Completes the receive that this rank has posted for a message from `source`, whose data has come another way.

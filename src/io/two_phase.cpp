@@ -95,7 +95,7 @@ Task TwoPhase::round(Collective coll, Transfer& transfer, ErrorCode& error) {
     // Without memory, a buffer is empty. Its message has to be taken all the same, and is not to blame.
     coll.schedule().record(error);
     const auto receive = [&](const Buffer& buffer, Rank from) {
-        coll.schedule().receive(coll.envelope_from(from), buffer, error == 0);
+        coll.schedule().receive(coll.envelope_from(from), buffer, error == 0 ? Fit::exact : Fit::up_to);
     };
     for (Portion& portion : others) {
         receive(bytes_of_all(portion.stretches), portion.partner);

@@ -37,13 +37,21 @@ Task alltoall_windowed(Collective coll, Blocks send, Blocks receive) {
     return shift_in_window(coll, send, receive, {}, 16);
 }
 
-/// Ranks whose numbers add up to `step` swap blocks, a segment at a time. As many segments are under way as the scratch
-/// memory holds, so short blocks take one step. All ranks go through the swaps in one order, so none waits in a circle.
+/// Ranks whose numbers add up to `step` swap blocks, a segment at a time. If a segment cannot leave at once, its
+/// replacement waits in scratch memory, and as many are under way as that holds. All ranks go through the swaps in one
+/// order, so none waits in a circle.
 Task swap_in_place(Collective coll, Blocks blocks, Straight straight) {
     constexpr Count most_bytes = 4 * segment_bytes;
     constexpr int most_pending = 128;
     const Scratch scratch(std::min(blocks.total_size(coll.size()), most_bytes));
     Buffer unused = bytes_of_all(scratch);
+    PoolVector<Buffer> to_replace;
+    const auto replace_all = [&] {
+        for (unused = bytes_of_all(scratch); const Buffer& segment : to_replace)
+            copy(std::exchange(unused, unused.after(segment.size())), segment);
+        to_replace.clear();
+        unused = bytes_of_all(scratch);
+    };
     for (int step = 0; step < coll.size(); ++step) {
         const Rank partner = (step + coll.size() - coll.rank()) % coll.size();
         const Buffer block = partner != coll.rank() ? straight(coll, blocks, partner) : Buffer();
@@ -51,14 +59,17 @@ Task swap_in_place(Collective coll, Blocks blocks, Straight straight) {
             const Buffer segment = block.slice(offset, segment_bytes);
             const bool is_full = segment.size() > unused.size();
             co_await coll.wait(is_full ? 0 : most_pending);
-            if (is_full) unused = bytes_of_all(scratch);
-            segment.pack(unused.data());
-            coll.post_receive(segment, partner);
-            coll.post_send(unused.first(segment.size()), partner);
-            unused = unused.after(segment.size());
+            if (is_full) replace_all();
+            if (coll.post_send_and_test(segment, partner)) {
+                coll.post_receive(segment, partner);
+            } else {
+                coll.post_receive(std::exchange(unused, unused.after(segment.size())).first(segment.size()), partner);
+                to_replace.push_back(segment);
+            }
         }
     }
     co_await coll.wait();
+    replace_all();
 }
 
 /// One peer each way per step, so no rank is flooded: P - 1 steps, and empty blocks cost nothing.

@@ -8,10 +8,8 @@ namespace chorus {
 
 namespace {
 
-/// A message that `must_fill` its buffer may belong to a step of a collective, in which ranks have other numbers.
-[[gnu::cold, gnu::noinline]] ErrorCode misfit(const Message& message, Count room, bool must_fill, const Job& job) {
-    const bool renumbered = must_fill && message.from != message.envelope.source && message.from < job.size;
-    const std::string sender = renumbered ? text("{} of the job", message.from) : text("{}", message.envelope.source);
+[[gnu::cold, gnu::noinline]] ErrorCode misfit(const Message& message, Count room, Fit fit, const Job& job) {
+    const std::string sender = name_of_sender(job, message.envelope.source, message.from, fit == Fit::exact_in_step);
     if (message.size < room) {
         return record_error(Err::count, text("the message from rank {} has only {} bytes where this rank expects {}",
                                              sender, message.size, room));
@@ -74,6 +72,10 @@ bool may_be_received(const Message& message, const Failures& failures) {
 
 }  // namespace
 
+std::string name_of_sender(const Job& job, Rank source, PeerId from, bool in_step) {
+    return in_step && from != source && from < job.size ? text("{} of the job", from) : text("{}", source);
+}
+
 /// Most messages are awaited, fit and need no answer. Those take half the steps.
 [[gnu::flatten]] void Receive::on_eager(Worker& worker, const Arrival& arrival) {
     const Envelope envelope = envelope_in(arrival.frame);
@@ -120,7 +122,7 @@ void Receive::accept(const Message& message) {
     status = message.status();
     if (!fits(message.size)) [[unlikely]] {
         status.bytes = std::min(message.size, buffer_.size());
-        status.error = misfit(message, buffer_.size(), must_fill_, worker_.job);
+        status.error = misfit(message, buffer_.size(), fit_, worker_.job);
     }
     if (message.rendezvous && status.bytes > 0) return fetch(message);
     // The child of a fork has let go of the job's memory.

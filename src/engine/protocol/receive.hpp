@@ -5,6 +5,16 @@
 
 namespace chorus {
 
+/// What a receive asks of its message's size. One that is too short is received, but may be an error.
+enum class Fit : std::uint8_t {
+    up_to,
+    exact,
+    exact_in_step,  ///< Of a collective, among some of its ranks.
+};
+
+/// For an error's text. The program knows nothing of the numbers that ranks have in a step.
+std::string name_of_sender(const Job& job, Rank source, PeerId from, bool in_step);
+
 class Receive final : public Operation, public Pooled {
 public:
     enum class State : std::uint8_t {
@@ -13,9 +23,8 @@ public:
         awaiting_data,  ///< It has sent a CTS, its link is reading the data, or pieces are coming unasked.
     };
 
-    /// With `must_fill`, a message that is shorter than the buffer is received, but is an error.
-    Receive(Worker& worker, Envelope wanted, const Buffer& buffer, bool must_fill = false)
-        : envelope(wanted), must_fill_(must_fill), worker_(worker), buffer_(buffer) {}
+    Receive(Worker& worker, Envelope wanted, const Buffer& buffer, Fit fit = Fit::up_to)
+        : envelope(wanted), fit_(fit), worker_(worker), buffer_(buffer) {}
 
     ~Receive() override {
         if (interrupted()) [[unlikely]]
@@ -76,7 +85,7 @@ public:
 
 private:
     [[nodiscard]] bool fits(Count size) const {
-        return size == buffer_.size() || (size < buffer_.size() && !must_fill_);
+        return size == buffer_.size() || (size < buffer_.size() && fit_ == Fit::up_to);
     }
     void accept_or_post();
     void fetch(const Message& rts);
@@ -89,7 +98,7 @@ private:
     Token leave_rendezvous();
     void stop() override;
 
-    bool must_fill_;
+    Fit fit_;
     Token token_ = 0;
     Worker& worker_;
     Buffer buffer_;

@@ -276,6 +276,7 @@ void Send::stop() {
     }
     if (token_ != 0) {
         worker.sends.revoke(std::exchange(token_, 0));
+        cancel_queued_ = false;
         count_rendezvous(-1);
     }
     state_ = State::aborting;

@@ -54,8 +54,20 @@ public:
         if (!Send::at_once(to, envelope, data)) adopt(new Send(to, envelope, data)).start();
     }
 
-    void receive(Envelope wanted, const Buffer& buffer, bool must_fill = false) {
-        adopt(new Receive(worker, wanted, buffer, must_fill)).start();
+    /// The same, and says whether it is complete already.
+    bool send_and_test(Endpoint& to, Envelope envelope, const Buffer& data) {
+        if (Send::at_once(to, envelope, data)) return true;
+        Send& send = adopt(new Send(to, envelope, data));
+        send.owned_by_schedule_ = false;  // It has to outlive its end, for a moment.
+        send.start();
+        send.owned_by_schedule_ = List<Operation>::is_listed(send);
+        if (send.owned_by_schedule_) return false;
+        delete &send;
+        return true;
+    }
+
+    void receive(Envelope wanted, const Buffer& buffer, Fit fit = Fit::up_to) {
+        adopt(new Receive(worker, wanted, buffer, fit)).start();
     }
 
     /// The same, and the schedule reports that message's source, tag and size as its own.
