@@ -51,7 +51,11 @@ LocalityLevel level_holding(std::span<const CpuPlace> places) {
 
 }  // namespace
 
-Locality::Locality(const Group& group) : order(group.size()) {
+bool Locality::has_levels(const Group& group) {
+    return group.size() > largest_team && group.worker.tuning.level_by_level;
+}
+
+Locality::Locality(const Group& group) : order(group.size()), positions(group.size()) {
     const Worker& worker = group.worker;
     std::vector<CpuPlace> places;
     for (const PeerId member : group.members)
@@ -59,15 +63,30 @@ Locality::Locality(const Group& group) : order(group.size()) {
     level = level_holding(places);
     std::iota(order.begin(), order.end(), 0);
     flat = {order};
-    if (group.size() <= largest_team || !worker.tuning.level_by_level) {
+    if (has_levels(group)) {
+        order = near_ranks_together(places);
+        in_rank_order = std::ranges::is_sorted(order);
+        add_subtree(places, order, 0);
+        if (group.size() > 64 && tree.back().size() > 2) halve_top_team();
+        find_domains(places);
+    } else {
         tree = by_domain = flat;
-        return;
     }
-    order = near_ranks_together(places);
-    in_rank_order = std::ranges::is_sorted(order);
-    add_subtree(places, order, 0);
-    if (group.size() > 64 && tree.back().size() > 2) halve_top_team();
-    find_domains(places);
+    for (int position = 0; position < group.size(); ++position) positions[order[position]] = position;
+    if (group.own_rank != undefined) find_own_path(group.own_rank);
+}
+
+void Locality::find_own_path(Rank own) {
+    std::vector<int> spans(order.size(), 1);  // How many ranks each stands for so far.
+    for (const Ranks& team : tree) {
+        const int first = positions[team.front()];
+        const int end = positions[team.back()] + spans[team.back()];
+        spans[team.front()] = end - first;
+        if (positions[own] < first || positions[own] >= end) continue;
+        std::vector<int>& bounds = own_path.emplace_back();
+        for (const Rank member : team) bounds.push_back(positions[member]);
+        bounds.push_back(end);
+    }
 }
 
 /// Its members all read each other's flags, which among four can take nine transfers of cache lines in a row. Two

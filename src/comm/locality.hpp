@@ -27,10 +27,14 @@ public:
 
     explicit Locality(const Group& group);
 
+    /// Whether `tree` would be more than one team.
+    static bool has_levels(const Group& group);
+
     LocalityLevel level;
 
     /// Near ranks are together in this order. If it is not rank order, neither is that of the trees below.
     std::vector<Rank> order;
+    std::vector<int> positions;  ///< By rank, in `order`.
     bool in_rank_order = true;
 
     // Without Tuning::level_by_level, all three are alike.
@@ -38,7 +42,12 @@ public:
     Teams tree;       ///< Small teams within each cache, then each NUMA domain, each socket and the node.
     Teams by_domain;  ///< A team for each domain and then, if there are several, one of their leaders.
 
+    /// The teams of `tree` that this rank's data passes, from the bottom up. Each member stands for a stretch of
+    /// `order`. Here a team is the positions at which those begin, and that at which the last ends.
+    std::vector<std::vector<int>> own_path;
+
 private:
+    void find_own_path(Rank own);
     Rank add_subtree(std::span<const CpuPlace> places, std::span<const Rank> ranks, std::size_t depth);
     void halve_top_team();
     void find_domains(std::span<const CpuPlace> places);

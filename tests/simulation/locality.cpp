@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 
+#include "coll/algorithms/trees.hpp"
 #include "construct/topologies.hpp"
 #include "support.hpp"
 
@@ -53,6 +54,32 @@ TEST(Locality, AGroupKnowsTheSmallestPartThatHoldsIt) {
         EXPECT_EQ(level_with(32), LocalityLevel::node);
         EXPECT_EQ(&duplicate(world)->group->locality(), &world.group->locality());
     });
+}
+
+/// Twelve cores to a domain, dealt out in turn, would defeat any tree that goes by rank.
+TEST(Locality, ShortRootedCollectivesCrossToEachDomainOnceFromAnyRoot) {
+    constexpr int domains = 6;
+    const Shape shape{.nodes = {12 * domains},
+                      .cores_per_cache = 6,
+                      .cores_per_numa_domain = 12,
+                      .cores_per_socket = 36,
+                      .scattered = true};
+    for (const Rank root : {0, 1, 40, 71}) {
+        int crossings = 0;
+        Simulation({shape, one_seed()}).run([&](Comm& world) {
+            for (const AnyCatalog* operation :
+                 std::array<const AnyCatalog*, 3>{&coll::bcast, &coll::reduce, &coll::gather}) {
+                EXPECT_EQ(Trial(world, *operation, {.words = 3}).chosen().name, "levels");
+                expect_right(world, *operation, {.words = 3, .root = root});
+            }
+            run_blocking(world, [&](const Collective& coll) {
+                const Rank parent = LevelTree(coll, root).parent;
+                crossings += parent != proc_null && parent % domains != world.rank() % domains ? 1 : 0;
+                return Task();
+            });
+        });
+        EXPECT_EQ(crossings, domains - 1) << "from " << root;
+    }
 }
 
 void expect_one_message_a_pair(int nodes, int ranks_per_node) {

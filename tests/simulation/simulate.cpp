@@ -26,6 +26,7 @@ SIZE is a rank's block, or a reduction's array, in multiples of 8 bytes (default
   --oversubscribed            have the library think that ranks share cores
   --faults                    add delays, refused sends, descheduling and failing CMA
   --set NAME=VALUE            set one of the library's parameters
+  --root N                    (0)
   --seed N                    (1)
 )";
 
@@ -37,6 +38,7 @@ struct Question {
     const AnyCatalog* operation = nullptr;
     const Algorithm* algorithm = nullptr;  ///< Null for the library's choice.
     Count bytes = 8;
+    Rank root = 0;
 };
 
 int number_for(std::string_view option, std::string_view value) {
@@ -119,6 +121,9 @@ Question read_question(std::span<char*> arguments) {
             const std::size_t equals = setting.find('=');
             if (equals == std::string_view::npos) fail(Err::arg, "--set takes NAME=VALUE, not '{}'", setting);
             setup.parameters.emplace_back(setting.substr(0, equals), setting.substr(equals + 1));
+        } else if (option == "--root") {
+            const std::string_view root = value();
+            question.root = root == "0" ? 0 : number_for(option, root);
         } else if (option == "--seed") {
             const std::optional<std::int64_t> seed = parse_integer(value());
             if (!seed || *seed < 0) fail(Err::arg, "--seed takes a number from 0 on, not '{}'", arguments[i]);
@@ -174,7 +179,7 @@ public:
 private:
     Nanoseconds run() {
         return stage.on_all([&](Comm& world) {
-            Trial trial(*comms_[world.rank()], *question_.operation, {question_.bytes / 8});
+            Trial trial(*comms_[world.rank()], *question_.operation, {question_.bytes / 8, question_.root});
             trial.run();
             if (const std::string mistake = trial.mistake(); !mistake.empty()) stage.fail(mistake);
         });

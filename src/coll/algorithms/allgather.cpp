@@ -13,19 +13,51 @@ Task allgather_ring(Collective coll, Buffer own, Blocks all) {
     }
 }
 
-/// What a rank has doubles with each of ceil(log P) steps, in scratch memory that starts with its own block.
+namespace {
+
+/// All blocks, packed in the order of `rank_at(position)`. If that is how they lie already, they stay where they are.
+template <class Order>
+class Packed {
+public:
+    Packed(const Collective& coll, const Blocks& all, Order rank_at)
+        : all_(all), rank_at_(rank_at), ends_(coll.size() + 1) {
+        std::byte* const start = all[rank_at(0)].data();
+        bool in_place = true;
+        for (int position = 0; position < coll.size(); ++position) {
+            const Buffer block = all[rank_at(position)];
+            in_place &= block.contiguous() && block.data() == displace(start, ends_[position]);
+            ends_[position + 1] = ends_[position] + block.size();
+        }
+        if (!in_place) scratch_ = Scratch(ends_.back());
+        whole_ = Buffer(in_place ? start : scratch_.data(), ends_.back());
+    }
+
+    Buffer operator()(int first, int end) const { return whole_.first(ends_[end]).after(ends_[first]); }
+
+    void unpack() const {
+        for (int position = 0; scratch_.size() > 0 && position + 1 < std::ssize(ends_); ++position)
+            copy((*this)(position, position + 1), all_[rank_at_(position)]);
+    }
+
+private:
+    const Blocks all_;
+    const Order rank_at_;
+    PoolVector<Count> ends_;
+    Scratch scratch_;
+    Buffer whole_;
+};
+
+}  // namespace
+
+/// What a rank has doubles with each of ceil(log P) steps, starting with its own block.
 Task allgather_bruck(Collective coll, Buffer own, Blocks all) {
-    PoolVector<Count> ends(coll.size() + 1);
-    for (int step = 0; step < coll.size(); ++step) ends[step + 1] = ends[step] + all[coll.ahead(step)].size();
-    const Scratch scratch(ends.back());
-    const Buffer packed = bytes_of_all(scratch);
-    coll.copy_own(own, packed.first(ends[1]));
+    const Packed packed(coll, all, [&](int step) { return coll.ahead(step); });
+    coll.copy_own(own, packed(0, 1));
     for (int have = 1; have < coll.size(); have *= 2) {
         const int more = std::min(have, coll.size() - have);
-        co_await coll.exchange(packed.first(ends[more]), coll.behind(have),
-                               packed.first(ends[have + more]).after(ends[have]), coll.ahead(have));
+        co_await coll.exchange(packed(0, more), coll.behind(have), packed(have, have + more), coll.ahead(have));
     }
-    for (int step = 0; step < coll.size(); ++step) copy(packed.after(ends[step]), all[coll.ahead(step)]);
+    packed.unpack();
 }
 
 namespace {
@@ -33,10 +65,7 @@ namespace {
 /// The first rank of each half gathers its blocks, swaps them for the other half's, and hands all out: three steps, but
 /// only 2(P - 1) messages.
 Task allgather_halves(Collective coll, Buffer own, Blocks all) {
-    PoolVector<Count> ends(coll.size() + 1);
-    for (Rank rank = 0; rank < coll.size(); ++rank) ends[rank + 1] = ends[rank] + all[rank].size();
-    const Scratch scratch(ends.back());
-    const auto packed = [&](Rank from, Rank to) { return bytes_of_all(scratch).first(ends[to]).after(ends[from]); };
+    const Packed packed(coll, all, [](Rank rank) { return rank; });
     const Rank middle = (coll.size() + 1) / 2;
     const Rank first = coll.rank() < middle ? 0 : middle;
     const Rank end = coll.rank() < middle ? middle : coll.size();
@@ -52,7 +81,7 @@ Task allgather_halves(Collective coll, Buffer own, Blocks all) {
         for (Rank rank = first + 1; rank < end; ++rank) coll.post_send(packed(0, coll.size()), rank);
     }
     co_await coll.wait();
-    for (Rank rank = 0; rank < coll.size(); ++rank) copy(packed(rank, rank + 1), all[rank]);
+    packed.unpack();
 }
 
 Count largest_block(const Blocks& all, int ranks) {
@@ -130,7 +159,7 @@ constexpr Catalog<Buffer, Blocks> allgather_catalog(std::string_view name) {
         {"hierarchical", Provider::hierarchical, allgather_hierarchical,
          {.when = [](RuleInput s) { return s.bytes * s.ranks <= 16 * MiB; }}},
         {"halves", Provider::general, allgather_halves,
-         {.when = [](RuleInput s) { return s.oversubscribed && s.nodes > 3 && s.few_ranks && s.bytes <= 8 * KiB; }}},
+         {.when = [](RuleInput s) { return s.few_nodes_share_cores() && s.bytes <= 8 * KiB; }}},
         {"bruck", Provider::general, allgather_bruck,
          {.when = [](RuleInput s) { return s.ranks > 3 && s.bytes <= 8 * KiB; }}},
         {"ring", Provider::general, allgather_ring},

@@ -34,9 +34,10 @@ Task bcast_direct(Collective coll, Buffer data, Rank root) {
     return coll.is_step() ? bcast_linear_when_awaited(coll, data, root) : bcast_linear(coll, data, root);
 }
 
-/// ceil(log4 P) steps, in each of which a rank sends 3n bytes.
-Task bcast_knomial(Collective coll, Buffer data, Rank root) {
-    const KnomialTree tree(coll, root);
+/// About log4 P steps, in each of which a rank sends up to 3n bytes.
+template <class Tree>
+Task bcast_down(Collective coll, Buffer data, Rank root) {
+    const Tree tree(coll, root);
     co_await coll.receive(data, tree.parent);
     for (const Rank child : std::views::reverse(tree.children)) coll.post_send(data, child);
 }
@@ -129,6 +130,7 @@ constinit const Catalog<Buffer, Rank> bcast{"bcast", common_size, {
      {.when = [](RuleInput s) { return s.ranks > 2 && s.bytes > (s.oversubscribed && s.ranks >= 16 ? KiB : 16 * KiB); }}},
     {"direct", Provider::shared, bcast_direct,
      {.when = [](RuleInput s) { return s.oversubscribed && !s.few_ranks && s.ranks <= 12; }}},
+    {"levels", Provider::shared, bcast_down<LevelTree>, {.when = [](RuleInput s) { return s.level_by_level; }}},
     {"hierarchical", Provider::hierarchical, bcast_hierarchical},
     {"linear", Provider::general, bcast_linear,
      {.when = [](RuleInput s) { return s.few_ranks; }}},
@@ -136,7 +138,7 @@ constinit const Catalog<Buffer, Rank> bcast{"bcast", common_size, {
      {.when = [](RuleInput s) { return s.bytes >= 4 * segment_bytes * s.ranks; }}},
     {"scatter_allgather", Provider::general, bcast_scatter_allgather,
      {.when = [](RuleInput s) { return !s.oversubscribed && s.bytes >= 16 * KiB * s.ranks; }}},
-    {"knomial", Provider::general, bcast_knomial, {.when = short_and_far}},
+    {"knomial", Provider::general, bcast_down<KnomialTree>, {.when = short_and_far}},
     {"binomial", Provider::general, bcast_binomial},
     {"inter", Provider::inter, bcast_inter},
 }};

@@ -112,6 +112,25 @@ Count block_size(const Collective& coll, const Buffer& own, const Blocks& all, R
     return coll.rank() == root ? all[root].size() : own.size();
 }
 
+/// About log4 P steps, and one message from each cache, NUMA domain and socket, but a block is copied at every level.
+Task gather_by_levels(Collective coll, Buffer own, Blocks all, Rank root) {
+    const LevelTree tree(coll, root);
+    const Count size = own.size();
+    const Scratch scratch((tree.own.end - tree.own.first) * size);
+    const auto packed = [&](LevelTree::Stretch ranks) {
+        return bytes_of_all(scratch).slice((ranks.first - tree.own.first) * size, (ranks.end - ranks.first) * size);
+    };
+    const auto block_of = [&](Rank rank) {
+        return packed({tree.locality.positions[rank], tree.locality.positions[rank] + 1});
+    };
+    for (std::size_t child = 0; child < tree.children.size(); ++child)
+        coll.post_receive(packed(tree.of_children[child]), tree.children[child]);
+    copy(own, block_of(coll.rank()));
+    co_await coll.wait();
+    co_await coll.send(packed(tree.own), tree.parent);
+    for (Rank rank = 0; coll.rank() == root && rank < coll.size(); ++rank) coll.copy_own(block_of(rank), all[rank]);
+}
+
 /// The others fill their cells while the root empties the last ones: one barrier for each cell's worth of a block.
 Task gather_in_area(Collective coll, Buffer own, Blocks all, Rank root) {
     SharedArea& area = coll.area();
@@ -172,6 +191,8 @@ Task scatter_linear(Collective coll, Blocks all, Buffer own, Rank root) {
 constinit const Catalog<Buffer, Blocks, Rank> gather{"gather", common_size, {
     {"self", Provider::self, start_gather},
     {"shared", Provider::shared, gather_shared, {.when = rendezvous_is_slow}},
+    {"levels", Provider::shared, gather_by_levels,
+     {.when = [](RuleInput s) { return s.level_by_level && many_short_blocks(s); }}},
     {"hierarchical", Provider::hierarchical, gather_hierarchical, {.when = many_short_blocks}},
     {"binomial", Provider::general, gather_binomial<common_size>, {.when = many_short_blocks}},
     {"linear", Provider::general, start_gather},

@@ -51,9 +51,10 @@ Task swap_group_totals(Collective coll, Array input, Array result, Reduction op)
 
 namespace {
 
-/// ceil(log4 P) steps, in each of which a rank takes in 3n bytes.
-Task reduce_knomial(Collective coll, Array input, Array result, Reduction op, Rank root) {
-    const KnomialTree tree(coll, root);
+/// About log4 P steps, in each of which a rank takes in up to 3n bytes.
+template <class Tree>
+Task reduce_up(Collective coll, Array input, Array result, Reduction op, Rank root) {
+    const Tree tree(coll, root);
     const ScratchArray incoming(!tree.children.empty() ? input : Array{});
     const ScratchArray workspace(!tree.children.empty() && coll.rank() != root ? input : Array{});
     const Array total = coll.rank() == root ? result : Array(workspace);
@@ -114,13 +115,15 @@ constinit const Catalog<Array, Array, Reduction, Rank> reduce{"reduce", common_s
     {"self", Provider::self, reduce_linear},
     {"shared", Provider::shared, reduce_shared,
      {.when = [](RuleInput s) { return s.bytes > 16 * KiB || (s.oversubscribed && s.ranks > 4); }}},
+    {"levels", Provider::shared, reduce_up<LevelTree>,
+     {.when = [](RuleInput s) { return s.level_by_level; }, .needs_commutative_op = true}},
     {"hierarchical", Provider::hierarchical, reduce_hierarchical, {.needs_commutative_op = true}},
     {"linear", Provider::general, reduce_linear,
      {.when = [](RuleInput s) { return s.few_ranks; }}},
     {"pipeline", Provider::general, reduce_pipeline, {.when = on_request}},
     {"reduce_scatter_gather", Provider::general, reduce_scatter_gather,
      {.when = [](RuleInput s) { return !s.oversubscribed && s.bytes >= 16 * KiB * s.ranks; }}},
-    {"knomial", Provider::general, reduce_knomial, {.when = short_and_far, .needs_commutative_op = true}},
+    {"knomial", Provider::general, reduce_up<KnomialTree>, {.when = short_and_far, .needs_commutative_op = true}},
     {"binomial", Provider::general, reduce_binomial, {.reproducible = true}},
     {"inter", Provider::inter, reduce_inter},
 }};

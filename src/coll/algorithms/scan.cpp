@@ -65,10 +65,11 @@ Task scan_at_first_rank(Collective whole, Array input, Array result, Reduction o
         co_await coll.receive(totals.emplace_back(input), rank);
         op.combine(totals[rank - 1], totals[rank], totals[rank]);
     }
-    const ScratchArray before(input);
-    Task across =
-        nodes != nullptr ? step(whole, nodes->leaders, exscan, key_for(input, op), totals.back(), before, op) : Task();
-    co_await complete(whole, &across);
+    const ScratchArray before(nodes != nullptr ? input : Array{});
+    if (nodes != nullptr) {
+        Task across = step(whole, nodes->leaders, exscan, key_for(input, op), totals.back(), before, op);
+        co_await complete(whole, &across);
+    }
     if (whole.rank() > 0) {
         for (const Array& total : totals) op.combine(before, total, total);
     }
@@ -154,7 +155,7 @@ constexpr Catalog<Array, Array, Reduction> scan_catalog(std::string_view name) {
         {"hierarchical", Provider::hierarchical, scan_hierarchical<inclusion>,
          {.when = [](RuleInput s) { return s.bytes < segment_bytes * s.ranks / 4; }, .needs_consecutive_ranks = true}},
         {"linear", Provider::general, scan_linear<inclusion>,
-         {.when = [](RuleInput s) { return s.oversubscribed && s.nodes > 3 && s.few_ranks && s.bytes <= KiB; }}},
+         {.when = [](RuleInput s) { return s.few_nodes_share_cores() && s.bytes <= KiB; }}},
         {"pipeline", Provider::general, scan_pipeline<inclusion>,
          {.when = [](RuleInput s) { return s.ranks <= 3 || suits_turns(s) || s.bytes >= segment_bytes * s.ranks / 4; }}},
         {"recursive_doubling", Provider::general, scan_recursive_doubling<inclusion>, {.reproducible = true}},

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "coll/select/catalog.hpp"
+#include "comm/locality.hpp"
 
 namespace chorus {
 
@@ -46,6 +47,44 @@ public:
 
     Rank parent = proc_null;
     PoolVector<Rank> children;  ///< From the nearest.
+};
+
+/// The same for the locality tree of a group on one node. The root leads every team that its data passes, so each
+/// cache, NUMA domain and socket has only one edge to the rest, whichever rank that is.
+class LevelTree {
+public:
+    /// A subtree, as a stretch of Locality::order.
+    struct Stretch {
+        int first;
+        int end;
+    };
+
+    LevelTree(const Collective& coll, Rank root) : locality(coll.comm().group->locality()) {
+        const auto leader_of = [&, root_at = locality.positions[root]](Stretch ranks) {
+            return root_at >= ranks.first && root_at < ranks.end ? root : locality.order[ranks.first];
+        };
+        own = {locality.positions[coll.rank()], locality.positions[coll.rank()] + 1};
+        for (const std::vector<int>& bounds : locality.own_path) {
+            const Stretch team{bounds.front(), bounds.back()};
+            if (leader_of(team) != coll.rank()) {
+                parent = leader_of(team);
+                return;
+            }
+            for (std::size_t member = 1; member < bounds.size(); ++member) {
+                const Stretch below{bounds[member - 1], bounds[member]};
+                if (below.first == own.first) continue;
+                children.push_back(leader_of(below));
+                of_children.push_back(below);
+            }
+            own = team;
+        }
+    }
+
+    const Locality& locality;
+    Rank parent = proc_null;
+    PoolVector<Rank> children;  ///< From the nearest.
+    PoolVector<Stretch> of_children;
+    Stretch own;
 };
 
 /// The built-in rule for a KnomialTree.

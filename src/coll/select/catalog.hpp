@@ -33,6 +33,10 @@ struct RuleInput {
     bool oversubscribed;  ///< The ranks outnumber the CPUs, so each step that waits for another rank costs a task
                           ///< switch.
     bool few_ranks;       ///< No more than the `coll_crossover` parameter.
+    bool level_by_level;  ///< The ranks are on one node, and have a locality tree.
+
+    /// Such as containers on one machine, whose leaders do best with the fewest messages.
+    [[nodiscard]] bool few_nodes_share_cores() const { return oversubscribed && nodes > 3 && few_ranks; }
 };
 
 struct Constraints {
@@ -73,7 +77,7 @@ public:
     const bool sized;  ///< Whether the ranks share a message size.
 
 protected:
-    static constexpr std::size_t most_algorithms = 11;
+    static constexpr std::size_t most_algorithms = 12;
 
     constexpr AnyCatalog(std::string_view name, bool sized)
         : name(name), index(std::ranges::find(collective_names, name) - std::begin(collective_names)), sized(sized) {}

@@ -130,7 +130,12 @@ Selection::Verdict Selection::by_rules_file(const AnyCatalog& operation, const S
 
 Selection::Verdict Selection::built_in(const AnyCatalog& operation, const SelectionKey& key) const {
     const bool oversubscribed = nodes_ ? nodes_->layout.oversubscribed : comm_.worker.tuning.task_switch_per_step;
-    const RuleInput input{key.bytes, comm_.size(), node_count(), oversubscribed, comm_.size() <= settings_.crossover};
+    const RuleInput input{key.bytes,
+                          comm_.size(),
+                          node_count(),
+                          oversubscribed,
+                          comm_.size() <= settings_.crossover,
+                          !nodes_ && Locality::has_levels(*comm_.group)};
     const Algorithm* last_resort = nullptr;
     for (const Provider provider : settings_.best_first) {
         const bool built_on_messages = provider == Provider::general || provider == Provider::inter;
