@@ -101,8 +101,9 @@ public:
     /// The CPUs that the calling thread may use. From now on the platform leaves it on those.
     virtual Cpus own_cpus() = 0;
 
-    /// Called often while the rank waits, with how many waits it has begun so far. A platform may move it accordingly.
-    virtual void review_placement(Nanoseconds time, Count waits) = 0;
+    /// Called often while the rank waits, with how many waits it has begun so far, and how often it has yielded. A
+    /// platform may move it accordingly.
+    virtual void review_placement(Nanoseconds time, Count waits, Count yields) = 0;
 
     virtual std::uint64_t random() = 0;
 };

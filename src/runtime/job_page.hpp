@@ -16,7 +16,7 @@
 namespace chorus {
 
 /// Changes with the layout of anything that processes share.
-inline constexpr std::uint32_t protocol_version = 11;
+inline constexpr std::uint32_t protocol_version = 12;
 
 /// What /proc calls a job's memory.
 inline constexpr const char* job_memory_name = "chorus-job";
@@ -75,13 +75,15 @@ struct alignas(cache_line) JobPage {
     int size;  ///< How many of the job's ranks are on this node.
     std::uint64_t id;
     pid_t launcher;
-    bool oversubscribed;                         ///< There are more ranks than usable CPUs.
-    std::uint64_t oversubscribed_kernel = 0;     ///< If so, the kernel_id().
-    std::atomic<int> ranks_per_cpu = 1;          ///< Rounded up, and with those of other nodes that have the same CPUs.
-    bool fault_tolerant = false;                 ///< The job goes on when ranks die.
-    std::atomic<std::uint32_t> inbox_slots = 0;  ///< Settled by the ranks.
-    std::atomic<Count> allocated_bytes = 0;      ///< Where in its file the next MPI_Alloc_mem block goes.
-    std::atomic<int> side_count = unsettled;     ///< See Worker::side_count.
+    bool oversubscribed;                      ///< There are more ranks than usable CPUs.
+    std::uint64_t oversubscribed_kernel = 0;  ///< If so, the kernel_id().
+    std::atomic<int> ranks_per_cpu = 1;       ///< Rounded up, and with those of other nodes that have the same CPUs.
+    std::atomic<bool> cpus_shared_with_others = false;  ///< There are such nodes.
+    std::atomic<bool> neighbours_apart = false;         ///< The first rank tells the others so; see Rebinder.
+    bool fault_tolerant = false;                        ///< The job goes on when ranks die.
+    std::atomic<std::uint32_t> inbox_slots = 0;         ///< Settled by the ranks.
+    std::atomic<Count> allocated_bytes = 0;             ///< Where in its file the next MPI_Alloc_mem block goes.
+    std::atomic<int> side_count = unsettled;            ///< See Worker::side_count.
 
     /// Ranks that are scripts may run several MPI programs, one in each turn, and mpiexec clears the memory in between.
     /// The first turn is 1, and begins at once unless a debugger wants to attach first.

@@ -12,10 +12,11 @@ set_target_properties(launcher_units PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE
 add_test(NAME launcher_units COMMAND launcher_units)
 set_tests_properties(launcher_units PROPERTIES TIMEOUT 120 LABELS unit)
 
-foreach(area command_line foreign_flags one_machine agents scripts debuggers namespaces slurm slurm_nodes batch_systems)
+foreach(area command_line foreign_flags one_machine idle_cpus agents scripts debuggers namespaces slurm slurm_nodes batch_systems)
     chorus_script_test(mpiexec_${area}.py)
 endforeach()
 set_tests_properties(mpiexec_namespaces mpiexec_slurm mpiexec_slurm_nodes mpiexec_batch_systems PROPERTIES LABELS cluster)
+set_tests_properties(mpiexec_idle_cpus PROPERTIES RUN_SERIAL ON)
 
 # Other areas' programs, with a host's ranks side by side ("slot") or interleaved with other hosts' ("node").
 function(test_across_hosts mapping program)

@@ -66,6 +66,22 @@ static void settle(int last, int cpu) {
     printf("%d on CPU %d\n", rank, sched_getcpu());
 }
 
+/* Passes a token round the ranks, each of which then computes briefly, until they have been dealt to two CPUs in turn.
+ */
+static void run_wavefront(int even_cpu, int odd_cpu) {
+    for (int together = 1; together;) {
+        int token = 0;
+        if (rank > 0) MPI_Recv(&token, 1, MPI_INT, rank - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        for (const clock_t end = clock() + CLOCKS_PER_SEC / 10000; clock() < end;) continue;
+        if (rank + 1 < size) MPI_Send(&token, 1, MPI_INT, rank + 1, 0, MPI_COMM_WORLD);
+        cpu_set_t cpus;
+        sched_getaffinity(0, sizeof cpus, &cpus);
+        together = CPU_COUNT(&cpus) != 1 || !CPU_ISSET(rank % 2 == 0 ? even_cpu : odd_cpu, &cpus);
+        MPI_Allreduce(MPI_IN_PLACE, &together, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    }
+    puts("apart");
+}
+
 static void confine_to(int cpu) {
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
@@ -156,6 +172,9 @@ int main(int argc, char** argv) {
         seek_cpus(1, 0, CLOCKS_PER_SEC / 10);
     } else if (strcmp(mode, "settle") == 0) {
         settle(atoi(argv[2]), atoi(argv[3]));
+    } else if (strcmp(mode, "wavefront") == 0) {
+        run_wavefront(atoi(argv[2]), atoi(argv[3]));
+        settle(size / 2 - 1, atoi(argv[2]));
     } else if (strcmp(mode, "settle-and-confine") == 0) {
         settle(atoi(argv[2]), atoi(argv[3]));
         keep_to(atoi(argv[3]), atoi(argv[4]));

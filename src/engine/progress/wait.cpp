@@ -19,6 +19,7 @@ void between_polls(Worker& worker, auto pass_time) {
 }
 
 void yield(Worker& worker) {
+    ++worker.yields.count;
     between_polls(worker, [&] { worker.platform.yield(); });
 }
 
@@ -63,7 +64,7 @@ bool Waiter::give_way(Worker& worker) {
     }
     const Nanoseconds time = worker.platform.now();
     if (!worker.yields.advisable(time)) return false;
-    worker.platform.review_placement(time, worker.waits);
+    worker.platform.review_placement(time, worker.waits, worker.yields.count);
     yield_and_record(worker, time);
     return true;
 }
@@ -117,7 +118,7 @@ void Waiter::spin_or_arm() {
     const Nanoseconds time = worker_.platform.now();
     if (idle_since_ == 0) idle_since_ = time;
     const Nanoseconds waited = time - idle_since_;
-    worker_.platform.review_placement(time, worker_.waits);
+    worker_.platform.review_placement(time, worker_.waits, worker_.yields.count);
     if (waited > tuning.longest_before_stall) begin_stall();
     spinning_ = waited < tuning.spin_time;
     if (spinning_) return;

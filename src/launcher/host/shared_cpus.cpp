@@ -31,6 +31,7 @@ void SharedCpus::hear(const Addresses& news) {
         if (placement.host < spec.host) ++earlier;
     }
     const Cpus& cpus = starter_.binding().cpus();
+    starter_.page().cpus_shared_with_others = true;
     starter_.page().ranks_per_cpu = static_cast<int>(divide_up(ranks, std::ssize(cpus)));
     for (int local_rank = 0; local_rank < std::ssize(starter_.ranks()); ++local_rank)
         starter_.state(local_rank).better_cpu = cpus[(earlier + local_rank) * std::ssize(cpus) / ranks].number();

@@ -30,7 +30,9 @@ public:
 
     std::uint64_t machine() override;
     Cpus own_cpus() override;
-    void review_placement(Nanoseconds time, Count waits) override { rebinder_.review(time, waits); }
+    void review_placement(Nanoseconds time, Count waits, Count yields) override {
+        rebinder_.review(time, waits, yields);
+    }
     std::uint64_t random() override;
 
 private:

@@ -10,11 +10,15 @@ namespace {
 constexpr Nanoseconds between_reviews = 10 * millisecond;
 constexpr Nanoseconds enough_to_judge = 2 * millisecond;     // Of CPU time.
 constexpr Nanoseconds long_computation = 500 * microsecond;  // On average, between two waits.
+constexpr Nanoseconds stage_of_pipeline = 40 * microsecond;  // Likewise. Data crosses between cores in far less.
+constexpr Count yields_when_idle = 8;                        // For each wait.
+constexpr Nanoseconds longest_apart = 500 * millisecond;
 
 // Places, beside the numbers of CPUs.
 constexpr int as_started = -1;  // Not its number, because a restart from a checkpoint may give the rank another CPU.
 constexpr int anywhere = -2;
-constexpr int programs_own = -3;
+constexpr int in_turn = -3;
+constexpr int programs_own = -4;
 
 /// Each thread has its own affinity.
 thread_local constinit int thread_place = as_started;
@@ -23,30 +27,48 @@ thread_local constinit int thread_place = as_started;
 
 void Rebinder::stop() {
     stopped_ = true;
-    if (thread_place == anywhere) move_to(home_);
+    if (thread_place == anywhere || thread_place == in_turn) move_to(home_);
 }
 
-void Rebinder::reconsider(Nanoseconds time, Count waits) {
+void Rebinder::reconsider(Nanoseconds time, Count waits, Count yields) {
+    apart_ = job_.memory.page->neighbours_apart;
     if (!job_.state->shares_cpu || !job_.state->launcher_sees_pid) {
         next_review_ = INT64_MAX;
         return;
     }
     const bool starting = std::exchange(next_review_, time + between_reviews) == 0;
     if (!stopped_) home_ = job_.state->better_cpu.load();
-    if (thread_place != anywhere && !stopped_) move_to(home_);
+    const int bound = apart_ && !stopped_ ? in_turn : home_.load();
+    if (thread_place != anywhere && !stopped_) move_to(bound);
     const Nanoseconds used = now(CLOCK_PROCESS_CPUTIME_ID) - used_before_;
     if (used < enough_to_judge && !starting) return;
     used_before_ += used;
     const Count new_waits = waits - std::exchange(waits_before_, waits);
     const bool computes = used >= new_waits * long_computation && !starting && !stopped_;
-    if (computes || thread_place == anywhere) move_to(computes ? anywhere : home_.load());
+    if (computes || thread_place == anywhere) move_to(computes ? anywhere : bound);
+    const Count new_yields = yields - std::exchange(yields_before_, yields);
+    if (job_.state == &job_.memory.page->state(0) && !starting) judge_for_node(time, used, new_waits, new_yields);
+}
+
+/// All ranks have to move together, or one CPU would get too many. Once they have, no CPU is idle whatever the program
+/// goes on to do. So they come back after a while, or as soon as they talk often.
+void Rebinder::judge_for_node(Nanoseconds time, Nanoseconds used, Count waits, Count yields) {
+    JobPage& node = *job_.memory.page;
+    const bool computes = used >= waits * stage_of_pipeline && !stopped_ && !node.cpus_shared_with_others;
+    const bool idles = computes && !apart_ && yields >= waits * yields_when_idle;
+    // Once is no sign: a rank also idles while others touch new memory.
+    if (std::exchange(idled_, idles) && idles) apart_until_ = time + longest_apart;
+    if (!computes) apart_until_ = 0;
+    if (apart_ != (time < apart_until_)) node.neighbours_apart = !apart_;
 }
 
 void Rebinder::move_to(int place) try {
     const int was = thread_place != as_started ? thread_place : job_.state->cpu;
     if (place == was || was == programs_own) return;
     const auto cpus_at = [&](int at) {
-        return at == anywhere ? allowed_cpus(job_.memory.page->launcher) : std::vector{at};
+        if (at >= 0) return std::vector{at};
+        const std::vector<int> all = allowed_cpus(job_.memory.page->launcher);
+        return at == anywhere ? all : std::vector{all[(job_.state - &job_.memory.page->state(0)) % std::ssize(all)]};
     };
     // An affinity that the program has set for itself is left alone for good, even if it is one that we might set.
     const bool as_we_left_it = allowed_cpus() == cpus_at(was);

@@ -60,7 +60,7 @@ public:
     [[noreturn]] void end_job(std::string_view why, bool cut_off) override;
     std::uint64_t machine() override { return 1 + (job.nodes.empty() ? 0 : job.nodes[job.rank]); }
     Cpus own_cpus() override;
-    void review_placement(Nanoseconds /*time*/, Count /*waits*/) override {}
+    void review_placement(Nanoseconds /*time*/, Count /*waits*/, Count /*yields*/) override {}
     std::uint64_t random() override;
 
     Simulation& simulation;
