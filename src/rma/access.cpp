@@ -45,12 +45,13 @@ Ref<Request> copy_with_target(Window& window, const Access& access) {
     return transfer;
 }
 
-/// A flush or fence has to hear that the target has served it. A put that is likely to be the only access before that
+/// A flush or fence has to hear that the target has served it. An access that is likely to be the only one before that
 /// asks for the answer itself, which saves the frame of a probe. MPI_Win_complete needs no answer.
 bool answer_saves_a_probe(Window& window, const Access& access) {
-    return std::exchange(window.target(access.rank).had_lone_access, false) && access.action == Action::put &&
-           window.access_epoch != Epoch::start && !window.is_tallying() && !access.watched &&
-           access.operand.size() <= max_payload && !access.operand.on_device();
+    const Count longest = access.action == Action::put ? max_payload : Update::longest;
+    return std::exchange(window.target(access.rank).had_lone_access, false) && access.result.empty() &&
+           access.place.contiguous() && access.place.size() <= longest && !access.operand.on_device() &&
+           window.access_epoch != Epoch::start && !window.is_tallying() && !access.watched;
 }
 
 }  // namespace

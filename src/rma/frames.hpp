@@ -35,7 +35,8 @@ enum class WindowFrame : std::uint8_t {
 enum class Action : std::uint8_t {
     put,  ///< Has a frame of its own. This and `get` are for one stretch of the window, of any length.
     get,
-    update,    ///< Answered, if at all, with the old values.
+    update,            ///< Answered, if at all, with the old values.
+    confirmed_update,  ///< Only in a frame. Answered with no data.
     probe,     ///< Answered if the place is in the window. That also shows that all earlier frames have been served.
     describe,  ///< Answered with the target's Extent.
     tell_key,  ///< Answered with the RemoteMemory by which cards reach the window, if they can.

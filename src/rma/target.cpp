@@ -64,6 +64,7 @@ void serve(Window& window, const Arrival& arrival, const Command& command, const
     if constexpr (std::is_same_v<Place, Buffer>) {
         if (command.action == Action::get) {
             window.attachments.lend_key(arrival.from, place);
+            if (place.size() <= KiB && place.contiguous()) return answer(window, arrival.from, token, place);
             return window.worker.endpoints[arrival.from].send(*new Reading(window, token, place));
         }
     }
@@ -71,9 +72,10 @@ void serve(Window& window, const Arrival& arrival, const Command& command, const
     if (place.size() > Update::longest || update.operand_size(place.size()) != std::ssize(operand))
         fail(Err::other, "a frame updates {} bytes of a window with {}", place.size(), operand.size());
     Update::Staging& old = process.updates->old;
-    const bool needs_old = token != 0 || std::ssize(operand) > place.size();
+    const bool fetches = token != 0 && command.action != Action::confirmed_update;
+    const bool needs_old = fetches || std::ssize(operand) > place.size();
     update.apply(place, window.own().update_lock, operand.data(), needs_old ? old.data() : nullptr);
-    if (token != 0) answer(window, arrival.from, token, {old.data(), place.size()});
+    if (token != 0) answer(window, arrival.from, token, {old.data(), fetches ? place.size() : 0});
 }
 
 void on_command(Window& window, const Arrival& arrival) {

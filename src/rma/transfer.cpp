@@ -40,11 +40,10 @@ void ask_for_confirmation(Window& window, Rank rank) {
 /// A short copy by CMA takes about a microsecond: more than asking a target that is inside MPI, and far less than
 /// waking its progress thread. So a slow answer to a few transfers earns credit for CMA, in proportion to its time. It
 /// has to be the second in a row, because a target inside MPI falls asleep while CMA does its work, and is then slow
-/// once.
+/// once. While answers are quick, few are timed, because the clock would add a tenth to each.
 void note_wait(Target& target, Nanoseconds waited) {
-    const auto burst = std::exchange(target.burst, 0);
-    if (burst == 0 || burst > 8) return;
     target.slow_answers = waited > 4 * microsecond ? target.slow_answers + 1 : 0;
+    if (target.slow_answers == 0) target.untimed_waits = 7;
     if (target.slow_answers < 2) return;
     target.slow_answers = 0;
     target.cma_credit = std::min<Count>(16 * waited / microsecond, 1024);
@@ -57,7 +56,9 @@ void await_transfers(Window& window, Rank rank, Completion completion) {
         if (!target.unconfirmed) target.burst = 0;
         return;
     }
-    const Nanoseconds began = window.worker.platform.now();
+    target.untimed_waits = std::max(target.untimed_waits - 1, -1);
+    const bool timed = target.untimed_waits < 0;
+    const Nanoseconds began = timed ? window.worker.platform.now() : 0;
     for (const List<Transfer>* queue : {&target.unanswered, &target.answered}) {
         // One that is aborted finishes out of order, so those before it may still be there.
         for (bool aborted = true; aborted && !queue->empty();) {
@@ -70,7 +71,8 @@ void await_transfers(Window& window, Rank rank, Completion completion) {
             if (aborted && !window.failure) ask_for_confirmation(window, rank);
         }
     }
-    note_wait(target, window.worker.platform.now() - began);
+    if (const Count burst = std::exchange(target.burst, 0); timed && burst > 0 && burst <= 8)
+        note_wait(target, window.worker.platform.now() - began);
 }
 
 }  // namespace
@@ -116,7 +118,8 @@ Ref<Request> Transfer::issue(Window& window, const Access& access) {
 }
 
 bool Transfer::fits_one_frame(Window& window, const Buffer& place) {
-    return place.size() <= Update::longest / 2 && stretches_of(window, place).size() <= most_stretches;
+    return place.size() <= Update::longest / 2 &&
+           (place.contiguous() || stretches_of(window, place).size() <= most_stretches);
 }
 
 Transfer::Transfer(Window& window, const Access& access)
@@ -177,7 +180,7 @@ void Transfer::launch() {
 
 bool Transfer::emit(Endpoint& to) try {
     if (outcome_.aborted()) return to.link->release_memory();
-    if (access_.confirmed) {
+    if (access_.confirmed && access_.action == Action::put) {
         const auto address = reinterpret_cast<Aint>(access_.place.data());
         due_ = 1;
         return to.put(window_frame(WindowFrame::put, window_.context(), token_, address), access_.operand);
@@ -213,7 +216,8 @@ void Transfer::stage_command() {
     const Buffer operand = access_.operand.slice(staged_bytes_, updates ? access_.update.operand_size(part.size()) : 0);
     staged_ = Scratch(sizeof(Command) + list.size() + operand.size());
     store(staged_.data(), Command{part.size(), updates ? access_.update.name() : Update::Name{},
-                                  static_cast<std::uint8_t>(stretches.size()), access_.action});
+                                  static_cast<std::uint8_t>(stretches.size()),
+                                  access_.confirmed ? Action::confirmed_update : access_.action});
     list.pack(staged_.data() + sizeof(Command));
     operand.pack(staged_.data() + sizeof(Command) + list.size());
     staged_address_ = stretches.empty() ? reinterpret_cast<Aint>(part.data()) : stretches.front().address;

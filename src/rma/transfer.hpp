@@ -39,7 +39,7 @@ struct Access {
     Buffer result;
     Types types;             ///< Those that the buffers need.
     bool watched;            ///< Somebody waits for its request, so a failure is reported there.
-    bool confirmed = false;  ///< It is a put of one frame, which the target answers.
+    bool confirmed = false;  ///< It is a put or an update of one frame, with no result, which the target answers.
     Update update;
 };
 

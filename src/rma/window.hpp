@@ -71,6 +71,7 @@ struct Target {
     Count burst = 0;               ///< The transfers since the last wait for them.
     Count cma_credit = 0;          ///< How many more short ones to copy by CMA, because it was slow to answer.
     int slow_answers = 0;          ///< In a row.
+    int untimed_waits = 0;         ///< How many more may pass before one is timed.
 
     RemoteMemory key;  ///< For a card to reach its memory, once it has told us.
     bool asked_for_key = false;

@@ -48,9 +48,11 @@ CASE(detached_memory_is_outside) {
     MPI_Win_detach(window, window.data);
     CHECK_ERROR(MPI_Win_detach(window, window.data), MPI_ERR_RMA_RANGE, "no memory that is attached");
     MPI_Win_fence(0, window);
-    // From the second epoch on, a lone put asks for its own answer.
-    for (int epoch = 0; epoch < 3; ++epoch) {
-        const int code = MPI_Put(&size, 1, MPI_INT, window.right(), window.at(window.right()), 1, MPI_INT, window);
+    // From the second epoch on, a lone access asks for its own answer.
+    const int to = window.right();
+    for (int epoch = 0; epoch < 6; ++epoch) {
+        const int code = epoch < 3 ? MPI_Put(&size, 1, MPI_INT, to, window.at(to), 1, MPI_INT, window)
+                                   : MPI_Accumulate(&size, 1, MPI_INT, to, window.at(to), 1, MPI_INT, MPI_SUM, window);
         const int fenced = MPI_Win_fence(0, window);
         CHECK_ERROR(code != MPI_SUCCESS ? code : fenced, MPI_ERR_RMA_RANGE, "has attached");
     }

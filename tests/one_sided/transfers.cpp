@@ -88,6 +88,32 @@ CASE(long_transfers) {
     }
 }
 
+// From the second flush on, one that fits a frame asks for its own answer.
+CASE(lone_accumulates_are_complete_after_their_flushes) {
+    constexpr int longest = 4097;
+    for (const int flavor : {MPI_WIN_FLAVOR_CREATE, MPI_WIN_FLAVOR_DYNAMIC}) {
+        const Window window(flavor, longest);
+        const int to = window.right();
+        std::vector<int> expected(longest);
+        MPI_Win_lock_all(0, window);
+        for (int round = 1; round <= 4; ++round) {
+            for (const int count : {1, 8, 9, 2048, 4096, longest}) {
+                std::vector<int> added(count, round);
+                MPI_Accumulate(added.data(), count, MPI_INT, to, window.at(to), count, MPI_INT, MPI_SUM, window);
+                if (round % 2 == 0) MPI_Win_flush_local(to, window);
+                if (round % 2 == 0) added.assign(count, -1);
+                MPI_Win_flush(to, window);
+                for (int i = 0; i < count; ++i) expected[i] += round;
+                MPI_Barrier(MPI_COMM_WORLD);
+                MPI_Win_sync(window);
+                CHECK(std::equal(expected.begin(), expected.end(), window.data));
+                MPI_Barrier(MPI_COMM_WORLD);
+            }
+        }
+        MPI_Win_unlock_all(window);
+    }
+}
+
 CASE(more_accesses_than_may_be_unfinished) {
     constexpr int count = 10'000;
     const Window window(MPI_WIN_FLAVOR_CREATE, 1);
