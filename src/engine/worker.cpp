@@ -107,8 +107,12 @@ void Worker::deliver(const Arrival& arrival) {
     dispatch(arrival);
 }
 
+bool Worker::takes_as_bulk(const Frame& frame) const {
+    return frame.kind == static_cast<std::uint8_t>(MessageFrame::eager) && frame.token == 0;
+}
+
 Frame Worker::begin_bulk(const Arrival& bulk) {
-    if (is(bulk, MessageFrame::eager) && bulk.frame.token == 0) return Receive::begin_pieces(*this, bulk, bulk.size);
+    if (takes_as_bulk(bulk.frame)) return Receive::begin_pieces(*this, bulk, bulk.size);
     place_for(bulk);  // Only to refuse nonsense before its data is read.
     return bulk.frame;
 }

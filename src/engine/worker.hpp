@@ -243,6 +243,7 @@ private:
 
     void deliver(const Arrival& arrival) override;
     Frame begin_bulk(const Arrival& bulk) override;
+    [[nodiscard]] bool takes_as_bulk(const Frame& frame) const override;
     std::byte* place_for(const Arrival& bulk) override;
     Buffer device_place_for(const Arrival& bulk) override;
     void note_held_frames() override { ask_for_chores(); }

@@ -25,6 +25,9 @@ public:
     /// pieces.
     virtual Frame begin_bulk(const Arrival& bulk) = 0;
 
+    /// Whether a frame with a shorter payload may be treated as bulk data too.
+    [[nodiscard]] virtual bool takes_as_bulk(const Frame& /*frame*/) const { return false; }
+
     /// Where bulk data belongs, if that is one stretch of memory; else null. It may be put there before it is
     /// delivered. The answer holds until the worker next runs, or while the link refuses to release_memory().
     virtual std::byte* place_for(const Arrival& bulk) = 0;

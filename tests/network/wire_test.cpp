@@ -16,6 +16,7 @@ constexpr std::uint8_t bulk_kind = 3;
 struct Sink final : NetworkUser {
     std::vector<std::byte> bulk = std::vector<std::byte>(256 * KiB);
     Count bulk_arrived = 0;
+    Count bulk_in_place = 0;
     bool contiguous = true;
     std::vector<std::pair<std::uint32_t, std::vector<std::byte>>> frames;
 
@@ -23,6 +24,8 @@ struct Sink final : NetworkUser {
         place_for(arrival);
         return arrival.frame;
     }
+
+    [[nodiscard]] bool takes_as_bulk(const Frame& frame) const override { return frame.kind == bulk_kind; }
 
     std::byte* place_for(const Arrival& arrival) override {
         if (arrival.frame.kind != bulk_kind || arrival.frame.first > bulk.size() ||
@@ -40,6 +43,7 @@ struct Sink final : NetworkUser {
         place_for(arrival);
         std::memmove(bulk.data() + arrival.frame.first, arrival.payload, arrival.size);
         bulk_arrived += arrival.size;
+        if (arrival.payload == bulk.data() + arrival.frame.first) bulk_in_place += arrival.size;
     }
 
     void note_held_frames() override {}
@@ -119,6 +123,19 @@ TEST_F(Wire, ExactlyTheFramesThatWereTakenArrive) {
     EXPECT_GT(refusals, 0);
     EXPECT_TRUE(sink.frames == taken);
     EXPECT_TRUE(reader.received_close());
+}
+
+TEST_F(Wire, MostOfAShorterPayloadGoesStraightToItsPlaceIfItCannotBeWithdrawn) {
+    const std::vector<std::byte> data = noise(40 * KiB);
+    ASSERT_NE(writer.send_zero_copy(*near, {bulk_kind}, bytes_of_all(data)), Link::ZeroCopy::refused);
+    ASSERT_TRUE(writer.send(*near, {bulk_kind, 0, data.size()}, bytes_of_all(data)));
+    drain();
+    FrameReader reader(0, sink, spare);
+    feed(reader, stream);
+    EXPECT_TRUE(std::ranges::equal(std::span(sink.bulk).first(data.size()), data));
+    EXPECT_TRUE(std::ranges::equal(std::span(sink.bulk).subspan(data.size(), data.size()), data));
+    EXPECT_GE(sink.bulk_in_place, 31 * KiB);
+    EXPECT_LE(sink.bulk_in_place, 40 * KiB);
 }
 
 TEST_F(Wire, BulkDataArrivesWithOrWithoutAPlace) {

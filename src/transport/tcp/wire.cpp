@@ -39,7 +39,9 @@ bool FrameWriter::send(int socket, const Frame& frame, const Buffer& payload) {
 }
 
 Link::ZeroCopy FrameWriter::send_zero_copy(int socket, const Frame& frame, const Buffer& payload) {
-    const Written written = start(socket, header_for(frame, payload), payload);
+    WireHeader header = header_for(frame, payload);
+    header.is_certain = payload.size() > read_ahead ? 1 : 0;
+    const Written written = start(socket, header, payload);
     if (written != Written::part) return written == Written::all ? Link::ZeroCopy::sent : Link::ZeroCopy::refused;
     holds_payload_ = true;
     return Link::ZeroCopy::under_way;
@@ -62,7 +64,7 @@ FrameWriter::Written FrameWriter::start(int socket, WireHeader header, const Buf
         if (!payload.contiguous()) payload.pack((packed_ = Scratch(payload.size())).data());
         rest_ = {stretch(head_.data(), header_size),
                  stretch(payload.contiguous() ? payload.data() : packed_.data(), payload.size()),
-                 stretch(&seal, payload.size() <= longest_whole_payload ? 1 : 0)};
+                 stretch(&seal, header.is_certain != 0 ? 0 : 1)};
     }
     if (write_rest(socket) > 0) return stalled_ ? Written::part : Written::all;
     rest_ = {};
@@ -147,16 +149,18 @@ bool FrameReader::parse() {
     received_close_ = false;
     owes_acknowledgement_ |= header.wants_acknowledgement != 0;
     if (arrival.size > longest_bulk_payload) fail(Err::other, "it sent a frame of {} bytes", arrival.size);
-    if (arrival.size > longest_whole_payload) {
+    const bool is_certain = header.is_certain != 0;
+    const bool saves_a_copy = is_certain && arrival.size - available > read_ahead;
+    if (arrival.size > longest_whole_payload || (saves_a_copy && user_.takes_as_bulk(arrival.frame))) {
         bulk_ = {user_.begin_bulk(arrival), from_, nullptr, arrival.size};
         begin_ += header_size;
         return true;
     }
-    wanted_ = header_size + arrival.size + 1;
+    wanted_ = header_size + arrival.size + (is_certain ? 0 : 1);
     if (available < wanted_) return false;
     begin_ += std::exchange(wanted_, 0);
     received_close_ = header.is_close != 0;
-    if (!received_close_ && arrival.payload[arrival.size] == seal) user_.deliver(arrival);
+    if (!received_close_ && (is_certain || arrival.payload[arrival.size] == seal)) user_.deliver(arrival);
     return true;
 }
 

@@ -1,4 +1,4 @@
-// Frames in a stream of bytes: a header, the payload and, unless that is bulk data, a last byte that seals it.
+// Frames in a stream of bytes: a header, the payload and, unless that is long and certain, a last byte that seals it.
 //
 // A socket may take only part of a frame. If the payload was not given for a zero-copy send, the writer withdraws the
 // frame: it pads it out and leaves it unsealed. So nothing that counts as sent is ever left behind in this process.
@@ -22,7 +22,8 @@ struct WireHeader {
     std::uint8_t is_close;               ///< Carries no frame, and says that the sender may now close its end.
     std::uint8_t wants_acknowledgement;  ///< Wants it at once, because the sender's kernel may hold later frames back
                                          ///< until then.
-    std::array<std::uint8_t, 5> unused{};
+    std::uint8_t is_certain;  ///< It is never withdrawn and has no seal, so its payload may go straight to its place.
+    std::array<std::uint8_t, 4> unused{};
 };
 
 /// A socket that has failed swallows everything, and leaves it to the reader to find out why.
