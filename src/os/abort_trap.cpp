@@ -22,12 +22,12 @@ void on_abort(int signal) {
 }  // namespace
 
 bool aborts(const std::function<void()>& work) {
-    struct sigaction trap{};
-    trap.sa_handler = on_abort;
-    sigaction(SIGABRT, &trap, &programs_action);
     bool returned = false;
     background_thread([&] {
+        struct sigaction trap{};
+        trap.sa_handler = on_abort;
         trapped_thread = gettid();
+        sigaction(SIGABRT, &trap, &programs_action);
         work();
         returned = true;
     }).join();

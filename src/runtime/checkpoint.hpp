@@ -38,7 +38,7 @@ enum class CheckpointStep : std::uint8_t {
     restart,     ///< The event. Give up the lock.
 };
 
-enum class CheckpointObstacle : std::uint8_t { none, starting, open_port, card_window };
+enum class CheckpointObstacle : std::uint8_t { none, starting, open_port, card_window, aborted_provider };
 
 /// A part of RankState.
 struct RankCheckpoint {

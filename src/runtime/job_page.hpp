@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "base/basics.hpp"
+#include "base/clock.hpp"
 #include "os/cpus.hpp"
 #include "os/shared_counter.hpp"
 #include "os/shared_file.hpp"
@@ -78,12 +79,12 @@ struct alignas(cache_line) JobPage {
     bool oversubscribed;                      ///< There are more ranks than usable CPUs.
     std::uint64_t oversubscribed_kernel = 0;  ///< If so, the kernel_id().
     std::atomic<int> ranks_per_cpu = 1;       ///< Rounded up, and with those of other nodes that have the same CPUs.
-    std::atomic<bool> cpus_shared_with_others = false;  ///< There are such nodes.
-    std::atomic<bool> neighbours_apart = false;         ///< The first rank tells the others so; see Rebinder.
-    bool fault_tolerant = false;                        ///< The job goes on when ranks die.
-    std::atomic<std::uint32_t> inbox_slots = 0;         ///< Settled by the ranks.
-    std::atomic<Count> allocated_bytes = 0;             ///< Where in its file the next MPI_Alloc_mem block goes.
-    std::atomic<int> side_count = unsettled;            ///< See Worker::side_count.
+    std::atomic<bool> cpus_shared_with_others = false;    ///< There are such nodes.
+    std::atomic<Nanoseconds> neighbours_apart_until = 0;  ///< The first rank decides; see Rebinder.
+    bool fault_tolerant = false;                          ///< The job goes on when ranks die.
+    std::atomic<std::uint32_t> inbox_slots = 0;           ///< Settled by the ranks.
+    std::atomic<Count> allocated_bytes = 0;               ///< Where in its file the next MPI_Alloc_mem block goes.
+    std::atomic<int> side_count = unsettled;              ///< See Worker::side_count.
 
     /// Ranks that are scripts may run several MPI programs, one in each turn, and mpiexec clears the memory in between.
     /// The first turn is 1, and begins at once unless a debugger wants to attach first.

@@ -35,7 +35,7 @@ struct RuleInput {
     bool few_ranks;       ///< No more than the `coll_crossover` parameter.
     bool level_by_level;  ///< The ranks are on one node, and have a locality tree.
 
-    /// Such as containers on one machine, whose leaders do best with the fewest messages.
+    /// The leaders of such nodes, as of containers on one machine, do best with the fewest messages.
     [[nodiscard]] bool few_nodes_share_cores() const { return oversubscribed && nodes > 3 && few_ranks; }
 };
 

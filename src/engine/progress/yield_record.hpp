@@ -35,7 +35,7 @@ public:
         quick_in_a_row_ = 0;
     }
 
-    Count count = 0;
+    Count count = 0;  ///< Of all yields, timed or not.
     Count turns = 0;  ///< How often the program has begun to wait.
 
 private:

@@ -58,7 +58,7 @@ public:
     bool send_and_test(Endpoint& to, Envelope envelope, const Buffer& data) {
         if (Send::at_once(to, envelope, data)) return true;
         Send& send = adopt(new Send(to, envelope, data));
-        send.owned_by_schedule_ = false;  // It has to outlive its end, for a moment.
+        send.owned_by_schedule_ = false;  // Or after() would delete it before we have looked.
         send.start();
         send.owned_by_schedule_ = List<Operation>::is_listed(send);
         if (send.owned_by_schedule_) return false;

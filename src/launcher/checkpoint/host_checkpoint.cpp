@@ -52,6 +52,8 @@ const char* explain(CheckpointObstacle obstacle) {
         case CheckpointObstacle::open_port: return "has a port, a published name or a call open to other jobs";
         case CheckpointObstacle::card_window:
             return "has a window that a network card serves; run the job with --set rma_offload=never";
+        case CheckpointObstacle::aborted_provider:
+            return "has a provider of libfabric that cannot be closed; run the job with --set transport=tcp";
         case CheckpointObstacle::none: break;
     }
     return nullptr;

@@ -114,7 +114,7 @@ void RankStarter::begin_again() {
     page.id = spec_.id + spec_.host;
     page.inbox_slots = 0;
     page.allocated_bytes = 0;
-    page.neighbours_apart = false;
+    page.neighbours_apart_until = 0;
     page.side_count = JobPage::unsettled;
     for (int local_rank = 0; local_rank < page.size; ++local_rank) {
         const RankState& old = state(local_rank);

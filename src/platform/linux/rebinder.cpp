@@ -31,7 +31,7 @@ void Rebinder::stop() {
 }
 
 void Rebinder::reconsider(Nanoseconds time, Count waits, Count yields) {
-    apart_ = job_.memory.page->neighbours_apart;
+    apart_ = is_apart(time);
     if (!job_.state->shares_cpu || !job_.state->launcher_sees_pid) {
         next_review_ = INT64_MAX;
         return;
@@ -55,11 +55,10 @@ void Rebinder::reconsider(Nanoseconds time, Count waits, Count yields) {
 void Rebinder::judge_for_node(Nanoseconds time, Nanoseconds used, Count waits, Count yields) {
     JobPage& node = *job_.memory.page;
     const bool computes = used >= waits * stage_of_pipeline && !stopped_ && !node.cpus_shared_with_others;
-    const bool idles = computes && !apart_ && yields >= waits * yields_when_idle;
+    const bool idles = computes && !apart_ && waits > 0 && yields >= waits * yields_when_idle;
     // Once is no sign: a rank also idles while others touch new memory.
-    if (std::exchange(idled_, idles) && idles) apart_until_ = time + longest_apart;
-    if (!computes) apart_until_ = 0;
-    if (apart_ != (time < apart_until_)) node.neighbours_apart = !apart_;
+    if (std::exchange(idled_, idles) && idles) node.neighbours_apart_until = time + longest_apart;
+    if (apart_ && !computes) node.neighbours_apart_until = 0;
 }
 
 void Rebinder::move_to(int place) try {

@@ -18,8 +18,7 @@ public:
 
     /// As Platform::review_placement.
     void review(Nanoseconds time, Count waits, Count yields) {
-        if (time >= next_review_ || job_.memory.page->neighbours_apart.load(std::memory_order_relaxed) != apart_)
-            [[unlikely]]
+        if (time >= next_review_ || is_apart(time) != apart_) [[unlikely]]
             reconsider(time, waits, yields);
     }
 
@@ -28,6 +27,9 @@ public:
     void stop();
 
 private:
+    [[nodiscard]] bool is_apart(Nanoseconds time) const {
+        return time < job_.memory.page->neighbours_apart_until.load(std::memory_order_relaxed);
+    }
     void reconsider(Nanoseconds time, Count waits, Count yields);
     void judge_for_node(Nanoseconds time, Nanoseconds used, Count waits, Count yields);
     void move_to(int place);
@@ -37,10 +39,9 @@ private:
     Nanoseconds used_before_ = 0;  ///< The process's CPU time at the last decision.
     Count waits_before_ = 0;       ///< How many waits it had begun by then.
     Count yields_before_ = 0;
-    Nanoseconds apart_until_ = 0;  ///< When the first rank tries neighbours together again.
-    bool idled_ = false;           ///< Before the last decision.
-    bool apart_ = false;           ///< JobPage::neighbours_apart, as this rank has last heeded it.
-    std::atomic<int> home_ = 0;    ///< The CPU of a thread that is bound. It is set before any moves.
+    bool idled_ = false;         ///< Before the last decision.
+    bool apart_ = false;         ///< What is_apart() said at the last review.
+    std::atomic<int> home_ = 0;  ///< The CPU of a thread that is bound. It is set before any moves.
     std::atomic<bool> stopped_ = false;
 };
 

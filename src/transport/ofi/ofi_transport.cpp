@@ -75,7 +75,7 @@ std::string OfiTransport::try_out(Rank partner) {
                  !trial_.echoed && trial_.failure.empty() && now() < deadline;) {
                 if (!poll()) usleep(200);
             }
-        } catch (const Error& error) {
+        } catch (const std::exception& error) {
             trial_.failure = error.what();
         }
     };
@@ -124,6 +124,7 @@ bool OfiTransport::close() {
 }
 
 CheckpointObstacle OfiTransport::obstacle_to_checkpoint() const {
+    if (provider_aborted_) return CheckpointObstacle::aborted_provider;
     // Peers keep the key of a window, which would mean nothing to the next endpoint.
     return fabric_->regions_for_windows > 0 ? CheckpointObstacle::card_window : CheckpointObstacle::none;
 }
