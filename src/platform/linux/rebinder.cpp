@@ -12,6 +12,7 @@ constexpr Nanoseconds enough_to_judge = 2 * millisecond;     // Of CPU time.
 constexpr Nanoseconds long_computation = 500 * microsecond;  // On average, between two waits.
 constexpr Nanoseconds stage_of_pipeline = 40 * microsecond;  // Likewise. Data crosses between cores in far less.
 constexpr Count yields_when_idle = 8;                        // For each wait.
+constexpr Nanoseconds shortest_apart = 30 * millisecond;
 constexpr Nanoseconds longest_apart = 500 * millisecond;
 
 // Places, beside the numbers of CPUs.
@@ -31,7 +32,8 @@ void Rebinder::stop() {
 }
 
 void Rebinder::reconsider(Nanoseconds time, Count waits, Count yields) {
-    apart_ = is_apart(time);
+    const bool just_moved = is_apart(time) != apart_;
+    if (just_moved) apart_ = !apart_;
     if (!job_.state->shares_cpu || !job_.state->launcher_sees_pid) {
         next_review_ = INT64_MAX;
         return;
@@ -47,18 +49,27 @@ void Rebinder::reconsider(Nanoseconds time, Count waits, Count yields) {
     const bool computes = used >= new_waits * long_computation && !starting && !stopped_;
     if (computes || thread_place == anywhere) move_to(computes ? anywhere : bound);
     const Count new_yields = yields - std::exchange(yields_before_, yields);
-    if (job_.state == &job_.memory.page->state(0) && !starting) judge_for_node(time, used, new_waits, new_yields);
+    if (job_.state == &job_.memory.page->state(0) && !starting && !just_moved)
+        judge_for_node(time, used, new_waits, new_yields);
 }
 
 /// All ranks have to move together, or one CPU would get too many. Once they have, no CPU is idle whatever the program
-/// goes on to do. So they come back after a while, or as soon as they talk often.
+/// goes on to do. So they come back as soon as they talk often, and else after a while, which grows if they idle again.
 void Rebinder::judge_for_node(Nanoseconds time, Nanoseconds used, Count waits, Count yields) {
     JobPage& node = *job_.memory.page;
     const bool computes = used >= waits * stage_of_pipeline && !stopped_ && !node.cpus_shared_with_others;
-    const bool idles = computes && !apart_ && waits > 0 && yields >= waits * yields_when_idle;
+    if (apart_) {
+        if (!computes) node.neighbours_apart_until = 0;
+        return;
+    }
+    const bool idles = computes && waits > 0 && yields >= waits * yields_when_idle;
     // Once is no sign: a rank also idles while others touch new memory.
-    if (std::exchange(idled_, idles) && idles) node.neighbours_apart_until = time + longest_apart;
-    if (apart_ && !computes) node.neighbours_apart_until = 0;
+    if (std::exchange(idled_, idles) && idles) {
+        time_apart_ = std::clamp(4 * time_apart_, shortest_apart, longest_apart);
+        node.neighbours_apart_until = time + time_apart_;
+    } else {
+        time_apart_ = 0;
+    }
 }
 
 void Rebinder::move_to(int place) try {

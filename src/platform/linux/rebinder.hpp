@@ -39,9 +39,10 @@ private:
     Nanoseconds used_before_ = 0;  ///< The process's CPU time at the last decision.
     Count waits_before_ = 0;       ///< How many waits it had begun by then.
     Count yields_before_ = 0;
-    bool idled_ = false;         ///< Before the last decision.
-    bool apart_ = false;         ///< What is_apart() said at the last review.
-    std::atomic<int> home_ = 0;  ///< The CPU of a thread that is bound. It is set before any moves.
+    Nanoseconds time_apart_ = 0;  ///< How long the ranks were last to stay so.
+    bool idled_ = false;          ///< Before the last decision.
+    bool apart_ = false;          ///< What is_apart() said at the last review.
+    std::atomic<int> home_ = 0;   ///< The CPU of a thread that is bound. It is set before any moves.
     std::atomic<bool> stopped_ = false;
 };
 
