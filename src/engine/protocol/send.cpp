@@ -9,9 +9,11 @@ namespace chorus {
 
 namespace {
 
-/// Short enough that the receiver copies one chunk while the sender copies the next, for most of the message.
-Count chunk_size(const Link& link, const Buffer& message) {
-    if (link.takes_long_payloads) return message.contiguous() ? longest_bulk_payload : longest_whole_payload;
+/// Short enough that the receiver copies one chunk while the sender copies the next, for most of the message. Ranks
+/// that take turns on CPUs seldom do that, and gain more from full bounce buffers.
+Count chunk_size(const Endpoint& to, const Buffer& message) {
+    if (to.link->takes_long_payloads) return message.contiguous() ? longest_bulk_payload : longest_whole_payload;
+    if (to.worker.tuning.task_switch_per_step) return max_payload;
     // Use few distinct sizes: only the part of a bounce buffer that this core last read is still in its cache.
     if (message.contiguous()) return message.size() < 4 * max_payload ? max_payload / 2 : max_payload;
     return std::clamp(round_up(message.size() / 8, 4 * KiB), 8 * KiB, max_payload);
@@ -56,7 +58,7 @@ bool Send::send_in_pieces() {
     if (size <= to_.eager_limit || to_.link->takes_long_payloads || data_.on_device()) return false;
     if (!may_be_long_and_eager(to_.worker.tuning.eager_in_pieces_limit)) return false;
     if (to_.id == to_.worker.job.rank) return false;  // A rendezvous with itself takes one copy.
-    const Count piece = chunk_size(*to_.link, data_);
+    const Count piece = chunk_size(to_, data_);
     if (!to_.link->has_room(size, piece)) return false;
     if (!to_.try_send(frame(MessageFrame::head, static_cast<Token>(size), envelope_), data_.first(piece))) return false;
     try {
@@ -157,7 +159,7 @@ bool Send::emit_chunks() try {
         // The reader would refill the piece that the link is sending from.
         if (reader_ && link_has_chunk_ && to_.link->holds_payload()) return false;
         const Buffer rest = reader_ ? reader_->ahead() : data_.slice(next_, end_ - next_);
-        const Buffer chunk = rest.first(chunk_size(*to_.link, reader_ ? rest : data_));
+        const Buffer chunk = rest.first(chunk_size(to_, reader_ ? rest : data_));
         const Link::ZeroCopy result = to_.put_zero_copy(frame(MessageFrame::chunk, receiver_, next_), chunk);
         if (result == Link::ZeroCopy::refused) return false;
         link_has_chunk_ |= result == Link::ZeroCopy::under_way;
