@@ -38,4 +38,11 @@ std::byte* map_shared(int file, Count offset, Count size) {
     return static_cast<std::byte*>(memory);
 }
 
+void prefault(void* memory, Count size) {
+    constexpr int populate_read =
+        22;  // MADV_POPULATE_READ, which older headers lack. Shared pages become writable too.
+    const Count into_page = reinterpret_cast<Aint>(memory) % sysconf(_SC_PAGESIZE);
+    madvise(displace(memory, -into_page), size + into_page, populate_read);
+}
+
 }  // namespace chorus

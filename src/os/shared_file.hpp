@@ -18,4 +18,7 @@ void check_file_size_limit(Count size);
 /// Grows `file` to cover the range if need be, and maps it. New memory reads as zero and costs nothing until touched.
 std::byte* map_shared(int file, Count offset, Count size);
 
+/// Saves this process a fault on each page of a part of such a mapping. Before Linux 5.14 it does nothing.
+void prefault(void* memory, Count size);
+
 }  // namespace chorus

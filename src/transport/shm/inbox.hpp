@@ -14,6 +14,7 @@
 #include <atomic>
 #include <optional>
 
+#include "os/shared_file.hpp"
 #include "platform/doorbell.hpp"
 #include "transport/shm/bounce_buffers.hpp"
 #include "transport/shm/copy_policy.hpp"
@@ -150,6 +151,8 @@ private:
         }
         Inbox::Position start = inbox_.control->claimed.load(std::memory_order_relaxed);
         Inbox::Position end{};
+        if (start.bytes >= Inbox::data_bytes / 2 && !data_mapped_) [[unlikely]]
+            map_data();
         const Count longest_unbounced = bounce_buffers_.preferred ? Inbox::Slot::capacity : Inbox::watched_bytes;
         const bool bounced = payload.size() > longest_unbounced && bounce_buffers_.any_for(payload.size());
         const Count room = bounced ? 0 : payload.size();
@@ -197,6 +200,15 @@ private:
         return slot_known_free(end) && end.bytes - consumed_.bytes <= Inbox::data_bytes;
     }
 
+    [[gnu::cold]] void map_slots() {
+        if (!std::exchange(slots_mapped_, true)) prefault(inbox_.slots, inbox_.slot_count * Count{sizeof(Inbox::Slot)});
+    }
+    [[gnu::cold]] void map_data() {
+        data_mapped_ = true;
+        prefault(inbox_.data, Inbox::data_bytes);
+        map_slots();
+    }
+
     bool find_room(Inbox::Position& start, Count size, Inbox::Position& end);
 
     Platform& platform_;
@@ -207,6 +219,10 @@ private:
     /// As last seen. To mislead, it would have to be stale by a multiple of 2^32 frames, to within one ring.
     Inbox::Position consumed_;
     std::uint32_t last_written_ = 0;
+    /// Where many write to one inbox, each would take a fault for nearly every frame, until it had met all the pages.
+    /// So it maps a ring at one go, once that is so far round that its pages will soon exist anyway.
+    bool slots_mapped_ = false;
+    bool data_mapped_ = false;
     CopyPolicy copy_policy_;
 };
 
@@ -301,6 +317,7 @@ private:
 };
 
 [[gnu::noinline]] inline bool InboxWriter::find_room(Inbox::Position& start, Count size, Inbox::Position& end) {
+    map_slots();
     Inbox::Control& control = *inbox_.control;
     const auto look_again = [&] {
         // `claimed` is read last, so it is not behind `consumed`; and if the two do not move meanwhile they belong
