@@ -19,6 +19,7 @@ namespace chorus {
 
 class CallObserver;
 class Worker;
+struct AbortTrap;
 struct ApiState;
 struct CodePlaces;
 struct DatatypeState;
@@ -125,6 +126,7 @@ struct Process : Pinned {
     Lazy<StagingMemory> staging_memory;
     Lazy<DeviceRoutes> device_routes;
     Lazy<FabricOwner> fabric_owner;
+    Lazy<AbortTrap> abort_trap;  ///< Only for aborts(), which needs no lock.
     Lazy<NetworkState> network;
     Lazy<DynamicState> dynamic;
     Lazy<rma::Allocations> allocations;

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "os/abort_trap.hpp"
+#include "process/abort_trap.hpp"
 #include "process/parameters.hpp"
 
 namespace chorus {
