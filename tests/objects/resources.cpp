@@ -13,6 +13,9 @@ public:
     static constexpr int all = -1;
 
     explicit Confined(int nth) {
+        // Asking stops the library from moving this rank. It cannot see a rank choose the very CPU that it is on.
+        Info resources;
+        MPI_Get_hw_resource_info(&resources.handle);
         sched_getaffinity(0, sizeof before_, &before_);
         cpu_set_t wanted;
         CPU_ZERO(&wanted);

@@ -28,7 +28,8 @@ thread_local constinit int thread_place = as_started;
 
 void Rebinder::stop() {
     stopped_ = true;
-    if (thread_place == anywhere || thread_place == in_turn) move_to(home_);
+    // One that has been dealt in turn stays, because that is also how programs bind themselves, which we could not see.
+    if (thread_place == anywhere) move_to(home_);
 }
 
 void Rebinder::reconsider(Nanoseconds time, Count waits, Count yields) {
