@@ -1,5 +1,7 @@
 #include "platform/linux/rebinder.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "os/cpus.hpp"
 
